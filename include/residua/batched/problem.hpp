@@ -1,0 +1,71 @@
+// What a caller tells the batched solver: the sizes, the options and the memory.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <cuda/std/span>
+
+#include <residua/core/backend.hpp>
+#include <residua/core/solve_result.hpp>
+#include <residua/core/stop_rule.hpp>
+
+namespace residua::batched {
+
+/// The `StateSize` of a solver that takes any state size at run time.
+inline constexpr std::uint32_t dynamic_size = 0;
+
+/// The sizes that all systems of a batch share.
+struct shape {
+  static constexpr std::uint32_t max_state_size = 1024;
+  static constexpr std::size_t max_matrix_elements = INT32_MAX;  ///< Of one system.
+  static constexpr std::size_t max_batch = INT32_MAX;
+
+  std::uint32_t state_size = 0;
+  std::uint32_t knots = 0;
+  std::size_t batch = 1;
+
+  /// Elements in one system's vector.
+  [[nodiscard]] constexpr std::size_t unknowns() const { return std::size_t{knots} * state_size; }
+  /// Elements in one system's strips.
+  [[nodiscard]] constexpr std::size_t matrix_elements() const { return unknowns() * 3 * state_size; }
+};
+
+/// With S = L + D + R in blocks, the Pinv in z = Pinv r.
+enum class preconditioner : std::uint8_t {
+  stair,   ///< D^-1 - D^-1 (L + R) D^-1, which takes about half of Jacobi's iterations.
+  jacobi,  ///< D^-1.
+  none,    ///< The identity.
+  given,   ///< The caller's own strips, in `systems::Pinv`.
+};
+
+/// Where a GPU solve keeps its data. Size changes the path, never whether the call works.
+enum class path : std::uint8_t {
+  automatic,  ///< The first of the three below that fits.
+  resident,   ///< Both matrices in registers and shared memory.
+  streamed,   ///< Matrices read from global memory in every iteration; vectors in shared memory.
+  spilled,    ///< As `streamed`, with the vectors in a workspace in global memory.
+};
+
+/// The choices that are fixed when a solver is planned.
+struct options {
+  residua::backend backend = residua::backend::gpu;
+  batched::preconditioner preconditioner = batched::preconditioner::stair;
+  batched::path path = batched::path::automatic;  ///< A path that does not fit is refused. The CPU has one.
+};
+
+/// The memory of one call, which stays the caller's. Arrays are in C order and vectors are not padded.
+/// An empty span leaves an optional array out.
+template <class T>
+struct systems {
+  cuda::std::span<const T> S{};                ///< (batch, knots, n, 3n): the strips [L|D|R].
+  cuda::std::span<const T> b{};                ///< (batch, knots, n).
+  cuda::std::span<T> x{};                      ///< (batch, knots, n): receives the solutions. May be b.
+  cuda::std::span<solve_result<T>> results{};  ///< (batch).
+
+  cuda::std::span<const T> guess{};                  ///< Optional, as b: the start, else zero. May be x.
+  cuda::std::span<const T> Pinv{};                   ///< As S. With `preconditioner::given`, and only then.
+  cuda::std::span<const stop_rule<T>> stop_rules{};  ///< Optional, (batch): replaces the call's rule.
+  cuda::std::span<const std::uint8_t> skip{};        ///< Optional, (batch): nonzero leaves a system out.
+};
+
+}  // namespace residua::batched

@@ -1,0 +1,27 @@
+// Execution-space annotations that a plain host compiler also accepts.
+#pragma once
+
+#ifdef __CUDACC__
+#define RESIDUA_HOST_DEVICE __host__ __device__ __forceinline__
+#define RESIDUA_DEVICE __device__ __forceinline__
+#else
+#define RESIDUA_HOST_DEVICE inline
+#define RESIDUA_DEVICE inline
+#endif
+
+// Precedes a host-device template whose argument is a host-only type in one use and device-only in another.
+#ifdef __NVCC__
+#define RESIDUA_CALLS_EITHER_SIDE _Pragma("nv_exec_check_disable")
+#else
+#define RESIDUA_CALLS_EITHER_SIDE
+#endif
+
+// Unrolling decides what lives in registers on the device; host compilers choose for themselves.
+#ifdef __CUDA_ARCH__
+#define RESIDUA_PRAGMA(text) _Pragma(#text)
+#define RESIDUA_UNROLL _Pragma("unroll")
+#define RESIDUA_UNROLL_BY(count) RESIDUA_PRAGMA(unroll count)
+#else
+#define RESIDUA_UNROLL
+#define RESIDUA_UNROLL_BY(count)
+#endif

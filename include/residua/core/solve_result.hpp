@@ -1,0 +1,52 @@
+// Why a solve stopped, and how good its x is.
+#pragma once
+
+#include <cstdint>
+
+#include <residua/core/annotations.hpp>
+
+namespace residua {
+
+/// Why a solve stopped. No status is 0, so zeroed memory never reads as a success.
+enum class solve_status : std::uint32_t {
+  converged = 1,    ///< The stop rule was met.
+  iteration_limit,  ///< The iterations ran out; x is the last iterate.
+  stalled,          ///< The residual stopped falling above the tolerance: the precision's floor.
+  breakdown,        ///< A divisor vanished, as the matrix or preconditioner is singular or indefinite.
+  non_finite,       ///< NaN or Inf in the input, or an overflow.
+  skipped,          ///< The caller masked the system out; x is untouched and the residuals are NaN.
+};
+
+/// The enumerator's name, such as "iteration_limit".
+RESIDUA_HOST_DEVICE constexpr const char* to_string(solve_status status) {
+  switch (status) {
+    case solve_status::converged:
+      return "converged";
+    case solve_status::iteration_limit:
+      return "iteration_limit";
+    case solve_status::stalled:
+      return "stalled";
+    case solve_status::breakdown:
+      return "breakdown";
+    case solve_status::non_finite:
+      return "non_finite";
+    case solve_status::skipped:
+      return "skipped";
+  }
+  return "unset";
+}
+
+/// The outcome of one solve. It is trivial, so it may be declared `__shared__` and copied as bytes.
+template <class T>
+struct solve_result {
+  solve_status status;
+  std::uint32_t iterations;
+  T residual;           ///< |b - A x|, recomputed from the returned x in higher precision.
+  T relative_residual;  ///< residual / |b|, or the residual itself where b is zero.
+
+  [[nodiscard]] RESIDUA_HOST_DEVICE constexpr bool converged() const {
+    return status == solve_status::converged;
+  }
+};
+
+}  // namespace residua

@@ -1,0 +1,29 @@
+// When an iterative solve stops.
+#pragma once
+
+#include <cstdint>
+
+namespace residua {
+
+/// A solve has converged when |b - A x| <= absolute + relative * |b|. These are 2-norms, not their squares,
+/// and the residual is recomputed from x. The test is also made before the first iteration.
+///
+/// - No tolerance given: the solve aims at `default_relative`. Where T cannot hold so good an x, it accepts a
+///   residual that rounding x alone explains: at most epsilon * | |A| |x| + |b| |, and at most |b| / 16.
+/// - Only `absolute` given: `relative` counts as 0.
+/// - Both 0: a fixed budget of `max_iterations`, which ends early only when the residual vanishes.
+template <class T>
+struct stop_rule {
+  /// The value of `relative` that means "none given".
+  static constexpr T no_tolerance = T(-1);
+  /// The value of `max_iterations` that means 1000 + 20 * unknowns.
+  static constexpr std::uint32_t automatic_limit = UINT32_MAX;
+  /// What a solve aims at when it is given no tolerance.
+  static constexpr T default_relative = sizeof(T) < sizeof(double) ? T(1e-5) : T(1e-10);
+
+  T relative = no_tolerance;
+  T absolute = 0;
+  std::uint32_t max_iterations = automatic_limit;
+};
+
+}  // namespace residua
