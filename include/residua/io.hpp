@@ -1,0 +1,9 @@
+// Reading and writing files. Needs a POSIX system, and makes no CUDA call.
+#pragma once
+
+#include <residua/io/file_error.hpp>
+#include <residua/io/npy_reader.hpp>
+#include <residua/io/npy_type.hpp>
+#include <residua/io/npy_writer.hpp>
+#include <residua/io/output_file.hpp>
+#include <residua/io/shape.hpp>

@@ -1,0 +1,51 @@
+// Names what a file holds, for the message that refuses it.
+#pragma once
+
+#include <algorithm>
+#include <array>
+#include <cstddef>
+#include <string>
+#include <string_view>
+
+namespace residua::io::detail {
+
+inline constexpr std::size_t bytes_to_describe = 64;
+
+// The start of `text` in quotation marks, safe to print on a terminal.
+inline std::string quote(std::string_view text) {
+  constexpr std::size_t longest = 40;
+  std::string shown(text.substr(0, longest));
+  std::ranges::replace(shown, '\t', ' ');
+  std::ranges::replace_if(shown, [](unsigned char byte) { return byte < ' ' || byte > '~'; }, '?');
+  return '"' + shown + (text.size() > longest ? "...\"" : "\"");
+}
+
+// A noun phrase for a file that begins with these bytes.
+inline std::string describe_content(std::string_view start) {
+  struct format {
+    std::string_view signature, description;
+  };
+  constexpr std::array<format, 12> formats{{
+      {"PK\x03\x04", "a zip archive, such as an .npz (unzip it, or save each array with numpy.save)"},
+      {"PK\x05\x06", "an empty zip archive"},
+      {"\x1f\x8b", "gzip data (unpack it with gunzip)"},
+      {"BZh", "bzip2 data (unpack it with bunzip2)"},
+      {"\xfd\x37zXZ", "xz data (unpack it with unxz)"},
+      {"\x28\xb5\x2f\xfd", "zstd data (unpack it with unzstd)"},
+      {"version https://git-lfs", "a Git LFS pointer (fetch the data with git lfs pull)"},
+      {"%%MatrixMarket", "a Matrix Market file"},
+      {"MATLAB", "a MATLAB .mat file"},
+      {"\x89HDF", "an HDF5 file"},
+      {"\x80\x04\x95", "a Python pickle"},
+      {"\x80\x05\x95", "a Python pickle"},
+  }};
+  if (start.empty()) return "an empty file";
+  for (const auto& [signature, description] : formats) {
+    if (start.starts_with(signature)) return std::string(description);
+  }
+  const auto is_text = [](unsigned char byte) { return byte >= ' ' || (byte >= '\t' && byte <= '\r'); };
+  if (!std::ranges::all_of(start, is_text)) return "binary data of an unknown format";
+  return "text that begins " + quote(start.substr(0, start.find_first_of("\r\n", 1)));
+}
+
+}  // namespace residua::io::detail

@@ -1,0 +1,18 @@
+// The exception of every reader and writer.
+#pragma once
+
+#include <filesystem>
+#include <string>
+
+#include <residua/core/error.hpp>
+
+namespace residua::io {
+
+/// A file cannot be read or written, or holds the wrong thing. The message is "path: problem".
+class file_error : public error {
+ public:
+  file_error(const std::filesystem::path& path, const std::string& problem)
+      : error((path.empty() ? "\"\"" : path.string()) + ": " + problem) {}
+};
+
+}  // namespace residua::io

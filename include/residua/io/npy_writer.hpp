@@ -1,0 +1,46 @@
+// Writes NumPy's .npy files: format 1.0, in C order and this machine's byte order.
+#pragma once
+
+#include <cstddef>
+#include <filesystem>
+#include <ranges>
+#include <string>
+#include <vector>
+
+#include <residua/core/error.hpp>
+#include <residua/io/detail/npy_header.hpp>
+#include <residua/io/npy_type.hpp>
+#include <residua/io/output_file.hpp>
+#include <residua/io/shape.hpp>
+
+namespace residua::io {
+
+/// Writes `values`, which are in C order, as the whole of `file`, and commits it.
+/// Throws `usage_error` unless they fill `shape` exactly, and `file_error` where writing fails.
+template <std::ranges::contiguous_range Values>
+  requires npy_element<std::ranges::range_value_t<Values>>
+void write_npy(output_file& file, const std::vector<std::size_t>& shape, const Values& values) {
+  constexpr npy_type type = npy_type_of<std::ranges::range_value_t<Values>>;
+  const std::size_t count = std::ranges::size(values);
+  if (shape.size() > detail::npy_max_axes) {
+    throw usage_error("write_npy: more than " + std::to_string(detail::npy_max_axes) + " axes");
+  }
+  if (detail::element_count(shape) != count) {
+    throw usage_error("write_npy: " + std::to_string(count) + " values do not make shape " +
+                      format_shape(shape));
+  }
+  file.write(detail::format_npy_header(type, shape));
+  file.write({reinterpret_cast<const char*>(std::ranges::data(values)), count * type.bytes});
+  file.commit();
+}
+
+/// As above, to a file at `path` that appears whole or not at all.
+template <std::ranges::contiguous_range Values>
+  requires npy_element<std::ranges::range_value_t<Values>>
+void write_npy(const std::filesystem::path& path, const std::vector<std::size_t>& shape,
+               const Values& values) {
+  output_file file(path);
+  write_npy(file, shape, values);
+}
+
+}  // namespace residua::io

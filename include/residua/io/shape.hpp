@@ -1,0 +1,69 @@
+// The extents of an array, and positions within them.
+#pragma once
+
+#include <algorithm>
+#include <cstddef>
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+namespace residua::io {
+
+/// A shape or an index as NumPy prints it: "()", "(3,)", "(2, 3)".
+[[nodiscard]] inline std::string format_shape(const std::vector<std::size_t>& shape) {
+  std::string text = "(";
+  for (const std::size_t extent : shape) {
+    if (text.size() > 1) text += ", ";
+    text += std::to_string(extent);
+  }
+  return text + (shape.size() == 1 ? ",)" : ")");
+}
+
+/// The index of the element that is `offset` places into an array of this shape in C order.
+[[nodiscard]] inline std::vector<std::size_t> unravel_index(std::size_t offset,
+                                                            const std::vector<std::size_t>& shape) {
+  std::vector<std::size_t> index(shape.size());
+  for (std::size_t axis = shape.size(); axis-- > 0 && offset != 0;) {
+    index[axis] = offset % shape[axis];
+    offset /= shape[axis];
+  }
+  return index;
+}
+
+namespace detail {
+
+// The product of the extents, or nothing where it overflows.
+inline std::optional<std::size_t> element_count(const std::vector<std::size_t>& shape) {
+  if (std::ranges::find(shape, std::size_t{0}) != shape.end()) return 0;
+  std::size_t count = 1;
+  for (const std::size_t extent : shape) {
+    if (count > SIZE_MAX / extent) return std::nullopt;
+    count *= extent;
+  }
+  return count;
+}
+
+// Reorders elements from "first axis fastest" to "last axis fastest".
+template <class T>
+std::vector<T> fortran_to_c_order(const std::vector<T>& source, const std::vector<std::size_t>& shape) {
+  std::vector<std::size_t> stride(shape.size(), 1);
+  for (std::size_t axis = 1; axis < shape.size(); ++axis) stride[axis] = stride[axis - 1] * shape[axis - 1];
+
+  std::vector<T> reordered(source.size());
+  std::vector<std::size_t> index(shape.size());
+  std::size_t offset = 0;  // Always the sum of index[axis] * stride[axis].
+  for (T& element : reordered) {
+    element = source[offset];
+    for (std::size_t axis = shape.size(); axis-- > 0;) {
+      offset += stride[axis];
+      if (++index[axis] < shape[axis]) break;
+      offset -= stride[axis] * shape[axis];
+      index[axis] = 0;
+    }
+  }
+  return reordered;
+}
+
+}  // namespace detail
+}  // namespace residua::io
