@@ -1,0 +1,117 @@
+// The memory policy of a dual vector: every CUDA call that it makes.
+#pragma once
+
+#include <cuda_runtime_api.h>
+
+#include <cstddef>
+#include <cstdint>
+#include <cuda/stream_ref>
+#include <string>
+
+#include <residua/core/detail/cuda_context.hpp>
+#include <residua/core/error.hpp>
+
+namespace residua {
+
+/// The default memory policy of `dual_vector`: the CUDA runtime and its stream-ordered pool. Derive from it
+/// and hide `allocate` and `deallocate` to use another allocator. Functions not marked noexcept throw
+/// `cuda_error`.
+struct cuda_memory {
+  using event = cudaEvent_t;
+  using context = detail::cuda_context;
+
+  static int current_device() {
+    int device = 0;
+    check_cuda(cudaGetDevice(&device), "looking for a CUDA device");
+    return device;
+  }
+  static void select_device(int device) { check_cuda(cudaSetDevice(device), "selecting a device"); }
+  static context current_context() { return context::current(); }
+  /// Whether `cudaDeviceReset` has destroyed the context. Its device must be current.
+  static bool was_reset(const context& earlier) { return context::current().replaces(earlier); }
+
+  static void* allocate(std::size_t bytes, cuda::stream_ref stream) {
+    const detail::relaxed_capture relaxed;
+    void* memory = nullptr;
+    const cudaError_t code =
+        has_pool() ? cudaMallocAsync(&memory, bytes, stream.get()) : cudaMalloc(&memory, bytes);
+    if (code != cudaSuccess) check_cuda(code, "allocating " + std::to_string(bytes) + " bytes on the device");
+    return memory;
+  }
+  static void deallocate(void* memory, cuda::stream_ref stream) {
+    const detail::relaxed_capture relaxed;
+    check_cuda(has_pool() ? cudaFreeAsync(memory, stream.get()) : cudaFree(memory), "freeing device memory");
+  }
+  /// Frees what a device reset left behind: it spares pool memory.
+  static void deallocate_after_reset(void* memory) {
+    if (has_pool()) check_cuda(cudaFree(memory), "freeing device memory");
+  }
+
+  // Registered memory, unlike that of cudaMallocHost, keeps its contents through a device reset.
+  static void pin(void* memory, std::size_t bytes) {
+    const detail::relaxed_capture relaxed;
+    check_cuda(cudaHostRegister(memory, bytes, cudaHostRegisterDefault), "pinning host memory");
+  }
+  static void unpin(void* memory) {
+    const detail::relaxed_capture relaxed;
+    check_cuda(cudaHostUnregister(memory), "unpinning host memory");
+  }
+
+  static void copy(void* to, const void* from, std::size_t bytes, cuda::stream_ref stream) {
+    const detail::relaxed_capture relaxed;
+    check_cuda(cudaMemcpyAsync(to, from, bytes, cudaMemcpyDefault, stream.get()), "copying a vector");
+  }
+  static void fill(void* memory, std::byte value, std::size_t bytes, cuda::stream_ref stream) {
+    check_cuda(cudaMemsetAsync(memory, static_cast<int>(value), bytes, stream.get()), "filling a vector");
+  }
+
+  static cudaStream_t create_stream() {
+    const detail::relaxed_capture relaxed;
+    cudaStream_t stream = nullptr;
+    check_cuda(cudaStreamCreateWithFlags(&stream, cudaStreamNonBlocking), "creating a stream");
+    return stream;
+  }
+  static void destroy_stream(cudaStream_t stream) noexcept { detail::discard(cudaStreamDestroy(stream)); }
+  static bool is_capturing(cuda::stream_ref stream) {
+    cudaStreamCaptureStatus status = cudaStreamCaptureStatusNone;
+    check_cuda(cudaStreamIsCapturing(stream.get(), &status), "asking whether a stream is capturing");
+    return status != cudaStreamCaptureStatusNone;
+  }
+  /// Unlike its handle, which may be reused, a stream's id is unique for the life of the process.
+  static std::uint64_t stream_id(cuda::stream_ref stream) {
+    unsigned long long id = 0;
+    check_cuda(cudaStreamGetId(stream.get(), &id), "identifying a stream");
+    return id;
+  }
+  static void synchronize(cuda::stream_ref stream) {
+    const detail::relaxed_capture relaxed;
+    check_cuda(cudaStreamSynchronize(stream.get()), "waiting for a stream");
+  }
+
+  static event create_event() {
+    event created = nullptr;
+    check_cuda(cudaEventCreateWithFlags(&created, cudaEventDisableTiming), "creating an event");
+    return created;
+  }
+  static void destroy_event(event mark) noexcept { detail::discard(cudaEventDestroy(mark)); }
+  static void record(event mark, cuda::stream_ref stream) {
+    check_cuda(cudaEventRecord(mark, stream.get()), "recording an event");
+  }
+  static void wait(cuda::stream_ref stream, event mark) {
+    check_cuda(cudaStreamWaitEvent(stream.get(), mark), "ordering a stream after an event");
+  }
+  static void synchronize(event mark) {
+    const detail::relaxed_capture relaxed;
+    check_cuda(cudaEventSynchronize(mark), "waiting for device work on a vector");
+  }
+
+ private:
+  static bool has_pool() {
+    int supported = 0;
+    check_cuda(cudaDeviceGetAttribute(&supported, cudaDevAttrMemoryPoolsSupported, current_device()),
+               "asking for memory pools");
+    return supported != 0;
+  }
+};
+
+}  // namespace residua

@@ -1,0 +1,134 @@
+// The device memory of a dual vector, and the transfers to and from it.
+#pragma once
+
+#include <cstddef>
+#include <cuda/stream_ref>
+
+#include <residua/core/detail/access_order.hpp>
+#include <residua/core/detail/cuda_context.hpp>
+
+namespace residua::detail {
+
+/// Makes a device current until the end of the scope.
+template <class Memory>
+class device_scope {
+ public:
+  explicit device_scope(int device) : previous_(Memory::current_device()), switched_(device != previous_) {
+    if (switched_) Memory::select_device(device);
+  }
+  ~device_scope() {
+    if (switched_) attempt([this] { Memory::select_device(previous_); });
+  }
+  device_scope(const device_scope&) = delete;
+  device_scope& operator=(const device_scope&) = delete;
+
+ private:
+  int previous_;
+  bool switched_;
+};
+
+/// A stream for work that the caller named none for. The caller's earlier streams may be gone or capturing,
+/// and the default stream would wait for unrelated work. What is enqueued here outlives the scope.
+template <class Memory>
+class private_stream {
+ public:
+  explicit private_stream(int device) : scope_(device), stream_(Memory::create_stream()) {}
+  ~private_stream() { Memory::destroy_stream(stream_); }
+  private_stream(const private_stream&) = delete;
+  private_stream& operator=(const private_stream&) = delete;
+
+  [[nodiscard]] cuda::stream_ref get() const noexcept { return stream_; }
+
+ private:
+  device_scope<Memory> scope_;
+  cudaStream_t stream_;
+};
+
+/// A buffer on the device that was current when it was made. It is freed after the last work that uses it.
+template <class Memory>
+class device_side {
+ public:
+  device_side(std::size_t bytes, cuda::stream_ref stream)
+      : bytes_(bytes),
+        device_(Memory::current_device()),
+        context_(Memory::current_context()),
+        memory_(static_cast<std::byte*>(Memory::allocate(bytes, stream))) {
+    // The memory exists only from this point of the stream on, so its allocation counts as a write.
+    if (!attempt([&] { order_.after_write(stream); })) Memory::synchronize(stream);
+  }
+
+  ~device_side() {
+    if (!attempt([this] { free(); })) abandon_events();
+  }
+  device_side(const device_side&) = delete;
+  device_side& operator=(const device_side&) = delete;
+
+  [[nodiscard]] std::byte* memory() const noexcept { return memory_; }
+  [[nodiscard]] int device() const noexcept { return device_; }
+  [[nodiscard]] access_order<Memory>& order() noexcept { return order_; }
+
+  [[nodiscard]] bool was_reset() const {
+    const device_scope<Memory> scope(device_);
+    return Memory::was_reset(context_);
+  }
+
+  /// Page-locks the host side for as long as this side lives.
+  void pin(std::byte* host_memory) {
+    if (pinned_ != nullptr) return;
+    Memory::pin(host_memory, bytes_);
+    pinned_ = host_memory;
+  }
+
+  void upload(const std::byte* from, cuda::stream_ref stream) {
+    order_.before_write(stream);
+    Memory::copy(memory_, from, bytes_, stream);
+    transfer_.place(stream, Memory::stream_id(stream));
+    order_.after_write(stream);
+  }
+
+  void download(std::byte* to, cuda::stream_ref stream) {
+    order_.before_read(stream);
+    Memory::copy(to, memory_, bytes_, stream);
+    transfer_.place(stream, Memory::stream_id(stream));
+    order_.after_read(stream);
+  }
+
+  /// Blocks until no transfer uses the host side. Even one with pageable memory may still be running.
+  void finish_transfer() { transfer_.finish(); }
+
+  void fill(std::byte value, cuda::stream_ref stream) {
+    order_.before_write(stream);
+    Memory::fill(memory_, value, bytes_, stream);
+    order_.after_write(stream);
+  }
+
+ private:
+  void free() {
+    const device_scope<Memory> scope(device_);
+    if (Memory::was_reset(context_)) {
+      abandon_events();
+      Memory::deallocate_after_reset(memory_);
+      return;
+    }
+    finish_transfer();
+    if (pinned_ != nullptr) Memory::unpin(pinned_);
+    const private_stream<Memory> stream(device_);
+    order_.before_write(stream.get());
+    Memory::deallocate(memory_, stream.get());
+  }
+
+  void abandon_events() noexcept {
+    order_.abandon();
+    transfer_.abandon();
+  }
+
+  std::size_t bytes_;
+  int device_;
+  typename Memory::context context_;
+  std::byte* memory_;
+  std::byte* pinned_ = nullptr;
+  access_order<Memory> order_;
+  stream_mark<Memory> transfer_;
+};
+
+}  // namespace residua::detail

@@ -1,0 +1,121 @@
+// Access to one side of a dual vector, for as long as a guard lives.
+#pragma once
+
+#include <concepts>
+#include <cstddef>
+#include <cuda/std/span>
+#include <cuda/stream_ref>
+#include <memory>
+#include <string>
+#include <utility>
+
+#include <residua/core/coherence.hpp>
+#include <residua/core/cuda_memory.hpp>
+#include <residua/core/detail/mirror.hpp>
+#include <residua/core/matrix_view.hpp>
+
+namespace residua {
+
+template <class T, class Memory>
+class dual_vector;
+
+/// The right to use one side of a dual vector. `T` is const for a reader; `Side` is `host_t` or
+/// `cuda::stream_ref`. Spans, views and pointers taken from a guard are valid until it is released.
+///
+/// A host guard is a contiguous range. A device guard covers the work enqueued on its stream during its life,
+/// and orders all later access after that work. The stream must outlive the guard; the vector need not.
+template <class T, class Side, class Memory = cuda_memory>
+class [[nodiscard]] guard {
+  static constexpr bool on_host = std::same_as<Side, host_t>;
+
+ public:
+  guard(guard&& other) noexcept
+      : owner_(std::move(other.owner_)),
+        elements_(std::exchange(other.elements_, {})),
+        side_(other.side_),
+        purpose_(other.purpose_) {}
+
+  guard& operator=(guard&& other) noexcept {
+    if (this == &other) return *this;
+    release();
+    owner_ = std::move(other.owner_);
+    elements_ = std::exchange(other.elements_, {});
+    side_ = other.side_;
+    purpose_ = other.purpose_;
+    return *this;
+  }
+
+  ~guard() { release(); }
+
+  /// Ends the access before the end of the scope, and leaves the guard with no elements.
+  void release() noexcept {
+    if (owner_) owner_->release(side_, purpose_);
+    owner_.reset();
+    elements_ = {};
+  }
+
+  [[nodiscard]] std::size_t size() const noexcept { return elements_.size(); }
+
+  /// All the elements.
+  [[nodiscard]] cuda::std::span<T> span() const noexcept { return elements_; }
+
+  /// `count` elements from `offset` on. Throws `usage_error` if they reach past the end.
+  [[nodiscard]] cuda::std::span<T> slice(std::size_t offset, std::size_t count) const {
+    if (offset > size() || count > size() - offset) {
+      detail::refuse_access("a slice of " + std::to_string(count) + " elements from " +
+                            std::to_string(offset) + " reaches past the size, " + std::to_string(size()));
+    }
+    return elements_.subspan(offset, count);
+  }
+
+  /// The elements as a column-major matrix. Throws `usage_error` unless it covers them exactly.
+  [[nodiscard]] matrix_view<T> matrix(std::size_t rows, std::size_t columns) const {
+    if (rows == 0 ? size() != 0 : size() % rows != 0 || size() / rows != columns) {
+      detail::refuse_access("a matrix of " + std::to_string(rows) + " x " + std::to_string(columns) +
+                            " does not have " + std::to_string(size()) + " elements");
+    }
+    return {elements_.data(), rows, columns};
+  }
+
+  [[nodiscard]] T* begin() const noexcept
+    requires on_host
+  {
+    return elements_.data();
+  }
+
+  [[nodiscard]] T* end() const noexcept
+    requires on_host
+  {
+    return elements_.data() + size();
+  }
+
+  T& operator[](std::size_t index) const noexcept
+    requires on_host
+  {
+    return elements_[index];
+  }
+
+ private:
+  friend class dual_vector<std::remove_const_t<T>, Memory>;
+
+  guard(std::shared_ptr<detail::mirror<Memory>> owner, Side side, detail::intent purpose)
+      : owner_(std::move(owner)), side_(side), purpose_(purpose) {
+    if (owner_)
+      elements_ = {reinterpret_cast<T*>(owner_->acquire(side, purpose)), owner_->bytes() / sizeof(T)};
+  }
+
+  std::shared_ptr<detail::mirror<Memory>> owner_;
+  cuda::std::span<T> elements_;
+  Side side_;
+  detail::intent purpose_;
+};
+
+/// A guard of the host side.
+template <class T, class Memory = cuda_memory>
+using host_guard = guard<T, host_t, Memory>;
+
+/// A guard of the device side, tied to a stream.
+template <class T, class Memory = cuda_memory>
+using device_guard = guard<T, cuda::stream_ref, Memory>;
+
+}  // namespace residua

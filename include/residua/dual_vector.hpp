@@ -1,0 +1,7 @@
+// residua::dual_vector, its guards and its diagnostics. Compiles with a plain C++20 compiler.
+#pragma once
+
+#include <residua/core/coherence.hpp>
+#include <residua/core/dual_vector.hpp>
+#include <residua/core/guard.hpp>
+#include <residua/core/matrix_view.hpp>
