@@ -1,0 +1,23 @@
+# What residua's tests, benchmarks and examples have in common.
+
+# An executable that links residua::residua and has the calling tree (`root`) on its include path.
+function(residua_add_program name root)
+  cmake_parse_arguments(PARSE_ARGV 2 arg "" "" "SOURCES;LIBRARIES")
+  if(arg_UNPARSED_ARGUMENTS OR NOT arg_SOURCES)
+    message(FATAL_ERROR "${name}: expected SOURCES ... [LIBRARIES ...], got: ${ARGN}")
+  endif()
+  add_executable(${name} ${arg_SOURCES})
+  target_include_directories(${name} PRIVATE ${PROJECT_SOURCE_DIR}/${root})
+  target_link_libraries(${name} PRIVATE residua::residua ${arg_LIBRARIES})
+  residua_enable_warnings(${name})
+endfunction()
+
+# Adds every folder of the current one that has a CMakeLists.txt.
+function(residua_add_subfolders)
+  file(GLOB lists CONFIGURE_DEPENDS */CMakeLists.txt)
+  foreach(list IN LISTS lists)
+    cmake_path(GET list PARENT_PATH folder)
+    cmake_path(GET folder FILENAME name)
+    add_subdirectory(${name} ${name}.dir)  # The suffix leaves the plain name free for a program.
+  endforeach()
+endfunction()

@@ -1,0 +1,8 @@
+// The batched solver for run-time state sizes, compiled once for all programs that link residua_precompiled.
+// It instantiates dozens of kernels, which is too slow to repeat in every translation unit.
+#pragma once
+
+#include <residua/batched.cuh>
+
+extern template class residua::batched::solver<float>;
+extern template class residua::batched::solver<double>;

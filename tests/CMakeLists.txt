@@ -1,0 +1,50 @@
+# Catch2's CMake module lies beside an installed package's configuration, or in the sources' extras/.
+list(APPEND CMAKE_MODULE_PATH ${Catch2_DIR} ${Catch2_SOURCE_DIR}/extras)
+include(Catch)
+
+set(RESIDUA_SANITIZER_SHARDS 4 CACHE STRING "Processes that share a test program under compute-sanitizer")
+find_program(RESIDUA_COMPUTE_SANITIZER compute-sanitizer HINTS ${CUDAToolkit_BIN_DIR})
+
+# Runs of a test program under compute-sanitizer. They exist only for `ctest -C compute-sanitizer`.
+function(residua_add_compute_sanitizer_runs name)
+  math(EXPR last_shard "${RESIDUA_SANITIZER_SHARDS} - 1")
+  foreach(tool memcheck racecheck synccheck)
+    foreach(shard RANGE ${last_shard})
+      # Tests provoke API errors on purpose, and a shard may be empty or hold only cases for the CPU.
+      add_test(NAME ${name}/${tool}/${shard} CONFIGURATIONS compute-sanitizer
+        COMMAND ${RESIDUA_COMPUTE_SANITIZER} --tool ${tool} --error-exitcode 1
+                --report-api-errors no --require-cuda-init no
+                $<TARGET_FILE:${name}> "~[slow]" --allow-running-no-tests
+                --shard-count ${RESIDUA_SANITIZER_SHARDS} --shard-index ${shard})
+      set_tests_properties(${name}/${tool}/${shard} PROPERTIES LABELS compute-sanitizer)
+    endforeach()
+  endforeach()
+endfunction()
+
+# residua_add_test(name SOURCES ... [LIBRARIES ...] [SANITIZE]): a Catch2 program, one CTest test a case.
+# SANITIZE builds a program that has no CUDA sources with AddressSanitizer and UndefinedBehaviorSanitizer.
+function(residua_add_test name)
+  cmake_parse_arguments(PARSE_ARGV 1 arg SANITIZE "" "")
+  residua_add_program(${name} tests ${arg_UNPARSED_ARGUMENTS})
+  target_link_libraries(${name} PRIVATE Catch2::Catch2WithMain)
+  set_target_properties(${name} PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests)
+
+  set(properties SKIP_RETURN_CODE 4)
+  get_target_property(cuda_sources ${name} SOURCES)
+  list(FILTER cuda_sources INCLUDE REGEX "\\.cu$")
+  if(arg_SANITIZE AND cuda_sources)
+    message(FATAL_ERROR "${name}: SANITIZE is for programs without CUDA sources, but it has ${cuda_sources}")
+  elseif(arg_SANITIZE)
+    set(sanitizers -fsanitize=address,undefined -fno-sanitize-recover=all)
+    target_compile_options(${name} PRIVATE ${sanitizers} -O1 -g1 -UNDEBUG -fno-omit-frame-pointer)
+    target_link_options(${name} PRIVATE ${sanitizers})
+    # The CUDA driver maps memory in the range that AddressSanitizer would otherwise protect.
+    list(APPEND properties ENVIRONMENT ASAN_OPTIONS=protect_shadow_gap=0)
+  elseif(cuda_sources AND RESIDUA_COMPUTE_SANITIZER)
+    residua_add_compute_sanitizer_runs(${name})
+  endif()
+
+  catch_discover_tests(${name} TEST_PREFIX "${name}/" PROPERTIES ${properties})
+endfunction()
+
+residua_add_subfolders()
