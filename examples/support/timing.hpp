@@ -1,0 +1,127 @@
+// The median time of a piece of work on either back end.
+#pragma once
+
+#include <cuda_runtime_api.h>
+
+#include <algorithm>
+#include <chrono>
+#include <cstddef>
+#include <string>
+#include <vector>
+
+#include <residua/core/backend.hpp>
+#include <residua/core/error.hpp>
+
+#include "support/cuda_handles.hpp"
+#include "support/progress.hpp"
+
+namespace support {
+namespace detail {
+
+inline double median(std::vector<double> samples) {
+  std::ranges::sort(samples);
+  const std::size_t count = samples.size();
+  return (samples[(count - 1) / 2] + samples[count / 2]) / 2;
+}
+
+// Copies of some work between two event nodes of one graph. The device itself starts and stops the clock, so
+// neither the host's launch cost nor the graph's start-up is in the time.
+class timed_graph {
+ public:
+  template <class Work>
+  timed_graph(cudaStream_t stream, int copies, const Work& work) : stream_(stream), copies_(copies) {
+    residua::check_cuda(cudaStreamBeginCapture(stream, cudaStreamCaptureModeThreadLocal),
+                        "starting a capture");
+    owned_graph graph;
+    try {
+      record(start_);
+      for (int copy = 0; copy < copies; ++copy) work();
+      record(stop_);
+    } catch (...) {
+      end_capture(graph);  // The destructors that run next may use the stream.
+      throw;
+    }
+    residua::check_cuda(end_capture(graph), "ending a capture");
+    cudaGraphExec_t replay = nullptr;
+    residua::check_cuda(cudaGraphInstantiate(&replay, graph.get(), 0), "instantiating a graph");
+    replay_.reset(replay);
+  }
+
+  // Replays the graph, and returns the microseconds of one copy.
+  double run() {
+    residua::check_cuda(cudaGraphLaunch(replay_.get(), stream_), "launching a graph");
+    residua::check_cuda(cudaStreamSynchronize(stream_), "running a graph");
+    float milliseconds = 0;
+    residua::check_cuda(cudaEventElapsedTime(&milliseconds, start_.get(), stop_.get()), "reading a timer");
+    return 1e3 * milliseconds / copies_;
+  }
+
+ private:
+  // Without the flag, a captured event would become an edge of the graph and hold no time.
+  void record(const owned_event& event) {
+    residua::check_cuda(cudaEventRecordWithFlags(event.get(), stream_, cudaEventRecordExternal),
+                        "recording an event");
+  }
+
+  cudaError_t end_capture(owned_graph& graph) {
+    cudaGraph_t captured = nullptr;
+    const cudaError_t code = cudaStreamEndCapture(stream_, &captured);
+    graph.reset(captured);
+    return code;
+  }
+
+  cudaStream_t stream_;
+  int copies_;
+  owned_event start_ = make_event();
+  owned_event stop_ = make_event();
+  owned_graph_exec replay_;
+};
+
+template <class Work>
+std::vector<double> time_on_cpu(int runs, progress& shown, const Work& work) {
+  using std::chrono::steady_clock;
+  std::vector<double> samples;
+  for (int run = 0; run < runs; ++run) {
+    shown.start_run(run);
+    const steady_clock::time_point start = steady_clock::now();
+    work();
+    samples.push_back(std::chrono::duration<double, std::micro>(steady_clock::now() - start).count());
+  }
+  return samples;
+}
+
+template <class Work>
+std::vector<double> time_on_gpu(cudaStream_t stream, int runs, progress& shown, const Work& work) {
+  constexpr double long_work_us = 1e5;  // Beyond this, a cold start and the events' own cost do not show.
+  constexpr double replay_us = 2e3;  // Shorter work is copied to fill this, which dilutes the events' cost.
+  constexpr double most_copies = 100;
+
+  std::vector<double> samples;
+  timed_graph single(stream, 1, work);
+  const double cold_us = single.run();
+  if (cold_us >= long_work_us) samples.push_back(cold_us);
+  const double estimate_us = samples.empty() ? single.run() : cold_us;
+
+  timed_graph graph(
+      stream, static_cast<int>(std::clamp(replay_us / std::max(estimate_us, 1.0), 1.0, most_copies)), work);
+  if (samples.empty()) graph.run();  // The first replay uploads the graph.
+  for (auto run = static_cast<int>(samples.size()); run < runs; ++run) {
+    shown.start_run(run);
+    samples.push_back(graph.run());
+  }
+  return samples;
+}
+
+}  // namespace detail
+
+/// Does `work()` at least `runs` >= 1 times, waits for it, and returns the median microseconds of one call.
+/// Every call must start from the same state. For the GPU, `work` enqueues on `stream` under capture.
+template <class Work>
+double median_microseconds(residua::backend backend, cudaStream_t stream, int runs,
+                           const std::string& activity, const Work& work) {
+  progress shown(activity, runs);
+  return detail::median(backend == residua::backend::gpu ? detail::time_on_gpu(stream, runs, shown, work)
+                                                         : detail::time_on_cpu(runs, shown, work));
+}
+
+}  // namespace support
