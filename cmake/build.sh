@@ -10,13 +10,19 @@ fail() {
   exit 2
 }
 
+# Prints the comment that opens the calling script.
+show_help() {
+  sed -n '2,/^set /s/^# \?//p' "$0"
+  exit
+}
+
 # configure [CMAKE_OPTION...]: a new folder starts with every part off, so that only the dependencies of the
 # parts asked for are fetched. An existing folder keeps its choices. Progress goes to standard error.
 configure() {
   command -v cmake >/dev/null || fail "needs CMake 3.25 or later"
   local defaults=()
   if [[ ! -f $build/CMakeCache.txt ]]; then
-    defaults=(-DRESIDUA_BUILD_{TESTS,BENCHMARKS,EXAMPLES}=OFF)
+    defaults=(-DRESIDUA_BUILD_{TESTS,BENCHMARKS,EXAMPLES}"=OFF")
     if [[ -z ${CMAKE_GENERATOR:-} ]] && command -v ninja >/dev/null; then defaults+=(-G Ninja); fi
   fi
   cmake -S "$root" -B "$build" "${defaults[@]}" "$@" >&2
