@@ -58,6 +58,13 @@ concept complex_number = requires(const T z) {
   T(z.real(), z.imag());
 };
 
+template <class T>
+consteval npy_kind kind_of() {
+  if (complex_number<T>) return npy_kind::complex;
+  if (real_number<T>) return npy_kind::floating_point;
+  return std::is_signed_v<T> ? npy_kind::signed_integer : npy_kind::unsigned_integer;
+}
+
 }  // namespace detail
 
 /// What an array in memory may hold: float, double, a complex of either (std or cuda::std), or an integer.
@@ -66,10 +73,6 @@ concept npy_element = detail::real_number<T> || detail::complex_number<T> || det
 
 /// The type in which an array of T is written.
 template <npy_element T>
-inline constexpr npy_type npy_type_of{detail::complex_number<T> ? npy_kind::complex
-                                      : detail::real_number<T>  ? npy_kind::floating_point
-                                      : std::is_signed_v<T>     ? npy_kind::signed_integer
-                                                                : npy_kind::unsigned_integer,
-                                      sizeof(T)};
+inline constexpr npy_type npy_type_of{detail::kind_of<T>(), sizeof(T)};
 
 }  // namespace residua::io

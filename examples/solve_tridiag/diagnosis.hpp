@@ -1,0 +1,71 @@
+// Tells the user which systems failed, and what to try.
+#pragma once
+
+#include <algorithm>
+#include <cstddef>
+#include <iomanip>
+#include <map>
+#include <ostream>
+#include <span>
+#include <sstream>
+#include <string>
+#include <vector>
+
+#include <residua/core/solve_result.hpp>
+
+#include "solve_tridiag/inspection.hpp"
+#include "solve_tridiag/problem.hpp"
+#include "solve_tridiag/solve.hpp"
+#include "support/report.hpp"
+
+namespace solve_tridiag {
+
+inline std::string advice(residua::solve_status status, bool in_float, bool preconditioned) {
+  using enum residua::solve_status;
+  const std::string or_double = in_float ? ", or use --precision double." : ".";
+  switch (status) {
+    case iteration_limit:
+      return std::string("Raise --max-iters, ") + (preconditioned ? "" : "use --precond stair, ") +
+             "or go on from this x with --guess." +
+             (in_float ? " --precision double may need fewer iterations." : "");
+    case stalled:
+      return std::string("The residual stopped falling. Use ") + (in_float ? "--precision double or " : "") +
+             "a looser --tol.";
+    case breakdown:
+      return "S is singular or indefinite at this precision. Check that it is positive or negative definite" +
+             or_double;
+    default:
+      return "Remove any NaN or Inf from the input. Where there is none, check that each D is definite and "
+             "rescale the system" +
+             or_double;
+  }
+}
+
+inline std::string describe_failure(const problem& systems, const solution& solved, std::size_t system) {
+  if (const auto entry = find_non_finite(systems, system)) return *entry;
+  const residua::solve_result<double>& result = solved.results[system];
+  std::ostringstream text;
+  text << "residual " << std::setprecision(3) << result.relative_residual << " of |b| at iteration "
+       << result.iterations;
+  return text.str();
+}
+
+inline void print_failures(std::ostream& out, const problem& systems, const solution& solved,
+                           bool fixed_budget, bool in_float, bool preconditioned) {
+  constexpr std::size_t most_listed = 10;
+  std::map<residua::solve_status, std::vector<std::size_t>> failures;
+  for (std::size_t system = 0; system < solved.results.size(); ++system) {
+    const residua::solve_status status = solved.results[system].status;
+    if (!support::succeeded(status, fixed_budget)) failures[status].push_back(system);
+  }
+  for (const auto& [status, failed] : failures) {
+    out << residua::to_string(status) << " in " << failed.size() << " of " << systems.shape.batch << ":\n";
+    for (const std::size_t system : std::span(failed).first(std::min(failed.size(), most_listed))) {
+      out << "  system " << system << ": " << describe_failure(systems, solved, system) << '\n';
+    }
+    if (failed.size() > most_listed) out << "  and " << failed.size() - most_listed << " more\n";
+    out << "  " << advice(status, in_float, preconditioned) << '\n';
+  }
+}
+
+}  // namespace solve_tridiag

@@ -1,0 +1,115 @@
+// Solves a batch of symmetric block-tridiagonal systems S x = b from .npy files. See docs/solve_tridiag.md.
+#include <CLI/CLI.hpp>
+#include <algorithm>
+#include <cstddef>
+#include <iostream>
+#include <ostream>
+#include <vector>
+
+#include <residua/io.hpp>
+
+#include "solve_tridiag/diagnosis.hpp"
+#include "solve_tridiag/inspection.hpp"
+#include "solve_tridiag/options.hpp"
+#include "solve_tridiag/problem.hpp"
+#include "solve_tridiag/rounding.hpp"
+#include "solve_tridiag/solve.hpp"
+#include "support/device.hpp"
+#include "support/exit_status.hpp"
+#include "support/paths.hpp"
+#include "support/report.hpp"
+
+namespace solve_tridiag {
+namespace {
+
+// The guess has no say: a float64 start does not make a float32 problem wider.
+bool solves_in_float(const problem& systems, const options& chosen) {
+  if (!chosen.common.precision.empty()) return chosen.common.precision == "float";
+  return systems.S.is_float32_or_narrower() && systems.b.is_float32_or_narrower();
+}
+
+template <class T>
+solution solve_as(const problem& systems, const options& chosen, residua::backend backend) {
+  return solve(systems, backend, preconditioners.at(chosen.preconditioner),
+               support::make_stop_rule<T>(chosen.common), chosen.common.repeat);
+}
+
+solution solve_in_float(const problem& systems, const options& chosen, residua::backend backend) {
+  for (const input* file : {&systems.S, &systems.b, &systems.guess}) require_float_range(*file);
+  if (!changes_in_float(systems.S) && !changes_in_float(systems.b))
+    return solve_as<float>(systems, chosen, backend);
+
+  std::cerr << "--precision float rounds the input; the status and residual are for the unrounded system.\n";
+  options stricter = chosen;
+  if (stricter.common.tolerance) *stricter.common.tolerance /= 2;  // The other half is left for the rounding.
+  solution solved = solve_as<float>(systems, stricter, backend);
+  judge_against_files(systems, chosen.common.tolerance.value_or(0), solved);
+  return solved;
+}
+
+// For an x that replaces its own guess: a failure that leaves no usable iterate must not cost the start.
+void keep_guesses_of_broken_systems(const problem& systems, solution& solved) {
+  const std::size_t unknowns = systems.shape.unknowns();
+  std::size_t kept = 0;
+  for (std::size_t system = 0; system < systems.shape.batch; ++system) {
+    const residua::solve_status status = solved.results[system].status;
+    if (status != residua::solve_status::breakdown && status != residua::solve_status::non_finite) continue;
+    std::copy_n(&systems.guess.values[system * unknowns], unknowns, &solved.x[system * unknowns]);
+    ++kept;
+  }
+  if (kept > 0)
+    std::cerr << systems.guess.path << " keeps the guess of each system with breakdown or non_finite.\n";
+}
+
+support::report summarise(const solution& solved, residua::backend backend) {
+  support::report report{
+      .backend = backend, .path = solved.path, .setup_us = solved.setup_us, .solve_us = solved.solve_us};
+  for (const residua::solve_result<double>& result : solved.results) report.include(result);
+  return report;
+}
+
+int run(const options& chosen) {
+  support::refuse_overwriting(chosen.S_path, chosen.x_path);
+  support::refuse_overwriting(chosen.b_path, chosen.x_path);
+  std::ostream& out = support::report_stream(chosen.x_path, chosen.common.json);
+  residua::io::output_file x_file(chosen.x_path);
+  const residua::backend backend = support::choose_backend(chosen.common.device);
+
+  const problem systems = read_problem(chosen.S_path, chosen.b_path, chosen.guess_path);
+  require_symmetric(systems);
+  const bool in_float = solves_in_float(systems, chosen);
+  solution solved =
+      in_float ? solve_in_float(systems, chosen, backend) : solve_as<double>(systems, chosen, backend);
+
+  if (support::same_file(chosen.guess_path, chosen.x_path)) keep_guesses_of_broken_systems(systems, solved);
+  if (in_float) {
+    residua::io::write_npy(x_file, systems.b.shape, std::vector<float>(solved.x.begin(), solved.x.end()));
+  } else {
+    residua::io::write_npy(x_file, systems.b.shape, solved.x);
+  }
+
+  const support::report report = summarise(solved, backend);
+  if (chosen.common.json) {
+    support::print_json(out, report);
+  } else {
+    const auto [n, knots, batch] = systems.shape;
+    support::print_row(out, "systems", "batch ", batch, ", knots ", knots, ", n ", n,
+                       in_float ? ", float" : ", double");
+    support::print_row(out, "method", solved.explanation);
+    support::print_row(out, "precond", chosen.preconditioner);
+    support::print_summary(out, report);
+    support::print_row(out, "output", chosen.x_path, ", shape ", residua::io::format_shape(systems.b.shape));
+  }
+  const bool fixed_budget = chosen.common.fixed_budget();
+  print_failures(std::cerr, systems, solved, fixed_budget, in_float, chosen.preconditioner != "none");
+  return support::succeeded(report.status, fixed_budget) ? support::exit_solved : support::exit_not_solved;
+}
+
+}  // namespace
+}  // namespace solve_tridiag
+
+int main(int argc, char** argv) {
+  return support::run_tool<solve_tridiag::options>(
+      argc, argv, "solve_tridiag", "Solves symmetric definite block-tridiagonal systems S x = b.",
+      solve_tridiag::add_options, solve_tridiag::run);
+}
