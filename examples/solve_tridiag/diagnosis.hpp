@@ -35,8 +35,8 @@ inline std::string advice(residua::solve_status status, bool in_float, bool prec
       return "S is singular or indefinite at this precision. Check that it is positive or negative definite" +
              or_double;
     default:
-      return "Remove any NaN or Inf from the input. Where there is none, check that each D is definite and "
-             "rescale the system" +
+      return "Remove any NaN or Inf from the input. Where there is none, the solve overflowed: rescale the "
+             "system" +
              or_double;
   }
 }

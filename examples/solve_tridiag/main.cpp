@@ -4,6 +4,7 @@
 #include <cstddef>
 #include <iostream>
 #include <ostream>
+#include <string>
 #include <vector>
 
 #include <residua/io.hpp>
@@ -68,6 +69,25 @@ support::report summarise(const solution& solved, residua::backend backend) {
   return report;
 }
 
+void print_summary(std::ostream& out, const problem& systems, const options& chosen, bool in_float,
+                   const std::string& method, const support::report& report) {
+  using support::print_row;
+  const auto [n, knots, batch] = systems.shape;
+  print_row(out, "systems", "batch ", batch, ", knots ", knots, ", n ", n, in_float ? ", float" : ", double");
+  print_row(out, "method", method);
+  print_row(out, "precond", chosen.preconditioner);
+  support::print_summary(out, report);
+  print_row(out, "output", chosen.x_path, ", shape ", residua::io::format_shape(systems.b.shape));
+
+  const double aim =
+      in_float ? residua::stop_rule<float>::default_relative : residua::stop_rule<double>::default_relative;
+  if (!chosen.common.tolerance && report.status == residua::solve_status::converged &&
+      report.residual > aim) {
+    print_row(out, "note", "the residual is above ", aim, ", but within what rounding explains",
+              in_float ? "; --precision double goes further" : "");
+  }
+}
+
 int run(const options& chosen) {
   support::refuse_overwriting(chosen.S_path, chosen.x_path);
   support::refuse_overwriting(chosen.b_path, chosen.x_path);
@@ -92,13 +112,7 @@ int run(const options& chosen) {
   if (chosen.common.json) {
     support::print_json(out, report);
   } else {
-    const auto [n, knots, batch] = systems.shape;
-    support::print_row(out, "systems", "batch ", batch, ", knots ", knots, ", n ", n,
-                       in_float ? ", float" : ", double");
-    support::print_row(out, "method", solved.explanation);
-    support::print_row(out, "precond", chosen.preconditioner);
-    support::print_summary(out, report);
-    support::print_row(out, "output", chosen.x_path, ", shape ", residua::io::format_shape(systems.b.shape));
+    print_summary(out, systems, chosen, in_float, solved.explanation, report);
   }
   const bool fixed_budget = chosen.common.fixed_budget();
   print_failures(std::cerr, systems, solved, fixed_budget, in_float, chosen.preconditioner != "none");

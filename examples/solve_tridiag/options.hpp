@@ -52,7 +52,8 @@ inline void add_options(CLI::App& app, options& chosen) {
       ->type_name("TEXT")
       ->check([](const std::string& method) { return method == "cholesky" ? no_direct_solver : ""; })
       ->check(CLI::IsMember({"auto", "pcg"}));
-  app.add_option("--refine")->group("")->check([](const std::string&) { return no_direct_solver; });
+  app.add_flag_callback("--refine", [] { throw CLI::ValidationError("--refine", no_direct_solver); })
+      ->group("");
   app.add_option("--precond", chosen.preconditioner, "The preconditioner")
       ->check(CLI::IsMember(preconditioners))
       ->capture_default_str();

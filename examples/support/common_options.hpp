@@ -3,11 +3,13 @@
 
 #include <CLI/CLI.hpp>
 #include <algorithm>
+#include <charconv>
 #include <cmath>
 #include <cstdint>
 #include <limits>
 #include <optional>
 #include <string>
+#include <system_error>
 
 #include <residua/core/stop_rule.hpp>
 
@@ -25,16 +27,39 @@ struct common_options {
   [[nodiscard]] bool fixed_budget() const { return tolerance == 0.0; }
 };
 
-inline void add_common_options(CLI::App& app, common_options& options) {
-  constexpr std::int64_t most_iterations = residua::stop_rule<float>::automatic_limit - 1;
-  constexpr int most_runs = 1'000'000;
-  // CLI::NonNegativeNumber lets NaN through.
-  const auto check_tolerance = [](const std::string& text) -> std::string {
-    double value = 0;
-    if (CLI::detail::lexical_cast(text, value) && std::isfinite(value) && value >= 0) return "";
-    return "expected a finite number that is not negative, such as 1e-8, but got \"" + text + '"';
-  };
+namespace detail {
 
+// NaN unless all of the text is one decimal number. CLI11's own reading takes 010 for 8, and 1e-400 for 0.
+inline double parse_decimal(const std::string& text) {
+  double value = 0;
+  const auto [end, code] = std::from_chars(text.data(), text.data() + text.size(), value);
+  return code == std::errc{} && end == text.data() + text.size() ? value : std::nan("");
+}
+
+inline std::string check_tolerance(const std::string& text) {
+  const double value = parse_decimal(text);
+  if (std::isfinite(value) && value >= 0) return "";
+  return "expected 0 or a positive number such as 1e-8, but got \"" + text + '"';
+}
+
+}  // namespace detail
+
+/// Transforms a count within the given bounds, which may be written as 10000 or 1e4.
+inline CLI::Validator count_between(std::uint32_t least, std::uint32_t most) {
+  const auto transform = [=](std::string& text) -> std::string {
+    const double value = detail::parse_decimal(text);
+    if (value != std::trunc(value) || value < least || value > most) {
+      return "expected a whole number from " + std::to_string(least) + " to " + std::to_string(most) +
+             ", but got \"" + text + '"';
+    }
+    text = std::to_string(static_cast<std::uint32_t>(value));
+    return "";
+  };
+  return {transform, ""};
+}
+
+/// Declares the flags, which parsing then stores in `options`.
+inline void add_common_options(CLI::App& app, common_options& options) {
   app.add_option("--device", options.device, "Where to solve; auto takes the CPU where there is no GPU")
       ->check(CLI::IsMember({"auto", "cpu", "gpu"}))
       ->capture_default_str();
@@ -43,11 +68,11 @@ inline void add_common_options(CLI::App& app, common_options& options) {
   app.add_option(
          "--tol", options.tolerance,
          "Residual norm to reach, relative to |b|; 0 runs a fixed budget (default: suits the precision)")
-      ->check(check_tolerance);
+      ->check(detail::check_tolerance);
   app.add_option("--max-iters", options.max_iterations, "Iteration limit (default: grows with the problem)")
-      ->check(CLI::Range(std::int64_t{0}, most_iterations));
+      ->transform(count_between(0, residua::stop_rule<float>::automatic_limit - 1));
   app.add_option("--repeat", options.repeat, "Report median times over this many runs")
-      ->check(CLI::Range(1, most_runs))
+      ->transform(count_between(1, 1'000'000))
       ->capture_default_str();
   app.add_flag("--json", options.json, "Print one JSON object instead of the summary");
 }

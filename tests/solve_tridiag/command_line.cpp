@@ -10,6 +10,7 @@
 #include <set>
 #include <string>
 #include <utility>
+#include <vector>
 
 #include "solve_tridiag/workspace.hpp"
 
@@ -44,6 +45,7 @@ TEST_CASE_METHOD(with_a_system, "a bad flag is refused by name") {
       {"--tol", "-1"},
       {"--tol", "nan"},
       {"--tol", "inf"},
+      {"--tol", "1e-400"},
       {"--tol", "1,5"},
       {"--tol", ""},
       {"--max-iters", "-1"},
@@ -57,6 +59,21 @@ TEST_CASE_METHOD(with_a_system, "a bad flag is refused by name") {
       {"--unknown", "1"},
   }));
   CHECK_THAT(refusal({flag, value}), ContainsSubstring(flag));
+}
+
+TEST_CASE("a count is decimal, however it is written") {
+  const workspace files;
+  files.save<double>(scalar_system(2, -1, std::vector<double>(200, 1)));
+  CHECK(files.report({"--max-iters", GENERATE("10", "010", "1e1")}, 1).at("iterations") == 10);
+}
+
+TEST_CASE("the summary says when the precision kept the default tolerance out of reach") {
+  const workspace files;
+  files.save<float>(scalar_system(2, -1, std::vector<double>(200, 0.1)));
+  CHECK_THAT(files.run().out,
+             ContainsSubstring("converged") && ContainsSubstring("the residual is above 1e-05"));
+  CHECK_THAT(files.run({"--precision", "double"}).out,
+             ContainsSubstring("converged") && !ContainsSubstring("the residual is above"));
 }
 
 TEST_CASE_METHOD(with_a_system, "asking for a direct solver says that there is none") {
