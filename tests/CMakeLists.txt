@@ -4,9 +4,13 @@ include(Catch)
 
 set(RESIDUA_SANITIZER_SHARDS 4 CACHE STRING "Processes that share a test program under compute-sanitizer")
 find_program(RESIDUA_COMPUTE_SANITIZER compute-sanitizer HINTS ${CUDAToolkit_BIN_DIR})
+find_package(Python3 3.10 QUIET COMPONENTS Interpreter)
 
 # Runs of a test program under compute-sanitizer. They exist only for `ctest -C compute-sanitizer`.
 function(residua_add_compute_sanitizer_runs name)
+  if(NOT RESIDUA_COMPUTE_SANITIZER)
+    return()
+  endif()
   math(EXPR last_shard "${RESIDUA_SANITIZER_SHARDS} - 1")
   foreach(tool memcheck racecheck synccheck)
     foreach(shard RANGE ${last_shard})
@@ -40,11 +44,19 @@ function(residua_add_test name)
     target_link_options(${name} PRIVATE ${sanitizers})
     # The CUDA driver maps memory in the range that AddressSanitizer would otherwise protect.
     list(APPEND properties ENVIRONMENT ASAN_OPTIONS=protect_shadow_gap=0)
-  elseif(cuda_sources AND RESIDUA_COMPUTE_SANITIZER)
+  elseif(cuda_sources)
     residua_add_compute_sanitizer_runs(${name})
   endif()
 
   catch_discover_tests(${name} TEST_PREFIX "${name}/" PROPERTIES ${properties})
+endfunction()
+
+# residua_add_python_test(name script [arguments...]). Without Python, CTest lists the test as not run.
+function(residua_add_python_test name script)
+  add_test(NAME ${name} COMMAND Python3::Interpreter ${CMAKE_CURRENT_SOURCE_DIR}/${script} ${ARGN})
+  if(NOT Python3_Interpreter_FOUND)
+    set_tests_properties(${name} PROPERTIES DISABLED ON)
+  endif()
 endfunction()
 
 residua_add_subfolders()
