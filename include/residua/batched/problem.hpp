@@ -19,6 +19,7 @@ struct shape {
   static constexpr std::uint32_t max_state_size = 1024;
   static constexpr std::size_t max_matrix_elements = INT32_MAX;  ///< Of one system.
   static constexpr std::size_t max_batch = INT32_MAX;
+  static constexpr std::size_t max_batch_elements = std::size_t{1} << 48;  ///< Of all matrices together.
 
   std::uint32_t state_size = 0;
   std::uint32_t knots = 0;

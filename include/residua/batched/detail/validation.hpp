@@ -1,0 +1,100 @@
+// The checks that come before any work. Each throws usage_error, and names the argument.
+#pragma once
+
+#include <cmath>
+#include <cstddef>
+#include <cstdint>
+#include <cuda/std/span>
+#include <string>
+
+#include <residua/batched/problem.hpp>
+#include <residua/core/error.hpp>
+
+namespace residua::batched::detail {
+
+[[noreturn]] inline void refuse(const std::string& cause) { throw usage_error("batched solver: " + cause); }
+
+inline std::string describe(const shape& sizes) {
+  return "a batch of " + std::to_string(sizes.batch) + " with " + std::to_string(sizes.knots) + " knots of " +
+         std::to_string(sizes.state_size) + " states";
+}
+
+inline void validate_shape(const shape& sizes) {
+  if (sizes.state_size == 0 || sizes.knots == 0)
+    refuse("a system needs a state and a knot, but got " + describe(sizes));
+  const auto require_at_most = [&](std::size_t value, std::size_t limit, const char* what) {
+    if (value > limit)
+      refuse(describe(sizes) + " exceeds the limit of " + std::to_string(limit) + " " + what);
+  };
+  require_at_most(sizes.state_size, shape::max_state_size, "states");
+  require_at_most(sizes.matrix_elements(), shape::max_matrix_elements, "matrix elements in a system");
+  require_at_most(sizes.batch, shape::max_batch, "systems");
+  require_at_most(sizes.batch * sizes.matrix_elements(), shape::max_batch_elements, "matrix elements in all");
+}
+
+// One of a call's arrays, whatever its type.
+struct operand {
+  const char* name;
+  const void* data;
+  std::size_t size;
+  std::size_t bytes;
+
+  template <class T>
+  operand(const char* label, cuda::std::span<T> array)
+      : name(label), data(array.data()), size(array.size()), bytes(array.size_bytes()) {}
+};
+
+inline void require_size(const operand& array, std::size_t per_system, const shape& sizes) {
+  if (array.size == per_system * sizes.batch) return;
+  refuse(std::string(array.name) + " has " + std::to_string(array.size) + " elements, but " +
+         describe(sizes) + " needs " + std::to_string(per_system * sizes.batch));
+}
+
+inline void require_size_if_given(const operand& array, std::size_t per_system, const shape& sizes) {
+  if (array.size != 0) require_size(array, per_system, sizes);
+}
+
+inline void require_apart(const operand& output, const operand& input) {
+  const auto a = reinterpret_cast<std::uintptr_t>(output.data);
+  const auto b = reinterpret_cast<std::uintptr_t>(input.data);
+  if (output.bytes != 0 && input.bytes != 0 && a < b + input.bytes && b < a + output.bytes) {
+    refuse(std::string(output.name) + " overlaps " + input.name);
+  }
+}
+
+template <class T>
+void validate_rule(const stop_rule<T>& stop) {
+  const auto require_tolerance = [](T value, const char* name) {
+    if (std::isfinite(value) && value >= 0) return;
+    refuse(std::string("the ") + name + " tolerance must be finite and not negative");
+  };
+  if (stop.relative != stop_rule<T>::no_tolerance) require_tolerance(stop.relative, "relative");
+  require_tolerance(stop.absolute, "absolute");
+}
+
+template <class T>
+void validate_systems(const shape& sizes, preconditioner kind, const systems<T>& memory) {
+  const operand S("S", memory.S);
+  const operand Pinv("Pinv", memory.Pinv);
+  const operand b("b", memory.b);
+  const operand guess("guess", memory.guess);
+  const operand x("x", memory.x);
+  require_size(S, sizes.matrix_elements(), sizes);
+  require_size(b, sizes.unknowns(), sizes);
+  require_size(x, sizes.unknowns(), sizes);
+  require_size({"results", memory.results}, 1, sizes);
+  require_size_if_given(guess, sizes.unknowns(), sizes);
+  require_size_if_given({"stop_rules", memory.stop_rules}, 1, sizes);
+  require_size_if_given({"skip", memory.skip}, 1, sizes);
+  if (kind == preconditioner::given) {
+    require_size(Pinv, sizes.matrix_elements(), sizes);
+  } else if (Pinv.size != 0) {
+    refuse("Pinv was passed, but the solver was not planned with preconditioner::given");
+  }
+  require_apart(x, S);
+  require_apart(x, Pinv);
+  if (x.data != b.data) require_apart(x, b);
+  if (x.data != guess.data) require_apart(x, guess);
+}
+
+}  // namespace residua::batched::detail

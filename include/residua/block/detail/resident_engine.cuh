@@ -1,0 +1,234 @@
+// The engine of iteration.hpp for systems that fit on chip. A thread keeps its tiles and a few rows of each
+// vector; only the factor of a product passes through shared memory.
+#pragma once
+
+#include <residua/block/detail/arithmetic.hpp>
+#include <residua/block/detail/iteration.hpp>
+#include <residua/block/detail/resident_matrices.cuh>
+#include <residua/block/detail/resident_plan.hpp>
+#include <residua/block/detail/system.hpp>
+#include <residua/block/detail/warp.cuh>
+#include <residua/core/annotations.hpp>
+
+namespace residua::block::detail {
+
+// The block has the plan's `block_threads`, or else `warps_for(system.size.knots)` warps.
+template <class T, class Plan>
+class resident_engine {
+  using matrices = resident_matrices<T, Plan>;
+  using word = typename matrices::word;
+  using folding = row_fold<Plan::get().rows, Plan::get().lanes>;
+  static constexpr int width = Plan::get().packet_size();
+  static constexpr int rows = Plan::get().rows;
+  static constexpr int lanes = Plan::get().lanes;
+  static constexpr int kept = folding::kept;
+  static constexpr int knot_packets = Plan::get().knot_packets();
+  static constexpr int slot_packets = Plan::get().slot_packets();
+  static constexpr int most_warps = Plan::get().warps_for(Plan::get().knots);
+  static constexpr bool has_spare_warps = Plan::get().warps() > most_warps;
+
+ public:
+  // `scratch` is 16-byte aligned and has the plan's `scratch_bytes`.
+  RESIDUA_DEVICE resident_engine(const system_view<T>& system, void* scratch)
+      : slots_(static_cast<word*>(scratch)),
+        matrices_(slots_ + Plan::get().tiles_offset(system.size.knots) + team_.lane() +
+                  team_.warp() * warp_size * Plan::get().shared_packets()) {
+    constexpr int threads_per_knot = Plan::get().threads_per_knot();
+    const extent size = system.size;
+    const tile_place place{team_.rank / threads_per_knot, team_.rank % threads_per_knot / lanes * rows,
+                           team_.rank % lanes};
+    const bool in_system = place.knot < size.knots;
+    const auto share = folding::share_of(place.lane);
+    const int first_row = place.first_row + share.first;
+    owned_ = in_system ? smaller(share.count, size.state_size - first_row) : 0;
+    const int offset = owned_ > 0 ? place.knot * size.state_size + first_row : 0;
+    solution_ = system.x + offset;
+
+    word* previous_knot = slots_ + Plan::get().vector_offset() + (in_system ? place.knot : 0) * knot_packets;
+    window_ = previous_knot + place.lane;
+
+    __syncthreads();  // The inputs, and the scratch's last use, may be other threads' work.
+    RESIDUA_UNROLL
+    for (int i = 0; i < kept; ++i) {
+      outbox_[i] = reinterpret_cast<T*>(previous_knot + knot_packets) +
+                   matrices::position_in_knot(i < owned_ ? first_row + i : 0);
+      b_[i] = i < owned_ ? system.b[offset + i] : 0;
+      x_[i] = i < owned_ && system.guess != nullptr ? system.guess[offset + i] : 0;
+    }
+    if (holds_tiles()) {
+      matrices_.template load<matrix::S>(system.S, size, place);
+      matrices_.template load<matrix::Pinv>(system.Pinv, size, place);
+    }
+    // Pads, and the slots of absent warps, stay zero from here on.
+    for (int i = team_.rank; i < Plan::get().tiles_offset(size.knots); i += team_.size) slots_[i] = word{};
+    __syncthreads();
+  }
+
+  RESIDUA_DEVICE residual_norms<T> recompute_residual() {
+    wide_sum<T> products[rows];
+    multiply<matrix::S>(x_, products);
+    square_sum<T> squares[3];
+    RESIDUA_UNROLL
+    for (int i = 0; i < kept; ++i) {
+      r_[i] = products[i].subtracted_from(b_[i]);
+      squares[0].add(r_[i]);
+      squares[1].add(b_[i]);
+      squares[2].add(products[i].magnitude + std::fabs(b_[i]));
+    }
+    return norms(squares);
+  }
+
+  RESIDUA_DEVICE void restart(T factor) {
+    RESIDUA_UNROLL
+    for (int i = 0; i < kept; ++i) {
+      r_[i] *= factor;
+      d_[i] = p_[i] = 0;
+    }
+  }
+
+  template <bool WithNorm>
+  RESIDUA_DEVICE residual_products<T> precondition() {
+    T shares[2] = {multiply_and_dot<matrix::Pinv>(r_), 0};
+    RESIDUA_UNROLL
+    for (int i = 0; i < kept; ++i) shares[1] += r_[i] * r_[i];
+    // One butterfly serves both: the lower half-warp totals r.z and the upper r.r.
+    constexpr int half = warp_size / 2;
+    row_fold<2, 2, half>::fold(shares, team_.lane());
+    post<half>(lane_sum<half>(shares[0]));
+    return {sum(0), sum(1)};
+  }
+
+  RESIDUA_DEVICE T search(T beta) {
+    RESIDUA_UNROLL
+    for (int i = 0; i < kept; ++i) p_[i] = w_[i] + beta * p_[i];
+    post<warp_size>(lane_sum(multiply_and_dot<matrix::S>(p_)));
+    return sum(0);
+  }
+
+  RESIDUA_DEVICE void step(T alpha) {
+    RESIDUA_UNROLL
+    for (int i = 0; i < kept; ++i) {
+      r_[i] -= alpha * w_[i];
+      d_[i] += alpha * p_[i];
+    }
+  }
+
+  RESIDUA_DEVICE void commit(T factor) {
+    RESIDUA_UNROLL
+    for (int i = 0; i < kept; ++i) x_[i] += factor * d_[i];
+  }
+
+  RESIDUA_DEVICE void clear_solution() {
+    RESIDUA_UNROLL
+    for (T& element : x_) element = 0;
+  }
+
+  RESIDUA_DEVICE void store_solution() const {
+    RESIDUA_UNROLL
+    for (int i = 0; i < kept; ++i) {
+      if (i < owned_) solution_[i] = x_[i];
+    }
+  }
+
+ private:
+  [[nodiscard]] RESIDUA_DEVICE bool holds_tiles() const {
+    return !has_spare_warps || team_.warp() < most_warps;
+  }
+
+  // Leaves this thread's rows of A v in the first `kept` sums; those of rows that it does not own are zero.
+  // A reduction's barrier follows every product, so the last factor has been read when this one is written.
+  template <matrix Which, class Sum>
+  RESIDUA_DEVICE void multiply(const T (&v)[kept], Sum (&sums)[rows]) {
+    RESIDUA_UNROLL
+    for (int i = 0; i < kept; ++i) {
+      if (i < owned_) *outbox_[i] = v[i];
+    }
+    __syncthreads();  // The factor is complete, and the slots have been read.
+    if (!holds_tiles()) return;
+    matrices_.template multiply<Which>(window_, sums);
+    folding::fold(sums, team_.lane());
+  }
+
+  // w = A v. Returns this thread's share of v.w.
+  template <matrix Which>
+  RESIDUA_DEVICE T multiply_and_dot(const T (&v)[kept]) {
+    plain_sum<T> sums[rows];
+    multiply<Which>(v, sums);
+    T share = 0;
+    RESIDUA_UNROLL
+    for (int i = 0; i < kept; ++i) {
+      w_[i] = sums[i].value;
+      share += v[i] * w_[i];
+    }
+    return share;
+  }
+
+  // Stores the total of each group of `Lanes` lanes in that group's row of slots, and waits for all warps.
+  template <int Lanes>
+  RESIDUA_DEVICE void post(T total) {
+    T* row = reinterpret_cast<T*>(slots_ + team_.lane() / Lanes * slot_packets);
+    if (team_.lane() % Lanes == 0 && holds_tiles()) row[team_.warp()] = total;
+    __syncthreads();
+  }
+
+  // Each thread adds up all the slots itself, as a tree: fewer steps than a second butterfly.
+  [[nodiscard]] RESIDUA_DEVICE T sum(int row) const {
+    T terms[slot_packets * width];
+    RESIDUA_UNROLL
+    for (int index = 0; index < slot_packets; ++index) {
+      const word slots = slots_[row * slot_packets + index];
+      RESIDUA_UNROLL
+      for (int i = 0; i < width; ++i) terms[index * width + i] = slots.element[i];
+    }
+    return tree_sum<0, most_warps>(terms);
+  }
+
+  template <int First, int Count>
+  static RESIDUA_DEVICE T tree_sum(const T (&terms)[slot_packets * width]) {
+    if constexpr (Count == 1) {
+      return terms[First];
+    } else {
+      return tree_sum<First, Count / 2>(terms) + tree_sum<First + Count / 2, Count - Count / 2>(terms);
+    }
+  }
+
+  // The three norms travel side by side, each in a quarter of the warp.
+  RESIDUA_DEVICE residual_norms<T> norms(square_sum<T> (&squares)[3]) {
+    constexpr int quarter = warp_size / 4;
+    const int which = team_.lane() / quarter;
+    square_sum<T>* totals = reinterpret_cast<square_sum<T>*>(slots_ + 2 * slot_packets) + which * most_warps;
+    row_fold<3, 4, quarter>::fold(squares, team_.lane());
+    const square_sum<T> warp_total = lane_sum<quarter>(squares[0]);
+    if (team_.lane() % quarter == 0 && which < 3 && holds_tiles()) totals[team_.warp()] = warp_total;
+    __syncthreads();
+    square_sum<T> total;
+    RESIDUA_UNROLL
+    for (int warp = 0; warp < most_warps; ++warp)
+      total = total + totals[which < 3 ? warp : warp - most_warps];
+    const T norm = total.root();
+    return {__shfl_sync(all_lanes, norm, 0), __shfl_sync(all_lanes, norm, quarter),
+            __shfl_sync(all_lanes, norm, 2 * quarter)};
+  }
+
+  block_team team_;
+  word* slots_;
+  matrices matrices_;
+  const word* window_;
+  T* outbox_[kept];  // Where this thread's rows of a factor go.
+  T* solution_;
+  int owned_;  // How many of the `kept` rows exist.
+  T b_[kept], x_[kept], d_[kept], r_[kept], p_[kept];
+  T w_[kept];  // The latest product: z and w are never needed at once.
+};
+
+// Solves on chip and stores x. There is no barrier at the end.
+template <class Plan, class T>
+RESIDUA_DEVICE solve_result<T> solve_resident(const system_view<T>& system, const stop_rule<T>& stop,
+                                              void* scratch) {
+  resident_engine<T, Plan> engine(system, scratch);
+  const solve_result<T> result = solve_to_rule(engine, stop, system.size.unknowns());
+  engine.store_solution();
+  return result;
+}
+
+}  // namespace residua::block::detail

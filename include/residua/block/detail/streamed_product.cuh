@@ -1,0 +1,117 @@
+// A v for strips that stay in memory, by a block of any size and in few registers.
+#pragma once
+
+#include <cstdint>
+#include <type_traits>
+
+#include <residua/block/detail/arithmetic.hpp>
+#include <residua/block/detail/system.hpp>
+#include <residua/block/detail/warp.cuh>
+#include <residua/core/annotations.hpp>
+
+namespace residua::block::detail {
+
+// `Lanes` adjacent lanes walk along `Rows` rows of one knot together, each fetching `Columns` columns at a
+// time. Their loads are contiguous, and each element of v that a lane fetches serves all the rows.
+template <int Rows, int Lanes, int Columns>
+struct tiling {
+  static constexpr int rows = Rows;
+  static constexpr int lanes = Lanes;
+  static constexpr int columns = Columns;
+};
+
+// Loads in flight hide the cache's latency, but must leave room for the solver in 64 registers.
+template <class T, int StateSize>
+RESIDUA_HOST_DEVICE constexpr auto choose_tiling() {
+  constexpr bool single = limits<T>::single;
+  constexpr int most_rows = StateSize <= 4 ? 2 : (StateSize <= 8 ? 4 : 7);
+  constexpr int rows = ceil_div(StateSize, ceil_div(StateSize, most_rows));
+  if constexpr (StateSize <= 4)
+    return tiling<rows, 2, single ? 6 : 3>{};
+  else if constexpr (StateSize <= 8)
+    return tiling<rows, single ? 4 : 8, single ? 6 : 1>{};
+  else if constexpr (StateSize <= 16)
+    return tiling<rows, single ? 8 : 16, single ? 6 : 1>{};
+  else
+    return tiling<rows, 16, single ? 4 : 1>{};
+}
+
+template <class T, int StateSize>
+using tiling_for = decltype(choose_tiling<T, StateSize>());
+
+template <int Width, class T>
+RESIDUA_DEVICE packet<T, Width> load_if(bool wanted, const T* first) {
+  packet<T, Width> loaded{};
+  if (wanted) loaded = *reinterpret_cast<const packet<T, Width>*>(first);
+  return loaded;
+}
+
+template <int Width, class Tiling, class Sum, class T, class Emit>
+RESIDUA_DEVICE void tiled_product(block_team team, const T* A, const T* v, extent size, Emit& emit) {
+  using word = packet<T, Width>;
+  using folding = row_fold<Tiling::rows, Tiling::lanes>;
+  constexpr int tiles_per_warp = warp_size / Tiling::lanes;
+  if (team.warp() >= team.full_warps()) return;
+
+  const int n = size.state_size;
+  const int tiles_per_knot = ceil_div(n, Tiling::rows);
+  const int tiles = size.knots * tiles_per_knot;
+  const auto mine = folding::share_of(team.lane());
+
+  RESIDUA_UNROLL_BY(1)
+  for (int base = team.warp() * tiles_per_warp; base < tiles; base += team.full_warps() * tiles_per_warp) {
+    const int tile = base + team.lane() / Tiling::lanes;
+    const int knot = static_cast<int>(static_cast<unsigned>(tile) / static_cast<unsigned>(tiles_per_knot));
+    const int row_in_knot = (tile - knot * tiles_per_knot) * Tiling::rows;
+    const int first_row = knot * n + row_in_knot;
+    const int rows = n % Tiling::rows == 0 ? Tiling::rows : n - row_in_knot;
+
+    Sum sums[Tiling::rows];
+    const int end = tile < tiles ? size.end_column(knot) : 0;
+    RESIDUA_UNROLL_BY(1)
+    for (int column = size.first_column(knot) + team.lane() % Tiling::lanes * Width; column < end;
+         column += Tiling::lanes * Tiling::columns) {
+      const T* factors = v + ((knot - 1) * n + column);
+      const T* top = A + (first_row * size.strip_width() + column);
+      RESIDUA_UNROLL
+      for (int ahead = 0; ahead < Tiling::lanes * Tiling::columns; ahead += Tiling::lanes * Width) {
+        const bool inside = ahead == 0 || column + ahead < end;
+        const word factor = load_if<Width>(inside, factors + ahead);
+        RESIDUA_UNROLL
+        for (int i = 0; i < Tiling::rows; ++i) {
+          const word entry = load_if<Width>(inside && i < rows, top + i * size.strip_width() + ahead);
+          RESIDUA_UNROLL
+          for (int j = 0; j < Width; ++j) sums[i].add_product(entry.element[j], factor.element[j]);
+        }
+      }
+    }
+
+    folding::fold(sums, team.lane());
+    RESIDUA_UNROLL
+    for (int i = 0; i < folding::kept; ++i) {
+      if (tile < tiles && i < mine.count && mine.first + i < rows) emit(first_row + mine.first + i, sums[i]);
+    }
+  }
+}
+
+// Calls emit(row, Sum) once for each row of A v, from the thread that holds it. v is unpadded. No barrier.
+template <class Tiling, class Sum, class T, class Emit>
+RESIDUA_DEVICE void streamed_product(block_team team, const T* A, const T* v, extent size, Emit emit) {
+  if (team.full_warps() == 0) {
+    RESIDUA_UNROLL_BY(1)
+    for (int row = team.rank; row < size.unknowns(); row += team.size) {
+      emit(row, row_product<Sum>(A, v, size, row));
+    }
+    return;
+  }
+  if constexpr (std::is_same_v<Sum, plain_sum<float>>) {
+    const auto addresses = reinterpret_cast<std::uintptr_t>(A) | reinterpret_cast<std::uintptr_t>(v);
+    if (size.state_size % 2 == 0 && addresses % sizeof(packet<T, 2>) == 0) {
+      tiled_product<2, Tiling, Sum>(team, A, v, size, emit);
+      return;
+    }
+  }
+  tiled_product<1, Tiling, Sum>(team, A, v, size, emit);
+}
+
+}  // namespace residua::block::detail

@@ -1,0 +1,151 @@
+// Threads, warps, and sums across the lanes of a warp. Every sum has a fixed order.
+#pragma once
+
+#include <cstdint>
+#include <cstring>
+
+#include <residua/block/detail/arithmetic.hpp>
+#include <residua/block/detail/hardware.hpp>
+#include <residua/core/annotations.hpp>
+
+namespace residua::block::detail {
+
+inline constexpr unsigned all_lanes = 0xffffffffU;
+
+// The calling thread's place in a block of any shape. Ranks follow the order in which warps are formed.
+struct block_team {
+  int rank = static_cast<int>(threadIdx.x + blockDim.x * (threadIdx.y + blockDim.y * threadIdx.z));
+  int size = static_cast<int>(blockDim.x * blockDim.y * blockDim.z);
+
+  [[nodiscard]] RESIDUA_DEVICE int lane() const { return rank & (warp_size - 1); }
+  [[nodiscard]] RESIDUA_DEVICE int warp() const { return rank >> 5; }
+  [[nodiscard]] RESIDUA_DEVICE int full_warps() const { return size >> 5; }
+  [[nodiscard]] RESIDUA_DEVICE int warps() const { return (size + warp_size - 1) >> 5; }
+  static RESIDUA_DEVICE void sync() { __syncthreads(); }
+};
+
+// A value as the 32-bit registers that hold it.
+template <class Value>
+struct register_words {
+  static constexpr int count = sizeof(Value) / sizeof(std::uint32_t);
+  std::uint32_t word[count];
+
+  RESIDUA_DEVICE explicit register_words(const Value& value) { memcpy(word, &value, sizeof word); }
+
+  [[nodiscard]] RESIDUA_DEVICE Value value() const {
+    Value whole;
+    memcpy(static_cast<void*>(&whole), word, sizeof word);
+    return whole;
+  }
+};
+
+template <class Value, class Shuffle>
+RESIDUA_DEVICE Value shuffle_words(const Value& value, Shuffle shuffle) {
+  register_words<Value> words(value);
+  RESIDUA_UNROLL
+  for (std::uint32_t& word : words.word) word = shuffle(word);
+  return words.value();
+}
+
+// Given `?:`, the compiler branches on the lane and copies the shuffles that follow into both arms, where
+// they run diverged and several times slower.
+RESIDUA_DEVICE std::uint32_t select_word(bool condition, std::uint32_t if_true, std::uint32_t if_false) {
+#ifdef __CUDA_ARCH__
+  std::uint32_t chosen;
+  asm("{.reg .pred p; setp.ne.u32 p, %3, 0; selp.b32 %0, %1, %2, p;}"
+      : "=r"(chosen)
+      : "r"(if_true), "r"(if_false), "r"(static_cast<std::uint32_t>(condition)));
+  return chosen;
+#else
+  return condition ? if_true : if_false;
+#endif
+}
+
+template <class Value>
+RESIDUA_DEVICE Value select(bool condition, const Value& if_true, const Value& if_false) {
+  register_words<Value> chosen(if_true);
+  const register_words<Value> other(if_false);
+  RESIDUA_UNROLL
+  for (int i = 0; i < register_words<Value>::count; ++i) {
+    chosen.word[i] = select_word(condition, chosen.word[i], other.word[i]);
+  }
+  return chosen.value();
+}
+
+template <class Value>
+RESIDUA_DEVICE Value from_partner_lane(const Value& value, int distance) {
+  return shuffle_words(value, [=](std::uint32_t word) { return __shfl_xor_sync(all_lanes, word, distance); });
+}
+
+// The sum over each aligned group of `Lanes` lanes of a full warp, with the same bits in all of them.
+template <int Lanes = warp_size, class Value>
+RESIDUA_DEVICE Value lane_sum(Value value) {
+  RESIDUA_UNROLL
+  for (int distance = Lanes / 2; distance > 0; distance /= 2)
+    value = value + from_partner_lane(value, distance);
+  return value;
+}
+
+// The sum over a warp that has only its first `lanes` lanes, fewer than 32.
+template <class Value>
+RESIDUA_DEVICE Value ragged_lane_sum(const Value& value, int lanes) {
+  const unsigned mask = (1U << lanes) - 1;
+  Value sum{};
+  RESIDUA_UNROLL_BY(1)
+  for (int lane = 0; lane < lanes; ++lane) {
+    sum = sum + shuffle_words(value, [=](std::uint32_t word) { return __shfl_sync(mask, word, lane); });
+  }
+  return sum;
+}
+
+// `Lanes` lanes, `Spacing` apart, each hold partial sums of the same `Rows` rows. Folding totals them and
+// deals the rows out: at each step a lane keeps half its rows and hands its partner the others, so it takes
+// about Rows shuffles where a sum for each row would take Rows * log2(Lanes).
+template <int Rows, int Lanes, int Spacing = 1>
+struct row_fold {
+  static constexpr int kept = ceil_div(Rows, Lanes);
+
+  // After `fold`, a lane has the totals of rows [first, first + count) in its first `count` sums.
+  struct share {
+    int first;
+    int count;
+  };
+
+  static RESIDUA_DEVICE share share_of(int lane) {
+    share rows{0, Rows};
+    int held = Rows;
+    RESIDUA_UNROLL
+    for (int distance = Spacing * Lanes / 2; distance >= Spacing; distance /= 2) {
+      held = ceil_div(held, 2);
+      rows = (lane & distance) != 0 ? share{rows.first + held, rows.count - held}
+                                    : share{rows.first, smaller(rows.count, held)};
+    }
+    return rows;
+  }
+
+  // The whole warp calls this together.
+  template <int Held = Rows, int Distance = Spacing * Lanes / 2, class Sum>
+  static RESIDUA_DEVICE void fold(Sum (&sums)[Rows], [[maybe_unused]] int lane) {
+    if constexpr (Distance >= Spacing) {
+      constexpr int half = ceil_div(Held, 2);
+      const bool keeps_upper = (lane & Distance) != 0;
+      RESIDUA_UNROLL
+      for (int i = 0; i < half; ++i) {
+        const Sum lower = sums[i];
+        Sum upper{};
+        if (i + half < Held) upper = sums[i + half];
+        sums[i] = select(keeps_upper, upper, lower) +
+                  from_partner_lane(select(keeps_upper, lower, upper), Distance);
+      }
+      fold<half, Distance / 2>(sums, lane);
+    }
+  }
+};
+
+// `Count` elements that load as one word.
+template <class T, int Count>
+struct alignas(Count * sizeof(T)) packet {
+  T element[Count];
+};
+
+}  // namespace residua::block::detail

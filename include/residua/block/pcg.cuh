@@ -1,0 +1,93 @@
+// PCG inside a kernel with any thread count, under the contract of GLASS's solver.
+#pragma once
+
+#include <cmath>
+#include <cstddef>
+#include <cstdint>
+
+#include <residua/block/detail/arithmetic.hpp>
+#include <residua/block/detail/iteration.hpp>
+#include <residua/block/detail/streamed_engine.cuh>
+#include <residua/block/layout.cuh>
+#include <residua/core/annotations.hpp>
+#include <residua/core/solve_result.hpp>
+
+namespace residua::block {
+namespace detail {
+
+// Ends a cycle when |r.z| < absolute + relative * |r0.z0|. An r.z of zero is left to the breakdown test.
+template <class T>
+struct rz_goal {
+  static constexpr bool needs_norm = false;
+  T bound;
+  T pending_relative;  // Folded into the bound by the first test.
+
+  RESIDUA_DEVICE bool met(const residual_products<T>& products) {
+    const T size = std::fabs(products.rz);
+    bound += pending_relative * size;
+    pending_relative = 0;
+    return size < bound && size != 0;
+  }
+};
+
+template <class Engine, class T>
+RESIDUA_DEVICE solve_result<T> solve_to_rz(Engine& engine, std::uint32_t limit, T relative, T absolute) {
+  iteration_count iterations{0, limit};
+  solve_status status = solve_status::converged;
+  engine.replace_residual();
+  T residual = engine.residual_norm();
+
+  if (residual != 0 && is_finite(residual)) {
+    const T scale = power_of_two_below(residual);
+    const cycle_end end =
+        run_cycle(engine, rz_goal<T>{absolute / scale / scale, relative}, scale, iterations);
+    if (end == cycle_end::out_of_iterations) status = solve_status::iteration_limit;
+    if (end == cycle_end::non_finite) status = solve_status::non_finite;
+    // The scaled residual began near 1. Unless it has vanished, it is not why the divisor did.
+    if (end == cycle_end::zero_divisor && !(engine.residual_norm() <= 4 * limits<T>::epsilon)) {
+      status = solve_status::breakdown;
+    }
+    if (iterations.done > 0) {
+      engine.replace_residual();
+      residual = engine.residual_norm();
+    }
+  }
+  return make_result(is_finite(residual) ? status : solve_status::non_finite, iterations.done, residual,
+                     engine.rhs_norm());
+}
+
+}  // namespace detail
+
+/// The dynamic shared memory that `pcg` needs in a block of `threads` threads.
+template <class T, std::uint32_t state_size, std::uint32_t knot_points>
+RESIDUA_HOST_DEVICE constexpr std::size_t pcg_scratch_bytes(std::uint32_t threads) {
+  return (detail::streamed_vectors * padded_size<state_size, knot_points> +
+          detail::ceil_div<std::size_t>(threads, detail::warp_size)) *
+         sizeof(T);
+}
+
+/// Solves S x = b with the whole block, which may have any size and shape, and gives every thread the result.
+///
+/// S and Pinv are [L|D|R] strips in global or shared memory, with z = Pinv r. b and x are padded, and may be
+/// the same array; x holds the guess and receives the solution. `s_mem` has `pcg_scratch_bytes` and may hold
+/// anything. No pointer needs more than T's alignment.
+///
+/// It converges when |r.z| < abs_tol + rel_tol * |r0.z0| or the residual vanishes. That bounds a square of
+/// the updated residual, so read the result's `residual` to learn how good x is, or use `pcg_solver`.
+///
+/// Thread 0 writes `*iters` unless it is null. The call begins with a barrier, and with TRAILING_SYNC ends on
+/// one; without it, place a barrier before reading `*iters` in another thread or writing to `s_mem`.
+template <class T, std::uint32_t state_size, std::uint32_t knot_points, bool TRAILING_SYNC = true>
+RESIDUA_DEVICE solve_result<T> pcg(T* x, const T* S, const T* Pinv, const T* b, T* s_mem,
+                                   std::uint32_t max_iters, T rel_tol, T abs_tol, std::uint32_t* iters) {
+  constexpr detail::extent size = detail::checked_extent<state_size, knot_points>();
+  detail::streamed_engine<T, detail::tiling_for<T, state_size>> engine(
+      {size, S, Pinv, b + state_size, x + state_size, x + state_size}, s_mem,
+      s_mem + detail::streamed_vectors * padded_size<state_size, knot_points>);
+  const solve_result<T> result = detail::solve_to_rz(engine, max_iters, rel_tol, abs_tol);
+  if (iters != nullptr && detail::block_team{}.rank == 0) *iters = result.iterations;
+  if constexpr (TRAILING_SYNC) __syncthreads();
+  return result;
+}
+
+}  // namespace residua::block
