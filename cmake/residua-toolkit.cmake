@@ -15,6 +15,11 @@ else()
   target_compile_features(residua::toolkit INTERFACE cuda_std_20)
 endif()
 
+# The libcu++ of CUDA 12.4 declares cuda::stream_ref only on request.
+if(CCCL_VERSION VERSION_LESS 3)
+  target_compile_definitions(residua::toolkit INTERFACE LIBCUDACXX_ENABLE_EXPERIMENTAL_MEMORY_RESOURCE)
+endif()
+
 # A program must hold one runtime only, so follow the choice that the consuming target makes for its kernels.
 target_link_libraries(residua::toolkit INTERFACE
   $<IF:$<STREQUAL:$<UPPER_CASE:$<TARGET_PROPERTY:CUDA_RUNTIME_LIBRARY>>,SHARED>,CUDA::cudart,CUDA::cudart_static>
