@@ -43,8 +43,7 @@ RESIDUA_DEVICE solve_result<T> solve_to_rz(Engine& engine, std::uint32_t limit, 
         run_cycle(engine, rz_goal<T>{absolute / scale / scale, relative}, scale, iterations);
     if (end == cycle_end::out_of_iterations) status = solve_status::iteration_limit;
     if (end == cycle_end::non_finite) status = solve_status::non_finite;
-    // The scaled residual began near 1. Unless it has vanished, it is not why the divisor did.
-    if (end == cycle_end::zero_divisor && !(engine.residual_norm() <= 4 * limits<T>::epsilon)) {
+    if (end == cycle_end::zero_divisor && !(engine.residual_norm() <= vanished_norm<T>)) {
       status = solve_status::breakdown;
     }
     if (iterations.done > 0) {

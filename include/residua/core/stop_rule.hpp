@@ -11,7 +11,8 @@ namespace residua {
 /// - No tolerance given: the solve aims at `default_relative`. Where T cannot hold so good an x, it accepts a
 ///   residual that rounding x alone explains: at most epsilon * | |A| |x| + |b| |, and at most |b| / 16.
 /// - Only `absolute` given: `relative` counts as 0.
-/// - Both 0: a fixed budget of `max_iterations`, which ends early only when the residual vanishes.
+/// - Both 0: a fixed budget of `max_iterations`, which converges early only when the residual vanishes: the
+///   updated one underflows, and the recomputed one is at most 4 * epsilon * |b|.
 template <class T>
 struct stop_rule {
   /// The value of `relative` that means "none given".

@@ -70,7 +70,10 @@ std::optional<kernel_choice<T>> choose_resident(std::integer_sequence<int, State
 // The streamed kernel whose tiling suits states of about `StateSize`.
 template <class T, int StateSize>
 kernel_choice<T> streamed_like(extent size) {
-  using tiling = block::detail::tiling_for<T, StateSize>;
+  // With sizes known only at run time, each row's address takes registers, which leaves fewer for loads.
+  using base = block::detail::tiling_for<T, StateSize>;
+  using tiling = block::detail::tiling<base::rows, base::lanes,
+                                       base::rows <= 2 ? base::columns : std::min(base::columns, 2)>;
   constexpr int warp = block::detail::warp_size;
   const std::int64_t lanes =
       std::int64_t{size.knots} * ceil_div(size.state_size, tiling::rows) * tiling::lanes;

@@ -55,9 +55,14 @@ struct iteration_count {
 enum class cycle_end : std::uint8_t {
   goal_met,
   out_of_iterations,
-  zero_divisor,  // r.z or p.Sp is zero or has underflowed: either a breakdown, or no residual is left.
+  vanished,      // A divisor underflowed because no updated residual is left.
+  zero_divisor,  // r.z or p.Sp is zero or has underflowed, and the residual is not known to be the cause.
   non_finite,
 };
+
+// The scaled residual starts near 1, so one under this has vanished.
+template <class T>
+inline constexpr T vanished_norm = 4 * limits<T>::epsilon;
 
 template <class T>
 RESIDUA_HOST_DEVICE cycle_end failure_from(T bad_divisor) {
@@ -72,9 +77,11 @@ template <class Engine, class Goal, class T>
 RESIDUA_HOST_DEVICE cycle_end run_cycle(Engine& engine, Goal goal, T scale, iteration_count& iterations) {
   engine.restart(1 / scale);
   cycle_end end = cycle_end::goal_met;
+  residual_products<T> products{};
+  const std::uint32_t done_before = iterations.done;
   T inverse_rz = 0;  // Makes the first beta zero.
   for (;; ++iterations.done) {
-    const residual_products<T> products = engine.template precondition<Goal::needs_norm>();
+    products = engine.template precondition<Goal::needs_norm>();
     if (goal.met(products)) break;
     if (!is_divisor(products.rz) || iterations.done == iterations.limit) {
       end = is_divisor(products.rz) ? cycle_end::out_of_iterations : failure_from(products.rz);
@@ -92,7 +99,9 @@ RESIDUA_HOST_DEVICE cycle_end run_cycle(Engine& engine, Goal goal, T scale, iter
     engine.step(alpha);
   }
   engine.commit(scale);
-  return end;
+  const bool nothing_left =
+      Goal::needs_norm && iterations.done > done_before && products.rr <= vanished_norm<T> * vanished_norm<T>;
+  return end == cycle_end::zero_divisor && nothing_left ? cycle_end::vanished : end;
 }
 
 // Ends a cycle when the updated residual's norm is under a bound. A bound of zero is never met.
@@ -121,7 +130,8 @@ RESIDUA_HOST_DEVICE resolved_rule<T> resolve(const stop_rule<T>& stop, int unkno
   using rule = stop_rule<T>;
   const bool no_relative = stop.relative == rule::no_tolerance;
   const bool no_tolerance = no_relative && stop.absolute == 0;
-  const T relative = no_relative ? (no_tolerance ? rule::default_relative : 0) : stop.relative;
+  T relative = no_relative ? 0 : stop.relative;
+  if (no_tolerance) relative = rule::default_relative;
   const auto grown = static_cast<std::uint32_t>(
       smaller<std::uint64_t>(1000 + 20 * static_cast<std::uint64_t>(unknowns), UINT32_MAX));
   return {relative, stop.absolute, stop.max_iterations == rule::automatic_limit ? grown : stop.max_iterations,
@@ -151,11 +161,11 @@ RESIDUA_HOST_DEVICE solve_result<T> solve_to_rule(Engine& engine, const stop_rul
   cycle_end end = cycle_end::goal_met;
   T previous = limits<T>::infinity;
 
-  for (int cycles = 0;; ++cycles) {
+  for (std::uint32_t cycles = 0;; ++cycles) {
     const residual_norms<T> norms = engine.recompute_residual();
     const T target = (rule.absolute + rule.relative * norms.rhs) * (1 - norm_error);
-    const bool vanished = rule.fixed_budget && end == cycle_end::zero_divisor;
-    const T accepted = rule.accepts_floor || vanished ? larger(target, norms.rounding_floor()) : target;
+    T accepted = rule.accepts_floor ? larger(target, norms.rounding_floor()) : target;
+    if (rule.fixed_budget && end == cycle_end::vanished) accepted = vanished_norm<T> * norms.rhs;
     const bool improved = norms.residual < progress * previous;
     const auto stop_as = [&](solve_status status) {
       return make_result(status, iterations.done, norms.residual, norms.rhs);
@@ -170,7 +180,7 @@ RESIDUA_HOST_DEVICE solve_result<T> solve_to_rule(Engine& engine, const stop_rul
     if (end == cycle_end::non_finite) return stop_as(solve_status::non_finite);
     if (end == cycle_end::zero_divisor && !improved) return stop_as(solve_status::breakdown);
     if (iterations.done == iterations.limit) return stop_as(solve_status::iteration_limit);
-    if (cycles > 1 && !improved) return stop_as(solve_status::stalled);
+    if (cycles > 1 && !improved && !rule.fixed_budget) return stop_as(solve_status::stalled);
 
     previous = norms.residual;
     const T scale = power_of_two_below(norms.residual);

@@ -56,8 +56,8 @@ class resident_engine {
       x_[i] = i < owned_ && system.guess != nullptr ? system.guess[offset + i] : 0;
     }
     if (holds_tiles()) {
-      matrices_.template load<matrix::S>(system.S, size, place);
       matrices_.template load<matrix::Pinv>(system.Pinv, size, place);
+      matrices_.template load<matrix::S>(system.S, size, place);
     }
     // Pads, and the slots of absent warps, stay zero from here on.
     for (int i = team_.rank; i < Plan::get().tiles_offset(size.knots); i += team_.size) slots_[i] = word{};

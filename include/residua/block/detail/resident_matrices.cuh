@@ -39,6 +39,7 @@ class resident_matrices {
   // `overflow` is this thread's first packet in shared memory; its others follow a warp's width apart.
   RESIDUA_DEVICE explicit resident_matrices(word* overflow) : overflow_(overflow) {}
 
+  // Call it for Pinv first: what goes to shared memory then passes through registers that are still free.
   template <matrix Which>
   RESIDUA_DEVICE void load(const T* strips, extent size, tile_place place) {
     const int n = size.state_size;
@@ -46,7 +47,7 @@ class resident_matrices {
                           place.knot + 1 < size.knots};
     const T* corner = strips + (used[1] ? (place.knot * n + place.first_row) * 3 * n + place.lane : 0);
     RESIDUA_UNROLL
-    for (int index = 0; index < tile_packets; ++index) {
+    for (int index = tile_packets - 1; index >= 0; --index) {
       word entries;
       RESIDUA_UNROLL
       for (int i = 0; i < width; ++i) {

@@ -51,7 +51,7 @@ struct resident_plan {
   // What the solver needs beside the tiles: addresses, scalars, the wide sums of the residual, a few packets
   // in flight, and six values for each row that the thread owns.
   [[nodiscard]] RESIDUA_HOST_DEVICE constexpr int working_registers() const {
-    return 24 + (8 + 3 * rows + 6 * ceil_div(rows, lanes)) * element_bytes / 4;
+    return 24 + (larger(8, 2 * columns()) + 3 * rows + 6 * ceil_div(rows, lanes)) * element_bytes / 4;
   }
   // Of the two tiles together, S first. The rest lie in shared memory.
   [[nodiscard]] RESIDUA_HOST_DEVICE constexpr int register_packets() const {

@@ -24,7 +24,7 @@ struct tiling {
 template <class T, int StateSize>
 RESIDUA_HOST_DEVICE constexpr auto choose_tiling() {
   constexpr bool single = limits<T>::single;
-  constexpr int most_rows = StateSize <= 4 ? 2 : (StateSize <= 8 ? 4 : 7);
+  constexpr int most_rows = StateSize <= 8 ? 2 * ceil_div(StateSize, 4) : 7;
   constexpr int rows = ceil_div(StateSize, ceil_div(StateSize, most_rows));
   if constexpr (StateSize <= 4)
     return tiling<rows, 2, single ? 6 : 3>{};
