@@ -8,14 +8,6 @@
 
 namespace residua {
 
-/// The type of `host`.
-struct host_t {
-  explicit host_t() = default;
-};
-
-/// Names the host side of a dual vector. A stream names the device side.
-inline constexpr host_t host{};
-
 /// Which sides of a dual vector hold its current values.
 enum class coherence : std::uint8_t {
   empty,   ///< Neither: nothing has been written yet.
@@ -23,6 +15,14 @@ enum class coherence : std::uint8_t {
   device,  ///< The device alone.
   both,    ///< The two sides agree.
 };
+
+/// The type of `host`.
+struct host_t {
+  explicit host_t() = default;
+};
+
+/// Names the host side of a dual vector. A stream names the device side.
+inline constexpr host_t host{};
 
 /// The enumerator's name, such as "both".
 constexpr const char* to_string(coherence state) {

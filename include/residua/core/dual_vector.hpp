@@ -115,16 +115,20 @@ class dual_vector {
   }
 
   /// Host access waits for the device work that it depends on.
-  host_guard<const T, Memory> read(host_t side) const { return {mirror_, side, intent::read}; }
-  host_guard<T, Memory> modify(host_t side) { return {mirror_, side, intent::modify}; }
-  host_guard<T, Memory> overwrite(host_t side) { return {mirror_, side, intent::overwrite}; }
+  [[nodiscard]] host_guard<const T, Memory> read(host_t side) const { return {mirror_, side, intent::read}; }
+  [[nodiscard]] host_guard<T, Memory> modify(host_t side) { return {mirror_, side, intent::modify}; }
+  [[nodiscard]] host_guard<T, Memory> overwrite(host_t side) { return {mirror_, side, intent::overwrite}; }
 
   /// Device access makes `stream` wait, not the host.
-  device_guard<const T, Memory> read(cuda::stream_ref stream) const {
+  [[nodiscard]] device_guard<const T, Memory> read(cuda::stream_ref stream) const {
     return {mirror_, stream, intent::read};
   }
-  device_guard<T, Memory> modify(cuda::stream_ref stream) { return {mirror_, stream, intent::modify}; }
-  device_guard<T, Memory> overwrite(cuda::stream_ref stream) { return {mirror_, stream, intent::overwrite}; }
+  [[nodiscard]] device_guard<T, Memory> modify(cuda::stream_ref stream) {
+    return {mirror_, stream, intent::modify};
+  }
+  [[nodiscard]] device_guard<T, Memory> overwrite(cuda::stream_ref stream) {
+    return {mirror_, stream, intent::overwrite};
+  }
 
   /// Starts the transfer, if any, that a read of that side would need.
   void prefetch(host_t /*side*/) const {
@@ -135,7 +139,7 @@ class dual_vector {
   /// The values, by way of `read(host)`.
   [[nodiscard]] std::vector<T> to_vector() const {
     const auto values = read(host);
-    return {values.begin(), values.end()};
+    return std::vector<T>(values.begin(), values.end());
   }
 
   /// The values after the work on `stream`, replays included. The state stays as it is.

@@ -25,7 +25,7 @@ class dual_vector;
 /// A host guard is a contiguous range. A device guard covers the work enqueued on its stream during its life,
 /// and orders all later access after that work. The stream must outlive the guard; the vector need not.
 template <class T, class Side, class Memory = cuda_memory>
-class [[nodiscard]] guard {
+class guard {
   static constexpr bool on_host = std::same_as<Side, host_t>;
 
  public:
