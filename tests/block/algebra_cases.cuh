@@ -108,6 +108,7 @@ TEMPLATE_TEST_CASE("the preconditioners match their dense formulas, and are exac
   const dim3 block = GENERATE(from_range(harness::block_shapes()));
   preconditioner_kernel<TestType, 1, 1>::check(block, 1);
   preconditioner_kernel<TestType, 14, 9>::check(block, 1);
+  preconditioner_kernel<TestType, 33, 2>::check(block, 1);
   for (const double scale : {1.0, -1.0, 1e-25, 1e25})
     preconditioner_kernel<TestType, 3, 25>::check(block, scale);
 }

@@ -69,7 +69,8 @@ static_assert(glass::pcg_scratch_bytes<double, 3, 5>(33) == (5 * 7 * 3 + 2) * si
 TEST_CASE("pcg, B1 and B2: no step where none is needed") {
   problem system = t4();
   system.guess = {1, 2, 3, 4};
-  CHECK(solve(system) == tridiag::outcome{system.guess, solve_status::converged, 0, 0, 0});
+  const auto exact = solve(system);
+  CHECK(exact == tridiag::outcome{system.guess, solve_status::converged, 0, 0, 0});
 
   system.b = values(4);
   const auto from_afar = solve(system);
@@ -81,8 +82,8 @@ TEST_CASE("pcg, B1 and B2: no step where none is needed") {
 }
 
 TEST_CASE("pcg, B3: with both tolerances 0 it stops when the residual vanishes") {
-  CHECK(solve(tridiag::scalar_chain(0, 1, t4().b), {.max_iters = 50, .rel_tol = 0}) ==
-        tridiag::outcome{t4().b, solve_status::converged, 1, 0, 0});
+  const auto identity = solve(tridiag::scalar_chain(0, 1, t4().b), {.max_iters = 50, .rel_tol = 0});
+  CHECK(identity == tridiag::outcome{t4().b, solve_status::converged, 1, 0, 0});
   const auto found = solve(t4(), {.rel_tol = 0});
   CHECK(found.status == solve_status::converged);
   CHECK(found.iterations < 200);
@@ -147,8 +148,9 @@ TEST_CASE("pcg, B8 and B10: a zero divisor is a breakdown") {
 TEST_CASE("pcg, B9: a negative definite system is as good as a positive one") {
   problem system = t4();
   for (values* array : {&system.S, &system.Pinv, &system.b}) *array = scaled(*array, -1);
-  CHECK(solve(system).status == solve_status::converged);
-  CHECK(solve(system) == solve(t4()));
+  const auto found = solve(system);
+  CHECK(found.status == solve_status::converged);
+  CHECK(found == solve(t4()));
 }
 
 TEST_CASE("pcg, B11: its residual is the true one, not the one that met the rule", "[slow]") {
@@ -191,7 +193,8 @@ TEMPLATE_TEST_CASE("pcg, B17: every block shape is right, and repeats bit for bi
   const dim3 block = GENERATE(from_range(harness::block_shapes()));
   CAPTURE(block.x, block.y, block.z);
   const problem system = with_corners(tridiag::random_problem(14, 9, 2), NAN);
-  CHECK(solve_tightly<TestType, 14, 9>(system, block) == solve_tightly<TestType, 14, 9>(system, block));
+  const auto first = solve_tightly<TestType, 14, 9>(system, block);
+  CHECK(first == solve_tightly<TestType, 14, 9>(system, block));
 }
 
 TEMPLATE_TEST_CASE("pcg: other sizes, and pointers with only T's alignment", "", float, double) {
@@ -205,7 +208,8 @@ TEMPLATE_TEST_CASE("pcg: other sizes, and pointers with only T's alignment", "",
 TEST_CASE("pcg, B21: x may be b") {
   problem system = tridiag::random_problem(3, 5, 7);
   system.guess = system.b;
-  CHECK(solve_tightly<float, 3, 5>(system, 33, {.x_is_b = true}) == solve_tightly<float, 3, 5>(system, 33));
+  const auto aliased = solve_tightly<float, 3, 5>(system, 33, {.x_is_b = true});
+  CHECK(aliased == solve_tightly<float, 3, 5>(system, 33));
 }
 
 // Stages both matrices in shared memory and fills b, with no barrier of its own, then solves twice in float

@@ -168,7 +168,8 @@ TEMPLATE_LIST_TEST_CASE("B11: a tolerance under the precision's floor is never c
 TEMPLATE_LIST_TEST_CASE("B12: the tolerance bounds a norm, against b", "", rule_solvers) {
   problem system = t4();
   system.guess = scaled(t4_solution(), 1 + 1e-7);
-  CHECK(solve_chain<TestType>(system, {.relative = 1e-6F}).iterations == 0);
+  const auto near = solve_chain<TestType>(system, {.relative = 1e-6F});
+  CHECK(near.iterations == 0);
 
   system.guess = {1e6, -1e6, 1e6, 1e6};
   const auto far = solve_chain<TestType>(system, {.relative = 1e-6F});
@@ -180,7 +181,8 @@ TEMPLATE_LIST_TEST_CASE("an absolute tolerance stands alone, or adds to the rela
   const auto steps = [](residua::stop_rule<float> stop) {
     return solve_chain<TestType>(t4(), stop).iterations;
   };
-  CHECK(steps({.absolute = 15.0001F}) == 0);  // |b| is 15.
+  const std::uint32_t just_above = steps({.absolute = 15.0001F});  // |b| is 15.
+  CHECK(just_above == 0);
   CHECK(steps({.absolute = 14.9999F}) == 1);
   CHECK(steps({.relative = 0.5F, .absolute = 7.6F}) == 0);
   CHECK(steps({.relative = 0.5F, .absolute = 7.4F}) == 1);

@@ -54,7 +54,7 @@ class solver {
 
  private:
   template <class Query>
-  auto ask_backend(Query query) const {
+  [[nodiscard]] auto ask_backend(Query query) const {
     require_plan();
     return gpu_ ? query(*gpu_) : query(*cpu_);
   }

@@ -7,19 +7,28 @@
 
 #include <cstdint>
 
+#include <residua/block/detail/diagonal_inverse.cuh>
 #include <residua/block/detail/preconditioner_steps.hpp>
 #include <residua/block/detail/warp.cuh>
 #include <residua/block/layout.cuh>
 #include <residua/core/annotations.hpp>
 
 namespace residua::block {
+namespace detail {
+
+// A column stays in registers if it leaves half of a thread's 64 free.
+template <class T, std::uint32_t state_size>
+inline constexpr int column_capacity = state_size * sizeof(T) <= 128 ? state_size : 0;
+
+}  // namespace detail
 
 /// Block Jacobi: Pinv = D^-1.
 template <class T, std::uint32_t state_size, std::uint32_t knot_points, bool TRAILING_SYNC = true>
 RESIDUA_DEVICE void form_block_jacobi(T* Pinv, const T* S) {
   constexpr detail::extent size = detail::checked_extent<state_size, knot_points>();
   __syncthreads();
-  detail::invert_diagonal(detail::block_team{}, Pinv, S, size, {0, size.knots});
+  detail::invert_diagonal<detail::column_capacity<T, state_size>>(detail::block_team{}, Pinv, S, size,
+                                                                  {0, size.knots});
   detail::clear_couplings(detail::block_team{}, Pinv, size, {0, size.knots});
   if constexpr (TRAILING_SYNC) __syncthreads();
 }
@@ -29,8 +38,10 @@ template <class T, std::uint32_t state_size, std::uint32_t knot_points, bool TRA
 RESIDUA_DEVICE void form_symmetric_stair(T* Pinv, const T* S) {
   constexpr detail::extent size = detail::checked_extent<state_size, knot_points>();
   __syncthreads();
-  detail::invert_diagonal(detail::block_team{}, Pinv, S, size, {0, size.knots});
-  detail::couple_neighbours(detail::block_team{}, Pinv, S, size, {0, size.knots});
+  detail::invert_diagonal<detail::column_capacity<T, state_size>>(detail::block_team{}, Pinv, S, size,
+                                                                  {0, size.knots});
+  detail::couple_neighbours<detail::column_capacity<T, state_size>>(detail::block_team{}, Pinv, S, size,
+                                                                    {0, size.knots});
   if constexpr (TRAILING_SYNC) __syncthreads();
 }
 

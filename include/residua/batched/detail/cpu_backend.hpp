@@ -13,10 +13,10 @@
 
 #include <residua/batched/detail/batch_view.hpp>
 #include <residua/batched/detail/host_engine.hpp>
-#include <residua/batched/detail/preconditioner_passes.hpp>
 #include <residua/batched/detail/validation.hpp>
 #include <residua/batched/problem.hpp>
 #include <residua/block/detail/iteration.hpp>
+#include <residua/block/detail/preconditioner_steps.hpp>
 #include <residua/core/annotations.hpp>
 
 namespace residua::batched::detail {
@@ -93,9 +93,14 @@ class cpu_backend {
 
   void form(preconditioner kind, T* Pinv, const T* S) const {
     const extent size = extent_of(sizes_);
-    form_diagonal(single_thread{}, kind, Pinv, S, size, {0, size.knots});
-    if (has_couplings(kind))
-      block::detail::couple_neighbours(single_thread{}, Pinv, S, size, {0, size.knots});
+    const block::detail::knot_range all{0, size.knots};
+    if (kind != preconditioner::none)
+      block::detail::invert_diagonal_in_memory(single_thread{}, Pinv, S, size, all);
+    if (kind == preconditioner::stair) {
+      block::detail::couple_neighbours<0>(single_thread{}, Pinv, S, size, all);
+    } else {
+      block::detail::clear_couplings(single_thread{}, Pinv, size, all, kind == preconditioner::none);
+    }
   }
 
   shape sizes_;

@@ -3,7 +3,6 @@
 
 #include <cuda_runtime.h>
 
-#include <algorithm>
 #include <cstddef>
 #include <cstdint>
 #include <initializer_list>
@@ -12,25 +11,15 @@
 #include <string_view>
 
 #include <residua/batched/detail/batch_view.hpp>
+#include <residua/batched/detail/device.cuh>
 #include <residua/batched/detail/kernel_choice.cuh>
 #include <residua/batched/detail/kernels.cuh>
+#include <residua/batched/detail/preconditioner_builder.cuh>
 #include <residua/batched/detail/validation.hpp>
 #include <residua/batched/problem.hpp>
 #include <residua/core/error.hpp>
 
 namespace residua::batched::detail {
-
-inline int current_device() {
-  int device = 0;
-  check_cuda(cudaGetDevice(&device), "batched solver: finding a GPU");
-  return device;
-}
-
-inline int device_attribute(cudaDeviceAttr attribute, int device) {
-  int value = 0;
-  check_cuda(cudaDeviceGetAttribute(&value, attribute, device), "batched solver: querying the GPU");
-  return value;
-}
 
 template <class T, std::uint32_t StateSize>
 class gpu_backend {
@@ -39,18 +28,14 @@ class gpu_backend {
       : sizes_(sizes),
         kind_(choices.preconditioner),
         device_(current_device()),
-        reads_pageable_memory_(device_attribute(cudaDevAttrPageableMemoryAccess, device_) != 0) {
+        reads_pageable_memory_(device_attribute(cudaDevAttrPageableMemoryAccess, device_) != 0),
+        builder_(sizes) {
     const int shared_limit = device_attribute(cudaDevAttrMaxSharedMemoryPerBlockOptin, device_);
     choice_ = choose_kernel<T, StateSize>(sizes, choices.path, shared_limit);
     // Always the device's limit: the setting belongs to the kernel, which other solvers share.
     check_cuda(
         cudaFuncSetAttribute(choice_.kernel, cudaFuncAttributeMaxDynamicSharedMemorySize, shared_limit),
         "batched solver: loading a kernel");
-    // A kernel is otherwise loaded at its first launch, which would allocate.
-    for (const auto kernel : {preconditioner_kernel<T, false>, preconditioner_kernel<T, true>}) {
-      cudaFuncAttributes attributes{};
-      check_cuda(cudaFuncGetAttributes(&attributes, kernel), "batched solver: loading a kernel");
-    }
     if (kind_ != preconditioner::given) own_Pinv_ = allocate(sizes.matrix_elements());
     if (choice_.path == path::spilled)
       spilled_ = allocate(block::detail::streamed_vectors * sizes.unknowns());
@@ -83,14 +68,7 @@ class gpu_backend {
 
   void build_preconditioner(preconditioner kind, T* Pinv, const T* S, const std::uint8_t* skip,
                             cudaStream_t stream) const {
-    constexpr int threads = 128;
-    constexpr int most_grid_rows = 65535;
-    const extent size = extent_of(sizes_);
-    const preconditioner_job<T> job{kind, Pinv, S, skip, size, std::max(threads / size.state_size, 1)};
-    const dim3 grid(static_cast<unsigned>(sizes_.batch),
-                    std::min(ceil_div(size.knots, job.group_knots), most_grid_rows));
-    launch(preconditioner_kernel<T, false>, grid, threads, 0, stream, job);
-    if (has_couplings(kind)) launch(preconditioner_kernel<T, true>, grid, threads, 0, stream, job);
+    builder_.enqueue(kind, Pinv, S, skip, stream);
   }
 
   [[nodiscard]] std::string_view path_name() const {
@@ -120,18 +98,11 @@ class gpu_backend {
     return device_array(memory);
   }
 
-  template <class... Parameters>
-  static void launch(void (*kernel)(Parameters...), dim3 grid, int threads, std::size_t shared_bytes,
-                     cudaStream_t stream, Parameters... arguments) {
-    void* addresses[] = {&arguments...};
-    check_cuda(cudaLaunchKernel(kernel, grid, dim3(threads), addresses, shared_bytes, stream),
-               "batched solver: launching a kernel");
-  }
-
   shape sizes_;
   preconditioner kind_;
   int device_;
   bool reads_pageable_memory_;
+  preconditioner_builder<T, StateSize> builder_;
   kernel_choice<T> choice_{};
   std::size_t workspace_bytes_ = 0;
   device_array own_Pinv_;

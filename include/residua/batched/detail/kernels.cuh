@@ -1,11 +1,9 @@
-// The kernels behind a batch. The solvers take one block a system.
+// The PCG kernels that take one block a system.
 #pragma once
 
 #include <cstddef>
-#include <cstdint>
 
 #include <residua/batched/detail/batch_view.hpp>
-#include <residua/batched/detail/preconditioner_passes.hpp>
 #include <residua/block/detail/hardware.hpp>
 #include <residua/block/detail/resident_engine.cuh>
 #include <residua/block/detail/streamed_engine.cuh>
@@ -48,35 +46,6 @@ __global__ void __launch_bounds__(block::detail::most_threads)
     return block::detail::solve_streamed<Tiling>(
         system, stop, spilled != nullptr ? spilled + offset : slots + streamed_slots, slots);
   });
-}
-
-// Block (i, j) takes system i, and every gridDim.y-th group of `group_knots` knots from the j-th.
-template <class T>
-struct preconditioner_job {
-  preconditioner kind;
-  T* Pinv;
-  const T* S;
-  const std::uint8_t* skip;
-  extent size;
-  int group_knots;
-};
-
-template <class T, bool SecondPass>
-__global__ void preconditioner_kernel(const preconditioner_job<T> job) {
-  if (job.skip != nullptr && job.skip[blockIdx.x] != 0) return;
-  const std::size_t offset = std::size_t{blockIdx.x} * job.size.unknowns() * job.size.strip_width();
-  const int stride = static_cast<int>(gridDim.y) * job.group_knots;
-  for (int first = static_cast<int>(blockIdx.y) * job.group_knots; first < job.size.knots; first += stride) {
-    const block::detail::knot_range range{first,
-                                          block::detail::smaller(job.group_knots, job.size.knots - first)};
-    if constexpr (SecondPass) {
-      block::detail::couple_neighbours(block::detail::block_team{}, job.Pinv + offset, job.S + offset,
-                                       job.size, range);
-    } else {
-      form_diagonal(block::detail::block_team{}, job.kind, job.Pinv + offset, job.S + offset, job.size,
-                    range);
-    }
-  }
 }
 
 }  // namespace residua::batched::detail

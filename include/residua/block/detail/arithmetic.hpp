@@ -37,6 +37,23 @@ RESIDUA_HOST_DEVICE constexpr T ceil_div(T a, T b) {
   return (a + b - 1) / b;
 }
 
+// The least power of two that is at least `value`.
+RESIDUA_HOST_DEVICE constexpr int power_of_two_above(int value) {
+  int power = 1;
+  while (power < value) power *= 2;
+  return power;
+}
+
+// 1 / sqrt(value), within two units in the last place.
+template <class T>
+RESIDUA_HOST_DEVICE T inverse_root(T value) {
+#ifdef __CUDA_ARCH__
+  return rsqrt(value);
+#else
+  return 1 / std::sqrt(value);
+#endif
+}
+
 template <class T>
 RESIDUA_HOST_DEVICE bool is_finite(T value) {
   return std::fabs(value) <= limits<T>::max;

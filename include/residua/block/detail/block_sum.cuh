@@ -1,6 +1,8 @@
 // Sums and norms over a block of any size, through one slot of T for each warp.
 #pragma once
 
+#include <type_traits>
+
 #include <residua/block/detail/arithmetic.hpp>
 #include <residua/block/detail/warp.cuh>
 #include <residua/core/annotations.hpp>
@@ -42,7 +44,7 @@ class block_sum {
 
   // A ragged warp cannot run the butterfly, and all warps must add in one order, so then none does.
   template <class Term>
-  [[nodiscard]] RESIDUA_DEVICE auto gather(Term term) const {
+  [[nodiscard]] RESIDUA_DEVICE std::invoke_result_t<Term, T> gather(Term term) const {
     if (team_.size % warp_size == 0) {
       return lane_sum(term(team_.lane() < team_.warps() ? slots_[team_.lane()] : 0));
     }

@@ -4,6 +4,7 @@
 
 #include <cmath>
 
+#include <residua/block/detail/arithmetic.hpp>
 #include <residua/block/detail/system.hpp>
 #include <residua/core/annotations.hpp>
 
@@ -36,7 +37,7 @@ RESIDUA_HOST_DEVICE void sweep_column(T* __restrict__ to, const T* __restrict__ 
   const int pitch = size.strip_width();
   const T pivot = from[p * pitch + p] == 0 ? 1 : from[p * pitch + p];
   const T inverse = 1 / pivot;
-  const T root = 1 / std::sqrt(std::fabs(pivot));
+  const T root = inverse_root(std::fabs(pivot));
   const T across = from[j * pitch + p];
   const T factor = across * std::copysign(root, pivot);
   RESIDUA_UNROLL_BY(4)
@@ -51,7 +52,8 @@ RESIDUA_HOST_DEVICE void sweep_column(T* __restrict__ to, const T* __restrict__ 
 // Pinv's D = D^-1, without pivoting, as D is definite. Ends on a barrier.
 RESIDUA_CALLS_EITHER_SIDE
 template <class Team, class T>
-RESIDUA_HOST_DEVICE void invert_diagonal(Team team, T* Pinv, const T* S, extent size, knot_range range) {
+RESIDUA_HOST_DEVICE void invert_diagonal_in_memory(Team team, T* Pinv, const T* S, extent size,
+                                                   knot_range range) {
   const int n = size.state_size;
   const T* from = S + n;
   RESIDUA_UNROLL_BY(1)
@@ -79,16 +81,26 @@ RESIDUA_HOST_DEVICE void clear_couplings(Team team, T* Pinv, extent size, knot_r
   });
 }
 
-// Column j of to = sign * A B, for blocks within strips.
-template <class T>
+// Column j of to = sign * A B, for blocks within strips. B's column is held in registers, unless `Capacity`
+// is 0.
+template <int Capacity, class T>
 RESIDUA_HOST_DEVICE void multiply_column(T* __restrict__ to, const T* __restrict__ A, const T* __restrict__ B,
                                          extent size, int j, T sign) {
+  const int n = size.state_size;
   const int pitch = size.strip_width();
+  T column[larger(Capacity, 1)];
+  RESIDUA_UNROLL
+  for (int c = 0; c < Capacity; ++c) column[c] = c < n ? B[c * pitch + j] : 0;
   RESIDUA_UNROLL_BY(1)
-  for (int i = 0; i < size.state_size; ++i) {
+  for (int i = 0; i < n; ++i) {
     T sum = 0;
-    RESIDUA_UNROLL_BY(8)
-    for (int c = 0; c < size.state_size; ++c) sum += A[i * pitch + c] * B[c * pitch + j];
+    if constexpr (Capacity > 0) {
+      RESIDUA_UNROLL
+      for (int c = 0; c < Capacity; ++c) sum += (c < n ? A[i * pitch + c] : 0) * column[c];
+    } else {
+      RESIDUA_UNROLL_BY(8)
+      for (int c = 0; c < n; ++c) sum += A[i * pitch + c] * B[c * pitch + j];
+    }
     to[i * pitch + j] = sign * sum;
   }
 }
@@ -96,15 +108,15 @@ RESIDUA_HOST_DEVICE void multiply_column(T* __restrict__ to, const T* __restrict
 // With the inverses in place, Pinv's R(k) = -D(k)^-1 R(k) D(k+1)^-1, and L(k+1) is its exact transpose. The
 // last knot, which has no successor, zeroes the two unused corners instead.
 RESIDUA_CALLS_EITHER_SIDE
-template <class Team, class T>
+template <int Capacity, class Team, class T>
 RESIDUA_HOST_DEVICE void couple_neighbours(Team team, T* Pinv, const T* S, extent size, knot_range range) {
   const int n = size.state_size;
   const int pitch = size.strip_width();
   for_each_column(team, size, range, [=](int strip, int knot, int j) {
     if (knot == size.knots - 1) return;
     T* next = Pinv + strip + n * pitch;
-    multiply_column(next, S + strip + 2 * n, next + n, size, j, T(1));
-    multiply_column(Pinv + strip + 2 * n, Pinv + strip + n, next, size, j, T(-1));
+    multiply_column<Capacity>(next, S + strip + 2 * n, next + n, size, j, T(1));
+    multiply_column<Capacity>(Pinv + strip + 2 * n, Pinv + strip + n, next, size, j, T(-1));
   });
   team.sync();
   for_each_column(team, size, range, [=](int strip, int knot, int j) {

@@ -51,7 +51,14 @@ struct resident_plan {
   // What the solver needs beside the tiles: addresses, scalars, the wide sums of the residual, a few packets
   // in flight, and six values for each row that the thread owns.
   [[nodiscard]] RESIDUA_HOST_DEVICE constexpr int working_registers() const {
-    return 24 + (larger(8, 2 * columns()) + 3 * rows + 6 * ceil_div(rows, lanes)) * element_bytes / 4;
+    return 24 + (larger(8, columns()) + 3 * rows + 6 * ceil_div(rows, lanes)) * element_bytes / 4;
+  }
+  // Past these sizes of a tile, and of the part of the vector that it multiplies, the compiler spills
+  // heavily.
+  [[nodiscard]] RESIDUA_HOST_DEVICE constexpr bool suits_registers() const {
+    const int words = element_bytes / 4;
+    return working_registers() <= register_budget() && tile_entries() * words <= 192 &&
+           3 * columns() * words <= 48;
   }
   // Of the two tiles together, S first. The rest lie in shared memory.
   [[nodiscard]] RESIDUA_HOST_DEVICE constexpr int register_packets() const {
@@ -122,8 +129,7 @@ RESIDUA_HOST_DEVICE constexpr resident_plan plan_resident(int element_bytes, int
     for (int rows = 1; rows <= smaller(state_size, 8); ++rows) {
       const resident_plan plan{element_bytes, state_size, knots, rows, lanes, block_threads};
       const bool fits = warp_size * plan.warps_for(knots) <= smaller(plan.threads(), most_threads) &&
-                        plan.working_registers() <= plan.register_budget() &&
-                        plan.scratch_bytes(knots) <= shared_bytes;
+                        plan.suits_registers() && plan.scratch_bytes(knots) <= shared_bytes;
       if (fits && (!best.exists() || plan.cycles() < best.cycles())) best = plan;
     }
   }

@@ -3,6 +3,7 @@
 
 #include <cmath>
 #include <cstddef>
+#include <type_traits>
 
 #include <residua/block/detail/arithmetic.hpp>
 #include <residua/block/detail/block_sum.cuh>
@@ -37,9 +38,10 @@ class streamed_engine {
 
   // r = b - S x and w = |S| |x| + |b|, for a caller that needs only some of the norms.
   RESIDUA_DEVICE void replace_residual() {
+    // Wide sums take three times the room.
     using narrow =
-        tiling<limits<T>::single ? 2 : 1, Tiling::lanes, 6>;  // Wide sums take three times the room.
-    __syncthreads();                                          // x is complete.
+        std::conditional_t<limits<T>::single, tiling<2, Tiling::lanes, 6>, tiling<1, Tiling::lanes, 3>>;
+    __syncthreads();  // x is complete.
     streamed_product<narrow, wide_sum<T>>(team_, system_.S, system_.x, system_.size,
                                           [&](int i, const wide_sum<T>& row) {
                                             r()[i] = row.subtracted_from(b()[i]);
@@ -106,7 +108,7 @@ class streamed_engine {
   template <class Update>
   RESIDUA_DEVICE void for_each_row(Update update) const {
     RESIDUA_UNROLL_BY(1)
-    for (int i = team_.rank; i < system_.size.unknowns(); i += team_.size) update(i);
+    for (int i = team_.unhoisted().rank; i < system_.size.unknowns(); i += team_.size) update(i);
   }
 
   // w = A v. Returns this thread's shares of v.w and v.v.

@@ -20,20 +20,25 @@ struct tiling {
   static constexpr int columns = Columns;
 };
 
+// The rows of a tile, when a knot is split evenly into the fewest tiles of at most `most` rows.
+RESIDUA_HOST_DEVICE constexpr int even_rows(int state_size, int most) {
+  return ceil_div(state_size, ceil_div(state_size, most));
+}
+
 // Loads in flight hide the cache's latency, but must leave room for the solver in 64 registers.
 template <class T, int StateSize>
 RESIDUA_HOST_DEVICE constexpr auto choose_tiling() {
   constexpr bool single = limits<T>::single;
-  constexpr int most_rows = StateSize <= 8 ? 2 * ceil_div(StateSize, 4) : 7;
-  constexpr int rows = ceil_div(StateSize, ceil_div(StateSize, most_rows));
-  if constexpr (StateSize <= 4)
-    return tiling<rows, 2, single ? 6 : 3>{};
-  else if constexpr (StateSize <= 8)
-    return tiling<rows, single ? 4 : 8, single ? 6 : 1>{};
-  else if constexpr (StateSize <= 16)
-    return tiling<rows, single ? 8 : 16, single ? 6 : 1>{};
-  else
-    return tiling<rows, 16, single ? 4 : 1>{};
+  constexpr int wide_rows = even_rows(StateSize, single ? 7 : 5);
+  if constexpr (StateSize <= 4) {
+    return tiling<even_rows(StateSize, 2), 2, single ? 6 : 3>{};
+  } else if constexpr (StateSize <= 8) {
+    return tiling<even_rows(StateSize, 4), single ? 4 : 8, single ? 6 : 1>{};
+  } else if constexpr (StateSize <= 16) {
+    return tiling<wide_rows, single ? 8 : 16, single ? 6 : 1>{};
+  } else {
+    return tiling<wide_rows, 16, single ? 4 : 1>{};
+  }
 }
 
 template <class T, int StateSize>
@@ -107,11 +112,11 @@ RESIDUA_DEVICE void streamed_product(block_team team, const T* A, const T* v, ex
   if constexpr (std::is_same_v<Sum, plain_sum<float>>) {
     const auto addresses = reinterpret_cast<std::uintptr_t>(A) | reinterpret_cast<std::uintptr_t>(v);
     if (size.state_size % 2 == 0 && addresses % sizeof(packet<T, 2>) == 0) {
-      tiled_product<2, Tiling, Sum>(team, A, v, size, emit);
+      tiled_product<2, Tiling, Sum>(team.unhoisted(), A, v, size, emit);
       return;
     }
   }
-  tiled_product<1, Tiling, Sum>(team, A, v, size, emit);
+  tiled_product<1, Tiling, Sum>(team.unhoisted(), A, v, size, emit);
 }
 
 }  // namespace residua::block::detail

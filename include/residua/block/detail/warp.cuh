@@ -22,6 +22,17 @@ struct block_team {
   [[nodiscard]] RESIDUA_DEVICE int full_warps() const { return size >> 5; }
   [[nodiscard]] RESIDUA_DEVICE int warps() const { return (size + warp_size - 1) >> 5; }
   static RESIDUA_DEVICE void sync() { __syncthreads(); }
+
+  // A copy whose rank the compiler cannot see through. It otherwise computes the addresses of every pass
+  // ahead of the iteration and holds them all, which takes `pcg` past the 64 registers that 1024 threads
+  // allow.
+  [[nodiscard]] RESIDUA_DEVICE block_team unhoisted() const {
+    block_team copy = *this;
+#ifdef __CUDA_ARCH__
+    asm volatile("" : "+r"(copy.rank));
+#endif
+    return copy;
+  }
 };
 
 // A value as the 32-bit registers that hold it.

@@ -1,0 +1,1 @@
+residua_add_benchmark(batched_sizes_bench SOURCES sizes_bench.cu LIBRARIES residua_precompiled)

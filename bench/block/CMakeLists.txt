@@ -1,0 +1,1 @@
+residua_add_benchmark(block_pcg_bench SOURCES pcg_bench.cu LIBRARIES residua_precompiled)

@@ -1,0 +1,186 @@
+// The block-tridiagonal systems that benchmarks run on, resident on the GPU.
+#pragma once
+
+#include <benchmark/benchmark.h>
+
+#include <cmath>
+#include <cstdint>
+#include <cstdlib>
+#include <filesystem>
+#include <functional>
+#include <random>
+#include <string>
+#include <vector>
+
+#include <residua/dual_vector.hpp>
+#include <residua/io.hpp>
+
+#include "support/graph_timer.cuh"
+#include "support/precompiled.cuh"
+
+namespace bench {
+
+/// Member 0 of `model`_n`n`_k`knots` in RESIDUA_DATA. Without that, a synthetic system of the same size.
+struct tridiag_case {
+  std::string model;
+  int n;
+  int knots;
+
+  [[nodiscard]] std::string name() const {
+    return model + " n" + std::to_string(n) + " k" + std::to_string(knots);
+  }
+
+  [[nodiscard]] std::filesystem::path folder() const {
+    const char* root = std::getenv("RESIDUA_DATA");
+    if (root == nullptr) return {};
+    const auto path = std::filesystem::path(root) / "tridiag" /
+                      (model + "_n" + std::to_string(n) + "_k" + std::to_string(knots));
+    return std::filesystem::exists(path) ? path : std::filesystem::path{};
+  }
+
+  /// The row's label, which says when the real system was not at hand.
+  [[nodiscard]] std::string label() const {
+    return folder().empty() && model != "synthetic" ? name() + " (synthetic)" : name();
+  }
+};
+
+/// The Laplacian of a grid of n x knots points, with weights over four decades so that CG is slow to
+/// converge.
+template <class T>
+std::vector<T> synthetic_strips(int n, int knots) {
+  std::mt19937 random(1);  // NOLINT(bugprone-random-generator-seed): every run times the same system.
+  std::vector<T> S(static_cast<std::size_t>(knots) * n * 3 * n);
+  const auto at = [&](int row, int column) -> T& { return S[row * 3 * n + column - (row / n - 1) * n]; };
+  for (int row = 0; row < n * knots; ++row) {
+    at(row, row) += T(1e-2);
+    for (const int other : {row + 1, row + n}) {
+      if (other >= n * knots) continue;
+      const T weight = std::pow(T(10), std::uniform_real_distribution<T>(0, 4)(random));
+      at(row, row) += weight;
+      at(other, other) += weight;
+      at(other, row) = at(row, other) -= weight;
+    }
+  }
+  return S;
+}
+
+/// `batch` copies of one system with its stair preconditioner. Vectors have `pad` zeros at each end.
+template <class T>
+class resident_case {
+ public:
+  resident_case(const tridiag_case& source, std::size_t batch, int pad)
+      : shape{static_cast<std::uint32_t>(source.n), static_cast<std::uint32_t>(source.knots), batch} {
+    std::vector<T> strips;
+    std::vector<T> rhs;
+    if (const auto folder = source.folder(); folder.empty()) {
+      strips = synthetic_strips<T>(source.n, source.knots);
+      for (std::size_t i = 0; i < shape.unknowns(); ++i)
+        rhs.push_back(std::sin(static_cast<T>(i * i % 1000)));
+    } else {
+      strips = residua::io::read_npy<T>(folder / "S.npy").values;
+      rhs = residua::io::read_npy<T>(folder / "b.npy").values;
+    }
+    strips.resize(shape.matrix_elements());
+    rhs.resize(shape.unknowns());
+    rhs.insert(rhs.begin(), pad, 0);
+    rhs.insert(rhs.end(), pad, 0);
+
+    const std::vector<T> zeros(rhs.size());
+    memory = {.S = upload(S_, strips),
+              .b = upload(b_, rhs),
+              .x = upload(x_, zeros),
+              .results = upload(results_, std::vector<residua::solve_result<T>>(1)),
+              .guess = upload(guess_, zeros)};
+    Pinv = upload(Pinv_, strips);
+    memory.Pinv = Pinv;
+    plan().build_preconditioner(residua::batched::preconditioner::stair, Pinv, memory.S);
+  }
+
+  [[nodiscard]] residua::batched::solver<T> plan() const {
+    return residua::batched::solver<T>(shape, {.preconditioner = residua::batched::preconditioner::given});
+  }
+
+  /// The microseconds of `solve(iterations, stream)`, which must really run that many, or NaN.
+  template <class Solve>
+  double microseconds(std::uint32_t iterations, Solve solve) const {
+    const int copies =
+        shape.batch * shape.matrix_elements() < 100'000 ? 10 : 1;  // Long solves hide the launch.
+    const double seconds =
+        graph_timer([&](cuda::stream_ref stream) { solve(iterations, stream); }, copies).seconds();
+    residua::solve_result<T> last{};
+    residua::check_cuda(cudaMemcpy(&last, &memory.results.back(), sizeof last, cudaMemcpyDefault),
+                        "reading a result");
+    return last.iterations == iterations && std::isfinite(last.residual) ? 1e6 * seconds : NAN;
+  }
+
+  residua::batched::shape shape;
+  residua::batched::systems<T>
+      memory;  ///< Valid for this object's life, as nothing touches the host sides again.
+  cuda::std::span<T> Pinv;
+
+ private:
+  template <class Element>
+  cuda::std::span<Element> upload(residua::dual_vector<Element>& array,
+                                  const std::vector<Element>& member) const {
+    std::vector<Element> all;
+    for (std::size_t i = 0; i < shape.batch; ++i) all.insert(all.end(), member.begin(), member.end());
+    array = residua::dual_vector<Element>(all);
+    return array.modify(cuda::stream_ref{cudaStream_t{}}).span();
+  }
+
+  residua::dual_vector<T> S_, Pinv_, b_, x_, guess_;
+  residua::dual_vector<residua::solve_result<T>> results_;
+};
+
+/// What is measured of a solver with a fixed budget.
+struct measure {
+  std::uint32_t iterations;
+  std::uint32_t
+      baseline_iterations;  ///< Unless 0, the time is that of one iteration, by the slope from here.
+  std::size_t batch;
+};
+
+inline constexpr measure per_iteration{50, 10, 1};
+inline constexpr measure per_iteration_briefly{12, 2, 1};  ///< For small systems, which soon converge.
+inline constexpr measure warm_solve{10, 0, 1};
+inline constexpr measure whole_batch{50, 0, 1024};
+
+/// Registers `name`. `prepare(resident_case)` returns the solver, as a function of iterations and a stream.
+template <class T, class Prepare>
+void register_solver(const std::string& name, const tridiag_case& source, measure what, int pad,
+                     Prepare prepare) {
+  const auto body = [=](benchmark::State& state) {
+    if (skip_without_gpu(state)) return;
+    const resident_case<T> system(source, what.batch, pad);
+    auto solve = prepare(system);
+    for ([[maybe_unused]] auto pass : state) {
+      double time = system.microseconds(what.iterations, std::ref(solve));
+      if (what.baseline_iterations != 0) {
+        time = (time - system.microseconds(what.baseline_iterations, std::ref(solve))) /
+               (what.iterations - what.baseline_iterations);
+      }
+      if (std::isnan(time)) {
+        state.SkipWithError("the solver did not run its whole budget");
+        break;
+      }
+      state.SetIterationTime(1e-6 * time);
+    }
+  };
+  benchmark::RegisterBenchmark(name.c_str(), body)
+      ->UseManualTime()
+      ->Unit(benchmark::kMicrosecond)
+      ->Iterations(3);
+}
+
+/// Registers the batched call, whose sizes are run-time values.
+template <class T>
+void register_batched(const std::string& name, const tridiag_case& source, measure what) {
+  register_solver<T>(name, source, what, 0, [](const resident_case<T>& system) {
+    return [solver = system.plan(), memory = system.memory](std::uint32_t iterations,
+                                                            cuda::stream_ref stream) mutable {
+      solver.solve(memory, {.relative = 0, .max_iterations = iterations}, stream);
+    };
+  });
+}
+
+}  // namespace bench

@@ -1,0 +1,1 @@
+residua_add_example(in_kernel SOURCES main.cu)

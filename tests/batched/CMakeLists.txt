@@ -1,0 +1,1 @@
+residua_add_test(batched_test SOURCES batched_test.cu LIBRARIES tridiag_oracle residua_precompiled)

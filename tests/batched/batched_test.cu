@@ -1,0 +1,3 @@
+// The cases of batched/, in one translation unit so that their kernels are compiled once.
+#include "batched/contract_cases.cuh"
+#include "batched/solve_cases.cuh"

@@ -1,0 +1,31 @@
+// Kernels without launch bounds, whose registers register_limit.cmake counts. Each keeps a few values of its
+// own alive across the solve, as a caller's kernel would.
+#include <cstddef>
+#include <cstdint>
+
+#include <residua/block.cuh>
+
+template <class T, std::uint32_t n>
+__global__ void solve_with_any_threads(T* x, const T* S, T* Pinv, const T* b, T tolerance,
+                                       residua::solve_result<T>* results, volatile float* own) {
+  constexpr std::uint32_t knots = 32;
+  alignas(16) extern __shared__ std::byte scratch[];
+  float kept[6];
+  for (float& value : kept) value = own[threadIdx.x];
+
+  const std::size_t vector = blockIdx.x * residua::block::padded_size<n, knots>;
+  const std::size_t matrix = blockIdx.x * residua::block::strips_size<n, knots>;
+  residua::block::form_symmetric_stair<T, n, knots>(Pinv + matrix, S + matrix);
+  results[blockIdx.x] = residua::pcg<T, n, knots>(x + vector, S + matrix, Pinv + matrix, b + vector,
+                                                  reinterpret_cast<T*>(scratch), 100, tolerance, 0, nullptr);
+
+  for (const float value : kept) own[threadIdx.x] = value;
+}
+
+template <class T, std::uint32_t... n>
+void launch_each() {
+  (solve_with_any_threads<T, n><<<1, 1024>>>({}, {}, {}, {}, {}, {}, {}), ...);
+}
+
+template void launch_each<float, 4, 8, 12, 13, 14, 16, 28, 41, 64>();
+template void launch_each<double, 4, 8, 12, 13, 14, 16, 28, 41, 64>();
