@@ -76,16 +76,19 @@ class mirror {
     const auto lock = locked();
     rules_.admit_without_stream(intent::read);
     if (bytes_ == 0) return;
-    inspect(intent::read);
+    notice_reset();
+    require_values();
     if (state_ == coherence::device) download();
   }
 
   /// Copies the current bytes out, after the work on `stream` if one is named, and leaves the state alone.
   void copy_to(std::byte* to, std::optional<cuda::stream_ref> stream, bool counted) {
     const auto lock = locked();
-    if (!admit_copy(stream)) return;
+    admit_copy(stream);
+    if (bytes_ == 0) return;
+    require_values();
     if (current_on_host(state_)) {
-      std::copy_n(prepare_host(intent::read), bytes_, to);
+      std::copy_n(readable_host_memory(), bytes_, to);
       return;
     }
     on_stream(stream, [&](cuda::stream_ref queue) {
@@ -101,7 +104,7 @@ class mirror {
     const auto lock = locked();
     rules_.admit(intent::overwrite);
     if (bytes_ == 0) return;
-    inspect(intent::overwrite);
+    notice_reset();
     require_eager(stream, "an upload");
     allocate_device(stream);
     std::copy_n(from, bytes_, idle_host_memory());
@@ -115,13 +118,14 @@ class mirror {
   std::shared_ptr<mirror> clone(std::size_t bytes, std::optional<cuda::stream_ref> stream) {
     const auto lock = locked();
     auto copy = std::make_shared<mirror>(bytes, options_);
-    admit_copy(stream, intent::overwrite);
+    admit_copy(stream);
     if (bytes == 0 || (bytes_ > 0 && state_ == coherence::empty)) return copy;
+    if (bytes_ > 0) require_values();
 
     const std::size_t kept = std::min(bytes, bytes_);
     if (state_ != coherence::device) {
       std::byte* to = copy->host_.memory();
-      if (kept > 0) std::copy_n(prepare_host(intent::read), kept, to);
+      if (kept > 0) std::copy_n(readable_host_memory(), kept, to);
       std::fill(to + kept, to + bytes, std::byte{0});
       if (options_.checked) copy->host_.seal();
     }
@@ -155,7 +159,7 @@ class mirror {
   void end_replays(cuda::stream_ref stream) {
     const auto lock = locked();
     rules_.admit(intent::modify);
-    inspect(intent::overwrite);
+    notice_reset();
     if (!rules_.captured()) return;
     require_eager(stream, "end_replays");
     device_->order().before_write(stream);
@@ -168,17 +172,16 @@ class mirror {
 
   [[nodiscard]] std::unique_lock<std::mutex> locked() const { return std::unique_lock(mutex_); }
 
-  /// Catches up with what happened behind the vector's back, and checks that there are values if any are
-  /// needed.
-  void inspect(intent purpose) {
-    if (device_ && device_->was_reset()) {
-      device_.reset();
-      rules_.forget_graphs();
-      lost_in_reset_ = state_ == coherence::device || downloading_;
-      state_ = current_on_host(state_) && !downloading_ ? coherence::host : coherence::empty;
-      downloading_ = false;
-    }
-    if (purpose == intent::overwrite) return;
+  void notice_reset() {
+    if (!device_ || !device_->was_reset()) return;
+    device_.reset();
+    rules_.forget_graphs();
+    lost_in_reset_ = state_ == coherence::device || downloading_;
+    state_ = current_on_host(state_) && !downloading_ ? coherence::host : coherence::empty;
+    downloading_ = false;
+  }
+
+  void require_values() const {
     if (state_ == coherence::empty) {
       refuse_access(lost_in_reset_ ? "the values were on a device that has been reset"
                                    : "reading a vector that was never written; overwrite it first");
@@ -188,9 +191,10 @@ class mirror {
   }
 
   std::byte* prepare_host(intent purpose) {
-    inspect(purpose);
+    notice_reset();
+    if (purpose != intent::overwrite) require_values();
     if (purpose != intent::overwrite && state_ == coherence::device) download();
-    if (purpose == intent::read) return downloading_ ? idle_host_memory() : host_.memory();
+    if (purpose == intent::read) return readable_host_memory();
 
     std::byte* memory = idle_host_memory();
     if (options_.checked) {
@@ -204,7 +208,8 @@ class mirror {
   }
 
   std::byte* prepare_device(cuda::stream_ref stream, intent purpose) {
-    inspect(purpose);
+    notice_reset();
+    if (purpose != intent::overwrite) require_values();
     require_own_device();
     if (Memory::is_capturing(stream)) {
       if (!current_on_device(state_)) {
@@ -247,13 +252,10 @@ class mirror {
     rules_.note_capture(purpose);
   }
 
-  /// Checks a copy out of this mirror, and says whether there is anything to copy.
-  bool admit_copy(std::optional<cuda::stream_ref> stream, intent values = intent::read) {
+  void admit_copy(std::optional<cuda::stream_ref> stream) {
     stream ? rules_.admit(intent::read) : rules_.admit_without_stream(intent::read);
-    if (bytes_ == 0) return false;
-    inspect(values);
+    notice_reset();
     if (stream && device_) require_eager(*stream, "copying the values out");
-    return true;
   }
 
   void require_own_device() const {
@@ -281,6 +283,8 @@ class mirror {
     downloading_ = false;
     return host_.memory();
   }
+
+  std::byte* readable_host_memory() { return downloading_ ? idle_host_memory() : host_.memory(); }
 
   void make_host_stale() {
     if (options_.checked && host_.allocated()) {

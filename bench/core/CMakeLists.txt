@@ -1,0 +1,1 @@
+residua_add_benchmark(core_bench SOURCES algebra.cu guard.cpp)

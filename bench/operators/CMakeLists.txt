@@ -1,0 +1,1 @@
+residua_add_benchmark(operators_bench SOURCES penalties.cu)

@@ -1,0 +1,1 @@
+residua_add_example(coherence SOURCES coherence.cu)

@@ -1,0 +1,5 @@
+// The vector algebra: residua::algebra, residua::device_algebra and residua::host_algebra.
+#pragma once
+
+#include <residua/algebra.hpp>
+#include <residua/core/algebra.cuh>

@@ -1,0 +1,6 @@
+// residua::host_algebra. Compiles with a plain C++20 compiler; <residua/algebra.cuh> adds the device.
+#pragma once
+
+#include <residua/core/host_algebra.hpp>
+#include <residua/core/number.hpp>
+#include <residua/dual_vector.hpp>

@@ -1,0 +1,13 @@
+// The vector algebra on the host.
+#pragma once
+
+#include <residua/core/basic_algebra.hpp>
+#include <residua/core/detail/host_engine.hpp>
+
+namespace residua {
+
+/// Works on the calling thread, on host memory and on the host side of dual vectors. It holds nothing, and
+/// makes no CUDA call unless a dual vector has a device side.
+class host_algebra : public basic_algebra<detail::host_engine<>> {};
+
+}  // namespace residua

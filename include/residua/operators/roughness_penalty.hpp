@@ -1,0 +1,155 @@
+// A penalty on the differences between neighbouring pixels.
+#pragma once
+
+#include <cmath>
+#include <string_view>
+
+#include <residua/core/annotations.hpp>
+#include <residua/core/detail/operands.hpp>
+#include <residua/core/number.hpp>
+#include <residua/operators/detail/stencil.hpp>
+#include <residua/operators/image_shape.hpp>
+#include <residua/operators/potentials.hpp>
+
+namespace residua {
+namespace detail {
+
+/// One pixel's terms of the value: sum over d of psi((C_d x)[i]).
+template <class Potential>
+struct roughness_value {
+  Potential potential;
+
+  template <class T, unsigned Axes>
+  RESIDUA_HOST_DEVICE real_t<T> operator()(const neighbourhood<T, Axes>& x) const {
+    real_t<T> total = 0;
+    RESIDUA_UNROLL
+    for (unsigned d = 0; d < Axes; ++d)
+      total += static_cast<real_t<T>>(potential.value(x.centre - x.before[d]));
+    return total;
+  }
+};
+
+/// One pixel of the gradient. C^H v is v[i] - v[i + o], and v = omega(C x) C x vanishes beyond either face.
+template <class Potential, class Real>
+struct roughness_gradient {
+  Potential potential;
+  Real beta;
+
+  template <class T, unsigned Axes>
+  RESIDUA_HOST_DEVICE T operator()(const neighbourhood<T, Axes>& x) const {
+    T total{};
+    RESIDUA_UNROLL
+    for (unsigned d = 0; d < Axes; ++d)
+      total += derivative(x.centre - x.before[d]) - derivative(x.after[d] - x.centre);
+    return beta * total;
+  }
+
+  template <class T>
+  [[nodiscard]] RESIDUA_HOST_DEVICE T derivative(T t) const {
+    return static_cast<Real>(potential.weight(t)) * t;
+  }
+};
+
+/// One pixel's terms of the curvature: sum over d of omega((C_d x)[i]) |(C_d p)[i]|^2.
+template <class Potential>
+struct roughness_curvature {
+  Potential potential;
+
+  template <class T, unsigned Axes>
+  RESIDUA_HOST_DEVICE real_t<T> operator()(const neighbourhood<T, Axes>& x,
+                                           const neighbourhood<T, Axes>& p) const {
+    real_t<T> total = 0;
+    RESIDUA_UNROLL
+    for (unsigned d = 0; d < Axes; ++d) {
+      total += static_cast<real_t<T>>(potential.weight(x.centre - x.before[d])) *
+               squared_magnitude(p.centre - p.before[d]);
+    }
+    return total;
+  }
+};
+
+}  // namespace detail
+
+/// R(x) = beta * sum over axes d and pixels i of psi(|(C_d x)[i]|), with C_d as in `finite_difference`.
+///
+/// Each call is one pass over its images, with no temporary one. The work is done by `ops`, which is any of
+/// the algebras, under its rules for operands and with its two forms of a reduction.
+template <class Potential = quadratic>
+class roughness_penalty {
+  template <class X>
+  using result_t = real_t<detail::element_t<X>>;
+
+ public:
+  /// Throws `usage_error` unless `beta` is finite and not negative.
+  roughness_penalty(image_shape shape, double beta, Potential potential = {})
+      : shape_(shape), beta_(beta), potential_(potential) {
+    detail::require_parameter(beta >= 0 && std::isfinite(beta),
+                              "roughness_penalty: beta must be finite and not negative", beta);
+  }
+
+  [[nodiscard]] image_shape shape() const noexcept { return shape_; }
+  [[nodiscard]] double beta() const noexcept { return beta_; }
+  [[nodiscard]] const Potential& potential() const noexcept { return potential_; }
+
+  /// R(x)
+  template <class Algebra, detail::numbers X, detail::operand_of<result_t<X>> Result>
+    requires potential_for<Potential, detail::element_t<X>>
+  void value(Algebra& ops, const X& x, Result&& result) const {
+    sum(ops, "roughness_penalty::value", detail::roughness_value<Potential>{potential_}, result, x);
+  }
+  template <class Algebra, detail::numbers X>
+  [[nodiscard]] result_t<X> value(Algebra& ops, const X& x) const {
+    detail::returned<result_t<X>> result;
+    value(ops, x, result);
+    return result.value;
+  }
+
+  /// g = beta * sum over d of C_d^H (omega(C_d x) C_d x). It must not be x.
+  template <class Algebra, detail::numbers X, detail::operand_of<detail::element_t<X>> G>
+    requires potential_for<Potential, detail::element_t<X>>
+  void gradient(Algebra& ops, const X& x, G&& g) const {
+    constexpr std::string_view name = "roughness_penalty::gradient";
+    detail::require_size(name, "an image", shape_.pixels(), x, g);
+    const detail::roughness_gradient<Potential, result_t<X>> function{potential_,
+                                                                      static_cast<result_t<X>>(beta_)};
+    const auto action = [&](auto& engine, auto to, auto from) {
+      detail::map_stencil(engine, shape_, function, to.data(), from.data());
+    };
+    detail::run(ops, {name, detail::output::separate}, action, g, x);
+  }
+
+  /// beta * sum over d and i of omega((C_d x)[i]) |(C_d p)[i]|^2: the second derivative along p of the
+  /// parabola that touches R at x. It lies above R where omega does not grow with |t|, so a line search can
+  /// trust it.
+  template <class Algebra, detail::numbers X, detail::operand_of<detail::element_t<X>> P,
+            detail::operand_of<result_t<X>> Result>
+    requires potential_for<Potential, detail::element_t<X>>
+  void curvature(Algebra& ops, const X& x, const P& p, Result&& result) const {
+    sum(ops, "roughness_penalty::curvature", detail::roughness_curvature<Potential>{potential_}, result, x,
+        p);
+  }
+  template <class Algebra, detail::numbers X, detail::operand_of<detail::element_t<X>> P>
+  [[nodiscard]] result_t<X> curvature(Algebra& ops, const X& x, const P& p) const {
+    detail::returned<result_t<X>> result;
+    curvature(ops, x, p, result);
+    return result.value;
+  }
+
+ private:
+  template <class Algebra, class Function, class Result, class... Images>
+  void sum(Algebra& ops, std::string_view name, Function function, Result& result,
+           const Images&... images) const {
+    detail::require_size(name, "an image", shape_.pixels(), images...);
+    detail::require_size(name, "the result", 1, result);
+    const auto action = [&](auto& engine, auto to, auto... from) {
+      detail::sum_stencil(engine, shape_, function, beta_, to.data(), from.data()...);
+    };
+    detail::run(ops, {name, detail::output::separate}, action, result, images...);
+  }
+
+  image_shape shape_;
+  double beta_;
+  Potential potential_;
+};
+
+}  // namespace residua

@@ -1,0 +1,14 @@
+find_package(Threads REQUIRED)
+
+set(dual_vector_cases dual_vector_values.cpp dual_vector_streams.cpp dual_vector_model.cpp)
+
+residua_add_test(core_host_tests SANITIZE
+  SOURCES ${dual_vector_cases} machine/simulated.cpp algebra_host.cpp LIBRARIES Threads::Threads)
+target_compile_definitions(core_host_tests PRIVATE RESIDUA_SIMULATED_DEVICE)
+
+residua_add_test(core_device_tests
+  SOURCES ${dual_vector_cases} machine/gpu.cu algebra_device.cu LIBRARIES Threads::Threads)
+
+# Optimising the host code of these tests would take far longer than running it does.
+target_compile_options(core_host_tests PRIVATE -O0)
+target_compile_options(core_device_tests PRIVATE $<IF:$<COMPILE_LANGUAGE:CUDA>,-Xcompiler=-O0,-O0>)

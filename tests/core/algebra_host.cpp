@@ -1,0 +1,47 @@
+#include <catch2/catch_template_test_macros.hpp>
+#include <complex>
+#include <cstdint>
+#include <span>
+#include <vector>
+
+#include <residua/algebra.hpp>
+
+#include "core/algebra_cases.hpp"
+#include "core/device_tiles.hpp"
+
+TEMPLATE_TEST_CASE("V7, V17: the host algebra agrees with long double", "", float, double,
+                   std::complex<float>, residua::complex<double>) {
+  residua::host_algebra ops;
+  algebra_cases::check_type<TestType>(ops);
+}
+
+TEST_CASE("V9: slices at any offset, in the host's tiles and in the device's") {
+  residua::host_algebra ops;
+  algebra_cases::check_slices(ops, residua::host);
+  device_tiles_on_host tiled;
+  algebra_cases::check_slices(tiled, residua::host);
+}
+
+TEST_CASE("V17: the host algebra refuses bad operands, and conjugates the first") {
+  residua::host_algebra ops;
+  algebra_cases::check_refusals(ops);
+  algebra_cases::check_conjugated_side(ops);
+}
+
+TEST_CASE("Containers, spans, guards and dual vectors mix") {
+  residua::host_algebra ops;
+  std::vector<std::int16_t> x(3);
+  residua::dual_vector<std::int16_t> y(3);
+  ops.fill(x, 4);
+  ops.fill(std::span(x).last(1), 5);
+  ops.copy(x, y);
+  ops.fill(x, 0);
+  ops.copy(y.read(residua::host), x);
+  CHECK(x == std::vector<std::int16_t>{4, 4, 5});
+}
+
+TEST_CASE("A long float sum does not drift") {
+  residua::host_algebra ops;
+  constexpr std::size_t size = std::size_t{1} << 20;
+  CHECK(ops.sum(std::vector(size, 0.1F)) == 0.1F * size);
+}

@@ -1,0 +1,278 @@
+// A dual vector among streams, graphs, devices and resets.
+#include <algorithm>
+#include <array>
+#include <catch2/catch_test_macros.hpp>
+#include <catch2/generators/catch_generators.hpp>
+#include <optional>
+#include <thread>
+
+#include "core/machine/machine.hpp"
+#include "core/refusal.hpp"
+
+using machine::counted_on_device;
+using machine::floats;
+using machine::seen_on_device;
+using machine::vector;
+using residua::coherence;
+using residua::host;
+
+TEST_CASE("V10: a read follows a slow write on another stream") {
+  const machine::device device;
+  const machine::stream slow, fast;
+  vector x = counted_on_device(3, slow);
+  machine::synchronize();
+  machine::stall(slow);
+  machine::add(10, x.modify(slow).span(), slow);
+  SECTION("On a stream") { CHECK(seen_on_device(x, fast) == floats{11, 12, 13}); }
+  SECTION("On the host") { CHECK(x.to_vector() == floats{11, 12, 13}); }
+}
+
+TEST_CASE("V10: a write follows slow reads on any number of other streams") {
+  const machine::device device;
+  const std::array<machine::stream, 20> readers;
+  const machine::stream writer;
+  vector x = counted_on_device(3, writer);
+  const std::size_t slow = GENERATE(0U, 7U, 8U, 19U);
+  machine::stall(readers[slow]);
+  std::vector<std::function<floats()>> seen;
+  seen.reserve(readers.size());
+  for (const auto& reader : readers) seen.push_back(machine::observe(x.read(reader).span(), reader));
+
+  machine::add(10, x.modify(writer).span(), writer);
+  CHECK(x.to_vector() == floats{11, 12, 13});
+  for (const auto& each : seen) CHECK(each() == floats{1, 2, 3});
+}
+
+TEST_CASE("V11: an upload delivers the values as of the call") {
+  const machine::device device;
+  const machine::stream busy;
+  const bool pinned = GENERATE(false, true);
+  std::optional<vector> x(vector({1, 2, 3}, {.pinned = pinned}));
+  x->prefetch(busy);
+  CHECK(machine::is_pinned(x->read(host).begin()) == pinned);
+  x->modify(host)[0] = 4;
+
+  machine::stall(busy);
+  const auto seen = machine::observe(x->read(busy).span(), busy);
+  SECTION("The host side is overwritten") { std::ranges::fill(x->overwrite(host), 0.0F); }
+  SECTION("The vector is destroyed") { x.reset(); }
+  CHECK(seen() == floats{4, 2, 3});
+}
+
+TEST_CASE("V12: memory outlives the work on it, and a vector its streams") {
+  const machine::device device;
+  SECTION("The vector goes first") {
+    const machine::stream busy, other;
+    std::optional<vector> x = counted_on_device(3, other);
+    machine::stall(busy);
+    const auto seen = machine::observe(x->read(busy).span(), busy);
+    x.reset();
+    machine::count_from(50, vector(3).overwrite(other).span(), other);  // Would reuse the memory.
+    machine::synchronize();
+    CHECK(seen() == floats{1, 2, 3});
+  }
+  SECTION("The stream goes first") {
+    vector x;
+    {
+      const machine::stream brief;
+      machine::stall(brief);
+      x = counted_on_device(3, brief);
+    }
+    vector copy = x;
+    copy.resize(4);
+    CHECK(seen_on_device(copy, machine::stream()) == floats{1, 2, 3, 0});
+    CHECK(x.to_vector() == floats{1, 2, 3});
+  }
+}
+
+namespace {
+vector alive_at_exit;
+}
+
+// The verdict is the exit status of the program.
+TEST_CASE("V13: a global vector may hold device memory at exit", "[slow]") {
+  {
+    const machine::device device;
+  }
+  const machine::stream stream;
+  alive_at_exit = counted_on_device(3, stream);
+  CHECK(seen_on_device(alive_at_exit, stream) == floats{1, 2, 3});
+}
+
+TEST_CASE("V13: a device reset loses only the values that were on the device alone", "[slow]") {
+  const machine::device device;
+  vector mirrored({1, 2, 3}, {.pinned = true});
+  vector lost, untouched;
+  {
+    const machine::stream before;
+    mirrored.prefetch(before);
+    lost = counted_on_device(3, before);
+    untouched = lost;
+    machine::synchronize();
+  }
+  machine::reset();
+
+  CHECK(mirrored.to_vector() == floats{1, 2, 3});
+  CHECK_REFUSED(lost.read(host), "has been reset");
+  const machine::stream after;
+  CHECK(seen_on_device(mirrored, after) == floats{1, 2, 3});
+  machine::count_from(4, lost.overwrite(after).span(), after);
+  CHECK(lost.to_vector() == floats{4, 5, 6});
+}
+
+TEST_CASE("V14: the host never reads past the replay of a captured write") {
+  const machine::device device;
+  const machine::stream stream, other;
+  vector x({1, 2, 3}, {.checked = GENERATE(false, true)});
+  machine::stall(other);
+  x.prefetch(other);
+  const auto launch = machine::capture(stream, [&] {
+    machine::add(10, x.modify(stream).span(), stream);
+    machine::stall(stream, 2000);
+  });
+  CHECK(x.captured());
+
+  launch(stream);
+  CHECK_REFUSED(x.read(host), "captured graph writes");
+  CHECK_REFUSED(vector(x), "captured graph writes");
+  CHECK_REFUSED(x.resize(4), "captured graph writes");
+  CHECK(x.to_vector(stream) == floats{11, 12, 13});
+  launch(stream);
+  CHECK(x.to_vector(stream) == floats{21, 22, 23});
+
+  x.assign(floats{4, 5, 6}, stream);
+  launch(stream);
+  CHECK(x.to_vector(stream) == floats{14, 15, 16});
+
+  launch(stream);
+  launch(stream);
+  x.end_replays(stream);
+  CHECK_FALSE(x.captured());
+  CHECK(x.to_vector() == floats{34, 35, 36});
+}
+
+TEST_CASE("V14: the host cannot change what a graph reads without uploading it") {
+  const machine::device device;
+  const machine::stream stream;
+  vector x{1, 2, 3};
+  x.prefetch(stream);
+  vector y = counted_on_device(3, stream);
+  const auto launch = machine::capture(stream, [&] {
+    machine::memory::copy(y.overwrite(stream).span().data(), x.read(stream).span().data(), 12, stream);
+  });
+  CHECK(x.to_vector() == floats{1, 2, 3});
+  CHECK_REFUSED(x.modify(host), "captured graph reads");
+  CHECK_REFUSED(x.assign(floats{4, 5}, stream), "assigning 2 values to a vector of size 3");
+  x.assign(floats{4, 5, 6}, stream);
+  launch(stream);
+  CHECK(y.to_vector(stream) == floats{4, 5, 6});
+}
+
+TEST_CASE("V14: a guard that is held over a launch covers the replay") {
+  const machine::device device;
+  const machine::stream stream;
+  vector x{1, 2, 3};
+  auto guard = x.modify(stream);
+  const auto launch = machine::capture(stream, [&] {
+    machine::stall(stream, 2000);
+    machine::add(10, guard.span(), stream);
+  });
+  launch(stream);
+  guard.release();
+  CHECK_FALSE(x.captured());
+  CHECK(x.to_vector() == floats{11, 12, 13});
+
+  guard = x.modify(stream);
+  launch(stream);
+  guard.release();
+  CHECK(x.to_vector() == floats{21, 22, 23});
+}
+
+TEST_CASE("V15: a capture survives the accesses that it refuses, and the use of other vectors") {
+  const machine::device device;
+  const machine::stream stream, other;
+  vector on_host{1, 2, 3};
+  vector unallocated(3);
+  vector ready = counted_on_device(3, stream);
+  vector bystander = counted_on_device(3, other, {.pinned = true});
+
+  const auto launch = machine::capture(stream, [&] {
+    CHECK_REFUSED(on_host.read(stream), "a capture cannot allocate or upload, and the state is host");
+    CHECK_REFUSED(unallocated.overwrite(stream), "the state is empty");
+    CHECK_REFUSED(on_host.assign(floats{4, 5, 6}, stream), "part of a capture");
+    machine::add(10, ready.modify(stream).span(), stream);
+    CHECK_REFUSED(ready.read(host), "captured graph writes");
+    CHECK_REFUSED(ready.to_vector(stream), "part of a capture");
+    CHECK_REFUSED(vector(ready, stream), "part of a capture");
+    CHECK_REFUSED(ready.end_replays(stream), "part of a capture");
+    CHECK(vector(bystander).to_vector() == floats{1, 2, 3});
+    bystander = vector();
+  });
+  launch(stream);
+  CHECK(ready.to_vector(stream) == floats{11, 12, 13});
+  CHECK(on_host.to_vector() == floats{1, 2, 3});
+  CHECK_FALSE(on_host.captured());
+}
+
+TEST_CASE("V16: a failed allocation leaves the vector as it was") {
+  const machine::device device;
+  const machine::stream stream;
+  vector huge(machine::too_many_elements());
+  CHECK_THROWS_WITH(huge.overwrite(stream), Catch::Matchers::ContainsSubstring("out of memory"));
+  CHECK(huge.state() == coherence::empty);
+
+  vector x = counted_on_device(3, stream);
+  CHECK_THROWS_AS(x.resize(machine::too_many_elements()), residua::cuda_error);
+  CHECK(x.to_vector() == floats{1, 2, 3});
+
+  struct exhausted : machine::memory {
+    static void* allocate(std::size_t /*bytes*/, cuda::stream_ref on) {
+      return machine::memory::allocate(machine::too_many_elements() * sizeof(float), on);
+    }
+  };
+  residua::dual_vector<float, exhausted> y{1, 2, 3};
+  CHECK_THROWS_AS(y.overwrite(stream), residua::cuda_error);
+  CHECK(y.state() == coherence::host);
+  CHECK(y.to_vector() == floats{1, 2, 3});
+}
+
+TEST_CASE("V16: with another device current, the host is served and a stream is refused") {
+  const machine::device device;
+  if (machine::device_count() < 2) SKIP("needs two CUDA devices");
+  const vector x = counted_on_device(3, machine::stream());
+  machine::memory::select_device(1);
+  CHECK_REFUSED(x.read(machine::stream()), "lives on device 0, but device 1 is current");
+  CHECK(vector(x).to_vector() == floats{1, 2, 3});
+  CHECK(machine::memory::current_device() == 1);
+  machine::memory::select_device(0);
+}
+
+TEST_CASE("Threads read one vector at once, and download it once") {
+  const machine::device device;
+  const machine::stream stream;
+  machine::stall(stream);
+  const vector x = counted_on_device(3, stream);
+  std::array<floats, 4> seen;
+  {
+    std::vector<std::jthread> threads;
+    threads.reserve(seen.size());
+    for (floats& own : seen) threads.emplace_back([&x, &own] { own = x.to_vector(); });
+  }
+  for (const floats& own : seen) CHECK(own == floats{1, 2, 3});
+  CHECK(x.transfers().downloads == 1);
+}
+
+#ifdef RESIDUA_SIMULATED_DEVICE
+TEST_CASE("Host-only use makes no call to the device") {
+  const std::size_t calls = simulated::runtime::get().calls;
+  {
+    vector x({1, 2, 3}, {.pinned = true, .checked = true});
+    x.modify(host)[0] = 9;
+    x.prefetch(host);
+    x.resize(4);
+    CHECK(x.validate().ok());
+    CHECK(vector(x).to_vector() == floats{9, 2, 3, 0});
+  }
+  CHECK(simulated::runtime::get().calls == calls);
+}
+#endif
