@@ -1,6 +1,6 @@
 find_package(Threads REQUIRED)
 
-set(dual_vector_cases dual_vector_values.cpp dual_vector_streams.cpp dual_vector_model.cpp)
+set(dual_vector_cases dual_vector_values.cpp dual_vector_streams.cpp dual_vector_graphs.cpp dual_vector_model.cpp)
 
 residua_add_test(core_host_tests SANITIZE
   SOURCES ${dual_vector_cases} machine/simulated.cpp algebra_host.cpp LIBRARIES Threads::Threads)
@@ -8,6 +8,10 @@ target_compile_definitions(core_host_tests PRIVATE RESIDUA_SIMULATED_DEVICE)
 
 residua_add_test(core_device_tests
   SOURCES ${dual_vector_cases} machine/gpu.cu algebra_device.cu LIBRARIES Threads::Threads)
+
+# These cases share their headers, which take longer to compile than they do.
+set_source_files_properties(${dual_vector_cases} PROPERTIES UNITY_GROUP dual_vector)
+set_target_properties(core_host_tests core_device_tests PROPERTIES UNITY_BUILD ON UNITY_BUILD_MODE GROUP)
 
 # Optimising the host code of these tests would take far longer than running it does.
 target_compile_options(core_host_tests PRIVATE -O0)

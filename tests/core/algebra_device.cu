@@ -91,11 +91,12 @@ TEST_CASE("The algebra can be captured, and a replay reads its factors anew") {
   CHECK(factor.to_vector(stream) == floats{980});
 }
 
-TEST_CASE("V13: an algebra may be destroyed after a device reset", "[slow]") {
+TEST_CASE("V13: an algebra is refused after a device reset, and can still be destroyed", "[slow]") {
   const machine::device device;
   std::optional<residua::algebra> ops(std::in_place, cuda::stream_ref{});
   CHECK(ops->sum(machine::counted_on_device(3, cuda::stream_ref{})) == 6);
   machine::reset();
+  CHECK_REFUSED(ops->sum(machine::counted_on_device(3, cuda::stream_ref{})), "its device has been reset");
   ops.emplace(cuda::stream_ref{});
   CHECK(ops->sum(machine::counted_on_device(4, cuda::stream_ref{})) == 10);
 }

@@ -38,7 +38,7 @@ struct model {
   }
 };
 
-struct subject {
+struct subject {  // NOLINT(bugprone-exception-escape): assigning a dual vector may be refused.
   machine::vector actual;
   model expected;
 };
@@ -123,8 +123,8 @@ class random_walk {
     x.expected.write(device);
   }
 
-  void read_on_host(
-      subject& x) {  // NOLINT(readability-convert-member-functions-to-static): it is in the table.
+  // NOLINTNEXTLINE(readability-convert-member-functions-to-static): `step` needs a member.
+  void read_on_host(subject& x) {
     if (refused_as_unwritten(x)) return;
     REQUIRE(x.actual.to_vector() == x.expected.elements);
     x.expected.read(false);

@@ -1,4 +1,4 @@
-// A dual vector among streams, graphs, devices and resets.
+// A dual vector among streams, threads, devices and resets.
 #include <algorithm>
 #include <array>
 #include <catch2/catch_test_macros.hpp>
@@ -118,100 +118,6 @@ TEST_CASE("V13: a device reset loses only the values that were on the device alo
   CHECK(seen_on_device(mirrored, after) == floats{1, 2, 3});
   machine::count_from(4, lost.overwrite(after).span(), after);
   CHECK(lost.to_vector() == floats{4, 5, 6});
-}
-
-TEST_CASE("V14: the host never reads past the replay of a captured write") {
-  const machine::device device;
-  const machine::stream stream, other;
-  vector x({1, 2, 3}, {.checked = GENERATE(false, true)});
-  machine::stall(other);
-  x.prefetch(other);
-  const auto launch = machine::capture(stream, [&] {
-    machine::add(10, x.modify(stream).span(), stream);
-    machine::stall(stream, 2000);
-  });
-  CHECK(x.captured());
-
-  launch(stream);
-  CHECK_REFUSED(x.read(host), "captured graph writes");
-  CHECK_REFUSED(vector(x), "captured graph writes");
-  CHECK_REFUSED(x.resize(4), "captured graph writes");
-  CHECK(x.to_vector(stream) == floats{11, 12, 13});
-  launch(stream);
-  CHECK(x.to_vector(stream) == floats{21, 22, 23});
-
-  x.assign(floats{4, 5, 6}, stream);
-  launch(stream);
-  CHECK(x.to_vector(stream) == floats{14, 15, 16});
-
-  launch(stream);
-  launch(stream);
-  x.end_replays(stream);
-  CHECK_FALSE(x.captured());
-  CHECK(x.to_vector() == floats{34, 35, 36});
-}
-
-TEST_CASE("V14: the host cannot change what a graph reads without uploading it") {
-  const machine::device device;
-  const machine::stream stream;
-  vector x{1, 2, 3};
-  x.prefetch(stream);
-  vector y = counted_on_device(3, stream);
-  const auto launch = machine::capture(stream, [&] {
-    machine::memory::copy(y.overwrite(stream).span().data(), x.read(stream).span().data(), 12, stream);
-  });
-  CHECK(x.to_vector() == floats{1, 2, 3});
-  CHECK_REFUSED(x.modify(host), "captured graph reads");
-  CHECK_REFUSED(x.assign(floats{4, 5}, stream), "assigning 2 values to a vector of size 3");
-  x.assign(floats{4, 5, 6}, stream);
-  launch(stream);
-  CHECK(y.to_vector(stream) == floats{4, 5, 6});
-}
-
-TEST_CASE("V14: a guard that is held over a launch covers the replay") {
-  const machine::device device;
-  const machine::stream stream;
-  vector x{1, 2, 3};
-  auto guard = x.modify(stream);
-  const auto launch = machine::capture(stream, [&] {
-    machine::stall(stream, 2000);
-    machine::add(10, guard.span(), stream);
-  });
-  launch(stream);
-  guard.release();
-  CHECK_FALSE(x.captured());
-  CHECK(x.to_vector() == floats{11, 12, 13});
-
-  guard = x.modify(stream);
-  launch(stream);
-  guard.release();
-  CHECK(x.to_vector() == floats{21, 22, 23});
-}
-
-TEST_CASE("V15: a capture survives the accesses that it refuses, and the use of other vectors") {
-  const machine::device device;
-  const machine::stream stream, other;
-  vector on_host{1, 2, 3};
-  vector unallocated(3);
-  vector ready = counted_on_device(3, stream);
-  vector bystander = counted_on_device(3, other, {.pinned = true});
-
-  const auto launch = machine::capture(stream, [&] {
-    CHECK_REFUSED(on_host.read(stream), "a capture cannot allocate or upload, and the state is host");
-    CHECK_REFUSED(unallocated.overwrite(stream), "the state is empty");
-    CHECK_REFUSED(on_host.assign(floats{4, 5, 6}, stream), "part of a capture");
-    machine::add(10, ready.modify(stream).span(), stream);
-    CHECK_REFUSED(ready.read(host), "captured graph writes");
-    CHECK_REFUSED(ready.to_vector(stream), "part of a capture");
-    CHECK_REFUSED(vector(ready, stream), "part of a capture");
-    CHECK_REFUSED(ready.end_replays(stream), "part of a capture");
-    CHECK(vector(bystander).to_vector() == floats{1, 2, 3});
-    bystander = vector();
-  });
-  launch(stream);
-  CHECK(ready.to_vector(stream) == floats{11, 12, 13});
-  CHECK(on_host.to_vector() == floats{1, 2, 3});
-  CHECK_FALSE(on_host.captured());
 }
 
 TEST_CASE("V16: a failed allocation leaves the vector as it was") {

@@ -59,9 +59,9 @@ TEST_CASE("Vectors are made from values and ranges of any trivially copyable typ
   CHECK(dual_vector<int>{2, 7}.to_vector() == std::vector{2, 7});
   CHECK(dual_vector(std::list{1.5, 2.5}).to_vector() == std::vector{1.5, 2.5});
   CHECK(dual_vector<std::complex<double>>(std::vector{1.0, 2.0}).read(host)[1] == std::complex(2.0, 0.0));
-  CHECK(dual_vector<residua::solve_result<float>>(2, {residua::solve_status::converged, 4, 0, 0})
-            .read(host)[1]
-            .iterations == 4);
+  residua::solve_result<float> result{};
+  result.iterations = 4;
+  CHECK(dual_vector(2, result).read(host)[1].iterations == 4);
   CHECK_REFUSED(dual_vector<double>(SIZE_MAX / 4), "do not fit");
 }
 

@@ -88,6 +88,18 @@ TEST_CASE("The gradient is the derivative of the value, and the curvature bounds
     CHECK(along_p(step) <= along_p(0) + step * slope + step * step / 2 * R.curvature(ops, x, p));
 }
 
+TEST_CASE("A step down the gradient smooths an image") {
+  residua::host_algebra ops;
+  const residua::roughness_penalty R(residua::image_shape(3, 2), 0.1, residua::hyperbola(0.5));
+  dual_vector<float> x{0, 1, 0, 1, 0, 1};
+  dual_vector<float> g(x.size());
+
+  const float before = R.value(ops, x);
+  R.gradient(ops, x, g);
+  ops.axpy(-ops.dot(g, g) / R.curvature(ops, x, g), g, x);
+  CHECK(R.value(ops, x) < before / 10);
+}
+
 TEST_CASE("The hyperbola does not cancel for small differences, nor depend on units") {
   CHECK(std::abs(residua::hyperbola(1).value(1e-6F) / 5e-13F - 1) <= 1e-6F);
   const double unit = GENERATE(1e-30, 1e30);

@@ -9,7 +9,6 @@
 
 namespace {
 
-using oracle::operator*;
 using samples::exact_vector;
 using samples::worst_error;
 

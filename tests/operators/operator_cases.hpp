@@ -14,7 +14,6 @@
 
 namespace operator_cases {
 
-using oracle::operator*;  // NOLINT(misc-unused-using-decls): templates use it.
 using residua::dual_vector;
 using samples::exact;
 using samples::exact_vector;

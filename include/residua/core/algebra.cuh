@@ -30,7 +30,7 @@ class follow_the_data {
                   "a span does not say which side it is on: use host_algebra or device_algebra");
     // Work done on the host during a capture would be missing from the graph.
     if ((on_device(operands) || ...) || (device_ && cuda_memory::is_capturing(device_->side()))) {
-      use(device_ ? *device_ : device_.emplace(cuda::stream_ref{}));
+      (device_ ? *device_ : device_.emplace(cuda::stream_ref{})).with_engine(use);
     } else {
       host_engine<> engine;
       use(engine);

@@ -77,6 +77,12 @@ struct cuda_memory {
     check_cuda(cudaStreamIsCapturing(stream.get(), &status), "asking whether a stream is capturing");
     return status != cudaStreamCaptureStatusNone;
   }
+  static std::uint64_t capture_id(cuda::stream_ref stream) {
+    cudaStreamCaptureStatus status = cudaStreamCaptureStatusNone;
+    unsigned long long id = 0;
+    check_cuda(cudaStreamGetCaptureInfo(stream.get(), &status, &id), "identifying a capture");
+    return id;
+  }
   /// Unlike its handle, which may be reused, a stream's id is unique for the life of the process.
   static std::uint64_t stream_id(cuda::stream_ref stream) {
     unsigned long long id = 0;

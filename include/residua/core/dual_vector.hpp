@@ -98,7 +98,7 @@ class dual_vector {
     return *this;
   }
 
-  /// Device memory is freed after the work that guards covered, without waiting for it.
+  /// Device memory is freed in stream order, after the work that guards covered. A transfer is waited for.
   ~dual_vector() = default;
 
   /// Guards and graphs follow the values.
@@ -193,7 +193,7 @@ class dual_vector {
 
   [[nodiscard]] std::vector<T> snapshot(std::optional<cuda::stream_ref> stream, bool counted) const {
     std::vector<T> values(size());
-    if (mirror_) mirror_->copy_to(reinterpret_cast<std::byte*>(values.data()), stream, counted);
+    if (mirror_) mirror_->copy_out(reinterpret_cast<std::byte*>(values.data()), stream, counted);
     return values;
   }
 

@@ -17,7 +17,7 @@ device::device() { allocations_before = runtime::get().allocations.size(); }
 
 device::~device() {
   synchronize();
-  CHECK(std::exchange(runtime::get().faults, {}) == std::vector<std::string>{});
+  for (const std::string& fault : std::exchange(runtime::get().faults, {})) FAIL_CHECK(fault);
   CHECK(runtime::get().allocations.size() <= allocations_before);
   CHECK(runtime::get().pinned.empty());
 }
@@ -45,9 +45,10 @@ std::function<floats()> observe(cuda::std::span<const float> x, cuda::stream_ref
 
 std::function<void(cuda::stream_ref)> capture(cuda::stream_ref on, const std::function<void()>& enqueue) {
   auto& recording = simulated::queue_of(on).capture;
+  simulated::queue_of(on).capture_id = ++runtime::get().calls;
   const auto& items = recording.emplace();
   enqueue();
-  const auto launch = [graph = items](cuda::stream_ref target) {
+  auto launch = [graph = items](cuda::stream_ref target) {
     for (const simulated::work& item : graph) simulated::enqueue(target, item);
   };
   recording.reset();

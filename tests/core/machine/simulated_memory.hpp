@@ -25,6 +25,7 @@ struct queue {
   std::size_t finished = 0;
   bool destroyed = false;
   std::optional<std::vector<work>> capture;
+  std::uint64_t capture_id = 0;
 
   /// Runs the first `count` items, and whatever they wait for, but nothing else.
   void run_until(std::size_t count) {
@@ -40,6 +41,7 @@ struct mark {
   std::size_t position = 0;
   int context = 0;
   bool destroyed = false;
+  bool captured = false;
 };
 
 /// The state of the simulated runtime. Handles are never reused, so that any use of a dead one is seen.
@@ -80,6 +82,12 @@ inline mark& live(mark* event) {
   if (event->destroyed || event->context != call().context)
     call().faults.emplace_back("a dead event was used");
   return *event;
+}
+
+/// A capture here has one stream, so nothing has a reason to wait for an event inside it.
+inline mark& awaited(mark* event) {
+  if (event->captured) call().faults.emplace_back("an event of a capture was waited for");
+  return live(event);
 }
 
 inline void enqueue(cuda::stream_ref stream, work item) {
@@ -140,6 +148,7 @@ struct memory {
   }
   static void destroy_stream(cudaStream_t stream) { queue_of(stream).destroyed = true; }
   static bool is_capturing(cuda::stream_ref stream) { return queue_of(stream).capture.has_value(); }
+  static std::uint64_t capture_id(cuda::stream_ref stream) { return queue_of(stream).capture_id; }
   static std::uint64_t stream_id(cuda::stream_ref stream) {
     return reinterpret_cast<std::uintptr_t>(&eager_queue_of(stream, "asking for an id"));
   }
@@ -151,15 +160,16 @@ struct memory {
   static event create_event() { return &call().marks.emplace_back(mark{.context = call().context}); }
   static void destroy_event(event at) { live(at).destroyed = true; }
   static void record(event at, cuda::stream_ref stream) {
-    live(at).stream = &eager_queue_of(stream, "recording an event");
+    live(at).stream = &queue_of(stream);
+    at->captured = is_capturing(stream);
     at->position = at->stream->items.size();
   }
   static void wait(cuda::stream_ref stream, event at) {
-    eager_queue_of(stream, "waiting for an event").items.emplace_back([then = live(at)] {
+    eager_queue_of(stream, "waiting for an event").items.emplace_back([then = awaited(at)] {
       then.stream->run_until(then.position);
     });
   }
-  static void synchronize(event at) { live(at).stream->run_until(at->position); }
+  static void synchronize(event at) { awaited(at).stream->run_until(at->position); }
 };
 
 }  // namespace simulated

@@ -6,6 +6,8 @@
 #include <cstdint>
 #include <cuda/stream_ref>
 
+#include <residua/core/coherence.hpp>
+
 namespace residua::detail {
 
 /// A point in some stream's work. It keeps no stream handle, so the stream may be destroyed first.
@@ -43,7 +45,7 @@ class stream_mark {
     pending_ = false;
   }
 
-  /// Forgets a mark that another one has come to imply.
+  /// Forgets a mark that nothing needs to follow any more.
   void clear() noexcept { pending_ = false; }
 
   /// Forgets an event that no longer exists.
@@ -58,33 +60,29 @@ class stream_mark {
   bool pending_ = false;
 };
 
-/// The last write to a buffer, and the reads since. Reads on different streams may overlap.
-template <class Memory>
+/// The last write to a buffer, and the reads since. Reads on different streams may overlap. In a capture the
+/// marks become edges of the graph, and add no node to it.
+template <class Memory, bool InCapture = false>
 class access_order {
  public:
-  void before_read(cuda::stream_ref stream) const { write_.precede(stream, Memory::stream_id(stream)); }
+  /// Makes the stream wait for the work that this access conflicts with.
+  void before(intent purpose, cuda::stream_ref stream) const { follow(purpose, stream, id_of(stream)); }
 
-  void before_write(cuda::stream_ref stream) const {
-    const std::uint64_t id = Memory::stream_id(stream);
-    write_.precede(stream, id);
-    for (const mark& read : reads_) read.precede(stream, id);
-  }
-
-  void after_read(cuda::stream_ref stream) {
-    const std::uint64_t id = Memory::stream_id(stream);
-    auto slot = std::ranges::find_if(reads_, [id](const mark& read) { return read.pending_on(id); });
-    if (slot == reads_.end()) slot = std::ranges::find(reads_, false, &mark::pending);
-    if (slot == reads_.end()) {
-      // More reading streams than marks: follow another read, so that one mark stands for both.
-      slot = reads_.begin();
-      slot->precede(stream, id);
+  /// Marks the stream's work so far as such an access.
+  void after(intent purpose, cuda::stream_ref stream) {
+    const std::uint64_t id = id_of(stream);
+    if (purpose == intent::read) {
+      slot_for_read(stream, id).place(stream, id);
+      return;
     }
-    slot->place(stream, id);
+    // One mark is to stand for all, whether or not `before` was called on this order.
+    follow(purpose, stream, id);
+    write_.place(stream, id);
+    for (mark& read : reads_) read.clear();
   }
 
-  /// The stream must have gone through `before_write`, which makes the new mark imply all the others.
-  void after_write(cuda::stream_ref stream) {
-    write_.place(stream, Memory::stream_id(stream));
+  void clear() noexcept {
+    write_.clear();
     for (mark& read : reads_) read.clear();
   }
 
@@ -101,6 +99,26 @@ class access_order {
 
  private:
   using mark = stream_mark<Memory>;
+
+  /// A capturing stream gives no id, but its handle is unique for as long as the capture lasts.
+  static std::uint64_t id_of(cuda::stream_ref stream) {
+    return InCapture ? reinterpret_cast<std::uintptr_t>(stream.get()) : Memory::stream_id(stream);
+  }
+
+  void follow(intent purpose, cuda::stream_ref stream, std::uint64_t id) const {
+    write_.precede(stream, id);
+    if (purpose == intent::read) return;
+    for (const mark& read : reads_) read.precede(stream, id);
+  }
+
+  mark& slot_for_read(cuda::stream_ref stream, std::uint64_t id) {
+    auto slot = std::ranges::find_if(reads_, [id](const mark& read) { return read.pending_on(id); });
+    if (slot == reads_.end()) slot = std::ranges::find(reads_, false, &mark::pending);
+    if (slot != reads_.end()) return *slot;
+    // More reading streams than marks: follow another read, so that one mark stands for both.
+    reads_.front().precede(stream, id);
+    return reads_.front();
+  }
 
   mark write_;
   std::array<mark, 8> reads_;

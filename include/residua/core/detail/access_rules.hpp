@@ -27,9 +27,8 @@ class access_rules {
     }
   }
 
-  /// Admits an access that names no stream, and so cannot be ordered with replays.
+  /// The further rule for an access that names no stream, and so cannot be ordered with replays.
   void admit_without_stream(intent purpose) const {
-    admit(purpose);
     if (graphs_ == graph_use::write || (graphs_ == graph_use::read && purpose != intent::read)) {
       refuse_access(std::string("a captured graph ") + (graph_writes() ? "writes" : "reads") +
                     " this vector and may be replayed at any time; name the stream of the replays, as in "

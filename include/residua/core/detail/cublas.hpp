@@ -28,6 +28,17 @@ class cublas {
     check(cublasSetPointerMode(handle, CUBLAS_POINTER_MODE_DEVICE), "setting cuBLAS's pointer mode");
   }
 
+  /// The handle belongs to one life of one device, and a call from any other may crash.
+  void require_own_device() const {
+    const deleter& owner = handle_.get_deleter();
+    if (const int current = cuda_memory::current_device(); current != owner.device) {
+      throw usage_error("algebra: it was made on device " + std::to_string(owner.device) + ", but device " +
+                        std::to_string(current) + " is current");
+    }
+    if (cuda_memory::was_reset(owner.context))
+      throw usage_error("algebra: its device has been reset; make a new one");
+  }
+
   void bind(cuda::stream_ref stream, cuda::std::span<std::byte> workspace) {
     check(cublasSetStream(handle_.get(), stream.get()), "setting cuBLAS's stream");  // Drops the workspace.
     check(cublasSetWorkspace(handle_.get(), workspace.data(), workspace.size()),
@@ -36,7 +47,7 @@ class cublas {
 
   template <bool ConjugateFirst, class T>
   void dot(cuda::std::span<const T> x, cuda::std::span<const T> y, T* result) {
-    constexpr cudaDataType type = type_of<T>;
+    constexpr cudaDataType type = type_of<T>();
     const auto routine = ConjugateFirst && complex_number<T> ? cublasDotcEx_64 : cublasDotEx_64;
     check(routine(handle_.get(), std::ssize(x), x.data(), type, 1, y.data(), type, 1, result, type, type),
           "dot");
@@ -64,9 +75,13 @@ class cublas {
   };
 
   template <class T>
-  static constexpr cudaDataType type_of =
-      std::is_same_v<real_t<T>, float> ? (complex_number<T> ? CUDA_C_32F : CUDA_R_32F)
-                                       : (complex_number<T> ? CUDA_C_64F : CUDA_R_64F);
+  static constexpr cudaDataType type_of() {
+    if constexpr (std::is_same_v<real_t<T>, float>) {
+      return complex_number<T> ? CUDA_C_32F : CUDA_R_32F;
+    } else {
+      return complex_number<T> ? CUDA_C_64F : CUDA_R_64F;
+    }
+  }
 
   static void check(cublasStatus_t status, const char* action) {
     if (status != CUBLAS_STATUS_SUCCESS)

@@ -34,12 +34,14 @@ class device_engine {
   }
 
   void use_stream(cuda::stream_ref stream) {
+    blas_.require_own_device();
     blas_.bind(stream, scratch_address_);
     stream_ = stream;
   }
 
   template <class Use, class... Operands>
   void with_engine(Use use, const Operands&... /*operands*/) {
+    blas_.require_own_device();
     use(*this);
   }
 

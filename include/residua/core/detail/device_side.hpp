@@ -2,7 +2,9 @@
 #pragma once
 
 #include <cstddef>
+#include <cstdint>
 #include <cuda/stream_ref>
+#include <utility>
 
 #include <residua/core/detail/access_order.hpp>
 #include <residua/core/detail/cuda_context.hpp>
@@ -54,7 +56,7 @@ class device_side {
         context_(Memory::current_context()),
         memory_(static_cast<std::byte*>(Memory::allocate(bytes, stream))) {
     // The memory exists only from this point of the stream on, so its allocation counts as a write.
-    if (!attempt([&] { order_.after_write(stream); })) Memory::synchronize(stream);
+    if (!attempt([&] { order_.after(intent::overwrite, stream); })) Memory::synchronize(stream);
   }
 
   ~device_side() {
@@ -67,6 +69,13 @@ class device_side {
   [[nodiscard]] int device() const noexcept { return device_; }
   [[nodiscard]] access_order<Memory>& order() noexcept { return order_; }
 
+  /// The order among the streams of the capture that `stream` is part of.
+  [[nodiscard]] access_order<Memory, true>& order_in_capture(cuda::stream_ref stream) {
+    const std::uint64_t capture = Memory::capture_id(stream);
+    if (std::exchange(capture_, capture) != capture) captured_order_.clear();
+    return captured_order_;
+  }
+
   [[nodiscard]] bool was_reset() const {
     const device_scope<Memory> scope(device_);
     return Memory::was_reset(context_);
@@ -75,31 +84,32 @@ class device_side {
   /// Page-locks the host side for as long as this side lives.
   void pin(std::byte* host_memory) {
     if (pinned_ != nullptr) return;
+    const device_scope<Memory> scope(device_);
     Memory::pin(host_memory, bytes_);
     pinned_ = host_memory;
   }
 
   void upload(const std::byte* from, cuda::stream_ref stream) {
-    order_.before_write(stream);
+    order_.before(intent::overwrite, stream);
     Memory::copy(memory_, from, bytes_, stream);
     transfer_.place(stream, Memory::stream_id(stream));
-    order_.after_write(stream);
+    order_.after(intent::overwrite, stream);
   }
 
   void download(std::byte* to, cuda::stream_ref stream) {
-    order_.before_read(stream);
+    order_.before(intent::read, stream);
     Memory::copy(to, memory_, bytes_, stream);
     transfer_.place(stream, Memory::stream_id(stream));
-    order_.after_read(stream);
+    order_.after(intent::read, stream);
   }
 
   /// Blocks until no transfer uses the host side. Even one with pageable memory may still be running.
   void finish_transfer() { transfer_.finish(); }
 
   void fill(std::byte value, cuda::stream_ref stream) {
-    order_.before_write(stream);
+    order_.before(intent::overwrite, stream);
     Memory::fill(memory_, value, bytes_, stream);
-    order_.after_write(stream);
+    order_.after(intent::overwrite, stream);
   }
 
  private:
@@ -113,12 +123,13 @@ class device_side {
     finish_transfer();
     if (pinned_ != nullptr) Memory::unpin(pinned_);
     const private_stream<Memory> stream(device_);
-    order_.before_write(stream.get());
+    order_.before(intent::overwrite, stream.get());
     Memory::deallocate(memory_, stream.get());
   }
 
   void abandon_events() noexcept {
     order_.abandon();
+    captured_order_.abandon();
     transfer_.abandon();
   }
 
@@ -128,6 +139,8 @@ class device_side {
   std::byte* memory_;
   std::byte* pinned_ = nullptr;
   access_order<Memory> order_;
+  std::uint64_t capture_ = 0;
+  access_order<Memory, true> captured_order_;
   stream_mark<Memory> transfer_;
 };
 

@@ -13,15 +13,18 @@ namespace residua::detail {
 /// Aligned, uninitialised bytes that are allocated on first use, with a checksum for the checked mode.
 class host_side {
  public:
-  /// Memory that will be pinned starts on a page, as two registrations must not share one.
+  /// Memory that will be pinned has its pages to itself, as pinning takes whole pages.
   host_side(std::size_t bytes, bool page_aligned)
       : bytes_(bytes), memory_(nullptr, deleter{std::align_val_t{page_aligned ? page : least_alignment}}) {}
 
   [[nodiscard]] bool allocated() const noexcept { return memory_ != nullptr; }
 
   [[nodiscard]] std::byte* memory() {
-    if (!memory_)
-      memory_.reset(static_cast<std::byte*>(::operator new(bytes_, memory_.get_deleter().alignment)));
+    if (!memory_) {
+      const std::align_val_t alignment = memory_.get_deleter().alignment;
+      const auto unit = static_cast<std::size_t>(alignment);
+      memory_.reset(static_cast<std::byte*>(::operator new((bytes_ + unit - 1) / unit * unit, alignment)));
+    }
     return memory_.get();
   }
 

@@ -236,7 +236,7 @@ template <class T, class A>
 decltype(auto) factor_input(std::string_view operation, const A& a) {
   if constexpr (operand<A>) {
     require_size(operation, "the factor", 1, a);
-    return (a);
+    return a;  // A reference, as `a` is one.
   } else {
     using factor = std::conditional_t<complex_number<A>, native_t<T>, real_t<T>>;
     return scalar<factor>{convert<factor>(to_native(a))};
