@@ -62,7 +62,7 @@ __device__ residua::solve_result<T> plain_pcg(T* x, const T* S, const T* Pinv, c
     rz = next;
   }
   for_each_row([&](int i) { x[i] = solution[i]; });
-  return {residua::solve_status::iteration_limit, iterations, rz, rz};
+  return {residua::solve_status::iteration_limit, iterations, rz, rz, residua::no_knot};
 }
 
 }  // namespace bench

@@ -3,6 +3,8 @@
 #pragma once
 
 #include <residua/block/bdmv.cuh>
+#include <residua/block/bdsv.cuh>
+#include <residua/block/cholesky_solver.cuh>
 #include <residua/block/layout.cuh>
 #include <residua/block/pcg.cuh>
 #include <residua/block/pcg_solver.cuh>
@@ -12,6 +14,8 @@
 namespace residua {
 
 using block::bdmv;
+using block::bdsv;
+using block::bdsv_scratch_bytes;
 using block::pcg;
 using block::pcg_scratch_bytes;
 

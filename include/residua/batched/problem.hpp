@@ -39,19 +39,30 @@ enum class preconditioner : std::uint8_t {
   given,   ///< The caller's own strips, in `systems::Pinv`.
 };
 
-/// Where a GPU solve keeps its data. Size changes the path, never whether the call works.
+/// The algorithm.
+enum class method : std::uint8_t {
+  automatic,  ///< `pcg` with `preconditioner::given`, and otherwise `cholesky`.
+  pcg,        ///< Preconditioned CG: for a preconditioner of one's own, or a few steps from a good guess.
+  cholesky,   ///< Block Cholesky in cyclic-reduction order, refined. An iteration is a step of refinement.
+};
+
+/// How a GPU solve holds a system. Size changes the path, never whether the call works.
 enum class path : std::uint8_t {
-  automatic,  ///< The first of the three below that fits.
-  resident,   ///< Both matrices in registers and shared memory.
-  streamed,   ///< Matrices read from global memory in every iteration; vectors in shared memory.
-  spilled,    ///< As `streamed`, with the vectors in a workspace in global memory.
+  automatic,
+  resident,  ///< One block. PCG's matrices, or the factor, stay on chip.
+  streamed,  ///< One block, for PCG. Each iteration reads the matrices again; vectors are in shared memory.
+  spilled,   ///< One block, with the vectors and any factor in a workspace in global memory.
+  cluster,   ///< A cluster of blocks, for PCG on sm_90 and later. The matrices stay on chip.
+  grid,      ///< As many blocks as help, which meet at barriers in global memory.
 };
 
 /// The choices that are fixed when a solver is planned.
 struct options {
   residua::backend backend = residua::backend::gpu;
-  batched::preconditioner preconditioner = batched::preconditioner::stair;
+  batched::method method = batched::method::automatic;
+  batched::preconditioner preconditioner = batched::preconditioner::stair;  ///< For `pcg`.
   batched::path path = batched::path::automatic;  ///< A path that does not fit is refused. The CPU has one.
+  bool keep_factors = false;                      ///< For `cholesky`: allows `solve_with_kept_factors`.
 };
 
 /// The memory of one call, which stays the caller's. Arrays are in C order and vectors are not padded.

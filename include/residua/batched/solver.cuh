@@ -17,10 +17,10 @@
 
 namespace residua::batched {
 
-/// Solves batches of one shape by PCG. Building it picks the kernel and allocates; a solve does neither.
+/// Solves batches of one shape. Building it picks the method and kernel, and allocates; a solve does neither.
 ///
-/// With `StateSize` given, a few kernels are compiled for exactly that size. With `dynamic_size`, a few dozen
-/// are, which takes about a minute: instantiate it in one file and declare it `extern template` in the
+/// With `StateSize` given, a few kernels are compiled for exactly that size. With `dynamic_size`, about
+/// eighty are, which takes minutes: instantiate it in one file and declare it `extern template` in the
 /// others.
 ///
 /// A solver owns a workspace, so its calls must not run at the same time, and it must outlive any graph that
@@ -32,21 +32,30 @@ class solver {
   /// forced path that does not fit, and `cuda_error` where there is no GPU or too little memory.
   explicit solver(const shape& sizes, const options& choices = {});
 
-  /// Forms the preconditioner, unless it is given, and solves each system; each gets its own result, and no
+  /// Factors each system, or forms its preconditioner, and solves it; each gets its own result, and no
   /// system affects another. On the GPU the call only enqueues kernels, so it can be captured in a graph. On
   /// the CPU it ignores the stream and returns when it is done. Throws `usage_error`, naming the array,
   /// before any work.
   void solve(const systems<T>& memory, const stop_rule<T>& stop = {},
              cuda::stream_ref stream = cudaStream_t{});
 
+  /// As `solve`, by PCG from the guess with each system's last factor as its preconditioner. That saves the
+  /// factorisation while S changes slowly. A system without a usable factor is factored. Needs
+  /// `keep_factors`.
+  void solve_with_kept_factors(const systems<T>& memory, const stop_rule<T>& stop = {},
+                               cuda::stream_ref stream = cudaStream_t{});
+
   /// Writes the preconditioners of S into Pinv, for solves with `preconditioner::given` that share them.
   void build_preconditioner(preconditioner kind, cuda::std::span<T> Pinv, cuda::std::span<const T> S,
                             cuda::stream_ref stream = cudaStream_t{});
 
-  /// "resident", "streamed", "spilled" or "cpu".
+  /// `pcg` or `cholesky`.
+  [[nodiscard]] method chosen_method() const { return choices_.method; }
+
+  /// The name of the `path` that was chosen, or "cpu".
   [[nodiscard]] std::string_view path_name() const;
 
-  /// The path and the reason for it, in a sentence for people.
+  /// The method, the path and the reasons for them, in sentences for people.
   [[nodiscard]] std::string explain() const;
 
   /// The memory that the solver has allocated, on the side where it runs.
@@ -63,8 +72,12 @@ class solver {
     if (!gpu_ && !cpu_) detail::refuse("it was moved from");
   }
 
+  void run(const systems<T>& memory, const stop_rule<T>& stop, cuda::stream_ref stream,
+           bool uses_kept_factors);
+
   shape sizes_;
-  preconditioner kind_;
+  options choices_;
+  bool method_was_asked_for_;
   std::unique_ptr<detail::cpu_backend<T>> cpu_;
   std::unique_ptr<detail::gpu_backend<T, StateSize>> gpu_;
 };
@@ -73,27 +86,43 @@ class solver {
 
 template <class T, std::uint32_t StateSize>
 solver<T, StateSize>::solver(const shape& sizes, const options& choices)
-    : sizes_(sizes), kind_(choices.preconditioner) {
+    : sizes_(sizes),
+      choices_(detail::settle_method(choices)),
+      method_was_asked_for_(choices.method != method::automatic) {
   detail::validate_shape(sizes);
   if (StateSize != dynamic_size && sizes.state_size != StateSize) {
     detail::refuse("it was compiled for " + std::to_string(StateSize) + " states, but got " +
                    detail::describe(sizes));
   }
   if (choices.backend == backend::cpu) {
-    cpu_ = std::make_unique<detail::cpu_backend<T>>(sizes, choices);
+    cpu_ = std::make_unique<detail::cpu_backend<T>>(sizes, choices_);
   } else {
-    gpu_ = std::make_unique<detail::gpu_backend<T, StateSize>>(sizes, choices);
+    gpu_ = std::make_unique<detail::gpu_backend<T, StateSize>>(sizes, choices_);
   }
 }
 
 template <class T, std::uint32_t StateSize>
 void solver<T, StateSize>::solve(const systems<T>& memory, const stop_rule<T>& stop,
                                  cuda::stream_ref stream) {
+  run(memory, stop, stream, false);
+}
+
+template <class T, std::uint32_t StateSize>
+void solver<T, StateSize>::solve_with_kept_factors(const systems<T>& memory, const stop_rule<T>& stop,
+                                                   cuda::stream_ref stream) {
+  if (!choices_.keep_factors) detail::refuse("it was not planned with keep_factors");
+  run(memory, stop, stream, true);
+}
+
+template <class T, std::uint32_t StateSize>
+void solver<T, StateSize>::run(const systems<T>& memory, const stop_rule<T>& stop, cuda::stream_ref stream,
+                               bool uses_kept_factors) {
   require_plan();
-  detail::validate_systems(sizes_, kind_, memory);
+  detail::validate_systems(sizes_, choices_.preconditioner, memory);
   detail::validate_rule(stop);
   if (sizes_.batch == 0) return;
-  const detail::batch_view<T> batch(sizes_, memory, stop);
+  detail::batch_view<T> batch(sizes_, memory, stop);
+  batch.uses_kept_factors = uses_kept_factors;
   if (cpu_) {
     cpu_->solve(batch);
     return;
@@ -135,7 +164,11 @@ std::string_view solver<T, StateSize>::path_name() const {
 
 template <class T, std::uint32_t StateSize>
 std::string solver<T, StateSize>::explain() const {
-  return "PCG on the " + std::string(path_name()) +
+  const bool direct = choices_.method == method::cholesky;
+  const char* cause = direct ? "as it costs a few iterations of PCG, which may need hundreds"
+                             : "as a preconditioner is given";
+  return std::string(direct ? "Block Cholesky, " : "PCG, ") + (method_was_asked_for_ ? "as asked" : cause) +
+         ". The " + std::string(path_name()) +
          " path: " + ask_backend([](const auto& side) { return side.reason(); });
 }
 

@@ -9,6 +9,7 @@
 
 #include <residua/block/detail/system.hpp>
 #include <residua/block/detail/warp.cuh>
+#include <residua/block/slot.hpp>
 #include <residua/core/annotations.hpp>
 
 namespace residua::block {
@@ -20,9 +21,6 @@ inline constexpr std::size_t padded_size = (std::size_t{knot_points} + 2) * stat
 /// The elements of a matrix stored as strips.
 template <std::uint32_t state_size, std::uint32_t knot_points>
 inline constexpr std::size_t strips_size = std::size_t{knot_points} * state_size * 3 * state_size;
-
-/// A block of knot k's strip. It multiplies the vector's knot k - 1, k or k + 1.
-enum class slot : std::uint8_t { left, diagonal, right };
 
 /// How a dense block relates to the block in the strip. A column-major block is a transposed row-major one.
 enum class orientation : std::uint8_t { as_is, transposed };

@@ -32,22 +32,24 @@ struct rz_goal {
 
 template <class Engine, class T>
 RESIDUA_DEVICE solve_result<T> solve_to_rz(Engine& engine, std::uint32_t limit, T relative, T absolute) {
+  const auto ignore_row = [](int, T, T) {};
   iteration_count iterations{0, limit};
   solve_status status = solve_status::converged;
-  engine.replace_residual();
+  engine.replace_residual(ignore_row);
   T residual = engine.residual_norm();
 
   if (residual != 0 && is_finite(residual)) {
     const T scale = power_of_two_below(residual);
     const cycle_end end =
         run_cycle(engine, rz_goal<T>{absolute / scale / scale, relative}, scale, iterations);
+    engine.commit(scale);
     if (end == cycle_end::out_of_iterations) status = solve_status::iteration_limit;
     if (end == cycle_end::non_finite) status = solve_status::non_finite;
     if (end == cycle_end::zero_divisor && !(engine.residual_norm() <= vanished_norm<T>)) {
       status = solve_status::breakdown;
     }
     if (iterations.done > 0) {
-      engine.replace_residual();
+      engine.replace_residual(ignore_row);
       residual = engine.residual_norm();
     }
   }
@@ -81,7 +83,7 @@ RESIDUA_DEVICE solve_result<T> pcg(T* x, const T* S, const T* Pinv, const T* b, 
                                    std::uint32_t max_iters, T rel_tol, T abs_tol, std::uint32_t* iters) {
   constexpr detail::extent size = detail::checked_extent<state_size, knot_points>();
   detail::streamed_engine<T, detail::tiling_for<T, state_size>> engine(
-      {size, S, Pinv, b + state_size, x + state_size, x + state_size}, s_mem,
+      {}, {size, S, Pinv, b + state_size, x + state_size, x + state_size}, s_mem,
       s_mem + detail::streamed_vectors * padded_size<state_size, knot_points>);
   const solve_result<T> result = detail::solve_to_rz(engine, max_iters, rel_tol, abs_tol);
   if (iters != nullptr && detail::block_team{}.rank == 0) *iters = result.iterations;

@@ -3,8 +3,8 @@
 
 #include <cstddef>
 #include <cstdint>
-#include <cstdio>
 
+#include <residua/block/detail/block_size.cuh>
 #include <residua/block/detail/hardware.hpp>
 #include <residua/block/detail/resident_engine.cuh>
 #include <residua/block/detail/resident_plan.hpp>
@@ -17,7 +17,8 @@
 namespace residua::block {
 
 /// Solves one system with a block of exactly `threads` threads, of any shape, in a kernel declared
-/// `__launch_bounds__(threads)`. "Converged" means that the residual recomputed from x meets the `stop_rule`.
+/// `__launch_bounds__(threads, 1)`. "Converged" means that the residual recomputed from x meets the
+/// `stop_rule`.
 ///
 /// `Threads` is 0 to let the solver choose, or the block size that the rest of the kernel needs.
 /// `SharedBytes` caps the scratch. By default it is what every architecture being compiled for offers, less
@@ -29,7 +30,7 @@ class pcg_solver {
   using planned = detail::best_plan<T, state_size, knot_points, Threads, SharedBytes>;
   static constexpr std::uint32_t streaming_threads = Threads != 0 ? Threads : detail::most_threads;
   static constexpr std::size_t slot_count =
-      2 * detail::ceil_div<std::size_t>(streaming_threads, detail::warp_size);
+      detail::slot_rows * detail::ceil_div<std::size_t>(streaming_threads, detail::warp_size);
   static constexpr std::size_t vector_bytes = sizeof(T) * detail::streamed_vectors * state_size * knot_points;
   static_assert(slot_count * sizeof(T) <= SharedBytes, "SharedBytes has no room even for a reduction");
 
@@ -67,7 +68,7 @@ class pcg_solver {
   /// message.
   RESIDUA_DEVICE solve_result<T> solve(const T* S, const T* Pinv, const T* b, T* x,
                                        const stop_rule<T>& stop = {}) const {
-    require_block_size();
+    detail::require_block_size(threads);
     const detail::system_view<T> system{detail::checked_extent<state_size, knot_points>(),
                                         S,
                                         Pinv,
@@ -80,22 +81,13 @@ class pcg_solver {
     } else {
       T* slots = static_cast<T*>(scratch_);
       result = detail::solve_streamed<detail::tiling_for<T, state_size>>(
-          system, stop, workspace_bytes != 0 ? workspace_ : slots + slot_count, slots);
+          detail::block_team{}, system, stop, workspace_bytes != 0 ? workspace_ : slots + slot_count, slots);
     }
     __syncthreads();
     return result;
   }
 
  private:
-  static RESIDUA_DEVICE void require_block_size() {
-    const detail::block_team team;
-    if (team.size == static_cast<int>(threads)) return;
-    if (team.rank == 0)
-      printf("residua: this pcg_solver needs %u threads, but the block has %d\n", threads, team.size);
-    __syncthreads();
-    __trap();
-  }
-
   void* scratch_;
   T* workspace_;
 };

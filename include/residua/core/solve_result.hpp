@@ -14,6 +14,7 @@ enum class solve_status : std::uint32_t {
   stalled,          ///< The residual stopped falling above the tolerance: the precision's floor.
   breakdown,        ///< A divisor vanished, as the matrix or preconditioner is singular or indefinite.
   non_finite,       ///< NaN or Inf in the input, or an overflow.
+  needs_double,     ///< float could not factor the matrix: it is too ill-conditioned, or not definite.
   skipped,          ///< The caller masked the system out; x is untouched and the residuals are NaN.
 };
 
@@ -30,19 +31,25 @@ RESIDUA_HOST_DEVICE constexpr const char* to_string(solve_status status) {
       return "breakdown";
     case solve_status::non_finite:
       return "non_finite";
+    case solve_status::needs_double:
+      return "needs_double";
     case solve_status::skipped:
       return "skipped";
   }
   return "unset";
 }
 
+/// The `failed_knot` of a solve in which no pivot failed.
+inline constexpr std::int32_t no_knot = -1;
+
 /// The outcome of one solve. It is trivial, so it may be declared `__shared__` and copied as bytes.
 template <class T>
 struct solve_result {
   solve_status status;
   std::uint32_t iterations;
-  T residual;           ///< |b - A x|, recomputed from the returned x in higher precision.
-  T relative_residual;  ///< residual / |b|, or the residual itself where b is zero.
+  T residual;                ///< |b - A x|, recomputed from the returned x in higher precision.
+  T relative_residual;       ///< residual / |b|, or the residual itself where b is zero.
+  std::int32_t failed_knot;  ///< Where a block Cholesky met a pivot that it could not use, or `no_knot`.
 
   [[nodiscard]] RESIDUA_HOST_DEVICE constexpr bool converged() const {
     return status == solve_status::converged;

@@ -32,6 +32,7 @@ struct batch_view {
   const stop_rule<T>* stop_rules;
   const std::uint8_t* skip;
   stop_rule<T> common_rule;
+  bool uses_kept_factors = false;
 
   batch_view(const shape& sizes, const systems<T>& memory, const stop_rule<T>& stop)
       : first{extent_of(sizes),           memory.S.data(), data_or_null(memory.Pinv), memory.b.data(),
@@ -63,7 +64,7 @@ struct batch_view {
   }
 
   static RESIDUA_HOST_DEVICE solve_result<T> skipped_result() {
-    return {solve_status::skipped, 0, block::detail::limits<T>::nan, block::detail::limits<T>::nan};
+    return {solve_status::skipped, 0, block::detail::limits<T>::nan, block::detail::limits<T>::nan, no_knot};
   }
 };
 

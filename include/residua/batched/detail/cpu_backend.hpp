@@ -13,46 +13,41 @@
 
 #include <residua/batched/detail/batch_view.hpp>
 #include <residua/batched/detail/host_engine.hpp>
+#include <residua/batched/detail/host_factored_engine.hpp>
+#include <residua/batched/detail/single_thread.hpp>
 #include <residua/batched/detail/validation.hpp>
 #include <residua/batched/problem.hpp>
 #include <residua/block/detail/iteration.hpp>
 #include <residua/block/detail/preconditioner_steps.hpp>
-#include <residua/core/annotations.hpp>
 
 namespace residua::batched::detail {
-
-struct single_thread {
-  static constexpr int rank = 0;
-  static constexpr int size = 1;
-  static RESIDUA_HOST_DEVICE void sync() {}
-};
 
 template <class T>
 class cpu_backend {
  public:
+  // `choices.method` is not automatic.
   cpu_backend(const shape& sizes, const options& choices)
       : sizes_(sizes),
-        kind_(choices.preconditioner),
+        choices_(choices),
         workers_(std::min(available_threads(), sizes.batch)),
-        vector_elements_(host_engine<T>::vectors * sizes.unknowns()),
-        worker_elements_(vector_elements_ + (kind_ == preconditioner::given ? 0 : sizes.matrix_elements())) {
+        vector_elements_(host_factored_engine<T>::vectors * sizes.unknowns()) {
     if (choices.path != path::automatic) refuse("a path can be forced only on the GPU");
+    const bool needs_matrix = choices.method == method::pcg ? choices.preconditioner != preconditioner::given
+                                                            : !choices.keep_factors;
+    worker_elements_ = vector_elements_ + (needs_matrix ? sizes.matrix_elements() : 0);
     workspace_.resize(workers_ * worker_elements_);
+    if (choices.keep_factors)
+      kept_factors_.assign(sizes.batch * sizes.matrix_elements(), block::detail::limits<T>::nan);
   }
 
   void solve(const batch_view<T>& batch) {
     for_each_system([&](std::size_t index, T* scratch) {
       if (batch.is_skipped(index)) {
         batch.results[index] = batch.skipped_result();
-        return;
+      } else {
+        batch.results[index] = choices_.method == method::pcg ? solve_by_pcg(batch, index, scratch)
+                                                              : solve_directly(batch, index, scratch);
       }
-      system_view<T> system = batch.system(index);
-      if (kind_ != preconditioner::given) {
-        form(kind_, scratch + vector_elements_, system.S);
-        system.Pinv = scratch + vector_elements_;
-      }
-      host_engine<T> engine(system, scratch);
-      batch.results[index] = block::detail::solve_to_rule(engine, batch.rule(index), system.size.unknowns());
     });
   }
 
@@ -66,7 +61,9 @@ class cpu_backend {
   [[nodiscard]] std::string reason() const {
     return "one thread a system, " + std::to_string(workers_) + " at a time";
   }
-  [[nodiscard]] std::size_t workspace_bytes() const { return workspace_.size() * sizeof(T); }
+  [[nodiscard]] std::size_t workspace_bytes() const {
+    return (workspace_.size() + kept_factors_.size()) * sizeof(T);
+  }
 
  private:
   static std::size_t available_threads() {
@@ -91,6 +88,27 @@ class cpu_backend {
 #endif
   }
 
+  solve_result<T> solve_by_pcg(const batch_view<T>& batch, std::size_t index, T* scratch) const {
+    system_view<T> system = batch.system(index);
+    if (choices_.preconditioner != preconditioner::given) {
+      form(choices_.preconditioner, scratch + vector_elements_, system.S);
+      system.Pinv = scratch + vector_elements_;
+    }
+    host_engine<T> engine(system, scratch);
+    return block::detail::solve_to_rule(engine, batch.rule(index), system.size.unknowns());
+  }
+
+  solve_result<T> solve_directly(const batch_view<T>& batch, std::size_t index, T* scratch) {
+    using block::detail::factor_use;
+    const system_view<T> system = batch.system(index);
+    T* factor =
+        choices_.keep_factors ? &kept_factors_[index * sizes_.matrix_elements()] : scratch + vector_elements_;
+    host_factored_engine<T> engine(system, scratch, factor);
+    const bool reuse = batch.uses_kept_factors && engine.failed_knot() == no_knot;
+    return block::detail::solve_by_factor(engine, system, batch.rule(index),
+                                          reuse ? factor_use::stale : factor_use::fresh);
+  }
+
   void form(preconditioner kind, T* Pinv, const T* S) const {
     const extent size = extent_of(sizes_);
     const block::detail::knot_range all{0, size.knots};
@@ -104,11 +122,12 @@ class cpu_backend {
   }
 
   shape sizes_;
-  preconditioner kind_;
+  options choices_;
   std::size_t workers_;
   std::size_t vector_elements_;
-  std::size_t worker_elements_;
+  std::size_t worker_elements_ = 0;
   std::vector<T> workspace_;
+  std::vector<T> kept_factors_;  // NaN until a system has been factored.
 };
 
 }  // namespace residua::batched::detail

@@ -7,13 +7,16 @@
 #include <cstdint>
 #include <initializer_list>
 #include <memory>
+#include <optional>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include <residua/batched/detail/batch_view.hpp>
+#include <residua/batched/detail/cholesky_choice.cuh>
 #include <residua/batched/detail/device.cuh>
 #include <residua/batched/detail/kernel_choice.cuh>
-#include <residua/batched/detail/kernels.cuh>
+#include <residua/batched/detail/pcg_choice.cuh>
 #include <residua/batched/detail/preconditioner_builder.cuh>
 #include <residua/batched/detail/validation.hpp>
 #include <residua/batched/problem.hpp>
@@ -24,21 +27,27 @@ namespace residua::batched::detail {
 template <class T, std::uint32_t StateSize>
 class gpu_backend {
  public:
+  // `choices.method` is not automatic.
   gpu_backend(const shape& sizes, const options& choices)
       : sizes_(sizes),
         kind_(choices.preconditioner),
         device_(current_device()),
         reads_pageable_memory_(device_attribute(cudaDevAttrPageableMemoryAccess, device_) != 0),
         builder_(sizes) {
-    const int shared_limit = device_attribute(cudaDevAttrMaxSharedMemoryPerBlockOptin, device_);
-    choice_ = choose_kernel<T, StateSize>(sizes, choices.path, shared_limit);
-    // Always the device's limit: the setting belongs to the kernel, which other solvers share.
-    check_cuda(
-        cudaFuncSetAttribute(choice_.kernel, cudaFuncAttributeMaxDynamicSharedMemorySize, shared_limit),
-        "batched solver: loading a kernel");
-    if (kind_ != preconditioner::given) own_Pinv_ = allocate(sizes.matrix_elements());
-    if (choice_.path == path::spilled)
-      spilled_ = allocate(block::detail::streamed_vectors * sizes.unknowns());
+    const device_traits device = device_traits::of(device_);
+    choice_ = choices.method == method::pcg ? choose_pcg<T, StateSize>(sizes, choices.path, device)
+                                            : choose_cholesky<T, StateSize>(sizes, choices, device);
+    if (choices.path != path::automatic) choice_.reason = "it was asked for";
+    allow_shared_memory(reinterpret_cast<const void*>(choice_.kernel), device.shared_limit);
+
+    if (choices.method == method::pcg && kind_ != preconditioner::given)
+      own_Pinv_ = allocate<T>(sizes.matrix_elements());
+    choice_.work.vectors = allocate<T>(choice_.vector_elements);
+    choice_.work.factors = allocate<T>(choice_.factor_elements, 0xff);  // NaN: no system has been factored.
+    if (choice_.path == path::grid) {
+      choice_.work.block_totals = allocate<T>(block::detail::slot_rows * choice_.work.blocks_per_system);
+      choice_.work.barriers = allocate<unsigned>(barrier_spacing, 0);
+    }
   }
 
   // Refuses what would otherwise fault on the device, and take the whole context with it.
@@ -58,12 +67,11 @@ class gpu_backend {
   }
 
   void solve(batch_view<T> batch, cudaStream_t stream) {
-    if (kind_ != preconditioner::given) {
-      build_preconditioner(kind_, own_Pinv_.get(), batch.first.S, batch.skip, stream);
-      batch.first.Pinv = own_Pinv_.get();
+    if (own_Pinv_ != nullptr) {
+      build_preconditioner(kind_, own_Pinv_, batch.first.S, batch.skip, stream);
+      batch.first.Pinv = own_Pinv_;
     }
-    launch(choice_.kernel, dim3(static_cast<unsigned>(sizes_.batch)), choice_.threads, choice_.shared_bytes,
-           stream, batch, spilled_.get());
+    launch(choice_.kernel, choice_.launch(sizes_.batch), stream, batch, choice_.work);
   }
 
   void build_preconditioner(preconditioner kind, T* Pinv, const T* S, const std::uint8_t* skip,
@@ -71,31 +79,38 @@ class gpu_backend {
     builder_.enqueue(kind, Pinv, S, skip, stream);
   }
 
-  [[nodiscard]] std::string_view path_name() const {
-    if (choice_.path == path::resident) return "resident";
-    return choice_.path == path::streamed ? "streamed" : "spilled";
-  }
+  [[nodiscard]] std::string_view path_name() const { return name_of(choice_.path); }
 
   [[nodiscard]] std::string reason() const {
-    return choice_.reason + "; one block a system, with " + std::to_string(choice_.threads) +
-           " threads and " + std::to_string(choice_.shared_bytes) + " bytes of shared memory";
+    const int blocks = choice_.work.blocks_per_system;
+    return choice_.reason + "; " + (blocks == 1 ? "one block" : std::to_string(blocks) + " blocks") +
+           " a system, with " + std::to_string(choice_.threads) + " threads and " +
+           std::to_string(choice_.shared_bytes) + " bytes of shared memory";
   }
 
   [[nodiscard]] std::size_t workspace_bytes() const { return workspace_bytes_; }
 
  private:
   struct device_deleter {
-    void operator()(T* memory) const { cudaFree(memory); }
+    void operator()(void* memory) const { cudaFree(memory); }
   };
-  using device_array = std::unique_ptr<T, device_deleter>;
 
-  device_array allocate(std::size_t per_system) {
-    const std::size_t bytes = sizes_.batch * per_system * sizeof(T);
-    T* memory = nullptr;
-    check_cuda(cudaMalloc(&memory, bytes),
-               "batched solver: allocating a workspace of " + std::to_string(bytes) + " bytes");
+  // Null for no elements. `filler` is the value of every byte.
+  template <class Element>
+  Element* allocate(std::size_t per_system, std::optional<int> filler = std::nullopt) {
+    const std::size_t bytes = sizes_.batch * per_system * sizeof(Element);
+    if (bytes == 0) return nullptr;
+    const std::string action =
+        "batched solver: allocating a workspace of " + std::to_string(bytes) + " bytes";
+    void* memory = nullptr;
+    check_cuda(cudaMalloc(&memory, bytes), action);
+    allocations_.emplace_back(memory);
     workspace_bytes_ += bytes;
-    return device_array(memory);
+    if (filler) {
+      check_cuda(cudaMemsetAsync(memory, *filler, bytes, cudaStreamPerThread), action);
+      check_cuda(cudaStreamSynchronize(cudaStreamPerThread), action);  // A solve may come on any stream.
+    }
+    return static_cast<Element*>(memory);
   }
 
   shape sizes_;
@@ -105,8 +120,8 @@ class gpu_backend {
   preconditioner_builder<T, StateSize> builder_;
   kernel_choice<T> choice_{};
   std::size_t workspace_bytes_ = 0;
-  device_array own_Pinv_;
-  device_array spilled_;
+  std::vector<std::unique_ptr<void, device_deleter>> allocations_;
+  T* own_Pinv_ = nullptr;
 };
 
 }  // namespace residua::batched::detail

@@ -52,6 +52,7 @@ class host_engine {
     block::detail::square_sum<T> residual;
     block::detail::square_sum<T> rhs;
     block::detail::square_sum<T> magnitude;
+    block::detail::square_sum<T> solution;
     for (int i = 0; i < count_; ++i) {
       const auto row =
           block::detail::row_product<block::detail::wide_sum<T>>(system_.S, system_.x, system_.size, i);
@@ -59,8 +60,9 @@ class host_engine {
       residual.add(r_[i]);
       rhs.add(b_[i]);
       magnitude.add(row.magnitude + std::fabs(b_[i]));
+      solution.add(system_.x[i]);
     }
-    return {residual.root(), rhs.root(), magnitude.root()};
+    return {residual.root(), rhs.root(), magnitude.root(), solution.root()};
   }
 
   void restart(T factor) {
@@ -76,7 +78,7 @@ class host_engine {
   }
 
   T search(T beta) {
-    for (int i = 0; i < count_; ++i) p_[i] = w_[i] + beta * p_[i];
+    advance_direction(beta);
     multiply(system_.S, p_);
     return dot(p_, w_);
   }
@@ -92,7 +94,11 @@ class host_engine {
 
   void clear_solution() { std::fill_n(system_.x, count_, T(0)); }
 
- private:
+ protected:
+  void advance_direction(T beta) {
+    for (int i = 0; i < count_; ++i) p_[i] = w_[i] + beta * p_[i];
+  }
+
   // In double, since a long serial sum loses more digits than the GPU's tree.
   [[nodiscard]] T dot(const T* a, const T* b) const {
     return static_cast<T>(interleaved_dot<double>(a, b, count_));

@@ -67,8 +67,8 @@ class preconditioner_builder {
         kind, Pinv, S, skip, extent_of(sizes_), std::max(threads / lanes_per_knot_, 1)};
     const dim3 grid(static_cast<unsigned>(sizes_.batch),
                     std::min(ceil_div(job.size.knots, job.group_knots), most_grid_rows));
-    launch(diagonal_, grid, threads, 0, stream, job);
-    if (kind == preconditioner::stair) launch(couplings_, grid, threads, 0, stream, job);
+    launch(diagonal_, {grid, threads}, stream, job);
+    if (kind == preconditioner::stair) launch(couplings_, {grid, threads}, stream, job);
   }
 
  private:

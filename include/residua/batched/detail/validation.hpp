@@ -32,6 +32,15 @@ inline void validate_shape(const shape& sizes) {
   require_at_most(sizes.batch * sizes.matrix_elements(), shape::max_batch_elements, "matrix elements in all");
 }
 
+// The options, with the method decided.
+inline options settle_method(options choices) {
+  const bool given = choices.preconditioner == preconditioner::given;
+  if (choices.method == method::automatic) choices.method = given ? method::pcg : method::cholesky;
+  if (choices.method == method::cholesky && given) refuse("method::cholesky takes no preconditioner::given");
+  if (choices.method == method::pcg && choices.keep_factors) refuse("keep_factors needs method::cholesky");
+  return choices;
+}
+
 // One of a call's arrays, whatever its type.
 struct operand {
   const char* name;

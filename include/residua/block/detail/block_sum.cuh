@@ -14,7 +14,9 @@ namespace residua::block::detail {
 template <class T>
 class block_sum {
  public:
-  RESIDUA_DEVICE block_sum(block_team team, T* slots) : team_(team), slots_(slots) {}
+  // Reductions that share a barrier take different rows of the slots.
+  RESIDUA_DEVICE block_sum(block_team team, T* slots, int row = 0)
+      : team_(team), slots_(slots + row * team.warps()) {}
 
   RESIDUA_DEVICE void post(T share) const { store(warp_total(share)); }
   RESIDUA_DEVICE void post(const square_sum<T>& share) const { store(warp_total(share).root()); }
@@ -31,7 +33,39 @@ class block_sum {
     return gather(square).root();
   }
 
+  // Four norms at once, through four rows. They travel side by side, each in a quarter of a warp.
+  RESIDUA_DEVICE void post(square_sum<T> (&shares)[4]) const {
+    if (team_.size % warp_size != 0) {
+      RESIDUA_UNROLL
+      for (int row = 0; row < 4; ++row) block_sum(team_, slots_, row).post(shares[row]);
+      return;
+    }
+    row_fold<4, 4, quarter>::fold(shares, team_.lane());
+    const T total = lane_sum<quarter>(shares[0]).root();
+    if (team_.lane() % quarter == 0) slots_[team_.lane() / quarter * team_.warps() + team_.warp()] = total;
+  }
+
+  RESIDUA_DEVICE void norms(T (&four)[4]) const {
+    if (team_.size % warp_size != 0) {
+      RESIDUA_UNROLL
+      for (int row = 0; row < 4; ++row) four[row] = block_sum(team_, slots_, row).norm();
+      return;
+    }
+    norms_of_rows(four, slots_, team_.warps(), team_.lane());
+  }
+
+  // The norm of each of four rows of `count` elements. A full warp calls it.
+  static RESIDUA_DEVICE void norms_of_rows(T (&four)[4], const T* rows, int count, int lane) {
+    square_sum<T> share;
+    for (int i = lane % quarter; i < count; i += quarter) share.add(rows[lane / quarter * count + i]);
+    const T norm = lane_sum<quarter>(share).root();
+    RESIDUA_UNROLL
+    for (int row = 0; row < 4; ++row) four[row] = __shfl_sync(all_lanes, norm, row * quarter);
+  }
+
  private:
+  static constexpr int quarter = warp_size / 4;
+
   template <class Value>
   [[nodiscard]] RESIDUA_DEVICE Value warp_total(const Value& share) const {
     if (team_.warp() < team_.full_warps()) return lane_sum(share);
@@ -57,5 +91,11 @@ class block_sum {
   block_team team_;
   T* slots_;
 };
+
+// The reduction that suits a team.
+template <class T>
+RESIDUA_DEVICE block_sum<T> team_sum(block_team team, T* slots, int row = 0) {
+  return {team, slots, row};
+}
 
 }  // namespace residua::block::detail

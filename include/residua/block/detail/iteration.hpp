@@ -26,19 +26,20 @@ struct residual_norms {
   T residual;   // |b - S x|
   T rhs;        // |b|
   T magnitude;  // | |S| |x| + |b| |
+  T solution;   // |x|, from the engines that can refine
 
   [[nodiscard]] RESIDUA_HOST_DEVICE bool finite() const { return is_finite(residual) && is_finite(rhs); }
 
   // The residual that rounding x to T can cause. The cap keeps a huge x from excusing a singular system.
-  [[nodiscard]] RESIDUA_HOST_DEVICE T rounding_floor() const {
-    return is_finite(magnitude) ? smaller(limits<T>::epsilon * magnitude, rhs / 16) : 0;
+  [[nodiscard]] RESIDUA_HOST_DEVICE T rounding_floor(T slack = 1) const {
+    return is_finite(magnitude) ? smaller(slack * limits<T>::epsilon * magnitude, rhs / 16) : 0;
   }
 };
 
 template <class T>
 RESIDUA_HOST_DEVICE solve_result<T> make_result(solve_status status, std::uint32_t iterations, T residual,
                                                 T rhs) {
-  return {status, iterations, residual, rhs == 0 ? residual : residual / rhs};
+  return {status, iterations, residual, rhs == 0 ? residual : residual / rhs, no_knot};
 }
 
 template <class T>
@@ -69,7 +70,7 @@ RESIDUA_HOST_DEVICE cycle_end failure_from(T bad_divisor) {
   return std::fabs(bad_divisor) < 1 ? cycle_end::zero_divisor : cycle_end::non_finite;
 }
 
-// One run of CG on S d = r / scale, followed by x += scale d. The scale is a power of two near |r|: it
+// One run of CG on S d = r / scale, which the caller then commits. The scale is a power of two near |r|: it
 // changes no rounding, and keeps the dot products in range however b is scaled. Summing d apart from x keeps
 // the small steps that x would round away.
 RESIDUA_CALLS_EITHER_SIDE
@@ -98,7 +99,6 @@ RESIDUA_HOST_DEVICE cycle_end run_cycle(Engine& engine, Goal goal, T scale, iter
     }
     engine.step(alpha);
   }
-  engine.commit(scale);
   const bool nothing_left =
       Goal::needs_norm && iterations.done > done_before && products.rr <= vanished_norm<T> * vanished_norm<T>;
   return end == cycle_end::zero_divisor && nothing_left ? cycle_end::vanished : end;
@@ -123,6 +123,11 @@ struct resolved_rule {
   std::uint32_t max_iterations;
   bool accepts_floor;
   bool fixed_budget;
+
+  // The residual that meets the tolerances, less a margin that keeps the norms' own rounding from deciding.
+  [[nodiscard]] RESIDUA_HOST_DEVICE T target(T rhs) const {
+    return (absolute + relative * rhs) * (1 - 8 * limits<T>::epsilon);
+  }
 };
 
 template <class T>
@@ -154,8 +159,7 @@ RESIDUA_HOST_DEVICE T cycle_bound(const resolved_rule<T>& rule, const residual_n
 RESIDUA_CALLS_EITHER_SIDE
 template <class Engine, class T>
 RESIDUA_HOST_DEVICE solve_result<T> solve_to_rule(Engine& engine, const stop_rule<T>& stop, int unknowns) {
-  constexpr T norm_error = 8 * limits<T>::epsilon;  // Keeps the norms' own rounding from deciding a pass.
-  constexpr T progress = T(0.9);                    // The factor by which a restart must cut the residual.
+  constexpr T progress = T(0.9);  // The factor by which a restart must cut the residual.
   const resolved_rule<T> rule = resolve(stop, unknowns);
   iteration_count iterations{0, rule.max_iterations};
   cycle_end end = cycle_end::goal_met;
@@ -163,7 +167,7 @@ RESIDUA_HOST_DEVICE solve_result<T> solve_to_rule(Engine& engine, const stop_rul
 
   for (std::uint32_t cycles = 0;; ++cycles) {
     const residual_norms<T> norms = engine.recompute_residual();
-    const T target = (rule.absolute + rule.relative * norms.rhs) * (1 - norm_error);
+    const T target = rule.target(norms.rhs);
     T accepted = rule.accepts_floor ? larger(target, norms.rounding_floor()) : target;
     if (rule.fixed_budget && end == cycle_end::vanished) accepted = vanished_norm<T> * norms.rhs;
     const bool improved = norms.residual < progress * previous;
@@ -175,7 +179,7 @@ RESIDUA_HOST_DEVICE solve_result<T> solve_to_rule(Engine& engine, const stop_rul
     if (norms.residual <= accepted) return stop_as(solve_status::converged);
     if (norms.rhs == 0) {
       engine.clear_solution();
-      return {solve_status::converged, iterations.done, 0, 0};
+      return make_result<T>(solve_status::converged, iterations.done, 0, 0);
     }
     if (end == cycle_end::non_finite) return stop_as(solve_status::non_finite);
     if (end == cycle_end::zero_divisor && !improved) return stop_as(solve_status::breakdown);
@@ -186,6 +190,7 @@ RESIDUA_HOST_DEVICE solve_result<T> solve_to_rule(Engine& engine, const stop_rul
     const T scale = power_of_two_below(norms.residual);
     const T bound = cycle_bound(rule, norms, target, cycles > 0) / scale;
     end = run_cycle(engine, norm_goal<T>{bound * bound}, scale, iterations);
+    engine.commit(scale);
   }
 }
 

@@ -6,14 +6,10 @@
 
 #include <residua/block/detail/arithmetic.hpp>
 #include <residua/block/detail/system.hpp>
+#include <residua/block/detail/words.hpp>
 #include <residua/core/annotations.hpp>
 
 namespace residua::block::detail {
-
-struct knot_range {
-  int first;
-  int count;
-};
 
 // Calls work(offset of the knot's strip, knot, column) for each column of a block, at each knot.
 RESIDUA_CALLS_EITHER_SIDE
@@ -88,6 +84,8 @@ RESIDUA_HOST_DEVICE void multiply_column(T* __restrict__ to, const T* __restrict
                                          extent size, int j, T sign) {
   const int n = size.state_size;
   const int pitch = size.strip_width();
+  prefetch(A + j * pitch);  // Together the threads fetch all rows of A, which each then reads one by one.
+  prefetch(A + j * pitch + n - 1);
   T column[larger(Capacity, 1)];
   RESIDUA_UNROLL
   for (int c = 0; c < Capacity; ++c) column[c] = c < n ? B[c * pitch + j] : 0;

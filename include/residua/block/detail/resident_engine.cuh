@@ -12,8 +12,22 @@
 
 namespace residua::block::detail {
 
-// The block has the plan's `block_threads`, or else `warps_for(system.size.knots)` warps.
-template <class T, class Plan>
+// The link of a block that holds a whole system. One that holds a part has a link to the others, which
+// exchanges the edges of each product's factor, and turns the block's totals into the system's.
+struct unlinked {
+  static RESIDUA_DEVICE knot_range own_knots(extent size) { return {0, size.knots}; }
+  static RESIDUA_DEVICE void open() { __syncthreads(); }
+  template <class T>
+  static RESIDUA_DEVICE void send_if_edge(int /*own_knot*/, T* /*place*/, T /*value*/) {}
+  static RESIDUA_DEVICE void await_edges() {}
+  template <class T, int Count>
+  static RESIDUA_DEVICE void add_up(T (& /*totals*/)[Count]) {}
+  template <class T>
+  static RESIDUA_DEVICE void join_norms(T (& /*norms*/)[3]) {}
+};
+
+// The block has the plan's `block_threads`, or else the `warps_for` its own knots.
+template <class T, class Plan, class Link>
 class resident_engine {
   using matrices = resident_matrices<T, Plan>;
   using word = typename matrices::word;
@@ -21,6 +35,7 @@ class resident_engine {
   static constexpr int width = Plan::get().packet_size();
   static constexpr int rows = Plan::get().rows;
   static constexpr int lanes = Plan::get().lanes;
+  static constexpr int threads_per_knot = Plan::get().threads_per_knot();
   static constexpr int kept = folding::kept;
   static constexpr int knot_packets = Plan::get().knot_packets();
   static constexpr int slot_packets = Plan::get().slot_packets();
@@ -29,22 +44,23 @@ class resident_engine {
 
  public:
   // `scratch` is 16-byte aligned and has the plan's `scratch_bytes`.
-  RESIDUA_DEVICE resident_engine(const system_view<T>& system, void* scratch)
-      : slots_(static_cast<word*>(scratch)),
-        matrices_(slots_ + Plan::get().tiles_offset(system.size.knots) + team_.lane() +
+  RESIDUA_DEVICE resident_engine(const system_view<T>& system, void* scratch, Link link)
+      : link_(link),
+        slots_(static_cast<word*>(scratch)),
+        matrices_(slots_ + Plan::get().tiles_offset(link.own_knots(system.size).count) + team_.lane() +
                   team_.warp() * warp_size * Plan::get().shared_packets()) {
-    constexpr int threads_per_knot = Plan::get().threads_per_knot();
     const extent size = system.size;
-    const tile_place place{team_.rank / threads_per_knot, team_.rank % threads_per_knot / lanes * rows,
-                           team_.rank % lanes};
-    const bool in_system = place.knot < size.knots;
+    const knot_range own = link.own_knots(size);  // The last block's may run past the system's end.
+    const bool in_system = own_knot() < own.count && own.first + own_knot() < size.knots;
+    const tile_place place{in_system ? own.first + own_knot() : size.knots,
+                           team_.rank % threads_per_knot / lanes * rows, team_.rank % lanes};
     const auto share = folding::share_of(place.lane);
     const int first_row = place.first_row + share.first;
     owned_ = in_system ? smaller(share.count, size.state_size - first_row) : 0;
     const int offset = owned_ > 0 ? place.knot * size.state_size + first_row : 0;
     solution_ = system.x + offset;
 
-    word* previous_knot = slots_ + Plan::get().vector_offset() + (in_system ? place.knot : 0) * knot_packets;
+    word* previous_knot = slots_ + Plan::get().vector_offset() + (in_system ? own_knot() : 0) * knot_packets;
     window_ = previous_knot + place.lane;
 
     __syncthreads();  // The inputs, and the scratch's last use, may be other threads' work.
@@ -60,8 +76,8 @@ class resident_engine {
       matrices_.template load<matrix::S>(system.S, size, place);
     }
     // Pads, and the slots of absent warps, stay zero from here on.
-    for (int i = team_.rank; i < Plan::get().tiles_offset(size.knots); i += team_.size) slots_[i] = word{};
-    __syncthreads();
+    for (int i = team_.rank; i < Plan::get().tiles_offset(own.count); i += team_.size) slots_[i] = word{};
+    link_.open();
   }
 
   RESIDUA_DEVICE residual_norms<T> recompute_residual() {
@@ -95,14 +111,18 @@ class resident_engine {
     constexpr int half = warp_size / 2;
     row_fold<2, 2, half>::fold(shares, team_.lane());
     post<half>(lane_sum<half>(shares[0]));
-    return {sum(0), sum(1)};
+    T totals[2] = {sum(0), sum(1)};
+    link_.add_up(totals);
+    return {totals[0], totals[1]};
   }
 
   RESIDUA_DEVICE T search(T beta) {
     RESIDUA_UNROLL
     for (int i = 0; i < kept; ++i) p_[i] = w_[i] + beta * p_[i];
     post<warp_size>(lane_sum(multiply_and_dot<matrix::S>(p_)));
-    return sum(0);
+    T total[1] = {sum(0)};
+    link_.add_up(total);
+    return total[0];
   }
 
   RESIDUA_DEVICE void step(T alpha) {
@@ -131,6 +151,8 @@ class resident_engine {
   }
 
  private:
+  [[nodiscard]] RESIDUA_DEVICE int own_knot() const { return team_.rank / threads_per_knot; }
+
   [[nodiscard]] RESIDUA_DEVICE bool holds_tiles() const {
     return !has_spare_warps || team_.warp() < most_warps;
   }
@@ -141,9 +163,12 @@ class resident_engine {
   RESIDUA_DEVICE void multiply(const T (&v)[kept], Sum (&sums)[rows]) {
     RESIDUA_UNROLL
     for (int i = 0; i < kept; ++i) {
-      if (i < owned_) *outbox_[i] = v[i];
+      if (i >= owned_) continue;
+      *outbox_[i] = v[i];
+      link_.send_if_edge(own_knot(), outbox_[i], v[i]);
     }
     __syncthreads();  // The factor is complete, and the slots have been read.
+    link_.await_edges();
     if (!holds_tiles()) return;
     matrices_.template multiply<Which>(window_, sums);
     folding::fold(sums, team_.lane());
@@ -174,22 +199,8 @@ class resident_engine {
   // Each thread adds up all the slots itself, as a tree: fewer steps than a second butterfly.
   [[nodiscard]] RESIDUA_DEVICE T sum(int row) const {
     T terms[slot_packets * width];
-    RESIDUA_UNROLL
-    for (int index = 0; index < slot_packets; ++index) {
-      const word slots = slots_[row * slot_packets + index];
-      RESIDUA_UNROLL
-      for (int i = 0; i < width; ++i) terms[index * width + i] = slots.element[i];
-    }
+    load_words<width>(terms, reinterpret_cast<const T*>(slots_ + row * slot_packets));
     return tree_sum<0, most_warps>(terms);
-  }
-
-  template <int First, int Count>
-  static RESIDUA_DEVICE T tree_sum(const T (&terms)[slot_packets * width]) {
-    if constexpr (Count == 1) {
-      return terms[First];
-    } else {
-      return tree_sum<First, Count / 2>(terms) + tree_sum<First + Count / 2, Count - Count / 2>(terms);
-    }
   }
 
   // The three norms travel side by side, each in a quarter of the warp.
@@ -206,11 +217,15 @@ class resident_engine {
     for (int warp = 0; warp < most_warps; ++warp)
       total = total + totals[which < 3 ? warp : warp - most_warps];
     const T norm = total.root();
-    return {__shfl_sync(all_lanes, norm, 0), __shfl_sync(all_lanes, norm, quarter),
-            __shfl_sync(all_lanes, norm, 2 * quarter)};
+    T three[3];
+    RESIDUA_UNROLL
+    for (int i = 0; i < 3; ++i) three[i] = __shfl_sync(all_lanes, norm, i * quarter);
+    link_.join_norms(three);
+    return {three[0], three[1], three[2], 0};
   }
 
   block_team team_;
+  Link link_;
   word* slots_;
   matrices matrices_;
   const word* window_;
@@ -222,10 +237,10 @@ class resident_engine {
 };
 
 // Solves on chip and stores x. There is no barrier at the end.
-template <class Plan, class T>
+template <class Plan, class T, class Link = unlinked>
 RESIDUA_DEVICE solve_result<T> solve_resident(const system_view<T>& system, const stop_rule<T>& stop,
-                                              void* scratch) {
-  resident_engine<T, Plan> engine(system, scratch);
+                                              void* scratch, Link link = {}) {
+  resident_engine<T, Plan, Link> engine(system, scratch, link);
   const solve_result<T> result = solve_to_rule(engine, stop, system.size.unknowns());
   engine.store_solution();
   return result;

@@ -1,4 +1,4 @@
-// The engine of iteration.hpp for any thread count: vectors in scratch, matrices read where they lie.
+// The engine of iteration.hpp for any team of threads: vectors in scratch, matrices read where they lie.
 #pragma once
 
 #include <cmath>
@@ -18,12 +18,15 @@ namespace residua::block::detail {
 // The engine's scratch is this many unpadded vectors, in shared or global memory.
 inline constexpr int streamed_vectors = 5;
 
-template <class T, class Tiling>
+// Its slots, in shared memory, are this many rows of one T for each warp of a block. `pcg` gets by with one
+// row, as it calls neither `recompute_residual` nor `precondition<true>`.
+inline constexpr int slot_rows = 4;
+
+template <class T, class Tiling, class Team = block_team>
 class streamed_engine {
  public:
-  // `slots` has one T for each warp, or two if `precondition<true>` is called.
-  RESIDUA_DEVICE streamed_engine(const system_view<T>& system, T* vectors, T* slots)
-      : system_(system), vectors_(vectors), slots_(slots) {
+  RESIDUA_DEVICE streamed_engine(Team team, const system_view<T>& system, T* vectors, T* slots)
+      : team_(team), system_(system), vectors_(vectors), slots_(slots) {
     __syncthreads();  // The inputs, and the scratch's last use, may be other threads' work.
     for_each_row([&](int i) {
       b()[i] = system.b[i];  // Saved first, as x may be b.
@@ -32,21 +35,29 @@ class streamed_engine {
   }
 
   RESIDUA_DEVICE residual_norms<T> recompute_residual() {
-    replace_residual();
-    return {residual_norm(), rhs_norm(), norm_of(w())};
+    square_sum<T> squares[4];
+    replace_residual([&](int i, T residual, T magnitude) {
+      squares[0].add(residual);
+      squares[1].add(b()[i]);
+      squares[2].add(magnitude + std::fabs(b()[i]));
+      squares[3].add(system_.x[i]);
+    });
+    auto total = team_sum(team_, slots_);
+    total.post(squares);
+    team_.sync();
+    T norms[4];
+    total.norms(norms);
+    return {norms[0], norms[1], norms[2], norms[3]};
   }
 
-  // r = b - S x and w = |S| |x| + |b|, for a caller that needs only some of the norms.
-  RESIDUA_DEVICE void replace_residual() {
-    // Wide sums take three times the room.
-    using narrow =
-        std::conditional_t<limits<T>::single, tiling<2, Tiling::lanes, 6>, tiling<1, Tiling::lanes, 3>>;
-    __syncthreads();  // x is complete.
-    streamed_product<narrow, wide_sum<T>>(team_, system_.S, system_.x, system_.size,
-                                          [&](int i, const wide_sum<T>& row) {
-                                            r()[i] = row.subtracted_from(b()[i]);
-                                            w()[i] = row.magnitude + std::fabs(b()[i]);
-                                          });
+  // r = b - S x. Calls observe(row, r, that row of |S| |x|) from the thread that wrote it.
+  template <class Observe>
+  RESIDUA_DEVICE void replace_residual(Observe observe) {
+    wide_product(system_.x, [&](int i, const wide_sum<T>& row) {
+      const T residual = row.subtracted_from(b()[i]);
+      r()[i] = residual;
+      observe(i, residual, row.magnitude);
+    });
   }
 
   RESIDUA_DEVICE T residual_norm() { return norm_of(r()); }
@@ -61,21 +72,12 @@ class streamed_engine {
 
   template <bool WithNorm>
   RESIDUA_DEVICE residual_products<T> precondition() {
-    const block_sum<T> rz(team_, slots_);
-    const block_sum<T> rr(team_, slots_ + team_.warps());
-    const residual_products<T> share = multiply(system_.Pinv, r());
-    rz.post(share.rz);
-    if constexpr (WithNorm) rr.post(share.rr);
-    __syncthreads();
-    return {rz.sum(), WithNorm ? rr.sum() : 0};
+    return total<WithNorm>(multiply(system_.Pinv, r()));
   }
 
   RESIDUA_DEVICE T search(T beta) {
-    for_each_row([&](int i) { p()[i] = w()[i] + beta * p()[i]; });
-    const block_sum<T> curvature(team_, slots_);
-    curvature.post(multiply(system_.S, p()).rz);
-    __syncthreads();
-    return curvature.sum();
+    advance_direction(beta);
+    return total<false>(multiply(system_.S, p())).rz;
   }
 
   RESIDUA_DEVICE void step(T alpha) {
@@ -93,7 +95,7 @@ class streamed_engine {
     for_each_row([&](int i) { system_.x[i] = 0; });
   }
 
- private:
+ protected:
   [[nodiscard]] RESIDUA_DEVICE T* vector(int index) const {
     return vectors_ + std::ptrdiff_t{index} * system_.size.unknowns();
   }
@@ -111,10 +113,38 @@ class streamed_engine {
     for (int i = team_.unhoisted().rank; i < system_.size.unknowns(); i += team_.size) update(i);
   }
 
+  RESIDUA_DEVICE void advance_direction(T beta) {
+    for_each_row([&](int i) { p()[i] = w()[i] + beta * p()[i]; });
+  }
+
+  // S v in higher precision, whose sums take three times the room and so a smaller tile.
+  template <class Emit>
+  RESIDUA_DEVICE void wide_product(const T* v, Emit emit) {
+    using narrow =
+        std::conditional_t<limits<T>::single, tiling<2, Tiling::lanes, 6>, tiling<1, Tiling::lanes, 3>>;
+    team_.sync();  // v is complete, and the slots have been read.
+    streamed_product<narrow, wide_sum<T>>(team_, system_.S, v, system_.size, emit);
+  }
+
+  // The slots must have been read, as a barrier since then shows.
+  template <bool Both>
+  RESIDUA_DEVICE residual_products<T> total(residual_products<T> share) {
+    auto first = team_sum(team_, slots_, 0);
+    auto second = team_sum(team_, slots_, 1);
+    first.post(share.rz);
+    if constexpr (Both) second.post(share.rr);
+    team_.sync();
+    return {first.sum(), Both ? second.sum() : 0};
+  }
+
+  Team team_;
+  system_view<T> system_;
+
+ private:
   // w = A v. Returns this thread's shares of v.w and v.v.
   RESIDUA_DEVICE residual_products<T> multiply(const T* A, const T* v) {
     residual_products<T> share{0, 0};
-    __syncthreads();  // v is complete, and the last w and the slots have been read.
+    team_.sync();  // v is complete, and the last w and the slots have been read.
     streamed_product<Tiling, plain_sum<T>>(team_, A, v, system_.size, [&](int i, plain_sum<T> row) {
       const T factor = v[i];
       w()[i] = row.value;
@@ -125,26 +155,24 @@ class streamed_engine {
   }
 
   RESIDUA_DEVICE T norm_of(const T* v) {
-    __syncthreads();  // v is complete, and the slots have been read.
+    team_.sync();  // v is complete, and the slots have been read.
     square_sum<T> share;
     for_each_row([&](int i) { share.add(v[i]); });
-    const block_sum<T> squares(team_, slots_);
+    auto squares = team_sum(team_, slots_);
     squares.post(share);
-    __syncthreads();
+    team_.sync();
     return squares.norm();
   }
 
-  block_team team_;
-  system_view<T> system_;
   T* vectors_;
   T* slots_;
 };
 
-// Solves with two slots for each warp. There is no barrier at the end.
-template <class Tiling, class T>
-RESIDUA_DEVICE solve_result<T> solve_streamed(const system_view<T>& system, const stop_rule<T>& stop,
-                                              T* vectors, T* slots) {
-  streamed_engine<T, Tiling> engine(system, vectors, slots);
+// There is no barrier at the end.
+template <class Tiling, class Team, class T>
+RESIDUA_DEVICE solve_result<T> solve_streamed(Team team, const system_view<T>& system,
+                                              const stop_rule<T>& stop, T* vectors, T* slots) {
+  streamed_engine<T, Tiling, Team> engine(team, system, vectors, slots);
   return solve_to_rule(engine, stop, system.size.unknowns());
 }
 

@@ -51,8 +51,8 @@ RESIDUA_DEVICE packet<T, Width> load_if(bool wanted, const T* first) {
   return loaded;
 }
 
-template <int Width, class Tiling, class Sum, class T, class Emit>
-RESIDUA_DEVICE void tiled_product(block_team team, const T* A, const T* v, extent size, Emit& emit) {
+template <int Width, class Tiling, class Sum, class Team, class T, class Emit>
+RESIDUA_DEVICE void tiled_product(Team team, const T* A, const T* v, extent size, Emit& emit) {
   using word = packet<T, Width>;
   using folding = row_fold<Tiling::rows, Tiling::lanes>;
   constexpr int tiles_per_warp = warp_size / Tiling::lanes;
@@ -100,8 +100,8 @@ RESIDUA_DEVICE void tiled_product(block_team team, const T* A, const T* v, exten
 }
 
 // Calls emit(row, Sum) once for each row of A v, from the thread that holds it. v is unpadded. No barrier.
-template <class Tiling, class Sum, class T, class Emit>
-RESIDUA_DEVICE void streamed_product(block_team team, const T* A, const T* v, extent size, Emit emit) {
+template <class Tiling, class Sum, class Team, class T, class Emit>
+RESIDUA_DEVICE void streamed_product(Team team, const T* A, const T* v, extent size, Emit emit) {
   if (team.full_warps() == 0) {
     RESIDUA_UNROLL_BY(1)
     for (int row = team.rank; row < size.unknowns(); row += team.size) {

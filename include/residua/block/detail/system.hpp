@@ -23,6 +23,11 @@ struct extent {
   }
 };
 
+struct knot_range {
+  int first;
+  int count;
+};
+
 // The caller's memory. Vectors point at their first knot, past any pad. x may be b, and may be the guess.
 template <class T>
 struct system_view {

@@ -6,11 +6,22 @@
 
 #include <residua/block/detail/arithmetic.hpp>
 #include <residua/block/detail/hardware.hpp>
+#include <residua/block/detail/reduction_order.hpp>
+#include <residua/block/detail/words.hpp>
 #include <residua/core/annotations.hpp>
 
 namespace residua::block::detail {
 
 inline constexpr unsigned all_lanes = 0xffffffffU;
+
+// A value that the compiler cannot see through. Given a plain rank, it computes the addresses of every pass
+// ahead of the iteration and holds them all, which takes `pcg` past the 64 registers that 1024 threads allow.
+RESIDUA_DEVICE int opaque(int value) {
+#ifdef __CUDA_ARCH__
+  asm volatile("" : "+r"(value));
+#endif
+  return value;
+}
 
 // The calling thread's place in a block of any shape. Ranks follow the order in which warps are formed.
 struct block_team {
@@ -23,16 +34,14 @@ struct block_team {
   [[nodiscard]] RESIDUA_DEVICE int warps() const { return (size + warp_size - 1) >> 5; }
   static RESIDUA_DEVICE void sync() { __syncthreads(); }
 
-  // A copy whose rank the compiler cannot see through. It otherwise computes the addresses of every pass
-  // ahead of the iteration and holds them all, which takes `pcg` past the 64 registers that 1024 threads
-  // allow.
-  [[nodiscard]] RESIDUA_DEVICE block_team unhoisted() const {
-    block_team copy = *this;
-#ifdef __CUDA_ARCH__
-    asm volatile("" : "+r"(copy.rank));
-#endif
-    return copy;
-  }
+  // What a team of several blocks would answer otherwise.
+  [[nodiscard]] RESIDUA_DEVICE block_team own_block() const { return *this; }
+  static RESIDUA_DEVICE int block() { return 0; }
+  static RESIDUA_DEVICE int blocks() { return 1; }
+  static RESIDUA_DEVICE int levels_per_stage() { return reduction_order::one_stage; }
+  static RESIDUA_DEVICE void sync_blocks() {}  // Follows a barrier within each block.
+
+  [[nodiscard]] RESIDUA_DEVICE block_team unhoisted() const { return {opaque(rank), size}; }
 };
 
 // A value as the 32-bit registers that hold it.
@@ -97,6 +106,16 @@ RESIDUA_DEVICE Value lane_sum(Value value) {
   return value;
 }
 
+// The sum of terms [First, First + Count) in one thread, in few dependent steps.
+template <int First, int Count, class T, int Size>
+RESIDUA_DEVICE T tree_sum(const T (&terms)[Size]) {
+  if constexpr (Count == 1) {
+    return terms[First];
+  } else {
+    return tree_sum<First, Count / 2>(terms) + tree_sum<First + Count / 2, Count - Count / 2>(terms);
+  }
+}
+
 // The sum over a warp that has only its first `lanes` lanes, fewer than 32.
 template <class Value>
 RESIDUA_DEVICE Value ragged_lane_sum(const Value& value, int lanes) {
@@ -151,12 +170,6 @@ struct row_fold {
       fold<half, Distance / 2>(sums, lane);
     }
   }
-};
-
-// `Count` elements that load as one word.
-template <class T, int Count>
-struct alignas(Count * sizeof(T)) packet {
-  T element[Count];
 };
 
 }  // namespace residua::block::detail

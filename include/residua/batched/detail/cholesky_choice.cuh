@@ -1,0 +1,109 @@
+// Chooses a kernel of the direct solver.
+#pragma once
+
+#include <algorithm>
+#include <cstddef>
+#include <cstdint>
+#include <string>
+#include <utility>
+
+#include <residua/batched/detail/cholesky_kernels.cuh>
+#include <residua/batched/detail/kernel_choice.cuh>
+#include <residua/batched/problem.hpp>
+
+namespace residua::batched::detail {
+
+inline constexpr int widest_in_registers = 64;
+
+template <int StateSize>
+using cholesky_sizes = compiled_sizes<StateSize + StateSize % 2, 4, 6, 8, 12, 14, 16, 24, 36, 48,
+                                      widest_in_registers, shape::max_state_size>;
+
+template <class T, int Capacity>
+std::size_t resident_cholesky_bytes(extent size) {
+  using layout = cholesky_layout<T, Capacity>;
+  return sizeof(T) *
+         (layout::scratch_elements + layout::factor_elements(size) + layout::vector_elements(size));
+}
+
+template <class T, int Capacity>
+kernel_choice<T> choose_spread(const shape& sizes, path wanted, const device_traits& device) {
+  using layout = cholesky_layout<T, Capacity>;
+  const extent size = extent_of(sizes);
+  const int width = Capacity > 0 ? Capacity : size.state_size;
+  kernel_choice<T> choice{solver_kernel<T, spread_cholesky<T, Capacity>>, path::spilled,
+                          block::detail::factor_threads(width, size.knots, layout::threads),
+                          layout::scratch_elements * sizeof(T)};
+  choice.vector_elements = layout::vector_elements(size);
+  choice.factor_elements = layout::factor_elements(size);
+  if (wanted == path::spilled || (wanted == path::automatic && spare_blocks(sizes, device) < 2))
+    return choice;
+
+  // A chunk is as long as lets about 12 warps take its first level in one pass: longer ones crowd a
+  // multiprocessor, and shorter ones need more barriers of the grid.
+  require_spare_blocks(sizes, device);
+  const int levels = block::detail::level_count(
+      std::max(std::min(layout::threads, 12 * block::detail::warp_size) / (3 * width), 1));
+  choice.path = path::grid;
+  choice.threads =
+      std::min(layout::threads, std::max(block::detail::factor_threads(width, 1 << levels, layout::threads),
+                                         12 * block::detail::warp_size));
+  choice.work.levels_per_stage = levels;
+  choice.work.blocks_per_system = std::min(ceil_div(size.knots, 1 << levels), spare_blocks(sizes, device));
+  return choice;
+}
+
+template <class T, int Capacity>
+kernel_choice<T> choose_with_capacity(const shape& sizes, const options& choices,
+                                      const device_traits& device) {
+  using layout = cholesky_layout<T, Capacity>;
+  const extent size = extent_of(sizes);
+  if (layout::factor_elements(size) > shape::max_matrix_elements) {
+    refuse("the padded factor of a system in " + describe(sizes) + " exceeds the limit of " +
+           std::to_string(shape::max_matrix_elements) + " elements");
+  }
+  // Wider states fit too few knots for a resident kernel to earn its compile time.
+  constexpr bool has_resident = Capacity > 0 && Capacity * sizeof(T) <= 192;
+  const std::size_t needed = resident_cholesky_bytes<T, Capacity>(size);
+  if constexpr (has_resident) {
+    if (needed <= device.shared_limit &&
+        (choices.path == path::automatic || choices.path == path::resident)) {
+      // In a batch that fills the device, two blocks of half the threads hide each other's latency.
+      const bool shares_multiprocessor = spare_blocks(sizes, device) == 0 && 2 * needed < device.shared_limit;
+      const int most = shares_multiprocessor ? std::max(layout::threads / 2, ceil_div(3 * Capacity, 32) * 32)
+                                             : layout::threads;
+      kernel_choice<T> choice{solver_kernel<T, resident_cholesky<T, Capacity>>, path::resident,
+                              block::detail::factor_threads(Capacity, size.knots, most), needed,
+                              "the factor fits in shared memory, in the kernel for up to " +
+                                  std::to_string(Capacity) + " states"};
+      if (choices.keep_factors) choice.factor_elements = layout::factor_elements(size);
+      return choice;
+    }
+  }
+  const std::string too_large = has_resident ? shortfall("the factor and the vectors", needed, device)
+                                             : "no kernel holds a factor of states this wide on chip";
+  if (choices.path == path::resident) refuse_path(choices.path, too_large);
+  kernel_choice<T> choice = choose_spread<T, Capacity>(sizes, choices.path, device);
+  choice.reason = too_large + (choice.path == path::grid ? ", and the batch leaves multiprocessors to spare"
+                                                         : ", and the batch fills the device");
+  return choice;
+}
+
+template <class T, int First, int... Rest>
+kernel_choice<T> choose_capacity(std::integer_sequence<int, First, Rest...> /*compiled*/, const shape& sizes,
+                                 const options& choices, const device_traits& device) {
+  if constexpr (sizeof...(Rest) > 0) {
+    if (sizes.state_size > First)
+      return choose_capacity<T>(std::integer_sequence<int, Rest...>{}, sizes, choices, device);
+  }
+  return choose_with_capacity<T, (First <= widest_in_registers ? First : 0)>(sizes, choices, device);
+}
+
+template <class T, std::uint32_t StateSize>
+kernel_choice<T> choose_cholesky(const shape& sizes, const options& choices, const device_traits& device) {
+  if (choices.path == path::streamed || choices.path == path::cluster)
+    refuse_path(choices.path, "only method::pcg has it");
+  return choose_capacity<T>(cholesky_sizes<StateSize>{}, sizes, choices, device);
+}
+
+}  // namespace residua::batched::detail

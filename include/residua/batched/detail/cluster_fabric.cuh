@@ -1,0 +1,74 @@
+// The fabric of cluster_link.cuh on sm_90 and later: asynchronous remote stores, counted by memory barriers.
+#pragma once
+
+#include <cstdint>
+
+#include <residua/core/annotations.hpp>
+
+namespace residua::batched::detail {
+
+#if defined(__CUDA_ARCH__) && __CUDA_ARCH__ >= 900
+
+struct cluster_fabric {
+  static RESIDUA_DEVICE void open(std::uint64_t* counters, int count) {
+    if (threadIdx.x == 0) {
+      for (int i = 0; i < count; ++i)
+        asm volatile("mbarrier.init.shared::cta.b64 [%0], 1;" ::"r"(local(counters + i)) : "memory");
+      asm volatile("fence.mbarrier_init.release.cluster;" ::: "memory");
+    }
+    __syncthreads();
+    asm volatile("barrier.cluster.arrive.release;\nbarrier.cluster.wait.acquire;" ::: "memory");
+  }
+
+  // No block may exit while a store to or from it is under way.
+  static RESIDUA_DEVICE void close() {
+    asm volatile("barrier.cluster.arrive.relaxed;\nbarrier.cluster.wait;" ::: "memory");
+  }
+
+  static RESIDUA_DEVICE void send(int block, float* place, float value, std::uint64_t* counter) {
+    asm volatile("st.async.weak.shared::cluster.mbarrier::complete_tx::bytes.f32 [%0], %1, [%2];" ::"r"(
+                     remote(place, block)),
+                 "f"(value), "r"(remote(counter, block))
+                 : "memory");
+  }
+
+  static RESIDUA_DEVICE void send(int block, double* place, double value, std::uint64_t* counter) {
+    asm volatile("st.async.weak.shared::cluster.mbarrier::complete_tx::bytes.f64 [%0], %1, [%2];" ::"r"(
+                     remote(place, block)),
+                 "d"(value), "r"(remote(counter, block))
+                 : "memory");
+  }
+
+  // Thread 0's arrival holds the phase open until the bytes are announced, so they may come first.
+  static RESIDUA_DEVICE void receive(std::uint64_t* counter, int bytes, unsigned parity) {
+    if (threadIdx.x == 0) {
+      asm volatile("mbarrier.arrive.expect_tx.shared::cta.b64 _, [%0], %1;" ::"r"(local(counter)), "r"(bytes)
+                   : "memory");
+    }
+    unsigned complete = 0;
+    while (complete == 0) {
+      asm volatile(
+          "{.reg .pred p; mbarrier.try_wait.parity.acquire.cluster.shared::cta.b64 p, [%1], %2; selp.u32 %0, "
+          "1, 0, p;}"
+          : "=r"(complete)
+          : "r"(local(counter)), "r"(parity)
+          : "memory");
+    }
+    __syncwarp();
+  }
+
+ private:
+  static RESIDUA_DEVICE std::uint32_t local(const void* pointer) {
+    return static_cast<std::uint32_t>(__cvta_generic_to_shared(pointer));
+  }
+
+  static RESIDUA_DEVICE std::uint32_t remote(const void* pointer, int block) {
+    std::uint32_t address;
+    asm("mapa.shared::cluster.u32 %0, %1, %2;" : "=r"(address) : "r"(local(pointer)), "r"(block));
+    return address;
+  }
+};
+
+#endif
+
+}  // namespace residua::batched::detail

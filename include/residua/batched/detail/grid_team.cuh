@@ -1,0 +1,150 @@
+// Several blocks that solve one system. All blocks of the grid must be running at once, unless each team has
+// one.
+#pragma once
+
+#include <residua/block/detail/block_sum.cuh>
+#include <residua/block/detail/warp.cuh>
+#include <residua/core/annotations.hpp>
+
+namespace residua::batched::detail {
+
+// Each team's counter has a cache line of its own.
+inline constexpr int barrier_spacing = 32;
+
+// Returns when all blocks have arrived. A round's arrivals add up to 2^31, so the top bit flips with the last
+// one and the counter, once zeroed, never needs resetting.
+RESIDUA_DEVICE void meet_blocks(unsigned* counter, int block, int blocks) {
+  constexpr unsigned top = 1U << 31;
+  const unsigned share = block == 0 ? top - (blocks - 1) : 1;
+#ifdef __CUDA_ARCH__
+  unsigned before;
+  unsigned now;
+  asm volatile("atom.add.release.gpu.u32 %0, [%1], %2;" : "=r"(before) : "l"(counter), "r"(share) : "memory");
+  do {
+    asm volatile("ld.acquire.gpu.u32 %0, [%1];" : "=r"(now) : "l"(counter) : "memory");
+  } while (((before ^ now) & top) == 0);
+#else
+  const unsigned before = atomicAdd(counter, share);
+  while (((before ^ atomicAdd(counter, 0U)) & top) == 0) __nanosleep(0);
+#endif
+}
+
+// Ranks run on from block to block. Blocks are made of whole warps.
+template <class T>
+class grid_team {
+ public:
+  // `block_totals` has `slot_rows` rows of one T for each block. With one block, neither pointer is used.
+  RESIDUA_DEVICE grid_team(int block, int blocks, int levels_per_stage, unsigned* counter, T* block_totals)
+      : rank(block * own_block().size + own_block().rank),
+        size(blocks * own_block().size),
+        block_(block),
+        blocks_(blocks),
+        levels_per_stage_(levels_per_stage),
+        counter_(counter),
+        block_totals_(block_totals) {}
+
+  [[nodiscard]] RESIDUA_DEVICE int lane() const { return rank & (residua::block::detail::warp_size - 1); }
+  [[nodiscard]] RESIDUA_DEVICE int warp() const { return rank >> 5; }
+  [[nodiscard]] RESIDUA_DEVICE int full_warps() const { return size >> 5; }
+  [[nodiscard]] RESIDUA_DEVICE int block() const { return block_; }
+  [[nodiscard]] RESIDUA_DEVICE int blocks() const { return blocks_; }
+  [[nodiscard]] RESIDUA_DEVICE int levels_per_stage() const { return levels_per_stage_; }
+  [[nodiscard]] RESIDUA_DEVICE T* block_totals(int row) const { return block_totals_ + row * blocks_; }
+  static RESIDUA_DEVICE residua::block::detail::block_team own_block() { return {}; }
+
+  [[nodiscard]] RESIDUA_DEVICE grid_team unhoisted() const {
+    grid_team copy = *this;
+    copy.rank = residua::block::detail::opaque(rank);
+    return copy;
+  }
+
+  RESIDUA_DEVICE void sync() const {
+    __syncthreads();
+    sync_blocks();
+  }
+
+  // Follows a barrier within each block that has written anything since the last call.
+  RESIDUA_DEVICE void sync_blocks() const {
+    if (blocks_ == 1) return;
+    if (own_block().rank == 0) meet_blocks(counter_, block_, blocks_);
+    __syncthreads();
+  }
+
+  int rank;
+  int size;
+
+ private:
+  int block_;
+  int blocks_;
+  int levels_per_stage_;
+  unsigned* counter_;
+  T* block_totals_;
+};
+
+// As block_sum, over the team: each block posts its own total, and each warp adds those up.
+template <class T>
+class grid_sum {
+  using local_sum = block::detail::block_sum<T>;
+  using squares = block::detail::square_sum<T>;
+
+ public:
+  RESIDUA_DEVICE grid_sum(const grid_team<T>& team, T* slots, int row)
+      : local_(team.own_block(), slots, row),
+        totals_(team.block_totals(row)),
+        block_(team.block()),
+        blocks_(team.blocks()) {}
+
+  RESIDUA_DEVICE void post(T share) const {
+    local_.post(share);
+    if (publishes()) store(0, local_.sum());
+  }
+
+  RESIDUA_DEVICE void post(squares (&shares)[4]) const {
+    local_.post(shares);
+    if (!publishes()) return;
+    T four[4];
+    local_.norms(four);
+    RESIDUA_UNROLL
+    for (int row = 0; row < 4; ++row) store(row, four[row]);
+  }
+
+  [[nodiscard]] RESIDUA_DEVICE T sum() const {
+    if (blocks_ == 1) return local_.sum();
+    T share = 0;
+    for (int i = own_.lane(); i < blocks_; i += block::detail::warp_size) share += totals_[i];
+    return block::detail::lane_sum(share);
+  }
+
+  RESIDUA_DEVICE void norms(T (&four)[4]) const {
+    if (blocks_ == 1) {
+      local_.norms(four);
+    } else {
+      local_sum::norms_of_rows(four, totals_, blocks_, own_.lane());
+    }
+  }
+
+ private:
+  // Waits for the block's posts, and says whether this warp passes their total on.
+  [[nodiscard]] RESIDUA_DEVICE bool publishes() const {
+    if (blocks_ == 1) return false;
+    __syncthreads();
+    return own_.warp() == 0;
+  }
+
+  RESIDUA_DEVICE void store(int row, T total) const {
+    if (own_.rank == 0) totals_[row * blocks_ + block_] = total;
+  }
+
+  block::detail::block_team own_;
+  local_sum local_;
+  T* totals_;
+  int block_;
+  int blocks_;
+};
+
+template <class T>
+RESIDUA_DEVICE grid_sum<T> team_sum(const grid_team<T>& team, T* slots, int row = 0) {
+  return {team, slots, row};
+}
+
+}  // namespace residua::batched::detail

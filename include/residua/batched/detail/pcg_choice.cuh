@@ -1,0 +1,168 @@
+// Chooses a PCG kernel. On chip is several times faster than streaming, so it is tried first, whatever the
+// batch.
+#pragma once
+
+#include <algorithm>
+#include <cstddef>
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <utility>
+
+#include <residua/batched/detail/kernel_choice.cuh>
+#include <residua/batched/detail/knot_tiers.hpp>
+#include <residua/batched/detail/pcg_kernels.cuh>
+#include <residua/batched/problem.hpp>
+
+namespace residua::batched::detail {
+
+template <int StateSize>
+using resident_sizes = compiled_sizes<StateSize, 4, 6, 8, 12, 14, 16, 20, 24, 32>;
+template <int StateSize>
+using cluster_sizes = compiled_sizes<StateSize, 4, 6, 8, 12, 14, 16, 24, 36, 48, 64>;
+
+// The kernel whose blocks hold up to `Knots` knots of `StateSize` states, if that can run the shape.
+template <class T, bool Clustered, int StateSize, int Knots>
+std::optional<kernel_choice<T>> on_chip_tier(const shape& sizes, const device_traits& device) {
+  if constexpr (Knots == 0) {
+    return std::nullopt;
+  } else {
+    using planned = block::detail::best_plan<T, StateSize, Knots, 0, planned_shared_bytes>;
+    using body = std::conditional_t<Clustered, cluster_pcg<T, typename planned::type>,
+                                    resident_pcg<T, typename planned::type>>;
+    constexpr block::detail::resident_plan plan = planned::value;
+    const extent size = extent_of(sizes);
+    const int fewest_blocks = Clustered ? std::max(ceil_div(size.knots, Knots), 2) : 1;
+    const int knots = ceil_div(size.knots, fewest_blocks);
+    if (size.state_size > StateSize || knots > Knots || fewest_blocks > most_cluster_blocks)
+      return std::nullopt;
+
+    kernel_choice<T> choice{solver_kernel<T, body>, Clustered ? path::cluster : path::resident,
+                            plan.warps_for(knots) * block::detail::warp_size,
+                            plan.scratch_bytes(knots) + (Clustered ? sizeof(cluster_mailbox<T>) : 0)};
+    choice.work.blocks_per_system = ceil_div(size.knots, knots);
+    choice.work.knots_per_block = knots;
+    choice.reason = std::string("both matrices fit in ") +
+                    (plan.shared_packets() == 0 ? "registers" : "registers and shared memory") +
+                    ", in the kernel for up to " + std::to_string(Knots) + " knots of " +
+                    std::to_string(StateSize) + " states a block";
+    if (choice.shared_bytes > device.shared_limit) return std::nullopt;
+    if (Clustered && (sizes.batch * choice.work.blocks_per_system > shape::max_batch ||
+                      !device.runs_cluster(reinterpret_cast<const void*>(choice.kernel), choice.launch(1)))) {
+      return std::nullopt;
+    }
+    return choice;
+  }
+}
+
+template <class T, class... Candidates>
+std::optional<kernel_choice<T>> first_that_fits(const shape& sizes, const device_traits& device,
+                                                Candidates... candidates) {
+  for (const auto candidate : {candidates...}) {
+    if (auto choice = candidate(sizes, device)) return choice;
+  }
+  return std::nullopt;
+}
+
+template <class T, int StateSize>
+std::optional<kernel_choice<T>> in_one_block(const shape& sizes, const device_traits& device) {
+  constexpr auto tiers = knot_tiers(sizeof(T), StateSize);
+  return first_that_fits<T>(
+      sizes, device, on_chip_tier<T, false, StateSize, tiers[0]>, on_chip_tier<T, false, StateSize, tiers[1]>,
+      on_chip_tier<T, false, StateSize, tiers[2]>, on_chip_tier<T, false, StateSize, tiers[3]>);
+}
+
+template <class T, int StateSize>
+std::optional<kernel_choice<T>> in_a_cluster(const shape& sizes, const device_traits& device) {
+  constexpr auto tiers = cluster_tiers(sizeof(T), StateSize);
+  return first_that_fits<T>(sizes, device, on_chip_tier<T, true, StateSize, tiers[0]>,
+                            on_chip_tier<T, true, StateSize, tiers[1]>);
+}
+
+template <class T, int... StateSizes>
+std::optional<kernel_choice<T>> choose_resident(std::integer_sequence<int, StateSizes...> /*compiled*/,
+                                                const shape& sizes, const device_traits& device) {
+  return first_that_fits<T>(sizes, device, in_one_block<T, StateSizes>...);
+}
+
+template <class T, int... StateSizes>
+std::optional<kernel_choice<T>> choose_cluster(std::integer_sequence<int, StateSizes...> /*compiled*/,
+                                               const shape& sizes, const device_traits& device) {
+  return first_that_fits<T>(sizes, device, in_a_cluster<T, StateSizes>...);
+}
+
+// The streamed kernel whose tiling suits states of about `StateSize`, on up to `most_blocks` blocks if on a
+// grid.
+template <class T, int StateSize, bool OnGrid>
+kernel_choice<T> streamed_like(extent size, int most_blocks) {
+  // With sizes known only at run time each row's address takes registers, which 1024 threads cannot spare.
+  using base = block::detail::tiling_for<T, StateSize>;
+  using tiling =
+      block::detail::tiling<base::rows, base::lanes,
+                            OnGrid || base::rows <= 2 ? base::columns : std::min(base::columns, 2)>;
+  using body = streamed_pcg<T, tiling, OnGrid>;
+  constexpr std::int64_t warp = block::detail::warp_size;
+  const std::int64_t lanes =
+      std::int64_t{size.knots} * ceil_div(size.state_size, tiling::rows) * tiling::lanes;
+  const std::int64_t blocks = std::min<std::int64_t>(ceil_div<std::int64_t>(lanes, 8 * warp), most_blocks);
+  const auto threads =
+      static_cast<int>(std::min<std::int64_t>(ceil_div(lanes, blocks * warp) * warp, body::threads));
+  kernel_choice<T> choice{solver_kernel<T, body>, OnGrid ? path::grid : path::streamed, threads,
+                          slot_elements * sizeof(T)};
+  choice.work.blocks_per_system = static_cast<int>(blocks);
+  return choice;
+}
+
+template <class T, std::uint32_t StateSize, bool OnGrid>
+kernel_choice<T> choose_streamed(extent size, int most_blocks) {
+  if constexpr (StateSize != dynamic_size) {
+    return streamed_like<T, StateSize, OnGrid>(size, most_blocks);
+  } else {
+    if (size.state_size <= 4) return streamed_like<T, 4, OnGrid>(size, most_blocks);
+    if (size.state_size <= 8) return streamed_like<T, 8, OnGrid>(size, most_blocks);
+    return size.state_size <= 16 ? streamed_like<T, 14, OnGrid>(size, most_blocks)
+                                 : streamed_like<T, 36, OnGrid>(size, most_blocks);
+  }
+}
+
+template <class T, std::uint32_t StateSize>
+kernel_choice<T> choose_pcg(const shape& sizes, path wanted, const device_traits& device) {
+  const bool automatic = wanted == path::automatic;
+  const std::size_t matrix_bytes = 2 * sizes.matrix_elements() * sizeof(T);
+  const std::string too_large =
+      "no kernel holds the matrices (" + std::to_string(matrix_bytes) + " bytes) on this device's chip";
+  std::optional<kernel_choice<T>> on_chip;
+  if (automatic || wanted == path::resident)
+    on_chip = choose_resident<T>(resident_sizes<StateSize>{}, sizes, device);
+  if (!on_chip && (automatic || wanted == path::cluster))
+    on_chip = choose_cluster<T>(cluster_sizes<StateSize>{}, sizes, device);
+  if (on_chip) return *std::move(on_chip);
+  if (wanted == path::resident || wanted == path::cluster) refuse_path(wanted, too_large + " in that way");
+
+  // One block streams about this much in the time that a grid spends at an iteration's barriers.
+  constexpr std::size_t worth_a_grid = 500'000;
+  const std::size_t vector_elements = block::detail::streamed_vectors * sizes.unknowns();
+  if (wanted == path::grid || (automatic && spare_blocks(sizes, device) > 1 && matrix_bytes > worth_a_grid)) {
+    require_spare_blocks(sizes, device);
+    kernel_choice<T> choice =
+        choose_streamed<T, StateSize, true>(extent_of(sizes), spare_blocks(sizes, device));
+    choice.vector_elements = vector_elements;
+    choice.reason = too_large + ", and the batch leaves multiprocessors to spare";
+    return choice;
+  }
+
+  kernel_choice<T> choice = choose_streamed<T, StateSize, false>(extent_of(sizes), 1);
+  const std::size_t needed = choice.shared_bytes + vector_elements * sizeof(T);
+  if (wanted != path::spilled && needed <= device.shared_limit) {
+    choice.shared_bytes = needed;
+    choice.reason = too_large;
+    return choice;
+  }
+  choice.path = path::spilled;
+  choice.vector_elements = vector_elements;
+  choice.reason = shortfall("the vectors", needed, device);
+  if (wanted == path::streamed) refuse_path(wanted, choice.reason);
+  return choice;
+}
+
+}  // namespace residua::batched::detail

@@ -1,0 +1,76 @@
+// The bodies of the PCG kernels, one for each way of holding a system.
+#pragma once
+
+#include <cstddef>
+
+#include <residua/batched/detail/batch_view.hpp>
+#include <residua/batched/detail/block_work.cuh>
+#include <residua/batched/detail/cluster_fabric.cuh>
+#include <residua/batched/detail/cluster_link.cuh>
+#include <residua/block/detail/hardware.hpp>
+#include <residua/block/detail/resident_engine.cuh>
+#include <residua/block/detail/streamed_engine.cuh>
+#include <residua/core/annotations.hpp>
+
+namespace residua::batched::detail {
+
+// Serves any state size and knot count up to the plan's.
+template <class T, class Plan>
+struct resident_pcg {
+  static constexpr int threads = Plan::get().threads();
+
+  static RESIDUA_DEVICE void run(const batch_view<T>& batch, const block_work<T>& /*work*/, void* shared) {
+    block_work<T>{}.record(batch, [=](const system_view<T>& system, const stop_rule<T>& stop) {
+      return block::detail::solve_resident<Plan>(system, stop, shared);
+    });
+  }
+};
+
+// As resident_pcg in each block of a cluster. The mailbox comes first in shared memory.
+template <class T, class Plan>
+struct cluster_pcg {
+  static constexpr int threads = Plan::get().threads();
+
+  template <class Fabric>
+  static RESIDUA_DEVICE void run_over(const batch_view<T>& batch, const block_work<T>& work, void* shared) {
+    work.record(batch, [&](const system_view<T>& system, const stop_rule<T>& stop) {
+      auto* mailbox = static_cast<cluster_mailbox<T>*>(shared);
+      const cluster_link<T, Plan, Fabric> link(mailbox, work.place(), work.blocks_per_system,
+                                               work.knots_per_block, system.size.state_size);
+      const solve_result<T> result = block::detail::solve_resident<Plan>(system, stop, mailbox + 1, link);
+      Fabric::close();
+      return result;
+    });
+  }
+
+  // Empty before sm_90, where it is never chosen.
+  static RESIDUA_DEVICE void run([[maybe_unused]] const batch_view<T>& batch,
+                                 [[maybe_unused]] const block_work<T>& work, [[maybe_unused]] void* shared) {
+#if defined(__CUDA_ARCH__) && __CUDA_ARCH__ >= 900
+    run_over<cluster_fabric>(batch, work, shared);
+#endif
+  }
+};
+
+// Serves any size, with one block or a team of them. The vectors follow the slots in shared memory, unless
+// they have a workspace.
+template <class T, class Tiling, bool OnGrid>
+struct streamed_pcg {
+  static constexpr int threads = OnGrid ? block::detail::most_threads / 2 : block::detail::most_threads;
+
+  static RESIDUA_DEVICE void run(const batch_view<T>& batch, const block_work<T>& work, void* shared) {
+    work.record(batch, [&](const system_view<T>& system, const stop_rule<T>& stop) {
+      T* slots = static_cast<T*>(shared);
+      const std::size_t offset = work.system() * block::detail::streamed_vectors * system.size.unknowns();
+      T* vectors = work.vectors != nullptr ? work.vectors + offset : slots + slot_elements;
+      if constexpr (OnGrid) {
+        return block::detail::solve_streamed<Tiling>(work.team(), system, stop, vectors, slots);
+      } else {
+        return block::detail::solve_streamed<Tiling>(block::detail::block_team{}, system, stop, vectors,
+                                                     slots);
+      }
+    });
+  }
+};
+
+}  // namespace residua::batched::detail

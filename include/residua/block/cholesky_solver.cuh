@@ -1,0 +1,103 @@
+// The direct solver: block Cholesky in cyclic-reduction order, refined with residuals in higher precision.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+
+#include <residua/block/detail/block_size.cuh>
+#include <residua/block/detail/factored_engine.cuh>
+#include <residua/block/detail/hardware.hpp>
+#include <residua/block/layout.cuh>
+#include <residua/core/annotations.hpp>
+#include <residua/core/solve_result.hpp>
+#include <residua/core/stop_rule.hpp>
+
+namespace residua::block {
+
+/// Factors a symmetric definite system, of either sign, and solves with the factor any number of times. The
+/// block has exactly `threads` threads, of any shape, in a kernel declared `__launch_bounds__(threads, 1)`.
+///
+/// `Threads` is 0 to let the solver choose, or the block size that the rest of the kernel needs. S is [L|D|R]
+/// strips in global or shared memory, and is left intact. b and x are padded, and may be the same array. The
+/// whole block makes each call, which begins and ends with a barrier and gives every thread the result.
+///
+/// Given no tolerance, a solve refines until corrections stop mattering, and x is then the correctly rounded
+/// solution or close to it. `max_iterations` caps the steps of refinement.
+template <class T, std::uint32_t state_size, std::uint32_t knot_points, std::uint32_t Threads = 0>
+class cholesky_solver {
+  static_assert(Threads <= detail::most_threads, "a block has at most 1024 threads");
+  static constexpr int even_size = static_cast<int>(state_size + state_size % 2);
+  static constexpr int most_useful = detail::most_factor_threads(even_size, sizeof(T));
+  static constexpr bool in_registers = even_size <= 64 && (Threads == 0 || Threads >= 3 * even_size);
+  static constexpr int capacity = in_registers ? even_size : 0;
+  static constexpr std::size_t factor_elements =
+      detail::own_factor<T, capacity>::shape_for({state_size, knot_points}).elements(knot_points);
+  static_assert(factor_elements <= INT32_MAX, "a factor is limited to 2^31 - 1 elements");
+
+ public:
+  /// The threads in the block.
+  static constexpr std::uint32_t threads =
+      Threads != 0 ? Threads : detail::factor_threads(even_size, knot_points, most_useful);
+
+  /// The shared memory that the block needs during a call, a few KiB. It may hold anything.
+  static constexpr std::size_t scratch_bytes =
+      16 * detail::ceil_div<std::size_t>(
+               sizeof(T) * (detail::pivot_row_elements(capacity, threads) +
+                            detail::slot_rows * detail::ceil_div<int>(threads, detail::warp_size)),
+               16);
+
+  /// The memory that holds the factor between calls, and the vectors during one. Shared memory is fastest; in
+  /// global memory, a factor also lasts from one kernel to the next.
+  static constexpr std::size_t storage_bytes =
+      16 *
+      detail::ceil_div<std::size_t>(
+          sizeof(T) * (factor_elements + std::size_t{detail::factored_vectors} * state_size * knot_points),
+          16);
+
+  /// Both are 16-byte aligned, and this block's own.
+  RESIDUA_DEVICE cholesky_solver(void* scratch, void* storage)
+      : scratch_(static_cast<T*>(scratch)), storage_(static_cast<T*>(storage)) {}
+
+  /// Returns `no_knot`, or the knot of the first pivot that failed. Solves then report that knot too.
+  RESIDUA_DEVICE std::int32_t factor(const T* S) const {
+    detail::require_block_size(threads);
+    constexpr detail::extent size = detail::checked_extent<state_size, knot_points>();
+    const auto view = detail::own_factor<T, capacity>::in(storage_, size);
+    __syncthreads();
+    detail::factorise_on_device(detail::block_team{}, view, S, detail::definite_sign(S, size), scratch_);
+    const int failed = detail::find_failed_knot(view);
+    __syncthreads();
+    return failed;
+  }
+
+  /// Solves S x = b, where S is the matrix that was factored: one pass, then refinement. x needs no guess.
+  RESIDUA_DEVICE solve_result<T> solve(const T* S, const T* b, T* x, const stop_rule<T>& stop = {}) const {
+    return run(S, b, nullptr, x, stop, detail::factor_use::current);
+  }
+
+  /// Solves S x = b by PCG from the guess in x, where the factor is that of a matrix near S, such as the last
+  /// control step's.
+  RESIDUA_DEVICE solve_result<T> refine(const T* S, const T* b, T* x, const stop_rule<T>& stop = {}) const {
+    return run(S, b, x + state_size, x, stop, detail::factor_use::stale);
+  }
+
+ private:
+  RESIDUA_DEVICE solve_result<T> run(const T* S, const T* b, const T* guess, T* x, const stop_rule<T>& stop,
+                                     detail::factor_use use) const {
+    detail::require_block_size(threads);
+    const detail::system_view<T> system{
+        detail::checked_extent<state_size, knot_points>(), S, nullptr, b + state_size, guess, x + state_size};
+    detail::factored_engine<T, capacity> engine(
+        {}, system,
+        {storage_, storage_ + factor_elements, scratch_ + detail::pivot_row_elements(capacity, threads),
+         scratch_});
+    const solve_result<T> result = detail::solve_by_factor(engine, system, stop, use);
+    __syncthreads();
+    return result;
+  }
+
+  T* scratch_;
+  T* storage_;
+};
+
+}  // namespace residua::block

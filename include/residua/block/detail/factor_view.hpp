@@ -1,0 +1,174 @@
+// The storage of a block Cholesky factor, which is formed in place in three blocks a knot.
+//
+//   slot       while knot j survives                           once it is eliminated, with D = G G'
+//   diagonal   D, less the updates from its left               G^-1
+//   left       its coupling to the survivor on its left        G^-1 S(j, j - s)
+//   right      the updates of D from its right                 G^-1 S(j, j + s)
+//
+// Keeping the two sides' updates apart means that no two knots of a level, and no two chunks, write to one
+// place. Exactly one end of a coupling is eliminated next, and the coupling is stored as that knot's rows of
+// S.
+#pragma once
+
+#include <cstddef>
+
+#include <residua/block/detail/arithmetic.hpp>
+#include <residua/block/detail/reduction_order.hpp>
+#include <residua/block/detail/system.hpp>
+#include <residua/block/detail/words.hpp>
+#include <residua/block/slot.hpp>
+#include <residua/core/annotations.hpp>
+#include <residua/core/solve_result.hpp>
+
+namespace residua::block::detail {
+
+// The memory of a factor whose blocks have `size` columns of `size` elements.
+struct factor_shape {
+  int size;
+  int width;  // Elements that load as one word.
+  int pitch;  // Between columns.
+
+  // Columns an odd number of words apart fall into different banks of shared memory.
+  static RESIDUA_HOST_DEVICE constexpr factor_shape for_registers(int size, int element_bytes) {
+    int width = 16 / element_bytes;
+    while (size % width != 0) width /= 2;
+    return {size, width, (size / width | 1) * width};
+  }
+  static RESIDUA_HOST_DEVICE constexpr factor_shape compact(int size) { return {size, 1, size}; }
+
+  [[nodiscard]] RESIDUA_HOST_DEVICE constexpr std::size_t elements(int knots) const {
+    return std::size_t{3} * size * pitch * knots;
+  }
+};
+
+// Blocks are stored by columns, and padded with the identity to `Capacity`. A capacity of 0 means no padding
+// and a size known only at run time. Columns are aligned for loads of `Width` elements.
+template <class T, int Capacity, int Width>
+struct factor_view {
+  using value_type = T;
+  static constexpr int capacity = Capacity;
+  static constexpr int width = Width;
+
+  T* base;
+  extent system;
+  int column_pitch;
+  int slot_pitch;
+  int knot_pitch;
+
+  static RESIDUA_HOST_DEVICE constexpr factor_shape shape_for(extent system) {
+    return Capacity > 0 ? factor_shape::for_registers(Capacity, sizeof(T))
+                        : factor_shape::compact(system.state_size);
+  }
+  static RESIDUA_HOST_DEVICE factor_view in(T* memory, extent system) {
+    const factor_shape shape = shape_for(system);
+    return {memory, system, shape.pitch, shape.size * shape.pitch, 3 * shape.size * shape.pitch};
+  }
+  // The strips' rows serve as columns.
+  static RESIDUA_HOST_DEVICE factor_view over_strips(T* S, extent system) {
+    return {S, system, system.strip_width(), system.state_size, system.state_size * system.strip_width()};
+  }
+
+  [[nodiscard]] RESIDUA_HOST_DEVICE int size() const { return Capacity > 0 ? Capacity : system.state_size; }
+  [[nodiscard]] RESIDUA_HOST_DEVICE T* column(int knot, slot which, int index = 0) const {
+    return base + (knot * knot_pitch + static_cast<int>(which) * slot_pitch + index * column_pitch);
+  }
+};
+
+template <class T, int Capacity>
+using own_factor =
+    factor_view<T, Capacity,
+                Capacity == 0 ? 1 : factor_shape::for_registers(larger(Capacity, 1), sizeof(T)).width>;
+
+// -1 for a matrix that is negative definite, if it is definite at all. It is sign * S that is factored.
+template <class T>
+RESIDUA_HOST_DEVICE T definite_sign(const T* S, extent size) {
+  return S[size.state_size] < 0 ? -1 : 1;
+}
+
+// Puts sign * S where the first level expects it. `factor` may lie over S. No barrier.
+template <class Team, class Factor, class T>
+RESIDUA_HOST_DEVICE void load_factor(Team team, const Factor& factor, const T* S, T sign) {
+  const int n = factor.system.state_size;
+  const int size = factor.size();
+  RESIDUA_UNROLL_BY(1)
+  for (int item = team.rank + size; item < factor.system.knots * 2 * size; item += team.size) {
+    const int knot = item / (2 * size);
+    const bool diagonal = item / size % 2 == 1;
+    const int c = item % size;
+    const bool from_previous = !diagonal && knot % 2 == 0;
+    const T* row = S + (((from_previous ? knot - 1 : knot) * n + (c < n ? c : 0)) * 3 +
+                        (from_previous ? 2 : int{diagonal})) *
+                           n;
+    T* column = factor.column(knot, diagonal ? slot::diagonal : slot::left, c);
+    const auto entry = [&](int i) { return c < n && i < n ? sign * row[i] : T(diagonal && i == c); };
+    if constexpr (Factor::capacity > 0) {
+      T entries[Factor::capacity];  // All loads are under way before the first store, which might alias them.
+      RESIDUA_UNROLL
+      for (int i = 0; i < Factor::capacity; ++i) entries[i] = entry(i);
+      store_words<Factor::width>(column, entries);
+    } else {
+      for (int i = 0; i < size; ++i) column[i] = entry(i);
+    }
+  }
+}
+
+// Whether the right slot of a knot that is about to be eliminated holds any update.
+RESIDUA_HOST_DEVICE bool has_right_updates(int knot, level at, int knots) {
+  return at.index > 0 && knot + 1 < knots;
+}
+
+// One column of the Schur complement: target(i) -= others(i) . own, for each column i of `others`.
+template <class T>
+struct schur_task {
+  const T* own;
+  const T* others;
+  T* target;
+  bool exists;
+  bool overwrites;  // The target counts as zero.
+};
+
+// With Wl and Wr in the left and right slots, the left neighbour's D loses Wl'Wl, the right one's loses
+// Wr'Wr, and they become coupled by -Wr'Wl. `role` shares these three out.
+template <class Factor>
+RESIDUA_HOST_DEVICE schur_task<typename Factor::value_type> schur_task_of(const Factor& factor, level at,
+                                                                          int knot, slot role, int c) {
+  const int left = knot - at.stride();
+  const int right = knot + at.stride();
+  const bool has_left = left >= 0;
+  const bool has_right = right < factor.system.knots;
+  const bool right_is_next = ((right + 1) >> (at.index + 1) & 1) != 0;
+
+  const bool own_left = role == slot::diagonal ? right_is_next : role == slot::left;
+  const bool others_left = role == slot::diagonal ? !right_is_next : role == slot::left;
+  const bool exists = (has_left || role == slot::right) && (has_right || role == slot::left);
+  const int target_knot = role == slot::left ? left : right;
+  // Role left writes a right slot, diagonal a left one, and right a diagonal one.
+  const auto target_slot = static_cast<slot>((static_cast<int>(role) + 2) % 3);
+  return {factor.column(knot, own_left ? slot::left : slot::right, c),
+          factor.column(knot, others_left ? slot::left : slot::right),
+          factor.column(exists ? target_knot : knot, target_slot, c), exists,
+          role == slot::diagonal || (role == slot::left && at.index == 0)};
+}
+
+// The first knot, in the order of elimination, with a pivot that is not positive and finite, or `no_knot`. No
+// test burdens the factorisation: such a pivot leaves NaN or Inf in the last element of its G^-1, and so of
+// the root's.
+template <class Factor>
+RESIDUA_HOST_DEVICE int find_failed_knot(const Factor& factor) {
+  const int knots = factor.system.knots;
+  const int last = factor.size() - 1;
+  const auto failed = [&](int knot) {
+    const auto element = factor.column(knot, slot::diagonal, last)[last];
+    return !(element > 0 && is_finite(element));
+  };
+  if (!failed(root_knot(knots))) return no_knot;
+  for (int stride = 1; stride <= knots / 2; stride *= 2) {
+    RESIDUA_UNROLL_BY(1)
+    for (int knot = stride - 1; knot < knots; knot += 2 * stride) {
+      if (failed(knot)) return knot;
+    }
+  }
+  return root_knot(knots);
+}
+
+}  // namespace residua::block::detail

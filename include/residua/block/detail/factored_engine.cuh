@@ -1,0 +1,118 @@
+// The engine of refinement.hpp on the GPU.
+#pragma once
+
+#include <residua/block/detail/elimination.hpp>
+#include <residua/block/detail/factor_view.hpp>
+#include <residua/block/detail/refinement.hpp>
+#include <residua/block/detail/register_elimination.cuh>
+#include <residua/block/detail/streamed_engine.cuh>
+#include <residua/block/detail/substitution.hpp>
+#include <residua/core/annotations.hpp>
+
+namespace residua::block::detail {
+
+inline constexpr int factored_vectors = streamed_vectors + 1;
+
+// As `factorise`, in registers unless the factor's size is known only at run time.
+template <class Team, class Factor, class T>
+RESIDUA_DEVICE void factorise_on_device(Team team, const Factor& factor, const T* S, T sign, T* pivot_rows) {
+  if constexpr (Factor::capacity > 0) {
+    factorise(team, factor, S, sign, elimination_in_registers<T>(pivot_rows));
+  } else {
+    factorise(team, factor, S, sign, elimination_in_memory{});
+  }
+}
+
+template <class T>
+struct factored_memory {
+  T* factor;
+  T* vectors;
+  T* slots;       // In shared memory.
+  T* pivot_rows;  // In shared memory.
+};
+
+template <class T, int Capacity, class Team = block_team>
+class factored_engine : public streamed_engine<T, tiling_for<T, Capacity == 0 ? 64 : Capacity>, Team> {
+  using base = streamed_engine<T, tiling_for<T, Capacity == 0 ? 64 : Capacity>, Team>;
+  using factor_type = own_factor<T, Capacity>;
+  using base::b;
+  using base::d;
+  using base::for_each_row;
+  using base::p;
+  using base::r;
+  using base::system_;
+  using base::team_;
+  using base::w;
+
+ public:
+  RESIDUA_DEVICE factored_engine(Team team, const system_view<T>& system, const factored_memory<T>& memory)
+      : base(team, system, memory.vectors, memory.slots),
+        factor_(factor_type::in(memory.factor, system.size)),
+        pivot_rows_(memory.pivot_rows),
+        sign_(definite_sign(system.S, system.size)) {}
+
+  RESIDUA_DEVICE void factor() {
+    factorise_on_device(team_, factor_, system_.S, sign_, pivot_rows_);
+    has_factored_ = true;
+  }
+  [[nodiscard]] RESIDUA_DEVICE bool has_factored() const { return has_factored_; }
+  [[nodiscard]] RESIDUA_DEVICE int failed_knot() const { return find_failed_knot(factor_); }
+
+  RESIDUA_DEVICE void solve_once() {
+    apply_factor(b());
+    for_each_row([&](int i) { system_.x[i] = w()[i]; });
+  }
+
+  RESIDUA_DEVICE void watch_corrections(T weight) {
+    watches_corrections_ = true;
+    weight_ = weight;
+  }
+
+  RESIDUA_DEVICE void keep_last_correction() {
+    for_each_row([&](int i) { d()[i] += w()[i]; });
+  }
+
+  // NOLINTBEGIN(bugprone-derived-method-shadowing-base-method): the iteration is a template, and binds to
+  // these.
+  template <bool WithNorm>
+  RESIDUA_DEVICE residual_products<T> precondition() {
+    apply_factor(r());
+    residual_products<T> share{0, 0};
+    for_each_row([&](int i) {
+      const T watched = watches_corrections_ ? weight_ * w()[i] : r()[i];
+      share.rz += r()[i] * w()[i];
+      share.rr += watched * watched;
+    });
+    return this->template total<WithNorm>(share);
+  }
+
+  // In T, S p would be as wrong as the factor, and a step would gain nothing.
+  RESIDUA_DEVICE T search(T beta) {
+    this->advance_direction(beta);
+    T share = 0;
+    this->wide_product(p(), [&](int i, const wide_sum<T>& row) {
+      const T product = -row.subtracted_from(0);
+      w()[i] = product;
+      share += p()[i] * product;
+    });
+    return this->template total<false>({share, 0}).rz;
+  }
+  // NOLINTEND(bugprone-derived-method-shadowing-base-method)
+
+ private:
+  // w = S^-1 v, as the factor has it.
+  RESIDUA_DEVICE void apply_factor(const T* v) {
+    for_each_row([&](int i) { w()[i] = sign_ * v[i]; });
+    team_.sync();
+    substitution<factor_type>(factor_, w(), this->vector(streamed_vectors)).run(team_.unhoisted());
+  }
+
+  factor_type factor_;
+  T* pivot_rows_;
+  T sign_;
+  T weight_ = 0;
+  bool watches_corrections_ = false;
+  bool has_factored_ = false;
+};
+
+}  // namespace residua::block::detail
