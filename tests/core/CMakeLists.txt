@@ -9,6 +9,10 @@ target_compile_definitions(core_host_tests PRIVATE RESIDUA_SIMULATED_DEVICE)
 residua_add_test(core_device_tests
   SOURCES ${dual_vector_cases} machine/gpu.cu algebra_device.cu LIBRARIES Threads::Threads)
 
+add_test(NAME coherence_example COMMAND coherence)
+set_tests_properties(coherence_example PROPERTIES PASS_REGULAR_EXPRESSION
+  "(stays on the host.*0 up, 0 down.x.0. = 3|both +1 up, 1 down.x.0. = 81).refused: dual_vector")
+
 # These cases share their headers, which take longer to compile than they do.
 set_source_files_properties(${dual_vector_cases} PROPERTIES UNITY_GROUP dual_vector)
 set_target_properties(core_host_tests core_device_tests PROPERTIES UNITY_BUILD ON UNITY_BUILD_MODE GROUP)
