@@ -1,9 +1,12 @@
 // What every algebra must do. `side` is where the algebra works: `residua::host`, or its stream.
 #pragma once
 
+#include <algorithm>
+#include <array>
 #include <catch2/catch_test_macros.hpp>
 #include <cmath>
 #include <cstddef>
+#include <cstdint>
 #include <limits>
 
 #include <residua/algebra.hpp>
@@ -170,6 +173,19 @@ void check_slices(Algebra& ops, Side side) {
     }
     CHECK(samples::worst_error(values_of(z), expected) <= samples::epsilon<float>);
   }
+}
+
+/// Elements whose size lets no pack be formed, and ones that fill a pack sixteen times.
+template <class Algebra>
+void check_other_elements(Algebra& ops) {
+  const auto check = [&]<class T>(T value) {
+    dual_vector<T> x(9001), y(9001);
+    ops.fill(x, value);
+    ops.copy(x, y);
+    CHECK(std::ranges::count(y.read(residua::host), value) == 9001);
+  };
+  check(std::array<std::int32_t, 3>{1, 2, 3});
+  check(std::uint8_t{7});
 }
 
 template <class Algebra>

@@ -32,6 +32,12 @@ TEST_CASE("V9, V17: the device algebra takes any slice, and refuses bad operands
   CHECK_REFUSED(ops.sum(floats{1, 2, 3}), "sum: a span points to host memory");
 }
 
+TEST_CASE("fill and copy take elements that are not numbers") {
+  const machine::device device;
+  residua::device_algebra ops(cudaStreamPerThread);
+  algebra_cases::check_other_elements(ops);
+}
+
 TEST_CASE("A sum with more tiles than blocks counts every element", "[slow]") {
   const machine::device device;
   const machine::stream stream;

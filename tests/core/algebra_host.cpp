@@ -28,6 +28,11 @@ TEST_CASE("V17: the host algebra refuses bad operands, and conjugates the first"
   algebra_cases::check_conjugated_side(ops);
 }
 
+TEST_CASE("fill and copy take elements that are not numbers") {
+  residua::host_algebra ops;
+  algebra_cases::check_other_elements(ops);
+}
+
 TEST_CASE("Containers, spans, guards and dual vectors mix") {
   residua::host_algebra ops;
   std::vector<std::int16_t> x(3);

@@ -11,7 +11,6 @@
 #include <utility>
 
 #include <residua/core/backend.hpp>
-#include <residua/core/solve_result.hpp>
 
 #include "core/machine/machine.hpp"
 #include "core/refusal.hpp"
@@ -59,9 +58,11 @@ TEST_CASE("Vectors are made from values and ranges of any trivially copyable typ
   CHECK(dual_vector<int>{2, 7}.to_vector() == std::vector{2, 7});
   CHECK(dual_vector(std::list{1.5, 2.5}).to_vector() == std::vector{1.5, 2.5});
   CHECK(dual_vector<std::complex<double>>(std::vector{1.0, 2.0}).read(host)[1] == std::complex(2.0, 0.0));
-  residua::solve_result<float> result{};
-  result.iterations = 4;
-  CHECK(dual_vector(2, result).read(host)[1].iterations == 4);
+  struct record {
+    int count;
+    float weights[2];
+  };
+  CHECK(dual_vector(2, record{4, {5, 6}}).read(host)[1].weights[1] == 6);
   CHECK_REFUSED(dual_vector<double>(SIZE_MAX / 4), "do not fit");
 }
 

@@ -38,9 +38,7 @@ class basic_algebra {
   /// y[i] = x[i]
   template <detail::operand X, detail::operand_of<element_t<X>> Y>
   void copy(const X& x, Y&& y) {
-    detail::require_equal_sizes("copy", x, y);
-    const auto action = [](auto& engine, auto to, auto from) { engine.copy(from, to); };
-    detail::run(*this, {"copy", output::written}, action, y, x);
+    map("copy", detail::element::identity{}, y, x);
   }
 
   /// x[i] *= a. The factor is a number or an operand of one element; it may be real where x is complex.

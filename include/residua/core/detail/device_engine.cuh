@@ -89,11 +89,6 @@ class device_engine {
     launch(final_sum_kernel<Result, Finish>, 1, partial_sums, blocks, finish, result);
   }
 
-  template <class T>
-  void copy(cuda::std::span<const T> x, cuda::std::span<T> y) {
-    if (!x.empty() && x.data() != y.data()) cuda_memory::copy(y.data(), x.data(), x.size_bytes(), stream_);
-  }
-
   template <bool ConjugateFirst, class T>
   void dot(cuda::std::span<const T> x, cuda::std::span<const T> y, T* result) {
     const auto scratch = scratch_.overwrite(stream_);

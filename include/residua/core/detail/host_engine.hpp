@@ -4,7 +4,6 @@
 #include <algorithm>
 #include <cmath>
 #include <cstddef>
-#include <cstring>
 #include <cuda/std/span>
 #include <limits>
 #include <string_view>
@@ -57,11 +56,6 @@ struct host_engine {
       total += run;
     }
     store_one(result, convert<Result>(finish(total)));
-  }
-
-  template <class T>
-  static void copy(cuda::std::span<const T> x, cuda::std::span<T> y) {
-    if (!x.empty()) std::memmove(static_cast<void*>(y.data()), x.data(), x.size_bytes());
   }
 
   template <bool ConjugateFirst, class T>

@@ -162,18 +162,13 @@ struct stencil_task {
     const strip<T, Axes, Width, Depth> pixels(in, grid, at);
     const std::size_t plane = grid.columns * grid.rows;
     out += at.layer * plane + at.row * grid.columns + at.column;
-    // A condition on a store would also delay the loads behind it. So layers past the end of the image are
-    // stored too, in the last one, and the order of the stores leaves that layer's own results there.
-    const auto last =
-        static_cast<unsigned>(at.layer + Depth < grid.layers ? Depth - 1 : grid.layers - 1 - at.layer);
-    pack<T, Width> results[Depth];
     RESIDUA_UNROLL
     for (unsigned k = 0; k < Depth; ++k) {
+      pack<T, Width> results;
       RESIDUA_UNROLL
-      for (unsigned lane = 0; lane < Width; ++lane) results[k].lanes[lane] = function(pixels.around(k, lane));
+      for (unsigned lane = 0; lane < Width; ++lane) results.lanes[lane] = function(pixels.around(k, lane));
+      if (at.layer + k < grid.layers) store(out + k * plane, results);
     }
-    RESIDUA_UNROLL
-    for (unsigned k = Depth; k > 0; --k) store(out + (k <= last ? k - 1 : last) * plane, results[k - 1]);
   }
 
   template <class... T>
@@ -200,13 +195,16 @@ struct stencil_task {
   }
 };
 
-/// Calls `run(task)` with the task for the grid's number of axes. A strip is as deep as registers allow.
+/// Calls `run(task)` with the task for the grid's number of axes. A deeper strip shares more loads, but takes
+/// more registers and so leaves fewer threads running; these depths were chosen by timing on an H100.
 template <unsigned Threads, unsigned Width, std::size_t PackBytes, class Function, class Run>
 void with_task_of_width(stencil_grid grid, Function function, Run run) {
+  constexpr unsigned volume_depth = std::max<unsigned>(3, 32 / PackBytes);
+  constexpr unsigned plane_depth = std::min<unsigned>(8, 64 / PackBytes);
   if (grid.rows > 1) {
-    run(stencil_task < Threads, 3, Width, PackBytes<8 ? 8 : 4, Function>{grid, function});
+    run(stencil_task<Threads, 3, Width, volume_depth, Function>{grid, function});
   } else if (grid.layers > 1) {
-    run(stencil_task < Threads, 2, Width, PackBytes<16 ? 8 : 4, Function>{grid, function});
+    run(stencil_task<Threads, 2, Width, plane_depth, Function>{grid, function});
   } else {
     run(stencil_task<Threads, 1, Width, 1, Function>{grid, function});
   }
