@@ -31,10 +31,16 @@ if(RESIDUA_INSTALL)
 endif()
 
 if(RESIDUA_BUILD_TESTS OR RESIDUA_BUILD_BENCHMARKS OR RESIDUA_BUILD_EXAMPLES)
-  add_library(residua_precompiled STATIC EXCLUDE_FROM_ALL examples/support/precompiled.cu)
+  add_library(residua_precompiled STATIC EXCLUDE_FROM_ALL
+    examples/support/precompiled_float.cu examples/support/precompiled_double.cu)
   target_include_directories(residua_precompiled PUBLIC examples)
   target_link_libraries(residua_precompiled PUBLIC residua::residua)
   residua_enable_warnings(residua_precompiled)
+  find_package(OpenMP QUIET COMPONENTS CXX)  # Lets the CPU back end solve several systems at once.
+  if(OpenMP_CXX_FOUND)
+    target_compile_options(residua_precompiled PRIVATE -Xcompiler=${OpenMP_CXX_FLAGS})
+    target_link_libraries(residua_precompiled PRIVATE OpenMP::OpenMP_CXX)
+  endif()
 endif()
 if(RESIDUA_BUILD_EXAMPLES OR RESIDUA_BUILD_TESTS)
   add_subdirectory(examples)

@@ -7,6 +7,7 @@
 #include <residua/block/detail/elimination.hpp>
 #include <residua/block/detail/factor_view.hpp>
 #include <residua/block/detail/hardware.hpp>
+#include <residua/block/detail/lane_elimination.cuh>
 #include <residua/block/detail/register_elimination.cuh>
 #include <residua/block/detail/substitution.hpp>
 #include <residua/block/layout.cuh>
@@ -52,7 +53,9 @@ RESIDUA_DEVICE void bdsv(T* S, T* v, T* scratch, int* fail = nullptr) {
   __syncthreads();  // Every thread has the sign before S changes.
   detail::factorise(team, factor, S, sign,
                     [=](detail::block_team block, const factor_type& view, detail::level at) {
-                      if constexpr (capacity > 0) {
+                      if constexpr (detail::fits_lanes(capacity) && capacity * sizeof(T) <= 64) {
+                        if (block.full_warps() > 0) return detail::elimination_in_lanes<T>{}(block, view, at);
+                      } else if constexpr (capacity > 0) {
                         if (block.size >= 3 * capacity)
                           return detail::elimination_in_registers<T>(scratch)(block, view, at);
                       }
@@ -66,7 +69,10 @@ RESIDUA_DEVICE void bdsv(T* S, T* v, T* scratch, int* fail = nullptr) {
     for (int i = team.rank; i < size.unknowns(); i += team.size) interior[i] *= sign;
   }
   __syncthreads();
-  if (!failed) detail::substitution<factor_type, true>(factor, interior, interior).run(team);
+  if (failed) return;
+  const detail::substitution<factor_type, true> solver(factor, interior, interior);
+  solver.forward(team);
+  solver.backward(team);
 }
 
 }  // namespace residua::block

@@ -28,7 +28,8 @@ class cholesky_solver {
   static_assert(Threads <= detail::most_threads, "a block has at most 1024 threads");
   static constexpr int even_size = static_cast<int>(state_size + state_size % 2);
   static constexpr int most_useful = detail::most_factor_threads(even_size, sizeof(T));
-  static constexpr bool in_registers = even_size <= 64 && (Threads == 0 || Threads >= 3 * even_size);
+  static constexpr bool in_registers =
+      even_size <= 64 && (Threads == 0 || Threads >= detail::larger(3 * even_size, detail::warp_size));
   static constexpr int capacity = in_registers ? even_size : 0;
   static constexpr std::size_t factor_elements =
       detail::own_factor<T, capacity>::shape_for({state_size, knot_points}).elements(knot_points);

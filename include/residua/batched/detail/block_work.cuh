@@ -6,6 +6,7 @@
 #include <residua/batched/detail/batch_view.hpp>
 #include <residua/batched/detail/grid_team.cuh>
 #include <residua/block/detail/hardware.hpp>
+#include <residua/block/detail/reduction_order.hpp>
 #include <residua/block/detail/streamed_engine.cuh>
 #include <residua/core/annotations.hpp>
 
@@ -20,8 +21,8 @@ inline constexpr int slot_elements =
 template <class T>
 struct block_work {
   int blocks_per_system = 1;
-  int knots_per_block = 0;                                           // In a cluster.
-  int levels_per_stage = block::detail::reduction_order::one_stage;  // On a grid.
+  int knots_per_block = 0;                          // In a cluster.
+  int levels_per_stage = block::detail::one_stage;  // On a grid.
   T* vectors = nullptr;
   T* factors = nullptr;
   T* block_totals = nullptr;

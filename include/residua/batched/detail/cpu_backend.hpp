@@ -19,6 +19,7 @@
 #include <residua/batched/problem.hpp>
 #include <residua/block/detail/iteration.hpp>
 #include <residua/block/detail/preconditioner_steps.hpp>
+#include <residua/block/detail/rule_judge.hpp>
 
 namespace residua::batched::detail {
 

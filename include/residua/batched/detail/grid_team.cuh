@@ -33,6 +33,8 @@ RESIDUA_DEVICE void meet_blocks(unsigned* counter, int block, int blocks) {
 template <class T>
 class grid_team {
  public:
+  static constexpr bool is_one_block = false;
+
   // `block_totals` has `slot_rows` rows of one T for each block. With one block, neither pointer is used.
   RESIDUA_DEVICE grid_team(int block, int blocks, int levels_per_stage, unsigned* counter, T* block_totals)
       : rank(block * own_block().size + own_block().rank),
@@ -60,11 +62,6 @@ class grid_team {
 
   RESIDUA_DEVICE void sync() const {
     __syncthreads();
-    sync_blocks();
-  }
-
-  // Follows a barrier within each block that has written anything since the last call.
-  RESIDUA_DEVICE void sync_blocks() const {
     if (blocks_ == 1) return;
     if (own_block().rank == 0) meet_blocks(counter_, block_, blocks_);
     __syncthreads();

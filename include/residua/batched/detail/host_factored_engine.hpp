@@ -78,7 +78,9 @@ class host_factored_engine : public host_engine<T> {
   // w = S^-1 v, as the factor has it.
   void apply_factor(const T* v) {
     for (int i = 0; i < count_; ++i) w_[i] = sign_ * v[i];
-    block::detail::substitution<factor_type>(factor_, w_, spare_).run(single_thread{});
+    const block::detail::substitution<factor_type> solver(factor_, w_, spare_);
+    solver.forward(single_thread{});
+    solver.backward(single_thread{});
   }
 
   factor_type factor_;

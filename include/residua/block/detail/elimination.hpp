@@ -19,7 +19,8 @@ struct column_task {
   int c;
 
   static RESIDUA_HOST_DEVICE column_task of(int item, int size) {
-    return {item / (3 * size), static_cast<slot>(item / size % 3), item % size};
+    const unsigned block = static_cast<unsigned>(item) / size;
+    return {static_cast<int>(block / 3), static_cast<slot>(block % 3), item - static_cast<int>(block) * size};
   }
 };
 
@@ -31,6 +32,13 @@ RESIDUA_HOST_DEVICE bool has_columns(slot role, int knot, level at, int knots) {
 // 1 / sqrt(pivot). It is NaN or Inf unless the pivot is positive and finite, as `find_failed_knot` expects.
 template <class T>
 RESIDUA_HOST_DEVICE T pivot_root(T pivot) {
+#ifdef __CUDA_ARCH__
+  if constexpr (limits<T>::single) {
+    float root;  // Without the rescaling that would save a denormal pivot, and lengthen every pivot's wait.
+    asm("rsqrt.approx.ftz.f32 %0, %1;" : "=f"(root) : "f"(pivot));
+    return root + 0 * pivot;
+  }
+#endif
   return inverse_root(pivot) + 0 * pivot;
 }
 
@@ -113,6 +121,16 @@ struct elimination_in_memory {
   }
 };
 
+template <class Block, class Factor, class Elimination>
+struct level_of_factor {
+  Block block;
+  Factor factor;
+  Elimination eliminate;
+
+  RESIDUA_CALLS_EITHER_SIDE
+  RESIDUA_HOST_DEVICE void operator()(level at) const { eliminate(block, factor, at); }
+};
+
 // Factors sign * S. Everything that it reads must be visible to the team, and it ends on the team's barrier.
 RESIDUA_CALLS_EITHER_SIDE
 template <class Team, class Factor, class T, class Elimination>
@@ -120,18 +138,10 @@ RESIDUA_HOST_DEVICE void factorise(Team team, const Factor& factor, const T* S, 
                                    Elimination eliminate) {
   load_factor(team, factor, S, sign);
   team.sync();
-  const reduction_order order{factor.system.knots, team.levels_per_stage()};
-  RESIDUA_UNROLL_BY(1)
-  for (int first_level = 0; first_level < order.levels; first_level += order.per_stage) {
-    const stage now = order.stage_from(first_level);
-    RESIDUA_UNROLL_BY(1)
-    for (int chunk = team.block(); chunk < now.chunks(); chunk += team.blocks()) {
-      RESIDUA_UNROLL_BY(1)
-      for (int index = now.first_level; index < now.end_level; ++index)
-        eliminate(team.own_block(), factor, now.level_of(chunk, index));
-    }
-    team.sync_blocks();
-  }
+  for_each_level(
+      team, factor.system.knots,
+      level_of_factor<decltype(team.own_block()), Factor, Elimination>{team.own_block(), factor, eliminate});
+  if constexpr (!Team::is_one_block) team.sync();
 }
 
 }  // namespace residua::block::detail

@@ -85,29 +85,52 @@ RESIDUA_HOST_DEVICE T definite_sign(const T* S, extent size) {
   return S[size.state_size] < 0 ? -1 : 1;
 }
 
-// Puts sign * S where the first level expects it. `factor` may lie over S. No barrier.
+// Puts sign * S where the first level expects it: each D, and each coupling as the rows of its even knot. A
+// thread follows one element through a run of knots, so that its loads need little arithmetic and are under
+// way together. `factor` may lie over S. No barrier.
 template <class Team, class Factor, class T>
 RESIDUA_HOST_DEVICE void load_factor(Team team, const Factor& factor, const T* S, T sign) {
+  constexpr int run = 16;
   const int n = factor.system.state_size;
-  const int size = factor.size();
+  const int knots = factor.system.knots;
+  const auto size = static_cast<unsigned>(factor.size());
+  const int strip = n * 3 * n;
   RESIDUA_UNROLL_BY(1)
-  for (int item = team.rank + size; item < factor.system.knots * 2 * size; item += team.size) {
-    const int knot = item / (2 * size);
-    const bool diagonal = item / size % 2 == 1;
-    const int c = item % size;
-    const bool from_previous = !diagonal && knot % 2 == 0;
-    const T* row = S + (((from_previous ? knot - 1 : knot) * n + (c < n ? c : 0)) * 3 +
-                        (from_previous ? 2 : int{diagonal})) *
-                           n;
-    T* column = factor.column(knot, diagonal ? slot::diagonal : slot::left, c);
-    const auto entry = [&](int i) { return c < n && i < n ? sign * row[i] : T(diagonal && i == c); };
-    if constexpr (Factor::capacity > 0) {
-      T entries[Factor::capacity];  // All loads are under way before the first store, which might alias them.
+  for (auto item = static_cast<unsigned>(team.rank); item < ceil_div(knots, run) * 2 * size * size;
+       item += team.size) {
+    const auto i = static_cast<int>(item % size);
+    const auto c = static_cast<int>(item / size % size);
+    const bool diagonal = item / (size * size) % 2 == 1;
+    const auto first = static_cast<int>(item / (2 * size * size)) * run;
+    const int count = smaller(run, knots - first);
+    T* target = factor.column(first, diagonal ? slot::diagonal : slot::left, c) + i;
+    if (c >= n || i >= n) {
+      RESIDUA_UNROLL_BY(1)
+      for (int k = 0; k < count; ++k) target[k * factor.knot_pitch] = diagonal && i == c ? 1 : 0;
+      continue;
+    }
+
+    // An even knot's coupling is R of the knot before. Knot 0 has none.
+    const T* at_odd = S + (first * strip + (3 * c + int{diagonal}) * n + i);
+    const int to_even = diagonal ? 0 : 2 * n - strip;
+    const auto copy = [&](int copied, int knot_step) {
+      T entries[run];
+      entries[0] = first > 0 || diagonal ? at_odd[to_even] : 0;
       RESIDUA_UNROLL
-      for (int i = 0; i < Factor::capacity; ++i) entries[i] = entry(i);
-      store_words<Factor::width>(column, entries);
+      for (int k = 1; k < run; ++k) {
+        const T* from = k % 2 == 0 ? at_odd + to_even : at_odd;
+        entries[k] = k < copied ? from[k * knot_step] : 0;
+      }
+      RESIDUA_UNROLL
+      for (int k = 0; k < run; ++k) {
+        if (k < copied) target[k * factor.knot_pitch] = sign * entries[k];
+      }
+    };
+    // With both known at compile time, an element takes three instructions rather than twenty.
+    if (count == run && n == Factor::capacity) {
+      copy(run, 3 * Factor::capacity * Factor::capacity);
     } else {
-      for (int i = 0; i < size; ++i) column[i] = entry(i);
+      copy(count, strip);
     }
   }
 }

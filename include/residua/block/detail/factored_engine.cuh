@@ -1,8 +1,12 @@
 // The engine of refinement.hpp on the GPU.
 #pragma once
 
+#include <type_traits>
+
 #include <residua/block/detail/elimination.hpp>
 #include <residua/block/detail/factor_view.hpp>
+#include <residua/block/detail/lane_elimination.cuh>
+#include <residua/block/detail/lane_substitution.cuh>
 #include <residua/block/detail/refinement.hpp>
 #include <residua/block/detail/register_elimination.cuh>
 #include <residua/block/detail/streamed_engine.cuh>
@@ -13,15 +17,22 @@ namespace residua::block::detail {
 
 inline constexpr int factored_vectors = streamed_vectors + 1;
 
-// As `factorise`, in registers unless the factor's size is known only at run time.
+// As `factorise`, in the fastest way that the factor's size allows.
 template <class Team, class Factor, class T>
-RESIDUA_DEVICE void factorise_on_device(Team team, const Factor& factor, const T* S, T sign, T* pivot_rows) {
-  if constexpr (Factor::capacity > 0) {
+RESIDUA_DEVICE void factorise_on_device(Team team, const Factor& factor, const T* S, T sign,
+                                        [[maybe_unused]] T* pivot_rows) {
+  if constexpr (fits_lanes(Factor::capacity)) {
+    factorise(team, factor, S, sign, elimination_in_lanes<T>{});
+  } else if constexpr (Factor::capacity > 0) {
     factorise(team, factor, S, sign, elimination_in_registers<T>(pivot_rows));
   } else {
     factorise(team, factor, S, sign, elimination_in_memory{});
   }
 }
+
+// The tile of the products in higher precision, for threads that have 128 registers.
+template <class T, int Capacity, class Plain = tiling_for<T, Capacity == 0 ? 64 : Capacity>>
+using wide_tiling = tiling<Plain::rows, Plain::lanes, 2>;
 
 template <class T>
 struct factored_memory {
@@ -32,8 +43,8 @@ struct factored_memory {
 };
 
 template <class T, int Capacity, class Team = block_team>
-class factored_engine : public streamed_engine<T, tiling_for<T, Capacity == 0 ? 64 : Capacity>, Team> {
-  using base = streamed_engine<T, tiling_for<T, Capacity == 0 ? 64 : Capacity>, Team>;
+class factored_engine : public streamed_engine<T, wide_tiling<T, Capacity>, Team, wide_tiling<T, Capacity>> {
+  using base = streamed_engine<T, wide_tiling<T, Capacity>, Team, wide_tiling<T, Capacity>>;
   using factor_type = own_factor<T, Capacity>;
   using base::b;
   using base::d;
@@ -52,14 +63,20 @@ class factored_engine : public streamed_engine<T, tiling_for<T, Capacity == 0 ? 
         sign_(definite_sign(system.S, system.size)) {}
 
   RESIDUA_DEVICE void factor() {
-    factorise_on_device(team_, factor_, system_.S, sign_, pivot_rows_);
+    if constexpr (fits_lanes(Capacity)) {
+      begin_solve(b());
+      factorise(team_, factor_, system_.S, sign_, elimination_in_lanes<T, true>{{w(), spare()}});
+    } else {
+      factorise_on_device(team_, factor_, system_.S, sign_, pivot_rows_);
+    }
     has_factored_ = true;
   }
   [[nodiscard]] RESIDUA_DEVICE bool has_factored() const { return has_factored_; }
   [[nodiscard]] RESIDUA_DEVICE int failed_knot() const { return find_failed_knot(factor_); }
 
   RESIDUA_DEVICE void solve_once() {
-    apply_factor(b());
+    if (!(fits_lanes(Capacity) && has_factored_)) solve_forward(b());
+    solver().backward(team_.unhoisted());
     for_each_row([&](int i) { system_.x[i] = w()[i]; });
   }
 
@@ -76,7 +93,8 @@ class factored_engine : public streamed_engine<T, tiling_for<T, Capacity == 0 ? 
   // these.
   template <bool WithNorm>
   RESIDUA_DEVICE residual_products<T> precondition() {
-    apply_factor(r());
+    solve_forward(r());
+    solver().backward(team_.unhoisted());
     residual_products<T> share{0, 0};
     for_each_row([&](int i) {
       const T watched = watches_corrections_ ? weight_ * w()[i] : r()[i];
@@ -100,11 +118,23 @@ class factored_engine : public streamed_engine<T, tiling_for<T, Capacity == 0 ? 
   // NOLINTEND(bugprone-derived-method-shadowing-base-method)
 
  private:
-  // w = S^-1 v, as the factor has it.
-  RESIDUA_DEVICE void apply_factor(const T* v) {
+  [[nodiscard]] RESIDUA_DEVICE T* spare() const { return this->vector(streamed_vectors); }
+
+  // Turns w into (sign * S)^-1 w.
+  [[nodiscard]] RESIDUA_DEVICE auto solver() const {
+    using type =
+        std::conditional_t<fits_lanes(Capacity), lane_substitution<factor_type>, substitution<factor_type>>;
+    return type(factor_, w(), spare());
+  }
+
+  RESIDUA_DEVICE void begin_solve(const T* v) {
     for_each_row([&](int i) { w()[i] = sign_ * v[i]; });
+  }
+
+  RESIDUA_DEVICE void solve_forward(const T* v) {
+    begin_solve(v);
     team_.sync();
-    substitution<factor_type>(factor_, w(), this->vector(streamed_vectors)).run(team_.unhoisted());
+    solver().forward(team_.unhoisted());
   }
 
   factor_type factor_;

@@ -11,14 +11,18 @@
 
 namespace residua::block::detail {
 
-RESIDUA_HOST_DEVICE constexpr int level_count(int knots) {
+RESIDUA_HOST_DEVICE int level_count(int knots) {
+#ifdef __CUDA_ARCH__
+  return 32 - __clz(knots);
+#else
   int levels = 0;
   while (knots >> levels != 0) ++levels;
   return levels;
+#endif
 }
 
 // The knot that is eliminated last, and so depends on all the others.
-RESIDUA_HOST_DEVICE constexpr int root_knot(int knots) { return (1 << (level_count(knots) - 1)) - 1; }
+RESIDUA_HOST_DEVICE int root_knot(int knots) { return (1 << (level_count(knots) - 1)) - 1; }
 
 // One level of the chunk [first, end).
 struct level {
@@ -36,32 +40,57 @@ struct level {
   }
 };
 
-struct stage {
-  int first_level;
-  int end_level;
-  int knots;
+// The `levels_per_stage` of a team that is one block.
+inline constexpr int one_stage = 31;
 
-  [[nodiscard]] RESIDUA_HOST_DEVICE constexpr int chunks() const { return ((knots - 1) >> end_level) + 1; }
-  [[nodiscard]] RESIDUA_HOST_DEVICE constexpr level level_of(int chunk, int index) const {
+// Calls work(level) for the levels [first_level, end_level) of each chunk that falls to the team's own block.
+RESIDUA_CALLS_EITHER_SIDE
+template <bool Backwards, class Team, class Work>
+RESIDUA_HOST_DEVICE void run_stage(Team team, int knots, int first_level, int end_level, Work& work) {
+  RESIDUA_UNROLL_BY(1)
+  for (int chunk = team.block(); chunk <= (knots - 1) >> end_level; chunk += team.blocks()) {
     const int first = chunk << end_level;
-    return {index, first, first + smaller(knots - first, 1 << end_level)};
+    const int end = first + smaller(knots - first, 1 << end_level);
+    RESIDUA_UNROLL_BY(1)
+    for (int i = first_level; i < end_level; ++i)
+      work(level{Backwards ? first_level + end_level - 1 - i : i, first, end});
   }
-};
+}
 
-// A system's levels, `per_stage` to a stage.
-struct reduction_order {
-  static constexpr int one_stage = 31;
-
-  int knots;
-  int per_stage;
-  int levels = level_count(knots);
-
-  [[nodiscard]] RESIDUA_HOST_DEVICE constexpr int last_stage_level() const {
-    return per_stage >= levels ? 0 : (levels - 1) / per_stage * per_stage;
+// Calls work(level), which places the barriers within its block, from the leaves to the root. The last stage
+// is one chunk, and the other blocks do not wait for it.
+RESIDUA_CALLS_EITHER_SIDE
+template <class Team, class Work>
+RESIDUA_HOST_DEVICE void for_each_level(Team team, int knots, Work work) {
+  const int levels = level_count(knots);
+  if constexpr (Team::is_one_block) {
+    RESIDUA_UNROLL_BY(1)
+    for (int index = 0; index < levels; ++index) work(level{index, 0, knots});
+  } else {
+    RESIDUA_UNROLL_BY(1)
+    for (int first = 0; first < levels; first += team.levels_per_stage()) {
+      if (first > 0) team.sync();
+      run_stage<false>(team, knots, first, smaller(first + team.levels_per_stage(), levels), work);
+    }
   }
-  [[nodiscard]] RESIDUA_HOST_DEVICE constexpr stage stage_from(int first_level) const {
-    return {first_level, smaller(first_level + per_stage, levels), knots};
+}
+
+// The same from the root to the leaves. A team of several blocks ends on its barrier.
+RESIDUA_CALLS_EITHER_SIDE
+template <class Team, class Work>
+RESIDUA_HOST_DEVICE void for_each_level_backwards(Team team, int knots, Work work) {
+  const int levels = level_count(knots);
+  if constexpr (Team::is_one_block) {
+    RESIDUA_UNROLL_BY(1)
+    for (int index = levels - 1; index >= 0; --index) work(level{index, 0, knots});
+  } else {
+    const int per_stage = team.levels_per_stage();
+    RESIDUA_UNROLL_BY(1)
+    for (int first = (levels - 1) / per_stage * per_stage; first >= 0; first -= per_stage) {
+      run_stage<true>(team, knots, first, smaller(first + per_stage, levels), work);
+      team.sync();
+    }
   }
-};
+}
 
 }  // namespace residua::block::detail

@@ -13,6 +13,7 @@
 #include <residua/block/detail/arithmetic.hpp>
 #include <residua/block/detail/factor_view.hpp>
 #include <residua/block/detail/iteration.hpp>
+#include <residua/block/detail/rule_judge.hpp>
 #include <residua/block/detail/system.hpp>
 #include <residua/core/annotations.hpp>
 #include <residua/core/solve_result.hpp>
@@ -20,62 +21,55 @@
 
 namespace residua::block::detail {
 
-// z = factor^-1 r is close to the error of x. A cycle ends when that is under epsilon |x|, or has fallen by
-// epsilon, which is all that one cycle can give.
+// Ends a cycle when the watched norm is under a bound, or r.z has fallen to a fraction of its start.
 template <class T>
-struct settling_goal {
+struct refinement_goal {
   static constexpr bool needs_norm = true;
-  static constexpr T bound = limits<T>::epsilon * limits<T>::epsilon;
+  T squared_bound;
+  T rz_fraction;
   T first_rz = 0;
 
   RESIDUA_HOST_DEVICE bool met(const residual_products<T>& products) {
     if (first_rz == 0) first_rz = std::fabs(products.rz);
-    return products.rr < bound || std::fabs(products.rz) < bound * first_rz;
+    return products.rr < squared_bound || std::fabs(products.rz) < rz_fraction * first_rz;
   }
 };
 
-// Refines until corrections stop mattering.
-RESIDUA_CALLS_EITHER_SIDE
-template <class T, class Engine>
-RESIDUA_HOST_DEVICE solve_result<T> refine_until_settled(Engine& engine, std::uint32_t limit) {
-  constexpr int most_cycles = 8;
-  iteration_count iterations{0, limit};
-  cycle_end end = cycle_end::goal_met;
-  bool settled = false;
-
-  for (int cycles = 0;; ++cycles) {
-    const residual_norms<T> norms = engine.recompute_residual();
-    const auto stop_as = [&](solve_status status) {
-      return make_result(status, iterations.done, norms.residual, norms.rhs);
-    };
-    if (!norms.finite() || end == cycle_end::non_finite) return stop_as(solve_status::non_finite);
-    if (norms.residual == 0 || (settled && norms.residual <= norms.rounding_floor(4)))
-      return stop_as(solve_status::converged);
-    if (norms.rhs == 0) {
-      engine.clear_solution();
-      return make_result<T>(solve_status::converged, iterations.done, 0, 0);
-    }
-    if (iterations.done == limit) return stop_as(solve_status::iteration_limit);
-    if (cycles == most_cycles)
-      return stop_as(end == cycle_end::zero_divisor ? solve_status::breakdown : solve_status::stalled);
-
-    const T scale = power_of_two_below(norms.residual);
-    engine.watch_corrections(scale / norms.solution);
-    end = run_cycle(engine, settling_goal<T>{}, scale, iterations);
-    if (end == cycle_end::goal_met) engine.keep_last_correction();
-    engine.commit(scale);
-    // A cycle rounds its residual to T. That is harmless only if the residual was already tiny.
-    settled = end == cycle_end::goal_met && norms.residual <= 64 * limits<T>::epsilon * norms.magnitude;
-  }
+// The verdict of a solve without a tolerance, which refines until corrections stop mattering.
+template <class T>
+RESIDUA_HOST_DEVICE solve_status settling_verdict(const rule_judge<T>& judge, const residual_norms<T>& norms,
+                                                  bool settled) {
+  constexpr std::uint32_t most_cycles = 8;
+  if (!norms.finite() || judge.last_end == cycle_end::non_finite) return solve_status::non_finite;
+  if (norms.residual == 0 || norms.rhs == 0 || (settled && norms.residual <= norms.rounding_floor(4)))
+    return solve_status::converged;
+  if (judge.iterations.done == judge.iterations.limit) return solve_status::iteration_limit;
+  if (judge.cycles < most_cycles) return keep_going;
+  return judge.last_end == cycle_end::zero_divisor ? solve_status::breakdown : solve_status::stalled;
 }
 
-// Improves the engine's x, by a factor of S or of a matrix near it.
+// One cycle of refinement. Returns whether x has settled.
+//
+// z = factor^-1 r is close to the error of x. Without a tolerance, the cycle ends when that is under epsilon
+// |x|, or has fallen by epsilon, which is all that one cycle can give. A cycle rounds its residual to T, so
+// it settles x only if that residual was already tiny.
 RESIDUA_CALLS_EITHER_SIDE
 template <class Engine, class T>
-RESIDUA_HOST_DEVICE solve_result<T> refine(Engine& engine, const stop_rule<T>& stop, int unknowns) {
-  const resolved_rule<T> rule = resolve(stop, unknowns);
-  if (rule.accepts_floor) return refine_until_settled<T>(engine, rule.max_iterations);
-  return solve_to_rule(engine, stop, unknowns);
+RESIDUA_HOST_DEVICE bool refine_once(Engine& engine, rule_judge<T>& judge, const residual_norms<T>& norms) {
+  constexpr T epsilon = limits<T>::epsilon;
+  const bool settling = judge.rule.accepts_floor;
+  const T scale = power_of_two_below(norms.residual);
+  refinement_goal<T> goal{epsilon * epsilon, epsilon * epsilon};
+  if (settling) {
+    engine.watch_corrections(scale / norms.solution);
+  } else {
+    goal = {judge.squared_bound(norms, scale), 0};
+  }
+  judge.record(run_cycle(engine, goal, scale, judge.iterations), norms);
+  const bool met = settling && judge.last_end == cycle_end::goal_met;
+  if (met) engine.keep_last_correction();
+  engine.commit(scale);
+  return met && norms.residual <= 64 * epsilon * norms.magnitude;
 }
 
 // Whether a knot's D has a diagonal entry that rules out a definite S, in any precision.
@@ -106,25 +100,33 @@ enum class factor_use : std::uint8_t {
   stale,    // An earlier matrix has been factored: refine the guess.
 };
 
+// One loop serves every stage, so that each of the engine's long operations is compiled once.
 RESIDUA_CALLS_EITHER_SIDE
 template <class Engine, class T>
 RESIDUA_HOST_DEVICE solve_result<T> solve_by_factor(Engine& engine, const system_view<T>& system,
                                                     const stop_rule<T>& stop, factor_use use) {
-  if (use == factor_use::fresh) {
-    if (system.guess != nullptr) {
-      const residual_norms<T> norms = engine.recompute_residual();
-      const resolved_rule<T> rule = resolve(stop, system.size.unknowns());
-      if (!norms.finite()) return make_result(solve_status::non_finite, 0, norms.residual, norms.rhs);
-      if (norms.residual <= (rule.accepts_floor ? 0 : rule.target(norms.rhs))) {
-        return make_result(solve_status::converged, 0, norms.residual, norms.rhs);
-      }
+  rule_judge<T> judge{resolve(stop, system.size.unknowns())};
+  bool tries_guess = use == factor_use::fresh && system.guess != nullptr;
+  bool started = false;
+  bool settled = false;
+  int failed_knot = no_knot;
+  for (;;) {
+    if (!tries_guess && !started) {
+      if (use == factor_use::fresh) engine.factor();
+      failed_knot = engine.failed_knot();
+      if (failed_knot == no_knot && use != factor_use::stale) engine.solve_once();
+      started = true;
     }
-    engine.factor();
+    const residual_norms<T> norms = engine.recompute_residual();
+    if (failed_knot != no_knot) return failed_factor_result(system, norms, failed_knot);
+
+    const solve_status status =
+        judge.rule.accepts_floor ? settling_verdict(judge, norms, settled) : judge.verdict(norms);
+    const bool guess_decides = status == solve_status::converged || status == solve_status::non_finite;
+    if (tries_guess ? guess_decides : status != keep_going) return judge.conclude(engine, status, norms);
+    if (!tries_guess) settled = refine_once(engine, judge, norms);
+    tries_guess = false;
   }
-  if (const int knot = engine.failed_knot(); knot != no_knot)
-    return failed_factor_result(system, engine.recompute_residual(), knot);
-  if (use != factor_use::stale) engine.solve_once();
-  return refine(engine, stop, system.size.unknowns());
 }
 
 }  // namespace residua::block::detail

@@ -19,15 +19,69 @@ RESIDUA_HOST_DEVICE constexpr int pivot_row_elements(int capacity, int threads) 
 
 // The most threads that leave each the registers for a column of `capacity`, and for the rest of a solve.
 RESIDUA_HOST_DEVICE constexpr int most_factor_threads(int capacity, int element_bytes) {
-  const int column_registers = capacity * element_bytes / 4;
-  if (column_registers <= 24) return 768;
-  return column_registers <= 64 ? 512 : 256;
+  return capacity * element_bytes <= 256 ? 512 : 256;
 }
 
-// Whole warps for as many of the first level's knots at once as `most` threads allow.
+// Whole warps with a thread for each column of the first level, but at most `most`.
 RESIDUA_HOST_DEVICE constexpr int factor_threads(int capacity, int knots, int most) {
-  const int per_pass = smaller(ceil_div(knots, 2), larger(most / (3 * capacity), 1));
-  return smaller(ceil_div(per_pass * 3 * capacity, warp_size) * warp_size, most);
+  const int columns = smaller(ceil_div(knots, 2), most) * 3 * capacity;
+  return smaller(ceil_div(columns, warp_size) * warp_size, most);
+}
+
+// Column c of the block that `role` stands for, at a knot that is about to be eliminated.
+template <class T, int Size, class Factor>
+RESIDUA_DEVICE void gather_column(T (&column)[Size], const Factor& factor, level at, int knot, slot role,
+                                  int c) {
+  const bool right = role == slot::right;
+  load_words<Factor::width>(column,
+                            factor.column(right ? knot + at.stride() : knot, right ? slot::left : role, c));
+  if (role != slot::diagonal || !has_right_updates(knot, at, factor.system.knots)) return;
+  const T* updates = factor.column(knot, slot::right, c);
+  RESIDUA_UNROLL
+  for (int first = 0; first < Size; first += Factor::width) {
+    T word[Factor::width];
+    load_words<Factor::width>(word, updates + first);
+    RESIDUA_UNROLL
+    for (int i = 0; i < Factor::width; ++i) column[first + i] += word[i];
+  }
+}
+
+template <class Factor, class T>
+RESIDUA_DEVICE void update_column(const Factor& factor, const schur_task<T>& update) {
+  constexpr int size = Factor::capacity;
+  constexpr int width = Factor::width;
+  // A store stops later loads from starting early, so a short column is stored all at once.
+  constexpr int at_once = size * sizeof(T) <= 64 ? size : width;
+  T own[size];
+  load_words<width>(own, update.own);
+  RESIDUA_UNROLL_BY(1)
+  for (int first = 0; first < size; first += at_once) {
+    T results[at_once] = {};
+    if (!update.overwrites) load_words<width>(results, update.target + first);
+    RESIDUA_UNROLL
+    for (int row = 0; row < size; row += width) {
+      RESIDUA_UNROLL
+      for (int i = 0; i < at_once; ++i) {
+        T other[width];
+        load_words<width>(other, update.others + ((first + i) * factor.column_pitch + row));
+        RESIDUA_UNROLL
+        for (int k = 0; k < width; ++k) results[i] -= other[k] * own[row + k];
+      }
+    }
+    store_words<width>(update.target + first, results);
+  }
+}
+
+// The Schur complement of a level, a column to a thread. Follows a barrier, and ends on one.
+template <class Factor>
+RESIDUA_DEVICE void update_neighbours(block_team team, const Factor& factor, level at) {
+  RESIDUA_UNROLL_BY(1)
+  for (int item = team.unhoisted().rank; item < at.count() * 3 * Factor::capacity; item += team.size) {
+    const column_task task = column_task::of(item, Factor::capacity);
+    const auto update = schur_task_of(factor, at, at.eliminated(task.index), task.role, task.c);
+    if (update.exists) update_column(factor, update);
+  }
+  __syncthreads();
 }
 
 template <class T>
@@ -48,33 +102,15 @@ class elimination_in_registers {
       const int knot = has_knot ? at.eliminated(first + task.index) : 0;
       const bool has_column = has_knot && has_columns(task.role, knot, at, factor.system.knots);
       T column[size] = {};
-      if (has_column) gather(column, factor, at, knot, task);
+      if (has_column) gather_column(column, factor, at, knot, task.role, task.c);
       apply_pivots<Factor::width>(column, task, has_column);
       if (has_column) store_words<Factor::width>(factor.column(knot, task.role, task.c), column);
       __syncthreads();  // Wl and Wr are complete, and the pivot rows have been read.
-      if (has_knot) update_neighbour(factor, schur_task_of(factor, at, knot, task.role, task.c));
     }
-    __syncthreads();
+    update_neighbours(team, factor, at);
   }
 
  private:
-  template <int Size, class Factor>
-  static RESIDUA_DEVICE void gather(T (&column)[Size], const Factor& factor, level at, int knot,
-                                    column_task task) {
-    const bool right = task.role == slot::right;
-    load_words<Factor::width>(
-        column, factor.column(right ? knot + at.stride() : knot, right ? slot::left : task.role, task.c));
-    if (task.role != slot::diagonal || !has_right_updates(knot, at, factor.system.knots)) return;
-    const T* updates = factor.column(knot, slot::right, task.c);
-    RESIDUA_UNROLL
-    for (int first = 0; first < Size; first += Factor::width) {
-      T word[Factor::width];
-      load_words<Factor::width>(word, updates + first);
-      RESIDUA_UNROLL
-      for (int i = 0; i < Factor::width; ++i) column[first + i] += word[i];
-    }
-  }
-
   // The columns of D publish the pivot row. Two buffers alternate, so one barrier a pivot is enough.
   template <int Width, int Size>
   RESIDUA_DEVICE void apply_pivots(T (&column)[Size], column_task task, bool has_column) const {
@@ -100,34 +136,6 @@ class elimination_in_registers {
           if (i > p) column[i] = select(starts_inverse, T(0), column[i]) - row[i - first] * multiple;
         }
       }
-    }
-  }
-
-  template <class Factor>
-  static RESIDUA_DEVICE void update_neighbour(const Factor& factor, const schur_task<T>& update) {
-    constexpr int size = Factor::capacity;
-    constexpr int width = Factor::width;
-    if (!update.exists) return;
-    T own[size];
-    load_words<width>(own, update.own);
-    RESIDUA_UNROLL_BY(1)
-    for (int first = 0; first < size; first += width) {
-      T results[width] = {};
-      if (!update.overwrites) load_words<width>(results, update.target + first);
-      T sums[width][2] = {};
-      RESIDUA_UNROLL
-      for (int row = 0; row < size; row += width) {
-        RESIDUA_UNROLL
-        for (int i = 0; i < width; ++i) {
-          T other[width];
-          load_words<width>(other, update.others + ((first + i) * factor.column_pitch + row));
-          RESIDUA_UNROLL
-          for (int k = 0; k < width; ++k) sums[i][(row + k) % 2] += other[k] * own[row + k];
-        }
-      }
-      RESIDUA_UNROLL
-      for (int i = 0; i < width; ++i) results[i] -= sums[i][0] + sums[i][1];
-      store_words<width>(update.target + first, results);
     }
   }
 

@@ -6,6 +6,7 @@
 #include <residua/block/detail/iteration.hpp>
 #include <residua/block/detail/resident_matrices.cuh>
 #include <residua/block/detail/resident_plan.hpp>
+#include <residua/block/detail/rule_judge.hpp>
 #include <residua/block/detail/system.hpp>
 #include <residua/block/detail/warp.cuh>
 #include <residua/core/annotations.hpp>

@@ -8,6 +8,7 @@
 #include <residua/block/detail/arithmetic.hpp>
 #include <residua/block/detail/block_sum.cuh>
 #include <residua/block/detail/iteration.hpp>
+#include <residua/block/detail/rule_judge.hpp>
 #include <residua/block/detail/streamed_product.cuh>
 #include <residua/block/detail/system.hpp>
 #include <residua/block/detail/warp.cuh>
@@ -22,7 +23,12 @@ inline constexpr int streamed_vectors = 5;
 // row, as it calls neither `recompute_residual` nor `precondition<true>`.
 inline constexpr int slot_rows = 4;
 
-template <class T, class Tiling, class Team = block_team>
+// Sums in higher precision take three times the room, so with few registers they need a smaller tile.
+template <class T, class Tiling>
+using narrow_tiling =
+    std::conditional_t<limits<T>::single, tiling<2, Tiling::lanes, 6>, tiling<1, Tiling::lanes, 3>>;
+
+template <class T, class Tiling, class Team = block_team, class WideTiling = narrow_tiling<T, Tiling>>
 class streamed_engine {
  public:
   RESIDUA_DEVICE streamed_engine(Team team, const system_view<T>& system, T* vectors, T* slots)
@@ -117,13 +123,11 @@ class streamed_engine {
     for_each_row([&](int i) { p()[i] = w()[i] + beta * p()[i]; });
   }
 
-  // S v in higher precision, whose sums take three times the room and so a smaller tile.
+  // S v in higher precision.
   template <class Emit>
   RESIDUA_DEVICE void wide_product(const T* v, Emit emit) {
-    using narrow =
-        std::conditional_t<limits<T>::single, tiling<2, Tiling::lanes, 6>, tiling<1, Tiling::lanes, 3>>;
     team_.sync();  // v is complete, and the slots have been read.
-    streamed_product<narrow, wide_sum<T>>(team_, system_.S, v, system_.size, emit);
+    streamed_product<WideTiling, wide_sum<T>>(team_, system_.S, v, system_.size, emit);
   }
 
   // The slots must have been read, as a barrier since then shows.

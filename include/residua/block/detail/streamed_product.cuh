@@ -84,7 +84,11 @@ RESIDUA_DEVICE void tiled_product(Team team, const T* A, const T* v, extent size
         const word factor = load_if<Width>(inside, factors + ahead);
         RESIDUA_UNROLL
         for (int i = 0; i < Tiling::rows; ++i) {
-          const word entry = load_if<Width>(inside && i < rows, top + i * size.strip_width() + ahead);
+          // Where registers allow a pointer to each row, a missing row rereads the first and needs no test.
+          const word entry =
+              Tiling::columns <= 2 && !std::is_same_v<Sum, plain_sum<T>>
+                  ? load_if<Width>(inside, top + (i < rows ? i : 0) * size.strip_width() + ahead)
+                  : load_if<Width>(inside && i < rows, top + i * size.strip_width() + ahead);
           RESIDUA_UNROLL
           for (int j = 0; j < Width; ++j) sums[i].add_product(entry.element[j], factor.element[j]);
         }

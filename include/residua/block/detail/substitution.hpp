@@ -12,7 +12,7 @@
 namespace residua::block::detail {
 
 // v and y are unpadded. With `InPlace` they are one vector, a thread takes a whole knot of each triangular
-// product, and there must be only one stage.
+// product, and the team must be one block.
 template <class Factor, bool InPlace = false>
 class substitution {
   using T = typename Factor::value_type;
@@ -20,54 +20,49 @@ class substitution {
  public:
   RESIDUA_HOST_DEVICE substitution(const Factor& factor, T* v, T* y) : factor_(factor), v_(v), y_(y) {}
 
-  // v must be visible to the team. Ends on the team's barrier.
-  RESIDUA_CALLS_EITHER_SIDE
+  // v must be visible to the team.
   template <class Team>
-  RESIDUA_HOST_DEVICE void run(Team team) const {
-    const auto block = team.own_block();
-    const reduction_order order{knots(), team.levels_per_stage()};
-    RESIDUA_UNROLL_BY(1)
-    for (int first_level = 0; first_level < order.levels; first_level += order.per_stage) {
-      const stage now = order.stage_from(first_level);
-      RESIDUA_UNROLL_BY(1)
-      for (int chunk = team.block(); chunk < now.chunks(); chunk += team.blocks()) {
-        if (first_level > 0) {
-          collect_from_next_chunks(block, now.level_of(chunk, first_level),
-                                   1 << (first_level - order.per_stage));
-          block.sync();
-        }
-        RESIDUA_UNROLL_BY(1)
-        for (int index = first_level; index < now.end_level; ++index) {
-          multiply_by_inverse<false>(block, now.level_of(chunk, index), y_, v_);
-          block.sync();
-          if (index + 1 == order.levels) break;  // The root leaves no survivor.
-          update_survivors(block, now.level_of(chunk, index), index == first_level);
-          block.sync();
-        }
-      }
-      if (now.end_level < order.levels) team.sync_blocks();  // The last stage is one chunk, both ways.
-    }
+  RESIDUA_HOST_DEVICE void forward(Team team) const {
+    for_each_level(team, knots(), sweep<Team, true>{*this, team});
+  }
 
-    RESIDUA_UNROLL_BY(1)
-    for (int first_level = order.last_stage_level(); first_level >= 0; first_level -= order.per_stage) {
-      const stage now = order.stage_from(first_level);
-      RESIDUA_UNROLL_BY(1)
-      for (int chunk = team.block(); chunk < now.chunks(); chunk += team.blocks()) {
-        RESIDUA_UNROLL_BY(1)
-        for (int index = now.end_level - 1; index >= first_level; --index) {
-          if (index + 1 < order.levels) {
-            subtract_neighbours(block, now.level_of(chunk, index));
-            block.sync();
-          }
-          multiply_by_inverse<true>(block, now.level_of(chunk, index), v_, y_);
-          block.sync();
-        }
-      }
-      team.sync_blocks();
-    }
+  // Ends on the team's barrier.
+  template <class Team>
+  RESIDUA_HOST_DEVICE void backward(Team team) const {
+    for_each_level_backwards(team, knots(), sweep<Team, false>{*this, team});
   }
 
  private:
+  template <class Team, bool Forward>
+  struct sweep {
+    substitution self;
+    Team team;
+
+    RESIDUA_CALLS_EITHER_SIDE
+    RESIDUA_HOST_DEVICE void operator()(level at) const {
+      const auto block = team.own_block();
+      const bool is_root = at.stride() > self.knots() / 2;
+      if constexpr (Forward) {
+        int into_stage = at.index;
+        if constexpr (!Team::is_one_block) {
+          into_stage %= team.levels_per_stage();
+          if (into_stage == 0 && at.index > 0) {
+            self.collect_from_next_chunks(block, at, at.stride() >> team.levels_per_stage());
+            block.sync();
+          }
+        }
+        self.template multiply_by_inverse<false>(block, at, self.y_, self.v_);
+        block.sync();
+        if (!is_root) self.update_survivors(block, at, into_stage == 0);
+      } else {
+        if (!is_root) self.subtract_neighbours(block, at);
+        block.sync();
+        self.template multiply_by_inverse<true>(block, at, self.v_, self.y_);
+      }
+      block.sync();
+    }
+  };
+
   [[nodiscard]] RESIDUA_HOST_DEVICE int n() const { return factor_.system.state_size; }
   [[nodiscard]] RESIDUA_HOST_DEVICE int knots() const { return factor_.system.knots; }
 

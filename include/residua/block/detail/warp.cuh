@@ -6,7 +6,6 @@
 
 #include <residua/block/detail/arithmetic.hpp>
 #include <residua/block/detail/hardware.hpp>
-#include <residua/block/detail/reduction_order.hpp>
 #include <residua/block/detail/words.hpp>
 #include <residua/core/annotations.hpp>
 
@@ -34,12 +33,8 @@ struct block_team {
   [[nodiscard]] RESIDUA_DEVICE int warps() const { return (size + warp_size - 1) >> 5; }
   static RESIDUA_DEVICE void sync() { __syncthreads(); }
 
-  // What a team of several blocks would answer otherwise.
+  static constexpr bool is_one_block = true;
   [[nodiscard]] RESIDUA_DEVICE block_team own_block() const { return *this; }
-  static RESIDUA_DEVICE int block() { return 0; }
-  static RESIDUA_DEVICE int blocks() { return 1; }
-  static RESIDUA_DEVICE int levels_per_stage() { return reduction_order::one_stage; }
-  static RESIDUA_DEVICE void sync_blocks() {}  // Follows a barrier within each block.
 
   [[nodiscard]] RESIDUA_DEVICE block_team unhoisted() const { return {opaque(rank), size}; }
 };

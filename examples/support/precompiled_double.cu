@@ -1,4 +1,3 @@
 #include "support/precompiled.cuh"
 
-template class residua::batched::solver<float>;
 template class residua::batched::solver<double>;

@@ -1,0 +1,3 @@
+#include "support/precompiled.cuh"
+
+template class residua::batched::solver<float>;
