@@ -16,17 +16,20 @@
 #include "solve_tridiag/inspection.hpp"
 #include "solve_tridiag/problem.hpp"
 #include "solve_tridiag/solve.hpp"
+#include "solve_tridiag/strategy.hpp"
 #include "support/report.hpp"
 
 namespace solve_tridiag {
 
-inline std::string advice(residua::solve_status status, bool in_float, bool preconditioned) {
+inline std::string advice(residua::solve_status status, const options& chosen, bool in_float, bool direct) {
   using enum residua::solve_status;
   const std::string or_double = in_float ? ", or use --precision double." : ".";
   switch (status) {
     case iteration_limit:
-      return std::string("Raise --max-iters, ") + (preconditioned ? "" : "use --precond stair, ") +
-             "or go on from this x with --guess." +
+      if (direct) return (refine_is_the_limit(chosen) ? "Raise --refine" : "Raise --max-iters") + or_double;
+      return std::string("Raise --max-iters, ") +
+             (chosen.preconditioner == "none" ? "use --precond stair, " : "") +
+             "go on from this x with --guess, or use --method cholesky." +
              (in_float ? " --precision double may need fewer iterations." : "");
     case stalled:
       return std::string("The residual stopped falling. Use ") + (in_float ? "--precision double or " : "") +
@@ -34,6 +37,8 @@ inline std::string advice(residua::solve_status status, bool in_float, bool prec
     case breakdown:
       return "S is singular or indefinite at this precision. Check that it is positive or negative definite" +
              or_double;
+    case needs_double:
+      return "S is too ill-conditioned to factor in float, or is not definite. Use --precision double.";
     default:
       return "Remove any NaN or Inf from the input. Where there is none, the solve overflowed: rescale the "
              "system" +
@@ -44,19 +49,21 @@ inline std::string advice(residua::solve_status status, bool in_float, bool prec
 inline std::string describe_failure(const problem& systems, const solution& solved, std::size_t system) {
   if (const auto entry = find_non_finite(systems, system)) return *entry;
   const residua::solve_result<double>& result = solved.results[system];
+  if (result.failed_knot != residua::no_knot)
+    return "a pivot failed at knot " + std::to_string(result.failed_knot);
   std::ostringstream text;
   text << "residual " << std::setprecision(3) << result.relative_residual << " of |b| at iteration "
        << result.iterations;
   return text.str();
 }
 
-inline void print_failures(std::ostream& out, const problem& systems, const solution& solved,
-                           bool fixed_budget, bool in_float, bool preconditioned) {
+inline void print_failures(std::ostream& out, const problem& systems, const options& chosen, bool in_float,
+                           const solution& solved) {
   constexpr std::size_t most_listed = 10;
   std::map<residua::solve_status, std::vector<std::size_t>> failures;
   for (std::size_t system = 0; system < solved.results.size(); ++system) {
     const residua::solve_status status = solved.results[system].status;
-    if (!support::succeeded(status, fixed_budget)) failures[status].push_back(system);
+    if (!support::succeeded(status, runs_a_budget(chosen))) failures[status].push_back(system);
   }
   for (const auto& [status, failed] : failures) {
     out << residua::to_string(status) << " in " << failed.size() << " of " << systems.shape.batch << ":\n";
@@ -64,7 +71,7 @@ inline void print_failures(std::ostream& out, const problem& systems, const solu
       out << "  system " << system << ": " << describe_failure(systems, solved, system) << '\n';
     }
     if (failed.size() > most_listed) out << "  and " << failed.size() - most_listed << " more\n";
-    out << "  " << advice(status, in_float, preconditioned) << '\n';
+    out << "  " << advice(status, chosen, in_float, solved.direct) << '\n';
   }
 }
 

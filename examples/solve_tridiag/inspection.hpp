@@ -1,4 +1,4 @@
-// Finds the entries that make a system unfit for conjugate gradients.
+// Finds the entries that make a system unfit for the solvers.
 #pragma once
 
 #include <algorithm>

@@ -15,6 +15,7 @@
 #include "solve_tridiag/problem.hpp"
 #include "solve_tridiag/rounding.hpp"
 #include "solve_tridiag/solve.hpp"
+#include "solve_tridiag/strategy.hpp"
 #include "support/device.hpp"
 #include "support/exit_status.hpp"
 #include "support/paths.hpp"
@@ -31,8 +32,10 @@ bool solves_in_float(const problem& systems, const options& chosen) {
 
 template <class T>
 solution solve_as(const problem& systems, const options& chosen, residua::backend backend) {
-  return solve(systems, backend, preconditioners.at(chosen.preconditioner),
-               support::make_stop_rule<T>(chosen.common), chosen.common.repeat);
+  const residua::batched::options choices{.backend = backend,
+                                          .method = method_of(chosen),
+                                          .preconditioner = preconditioners.at(preconditioner_of(chosen))};
+  return solve(systems, choices, stop_rule_of<T>(chosen), chosen.common.repeat);
 }
 
 solution solve_in_float(const problem& systems, const options& chosen, residua::backend backend) {
@@ -70,12 +73,12 @@ support::report summarise(const solution& solved, residua::backend backend) {
 }
 
 void print_summary(std::ostream& out, const problem& systems, const options& chosen, bool in_float,
-                   const std::string& method, const support::report& report) {
+                   const solution& solved, const support::report& report) {
   using support::print_row;
   const auto [n, knots, batch] = systems.shape;
   print_row(out, "systems", "batch ", batch, ", knots ", knots, ", n ", n, in_float ? ", float" : ", double");
-  print_row(out, "method", method);
-  print_row(out, "precond", chosen.preconditioner);
+  print_row(out, "method", solved.explanation);
+  if (!solved.direct) print_row(out, "precond", preconditioner_of(chosen));
   support::print_summary(out, report);
   print_row(out, "output", chosen.x_path, ", shape ", residua::io::format_shape(systems.b.shape));
 
@@ -89,6 +92,7 @@ void print_summary(std::ostream& out, const problem& systems, const options& cho
 }
 
 int run(const options& chosen) {
+  require_consistent(chosen);
   support::refuse_overwriting(chosen.S_path, chosen.x_path);
   support::refuse_overwriting(chosen.b_path, chosen.x_path);
   std::ostream& out = support::report_stream(chosen.x_path, chosen.common.json);
@@ -112,11 +116,11 @@ int run(const options& chosen) {
   if (chosen.common.json) {
     support::print_json(out, report);
   } else {
-    print_summary(out, systems, chosen, in_float, solved.explanation, report);
+    print_summary(out, systems, chosen, in_float, solved, report);
   }
-  const bool fixed_budget = chosen.common.fixed_budget();
-  print_failures(std::cerr, systems, solved, fixed_budget, in_float, chosen.preconditioner != "none");
-  return support::succeeded(report.status, fixed_budget) ? support::exit_solved : support::exit_not_solved;
+  print_failures(std::cerr, systems, chosen, in_float, solved);
+  return support::succeeded(report.status, runs_a_budget(chosen)) ? support::exit_solved
+                                                                  : support::exit_not_solved;
 }
 
 }  // namespace

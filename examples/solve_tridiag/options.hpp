@@ -2,7 +2,9 @@
 #pragma once
 
 #include <CLI/CLI.hpp>
+#include <cstdint>
 #include <map>
+#include <optional>
 #include <string>
 
 #include <residua/batched/problem.hpp>
@@ -23,13 +25,13 @@ struct options {
   std::string b_path;
   std::string guess_path;  // Empty for a start from zero.
   std::string x_path;
-  std::string preconditioner = "stair";
+  std::string method = "auto";
+  std::optional<std::string> preconditioner;
+  std::optional<std::uint32_t> refine;
   support::common_options common;
 };
 
 inline void add_options(CLI::App& app, options& chosen) {
-  static constexpr const char* no_direct_solver =
-      "there is no direct solver in this version; use --method pcg";
   const CLI::Validator input = support::file_or_dash("/dev/stdin");
 
   app.add_option("S", chosen.S_path,
@@ -48,19 +50,19 @@ inline void add_options(CLI::App& app, options& chosen) {
   app.add_option("--guess", chosen.guess_path, "Where to start: a .npy like b (default: zero)")
       ->type_name("FILE")
       ->transform(input);
-  app.add_option("--method", "Both choices run preconditioned conjugate gradients")
-      ->type_name("TEXT")
-      ->check([](const std::string& method) { return method == "cholesky" ? no_direct_solver : ""; })
-      ->check(CLI::IsMember({"auto", "pcg"}));
-  app.add_flag_callback("--refine", [] { throw CLI::ValidationError("--refine", no_direct_solver); })
-      ->group("");
-  app.add_option("--precond", chosen.preconditioner, "The preconditioner")
-      ->check(CLI::IsMember(preconditioners))
+  app.add_option("--method", chosen.method,
+                 "The algorithm; auto is cholesky, or pcg with --precond or --tol 0")
+      ->check(CLI::IsMember({"auto", "pcg", "cholesky"}))
       ->capture_default_str();
+  app.add_option("--refine", chosen.refine,
+                 "For cholesky: the most steps of refinement; 0 is one pass (default: until x settles)")
+      ->transform(support::count_between(0, residua::stop_rule<float>::automatic_limit - 1));
+  app.add_option("--precond", chosen.preconditioner, "For pcg: the preconditioner (default: stair)")
+      ->check(CLI::IsMember(preconditioners));
   support::add_common_options(app, chosen.common);
   app.footer(
-      "Exit status: 0 converged, or ran the fixed budget; 1 did not converge (x is still written);\n"
-      "2 bad usage or input.");
+      "Exit status: 0 converged, or ran the budget that --tol 0 or --refine asked for;\n"
+      "1 did not converge (x is still written); 2 bad usage or input.");
 }
 
 }  // namespace solve_tridiag

@@ -11,15 +11,20 @@
 namespace solve_tridiag {
 
 template <class T>
-solution solve(const problem& systems, residua::backend backend,
-               residua::batched::preconditioner preconditioner, const residua::stop_rule<T>& stop, int runs) {
+solution solve(const problem& systems, const residua::batched::options& choices,
+               const residua::stop_rule<T>& stop, int runs) {
+  using residua::batched::method;
+  const residua::backend backend = choices.backend;
   const support::owned_stream owned_stream = support::make_stream(backend);
   const cuda::stream_ref stream{owned_stream.get()};
-  // The preconditioner is built by a call of its own, so that the two times can be told apart.
-  residua::batched::solver<T> solver(
-      systems.shape, {.backend = backend, .preconditioner = residua::batched::preconditioner::given});
+  // PCG's preconditioner is built by a call of its own, so that the two times can be told apart.
+  const bool has_setup = choices.method == method::pcg;
+  residua::batched::options planned = choices;
+  if (has_setup) planned.preconditioner = residua::batched::preconditioner::given;
+  residua::batched::solver<T> solver(systems.shape, planned);
 
   solution solved;
+  solved.direct = solver.chosen_method() == method::cholesky;
   solved.path = solver.path_name();
   solved.explanation = solver.explain();
   if (systems.shape.batch == 0) return solved;
@@ -27,7 +32,7 @@ solution solve(const problem& systems, residua::backend backend,
   const residua::dual_vector<T> S(systems.S.values);
   const residua::dual_vector<T> b(systems.b.values);
   const residua::dual_vector<T> guess(systems.guess.values);
-  residua::dual_vector<T> Pinv(S.size());
+  residua::dual_vector<T> Pinv(has_setup ? S.size() : 0);
   residua::dual_vector<T> x(b.size());
   residua::dual_vector<residua::solve_result<T>> results(systems.shape.batch);
 
@@ -47,9 +52,11 @@ solution solve(const problem& systems, residua::backend backend,
                                               .guess = guess_in.span(),
                                               .Pinv = Pinv_out.span()};
 
-    solved.setup_us = support::median_microseconds(
-        backend, stream.get(), runs, "Building the preconditioner",
-        [&] { solver.build_preconditioner(preconditioner, Pinv_out.span(), memory.S, stream); });
+    if (has_setup) {
+      solved.setup_us = support::median_microseconds(
+          backend, stream.get(), runs, "Building the preconditioner",
+          [&] { solver.build_preconditioner(choices.preconditioner, Pinv_out.span(), memory.S, stream); });
+    }
     solved.solve_us = support::median_microseconds(backend, stream.get(), runs, "Solving",
                                                    [&] { solver.solve(memory, stop, stream); });
   };
@@ -61,15 +68,15 @@ solution solve(const problem& systems, residua::backend backend,
 
   const auto x_on_host = x.read(residua::host);
   solved.x.assign(x_on_host.begin(), x_on_host.end());
-  for (const auto& [status, iterations, residual, relative_residual] : results.read(residua::host)) {
-    solved.results.push_back({status, iterations, residual, relative_residual});
+  for (const auto& [status, iterations, residual, relative_residual, knot] : results.read(residua::host)) {
+    solved.results.push_back({status, iterations, residual, relative_residual, knot});
   }
   return solved;
 }
 
-template solution solve(const problem&, residua::backend, residua::batched::preconditioner,
-                        const residua::stop_rule<float>&, int);
-template solution solve(const problem&, residua::backend, residua::batched::preconditioner,
-                        const residua::stop_rule<double>&, int);
+template solution solve(const problem&, const residua::batched::options&, const residua::stop_rule<float>&,
+                        int);
+template solution solve(const problem&, const residua::batched::options&, const residua::stop_rule<double>&,
+                        int);
 
 }  // namespace solve_tridiag

@@ -17,15 +17,16 @@ namespace solve_tridiag {
 struct solution {
   std::vector<double> x;
   std::vector<residua::solve_result<double>> results;
+  bool direct = false;  // By Cholesky, not PCG.
   std::string path;
   std::string explanation;
   double setup_us = 0;
   double solve_us = 0;
 };
 
-// Builds the preconditioners and solves, each at least `runs` times, in float or double.
+// Solves at least `runs` times, in float or double. For PCG it builds the preconditioners as often.
 template <class T>
-solution solve(const problem& systems, residua::backend backend,
-               residua::batched::preconditioner preconditioner, const residua::stop_rule<T>& stop, int runs);
+solution solve(const problem& systems, const residua::batched::options& choices,
+               const residua::stop_rule<T>& stop, int runs);
 
 }  // namespace solve_tridiag

@@ -31,8 +31,8 @@ arguments prefixed(arguments prefix, const arguments& command) {
 TEST_CASE("help lists the flags, and a bare call asks for files") {
   const outcome help = run_command({SOLVE_TRIDIAG, "--help"});
   CHECK(help.status == 0);
-  for (const char* flag : {"--output", "--guess", "--method", "--precond", "--device", "--precision", "--tol",
-                           "--max-iters", "--repeat", "--json"}) {
+  for (const char* flag : {"--output", "--guess", "--method", "--refine", "--precond", "--device",
+                           "--precision", "--tol", "--max-iters", "--repeat", "--json"}) {
     CHECK_THAT(help.out, ContainsSubstring(flag));
   }
   const outcome bare = run_command({SOLVE_TRIDIAG});
@@ -51,7 +51,10 @@ TEST_CASE_METHOD(with_a_system, "a bad flag is refused by name") {
       {"--max-iters", "-1"},
       {"--max-iters", "4294967296"},
       {"--max-iters", "2.5"},
+      {"--refine", "-1"},
+      {"--refine", "1.5"},
       {"--repeat", "0"},
+      {"--precond", ""},
       {"--precond", "ilu"},
       {"--precision", "half"},
       {"--method", "lu"},
@@ -64,21 +67,42 @@ TEST_CASE_METHOD(with_a_system, "a bad flag is refused by name") {
 TEST_CASE("a count is decimal, however it is written") {
   const workspace files;
   files.save<double>(scalar_system(2, -1, std::vector<double>(200, 1)));
-  CHECK(files.report({"--max-iters", GENERATE("10", "010", "1e1")}, 1).at("iterations") == 10);
+  CHECK(files.report({"--method", "pcg", "--max-iters", GENERATE("10", "010", "1e1")}, 1).at("iterations") ==
+        10);
 }
 
 TEST_CASE("the summary says when the precision kept the default tolerance out of reach") {
   const workspace files;
   files.save<float>(scalar_system(2, -1, std::vector<double>(200, 0.1)));
-  CHECK_THAT(files.run().out,
+  const std::string method = GENERATE("cholesky", "pcg");
+  CHECK_THAT(files.run({"--method", method}).out,
              ContainsSubstring("converged") && ContainsSubstring("the residual is above 1e-05"));
-  CHECK_THAT(files.run({"--precision", "double"}).out,
+  CHECK_THAT(files.run({"--method", method, "--precision", "double"}).out,
              ContainsSubstring("converged") && !ContainsSubstring("the residual is above"));
 }
 
-TEST_CASE_METHOD(with_a_system, "asking for a direct solver says that there is none") {
-  CHECK_THAT(refusal({"--method", "cholesky"}), ContainsSubstring("no direct solver"));
-  CHECK_THAT(refusal({"--refine", "2"}), ContainsSubstring("no direct solver"));
+TEST_CASE_METHOD(with_a_system, "auto is cholesky, unless a flag belongs to pcg") {
+  const auto [flags, is_pcg] = GENERATE(table<arguments, bool>({
+      {arguments{}, false},
+      {{"--method", "auto", "--tol", "1e-4", "--max-iters", "50"}, false},
+      {{"--refine", "1", "--tol", "0"}, false},
+      {{"--method", "cholesky", "--tol", "0", "--max-iters", "2"}, false},
+      {{"--method", "pcg"}, true},
+      {{"--precond", "stair"}, true},
+      {{"--method", "auto", "--tol", "0", "--max-iters", "2"}, true},
+  }));
+  CAPTURE(flags);
+  const outcome ended = run(flags);
+  CHECK(ended.status == 0);
+  CHECK_THAT(ended.out, ContainsSubstring(is_pcg ? "method      PCG" : "method      Block Cholesky"));
+  CHECK(ContainsSubstring("\nprecond ").match(ended.out) == is_pcg);
+}
+
+TEST_CASE_METHOD(with_a_system, "flags of different methods are refused together, by name") {
+  const arguments flags = GENERATE(arguments{"--method", "pcg", "--refine", "2"},
+                                   arguments{"--method", "cholesky", "--precond", "stair"},
+                                   arguments{"--refine", "0", "--precond", "none"});
+  CHECK_THAT(refusal(flags), ContainsSubstring(flags[0]) && ContainsSubstring(flags[2]));
 }
 
 TEST_CASE_METHOD(with_a_system, "the summary names the problem, the result and the output") {

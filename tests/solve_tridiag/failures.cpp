@@ -14,7 +14,7 @@ TEMPLATE_TEST_CASE("the iteration limit is a failure that leaves the last iterat
   const workspace files{TestType::device()};
   const systems given = random_systems(12, 10, 3);
   files.save<double>(given);
-  const outcome ended = files.run({"--max-iters", "1", "--json"});
+  const outcome ended = files.run({"--method", "pcg", "--max-iters", "1", "--json"});
   CHECK(ended.status == 1);
   CHECK(ended.json().at("status") == "iteration_limit");
   CHECK(ended.json().at("iterations") == 1);
@@ -28,7 +28,8 @@ TEMPLATE_TEST_CASE("a tolerance beyond float stalls, with advice", "", on_cpu, o
   const systems given = random_systems(1, 10, 3);
   files.save<float>(given);
   // The second is zero as a float, which must not turn it into a fixed budget.
-  const outcome ended = files.run({"--tol", GENERATE("1e-10", "1e-60"), "--json"});
+  const std::string tolerance = GENERATE("1e-10", "1e-60");
+  const outcome ended = files.run({"--method", GENERATE("cholesky", "pcg"), "--tol", tolerance, "--json"});
   CHECK(ended.status == 1);
   CHECK(ended.json().at("status") == "stalled");
   CHECK_THAT(ended.err,
@@ -38,7 +39,9 @@ TEMPLATE_TEST_CASE("a tolerance beyond float stalls, with advice", "", on_cpu, o
 
 TEMPLATE_TEST_CASE("solving the rounded system is not solving the one in the files", "", on_cpu, on_gpu) {
   const workspace files{TestType::device()};
-  const auto stalls_at = [&](const systems& given, const arguments& flags) {
+  const std::string method = GENERATE("cholesky", "pcg");
+  const auto stalls_at = [&](const systems& given, arguments flags) {
+    flags.insert(flags.end(), {"--method", method});
     files.save<double>(given);
     const nlohmann::json report = files.report(flags, 1);
     CHECK(report.at("status") == "stalled");
@@ -52,6 +55,7 @@ TEMPLATE_TEST_CASE("solving the rounded system is not solving the one in the fil
 
 TEMPLATE_TEST_CASE("NaN or Inf fails its own system alone, by name", "", on_cpu, on_gpu) {
   const workspace files{TestType::device()};
+  const std::string method = GENERATE("cholesky", "pcg");
   const double poison =
       GENERATE(std::numeric_limits<double>::quiet_NaN(), std::numeric_limits<double>::infinity());
   systems given = random_systems(3, 5, 2);
@@ -72,7 +76,7 @@ TEMPLATE_TEST_CASE("NaN or Inf fails its own system alone, by name", "", on_cpu,
   files.save<float>(given);
   workspace::save<float>(files.guess, given.vector_shape(), guess);
 
-  const outcome ended = files.run({"--guess", files.guess, "--json"});
+  const outcome ended = files.run({"--method", method, "--guess", files.guess, "--json"});
   CHECK(ended.status == 1);
   CHECK(ended.json().at("status") == "non_finite");
   CHECK(ended.json().at("residual").is_null());
@@ -80,7 +84,8 @@ TEMPLATE_TEST_CASE("NaN or Inf fails its own system alone, by name", "", on_cpu,
                             ContainsSubstring(entry));
   CHECK(given.error(files.solution(), 0) < 1e-4);
   CHECK(given.error(files.solution(), 2) < 1e-4);
-  CHECK(files.run({"--guess", files.guess, "--tol", "0", "--max-iters", "2"}).status == 1);
+  CHECK(files.run({"--method", method, "--guess", files.guess, "--tol", "0", "--max-iters", "2"}).status ==
+        1);
 }
 
 TEMPLATE_TEST_CASE("a breakdown does not cost a guess that is also the output", "", on_cpu, on_gpu) {

@@ -112,7 +112,7 @@ TEST_CASE("a matrix that is symmetric up to rounding is solved as it stands") {
   systems given = random_systems(1, 4, 3);
   given.S[given.at(0, 2, 0, 2)] += 1e-6;
   files.save<double>(given);
-  REQUIRE(files.run({"--tol", "1e-12"}).status == 0);
+  REQUIRE(files.run({"--method", GENERATE("cholesky", "pcg"), "--tol", "1e-12"}).status == 0);
   CHECK(given.residual(files.solution()) <= 1e-12);
 }
 

@@ -11,14 +11,15 @@
 
 using Catch::Matchers::WithinRel;
 
-TEMPLATE_TEST_CASE("default options solve a batch and report it truly", "", on_cpu, on_gpu) {
+TEMPLATE_TEST_CASE("either method solves a batch and reports it truly", "", on_cpu, on_gpu) {
   const workspace files{TestType::device()};
   const auto [knots, n] =
       GENERATE(table<std::size_t, std::size_t>({{1, 1}, {1, 5}, {9, 3}, {33, 14}, {4, 70}}));
   const systems given = random_systems(3, knots, n);
   files.save<float>(given);
 
-  const outcome ended = files.run({"--json"});
+  const std::string method = GENERATE("cholesky", "pcg");
+  const outcome ended = files.run({"--method", method, "--json"});
   REQUIRE(ended.status == 0);
   CHECK(ended.err.empty());
   const nlohmann::json report = ended.json();
@@ -26,8 +27,12 @@ TEMPLATE_TEST_CASE("default options solve a batch and report it truly", "", on_c
   CHECK(report.at("device") == files.device);
   CHECK_FALSE(report.at("path").get<std::string>().empty());
   CHECK(report.at("status") == "converged");
-  CHECK(report.at("iterations") >= 1);
-  CHECK(report.at("setup_us") > 0);
+  if (method == "pcg") {
+    CHECK(report.at("iterations") >= 1);
+    CHECK(report.at("setup_us") > 0);
+  } else {
+    CHECK(report.at("setup_us") == 0);
+  }
   CHECK(report.at("solve_us") > 0);
   CHECK(report.at("residual") <= 1e-5);
   CHECK_THAT(report.at("residual").get<double>(), WithinRel(given.residual(files.solution()), 1e-3));
@@ -56,20 +61,21 @@ TEMPLATE_TEST_CASE("each preconditioner reaches the tolerance, and the stair soo
   CHECK(iterations("none") > jacobi);
 }
 
-TEMPLATE_TEST_CASE("every repeat starts from the guess", "", on_cpu, on_gpu) {
+TEMPLATE_TEST_CASE("every repeat of PCG starts from the guess", "", on_cpu, on_gpu) {
   const workspace files{TestType::device()};
   const systems given = random_systems(2, 20, 4);
   files.save<float>(given);
   workspace::save<double>(files.guess, given.vector_shape(), std::vector<double>(given.x.size(), 5));
 
-  const nlohmann::json once = files.report({"--guess", files.guess}, 0);
+  const nlohmann::json once = files.report({"--method", "pcg", "--guess", files.guess}, 0);
   const std::string x_once = contents_of(files.x);
-  const nlohmann::json repeated = files.report({"--guess", files.guess, "--repeat", "4"}, 0);
+  const nlohmann::json repeated =
+      files.report({"--method", "pcg", "--guess", files.guess, "--repeat", "4"}, 0);
   CHECK(once.at("iterations") > 0);
   CHECK(repeated.at("iterations") == once.at("iterations"));
   CHECK((contents_of(files.x) == x_once));
 
-  CHECK(files.report({"--guess", files.x}, 0).at("iterations") == 0);
+  CHECK(files.report({"--method", "pcg", "--guess", files.x}, 0).at("iterations") == 0);
   CHECK((contents_of(files.x) == x_once));
 }
 
@@ -87,7 +93,7 @@ TEMPLATE_TEST_CASE("a negative definite system has the same solution", "", on_cp
   for (double& value : given.S) value = -value;
   for (double& value : given.b) value = -value;
   files.save<float>(given);
-  REQUIRE(files.run().status == 0);
+  REQUIRE(files.run({"--method", GENERATE("cholesky", "pcg")}).status == 0);
   CHECK(given.error(files.solution()) < 1e-4);
 }
 
@@ -95,7 +101,8 @@ TEMPLATE_TEST_CASE("the first L and the last R change nothing", "", on_cpu, on_g
   const workspace files{TestType::device()};
   systems given = random_systems(2, GENERATE(1U, 4U), 3);
   files.save<double>(given);
-  REQUIRE(files.run({"--precision", "float"}).status == 0);
+  const arguments flags{"--precision", "float", "--method", GENERATE("cholesky", "pcg")};
+  REQUIRE(files.run(flags).status == 0);
   const std::vector<double> with_zeros = files.solution();
 
   for (std::size_t system = 0; system < given.batch; ++system) {
@@ -104,7 +111,7 @@ TEMPLATE_TEST_CASE("the first L and the last R change nothing", "", on_cpu, on_g
     given.S[given.at(system, given.knots - 1, 0, 6)] = 1e300;
   }
   files.save<double>(given);
-  const outcome ended = files.run({"--precision", "float"});
+  const outcome ended = files.run(flags);
   CHECK(ended.status == 0);
   CHECK(ended.err.empty());
   CHECK(files.solution() == with_zeros);
@@ -115,7 +122,7 @@ TEMPLATE_TEST_CASE("an empty batch and a zero b need no work", "", on_cpu, on_gp
   systems given = random_systems(GENERATE(0U, 2U), 5, 3);
   std::ranges::fill(given.b, 0);
   files.save<float>(given);
-  const nlohmann::json report = files.report({}, 0);
+  const nlohmann::json report = files.report({"--method", GENERATE("cholesky", "pcg")}, 0);
   CHECK(report.at("status") == "converged");
   CHECK(report.at("residual") == 0);
   CHECK(report.at("iterations") == 0);
@@ -129,8 +136,9 @@ TEMPLATE_TEST_CASE("rounding the input to float is announced, and counted in the
   systems given = random_systems(2, 8, 3);
   for (double& value : given.S) value /= 3;
   files.save<double>(given);
-  const arguments flags = GENERATE(arguments{"--precision", "float", "--json"},
-                                   arguments{"--precision", "float", "--json", "--tol", "1e-6"});
+  arguments flags = GENERATE(arguments{"--precision", "float", "--json"},
+                             arguments{"--precision", "float", "--json", "--tol", "1e-6"});
+  flags.insert(flags.end(), {"--method", GENERATE("cholesky", "pcg")});
   const outcome ended = files.run(flags);
   REQUIRE(ended.status == 0);
   CHECK_THAT(ended.err, ContainsSubstring("rounds the input"));
