@@ -58,11 +58,16 @@ inline CLI::Validator count_between(std::uint32_t least, std::uint32_t most) {
   return {transform, ""};
 }
 
-/// Declares the flags, which parsing then stores in `options`.
-inline void add_common_options(CLI::App& app, common_options& options) {
-  app.add_option("--device", options.device, "Where to solve; auto takes the CPU where there is no GPU")
+/// Declares `--device`, whose value is for `choose_backend`.
+inline void add_device_option(CLI::App& app, std::string& device) {
+  app.add_option("--device", device, "Where to solve; auto takes the CPU where there is no GPU")
       ->check(CLI::IsMember({"auto", "cpu", "gpu"}))
       ->capture_default_str();
+}
+
+/// Declares the flags, which parsing then stores in `options`.
+inline void add_common_options(CLI::App& app, common_options& options) {
+  add_device_option(app, options.device);
   app.add_option("--precision", options.precision, "Arithmetic and output type (default: the input's)")
       ->check(CLI::IsMember({"float", "double"}));
   app.add_option(

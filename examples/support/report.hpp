@@ -4,16 +4,15 @@
 #include <algorithm>
 #include <cmath>
 #include <cstdint>
-#include <iomanip>
 #include <nlohmann/json.hpp>
 #include <ostream>
-#include <sstream>
 #include <string>
 
 #include <residua/core/backend.hpp>
 #include <residua/core/solve_result.hpp>
 
 #include "support/device.hpp"
+#include "support/text.hpp"
 
 namespace support {
 
@@ -57,29 +56,6 @@ inline void print_json(std::ostream& out, const report& run) {
       {"solve_us", to_nanosecond(run.solve_us)},
   };
   out << object.dump() << '\n';
-}
-
-/// Prints one labelled line of a summary.
-template <class... Parts>
-void print_row(std::ostream& out, const char* label, const Parts&... parts) {
-  std::ostringstream row;
-  row << std::left << std::setw(12) << label << std::setprecision(3);
-  (row << ... << parts);
-  out << row.str() << '\n';
-}
-
-/// A time in the unit that suits it, such as "41.3 us" or "2.5 s".
-inline std::string format_duration(double microseconds) {
-  std::ostringstream text;
-  text << std::setprecision(4);
-  if (microseconds < 1e3) {
-    text << microseconds << " us";
-  } else if (microseconds < 1e6) {
-    text << microseconds / 1e3 << " ms";
-  } else {
-    text << microseconds / 1e6 << " s";
-  }
-  return text.str();
 }
 
 /// Prints the rows that all tools share.

@@ -13,43 +13,35 @@
 #include <residua/core/error.hpp>
 
 #include "support/cuda_handles.hpp"
+#include "support/graph.hpp"
 #include "support/progress.hpp"
 
 namespace support {
-namespace detail {
 
+/// Of at least one sample.
 inline double median(std::vector<double> samples) {
   std::ranges::sort(samples);
   const std::size_t count = samples.size();
   return (samples[(count - 1) / 2] + samples[count / 2]) / 2;
 }
 
+namespace detail {
+
 // Copies of some work between two event nodes of one graph. The device itself starts and stops the clock, so
 // neither the host's launch cost nor the graph's start-up is in the time.
 class timed_graph {
  public:
   template <class Work>
-  timed_graph(cudaStream_t stream, int copies, const Work& work) : stream_(stream), copies_(copies) {
-    residua::check_cuda(cudaStreamBeginCapture(stream, cudaStreamCaptureModeThreadLocal),
-                        "starting a capture");
-    owned_graph graph;
-    try {
-      record(start_);
-      for (int copy = 0; copy < copies; ++copy) work();
-      record(stop_);
-    } catch (...) {
-      end_capture(graph);  // The destructors that run next may use the stream.
-      throw;
-    }
-    residua::check_cuda(end_capture(graph), "ending a capture");
-    cudaGraphExec_t replay = nullptr;
-    residua::check_cuda(cudaGraphInstantiate(&replay, graph.get(), 0), "instantiating a graph");
-    replay_.reset(replay);
-  }
+  timed_graph(cudaStream_t stream, int copies, const Work& work)
+      : stream_(stream), copies_(copies), replay_(stream, [&] {
+          record(start_);
+          for (int copy = 0; copy < copies; ++copy) work();
+          record(stop_);
+        }) {}
 
   // Replays the graph, and returns the microseconds of one copy.
   double run() {
-    residua::check_cuda(cudaGraphLaunch(replay_.get(), stream_), "launching a graph");
+    replay_();
     residua::check_cuda(cudaStreamSynchronize(stream_), "running a graph");
     float milliseconds = 0;
     residua::check_cuda(cudaEventElapsedTime(&milliseconds, start_.get(), stop_.get()), "reading a timer");
@@ -63,18 +55,11 @@ class timed_graph {
                         "recording an event");
   }
 
-  cudaError_t end_capture(owned_graph& graph) {
-    cudaGraph_t captured = nullptr;
-    const cudaError_t code = cudaStreamEndCapture(stream_, &captured);
-    graph.reset(captured);
-    return code;
-  }
-
   cudaStream_t stream_;
   int copies_;
   owned_event start_ = make_event();
   owned_event stop_ = make_event();
-  owned_graph_exec replay_;
+  captured_graph replay_;  // Last, as capturing it uses the others.
 };
 
 template <class Work>
@@ -120,8 +105,8 @@ template <class Work>
 double median_microseconds(residua::backend backend, cudaStream_t stream, int runs,
                            const std::string& activity, const Work& work) {
   progress shown(activity, runs);
-  return detail::median(backend == residua::backend::gpu ? detail::time_on_gpu(stream, runs, shown, work)
-                                                         : detail::time_on_cpu(runs, shown, work));
+  return median(backend == residua::backend::gpu ? detail::time_on_gpu(stream, runs, shown, work)
+                                                 : detail::time_on_cpu(runs, shown, work));
 }
 
 }  // namespace support

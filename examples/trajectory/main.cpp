@@ -1,15 +1,20 @@
-// Optimises the flights of a batch of quadrotors, prints how each went and draws them.
+// Flies a batch of quadrotors under model-predictive control, once with each way of solving its linear
+// systems. Prints how they compare, and draws the flights. See docs/trajectory.md.
 #include <CLI/CLI.hpp>
-#include <cstddef>
+#include <algorithm>
+#include <array>
 #include <iostream>
 #include <string>
 
 #include <residua/io/output_file.hpp>
 
+#include "support/common_options.hpp"
 #include "support/device.hpp"
 #include "support/exit_status.hpp"
+#include "support/paths.hpp"
 #include "support/progress.hpp"
-#include "trajectory/planner.hpp"
+#include "support/text.hpp"
+#include "trajectory/controller.hpp"
 #include "trajectory/plot.hpp"
 #include "trajectory/scenario.hpp"
 #include "trajectory/summary.hpp"
@@ -20,48 +25,64 @@ struct arguments {
   std::string device = "auto";
   std::string output = "trajectory.svg";
   int batch = 12;
-  trajectory::planner_options planner;
+  trajectory::controller_options controller;
 };
 
 void add_options(CLI::App& app, arguments& given) {
-  app.option_defaults()->always_capture_default();
-  app.add_option("-o,--output", given.output, "The drawing, as SVG");
-  app.add_option("--device", given.device, "Where to solve; auto takes the CPU where there is no GPU")
-      ->check(CLI::IsMember({"auto", "cpu", "gpu"}));
-  app.add_option("--batch", given.batch, "Number of quadrotors")->check(CLI::Range(1, 16384));
-  app.add_option("--knots", given.planner.horizon.knots, "Points in time on each flight")
-      ->check(CLI::Range(8, 256));
-  app.add_option("--max-steps", given.planner.max_steps, "Limit on the SQP steps of a problem")
-      ->check(CLI::Range(0, 1000));
+  using support::count_between;
+  app.add_option("-o,--output", given.output, "The drawing, as SVG")
+      ->transform(support::file_or_dash("/dev/stdout"))
+      ->capture_default_str();
+  support::add_device_option(app, given.device);
+  app.add_option("--batch", given.batch, "Number of quadrotors")
+      ->transform(count_between(1, 4096))
+      ->capture_default_str();
+  app.add_option("--knots", given.controller.knots, "Length of the horizon, in steps")
+      ->transform(count_between(16, 1024))
+      ->capture_default_str();
+  app.add_option("--steps", given.controller.steps, "Length of the flight, in steps of 0.04 s")
+      ->transform(count_between(1, 10'000))
+      ->capture_default_str();
+  app.add_option("--max-iters", given.controller.stop.max_iterations,
+                 "Iteration limit of each solve (default: ample)")
+      ->transform(count_between(0, 1'000'000));
 }
 
-trajectory::plan plan_with_progress(const arguments& given, residua::backend backend) {
-  trajectory::planner_options options = given.planner;
+trajectory::run fly_with(trajectory::strategy strategy, const arguments& given, residua::backend backend) {
+  trajectory::controller_options options = given.controller;
   options.backend = backend;
-  const support::progress shown("Optimising");
-  return trajectory::make_plan(trajectory::thrown_quadrotors(given.batch), options);
+  options.strategy = strategy;
+  const support::progress shown(std::string("Flying: ") + to_string(strategy));
+  return trajectory::fly(trajectory::thrown_quadrotors(given.batch), options);
 }
 
 int run(const arguments& given) {
+  using enum trajectory::strategy;
+  std::ostream& out = support::report_stream(given.output, false);
   residua::io::output_file drawing(given.output);
   const residua::backend backend = support::choose_backend(given.device);
+  const std::string device = support::device_name(backend);
 
-  const trajectory::plan result = plan_with_progress(given, backend);
-  drawing.write(trajectory::draw(result));
+  const std::array runs{fly_with(warm_pcg, given, backend), fly_with(kept_factor, given, backend),
+                        fly_with(direct, given, backend)};
+  drawing.write(trajectory::draw(runs, device));
   drawing.commit();
 
-  std::cout << "Device: " << support::device_name(backend) << " (solver path: " << result.solver_path
-            << ")\n\n";
-  trajectory::print_table(std::cout, result);
-  std::cout << "Drawn in " << given.output << '\n';
-  return trajectory::count_converged(result) == result.flights.size() ? support::exit_solved
-                                                                      : support::exit_not_solved;
+  support::print_row(out, "device", device);
+  support::print_row(out, "systems", "batch ", given.batch, ", knots ", given.controller.knots, ", n ",
+                     trajectory::state_size, ", float, at each of ", given.controller.steps, " steps");
+  support::print_row(out, "drawing", given.output, '\n');
+  trajectory::print_table(out, runs[0], runs[1], runs[2]);
+  const bool converged =
+      std::ranges::all_of(runs, [](const auto& flown) { return count_unconverged(flown) == 0; });
+  return converged ? support::exit_solved : support::exit_not_solved;
 }
 
 }  // namespace
 
 int main(int argc, char** argv) {
-  return support::run_tool(argc, argv, "trajectory",
-                           "Optimises the flights of thrown quadrotors with residua's batched solver.",
-                           add_options, run);
+  return support::run_tool(
+      argc, argv, "trajectory",
+      "Flies thrown quadrotors under model-predictive control, with residua's batched solver.", add_options,
+      run);
 }

@@ -7,24 +7,30 @@
 #include <numbers>
 #include <sstream>
 #include <string>
-#include <string_view>
 #include <vector>
 
+#include "support/chart.hpp"
+#include "support/svg.hpp"
 #include "trajectory/summary.hpp"
-#include "trajectory/svg.hpp"
 
 namespace trajectory {
 namespace {
 
 using std::numbers::pi;
+using support::axis, support::chart, support::faint, support::ink, support::pen, support::point, support::svg;
 using place = std::array<double, 3>;
 
-constexpr std::string_view ink = "#1f2328";
-constexpr const char* faint = "#d8dee4";
+// All flights of a small batch, and an even sample of a large one.
+std::vector<std::size_t> shown_problems(const run& flown) {
+  constexpr std::size_t most_shown = 16;
+  std::vector<std::size_t> shown(std::min(flown.flights.size(), most_shown));
+  for (std::size_t i = 0; i < shown.size(); ++i) shown[i] = i * flown.flights.size() / shown.size();
+  return shown;
+}
 
 // Hues around the colour wheel, as the quadrotors stand around their ring.
-std::string colour_of(std::size_t problem, const plan& result) {
-  const double hue = 2 * pi * static_cast<double>(problem) / static_cast<double>(result.flights.size());
+std::string colour_of(std::size_t problem, const run& flown) {
+  const double hue = 2 * pi * static_cast<double>(problem) / static_cast<double>(flown.flights.size());
   const auto channel = [&](int third) { return std::lround(125 + 100 * std::cos(hue - 2 * pi * third / 3)); };
   std::ostringstream colour;
   colour << "rgb(" << channel(0) << ',' << channel(1) * 5 / 6 << ',' << channel(2) << ')';
@@ -33,8 +39,8 @@ std::string colour_of(std::size_t problem, const plan& result) {
 
 // A parallel projection, seen from above and to the side.
 point project(const place& at) {
-  constexpr point origin{370, 470};
-  constexpr double pixels_per_metre = 66, azimuth = 0.3, elevation = 0.48;
+  constexpr point origin{380, 495};
+  constexpr double pixels_per_metre = 65, azimuth = 0.3, elevation = 0.48;
   const double across = at[0] * std::cos(azimuth) - at[1] * std::sin(azimuth);
   const double away = at[0] * std::sin(azimuth) + at[1] * std::cos(azimuth);
   const double up = at[2] * std::cos(elevation) + away * std::sin(elevation);
@@ -72,126 +78,101 @@ void draw_quadrotor(svg& page, const state<>& x, const std::string& colour) {
   const auto axes = quadrotor::body_axes(x);
   for (int quarter = 0; quarter < 4; ++quarter) {
     const place hub = polar(place_of(x), axes, arm, quarter * pi / 2);
-    page.line(project(place_of(x)), project(hub), {.colour = std::string(ink), .width = 1.4});
+    page.line(project(place_of(x)), project(hub), {.colour = ink, .width = 1.4});
     draw_ring(page, hub, axes, rotor, {.colour = "white", .width = 0.6, .opacity = 0.85, .fill = colour});
   }
 }
 
-// One point for each knot of a flight.
-std::vector<point> trace(const flight& flown, const auto& point_of) {
+// One point for each step of a flight.
+std::vector<point> trace(const flight& one, const auto& point_of) {
   std::vector<point> points;
-  points.reserve(flown.stages.size());
-  for (const stage_vector& stage : flown.stages) points.push_back(point_of(stage.x));
+  points.reserve(one.samples.size());
+  for (const sample& each : one.samples) points.push_back(point_of(each));
   return points;
 }
 
-void draw_scene(svg& page, const plan& result) {
+void draw_scene(svg& page, const run& flown) {
   draw_ground(page);
-  const std::vector<std::size_t> shown = shown_problems(result);
+  const std::vector<std::size_t> shown = shown_problems(flown);
   for (const std::size_t problem : shown) {
-    const flight& flown = result.flights[problem];
-    const pen shadow{.colour = colour_of(problem, result), .width = 1.5, .opacity = 0.2};
-    const place start = place_of(flown.task.start);
-    page.polyline(trace(flown, [](const state<>& x) { return project(below(place_of(x))); }), shadow);
+    const flight& one = flown.flights[problem];
+    const pen shadow{.colour = colour_of(problem, flown), .width = 1.5, .opacity = 0.15};
+    const place start = place_of(one.task.start);
+    page.polyline(trace(one, [](const sample& now) { return project(below(place_of(now.x))); }), shadow);
     page.line(project(start), project(below(start)), shadow);
+    page.polyline(trace(one, [](const sample& now) { return project(place_of(now.target)); }),
+                  {.colour = ink, .width = 0.7, .opacity = 0.45});
   }
   for (const std::size_t problem : shown) {
-    const std::string colour = colour_of(problem, result);
-    const auto path = trace(result.flights[problem], [](const state<>& x) { return project(place_of(x)); });
-    page.polyline(path, {.colour = colour, .width = 2, .opacity = 0.9}, "flight");
+    const auto path =
+        trace(flown.flights[problem], [](const sample& now) { return project(place_of(now.x)); });
+    page.polyline(path, {.colour = colour_of(problem, flown), .width = 2, .opacity = 0.9}, "flight");
   }
   for (const std::size_t problem : shown) {
-    const std::vector<stage_vector>& stages = result.flights[problem].stages;
-    draw_quadrotor(page, stages.front().x, colour_of(problem, result));
-    draw_quadrotor(page, stages.back().x, colour_of(problem, result));
+    const std::vector<sample>& samples = flown.flights[problem].samples;
+    draw_quadrotor(page, samples.front().x, colour_of(problem, flown));
+    draw_quadrotor(page, samples.back().x, colour_of(problem, flown));
   }
 }
 
-struct axis {
-  double least;
-  double most;
-  double tick;
-  std::string_view tick_prefix{};
+chart chart_over_time(double top, const run& flown, const axis& values) {
+  const double seconds = static_cast<double>(flown.solve_us.size()) * control_period;
+  return {.corner = {790, top},
+          .width = 300,
+          .height = 180,
+          .x = axis::covering(0, 1.001 * seconds),
+          .y = values};
+}
 
-  [[nodiscard]] double share(double value) const {
-    return std::clamp((value - least) / (most - least), 0.0, 1.0);
-  }
-
-  void for_each_tick(const auto& visit) const {
-    for (int i = 0; least + i * tick <= most; ++i) {
-      std::ostringstream label;
-      label << tick_prefix << least + i * tick;
-      visit(least + i * tick, label.str());
-    }
-  }
-};
-
-struct chart {
-  static constexpr double left = 790, width = 300, height = 190;
-  double top;
-  axis x;
-  axis y;
-
-  [[nodiscard]] point at(double x_value, double y_value) const {
-    return {left + width * x.share(x_value), top + height * (1 - y.share(y_value))};
-  }
-
-  void draw_frame(svg& page, std::string_view title, std::string_view x_label) const {
-    page.text({left, top - 16}, title, {.size = 14, .colour = ink});
-    page.text({left + width / 2, top + height + 38}, x_label, {.anchor = "middle"});
-    y.for_each_tick([&](double value, const std::string& label) {
-      page.line(at(x.least, value), at(x.most, value), {.colour = faint});
-      page.text({left - 8, at(x.least, value).y + 4}, label, {.anchor = "end"});
-    });
-    x.for_each_tick([&](double value, const std::string& label) {
-      page.text({at(value, y.least).x, top + height + 18}, label, {.anchor = "middle"});
-    });
-  }
-};
-
-void draw_tilts(svg& page, const plan& result) {
-  const double seconds = result.horizon.seconds;
-  const chart tilts{.top = 125, .x = {0, seconds, seconds / 3}, .y = {0, 60, 15}};
-  tilts.draw_frame(page, "Tilt from upright, in degrees", "seconds");
-  for (const std::size_t problem : shown_problems(result)) {
-    int k = 0;
-    const auto tilt_point = [&](const state<>& x) {
-      return tilts.at(k++ * double{result.horizon.dt()}, std::acos(quadrotor::body_axes(x)[2][2]) * 180 / pi);
+void draw_errors(svg& page, const run& flown) {
+  const chart errors = chart_over_time(125, flown, {-2, 0.5, 1, "1e"});
+  errors.draw_frame(page, "Distance from the track, in metres", "seconds");
+  for (const std::size_t problem : shown_problems(flown)) {
+    double step = 0;
+    const auto error_point = [&](const sample& now) {
+      return errors.at(step++ * control_period, std::log10(tracking_error(now)));
     };
-    page.polyline(trace(result.flights[problem], tilt_point), {colour_of(problem, result), 1.5, 0.8});
+    page.polyline(trace(flown.flights[problem], error_point), {colour_of(problem, flown), 1.3, 0.8});
   }
 }
 
-void draw_defects(svg& page, const plan& result) {
-  int most_steps = 1;
-  for (const flight& flown : result.flights) most_steps = std::max(most_steps, flown.outcome.steps);
-  const double tick = std::ceil(most_steps / 5.0);
-  const chart defects{.top = 420, .x = {0, tick * std::ceil(most_steps / tick), tick}, .y = {-7, 1, 2, "1e"}};
-  defects.draw_frame(page, "Largest defect in the dynamics", "SQP steps");
-  for (const std::size_t problem : shown_problems(result)) {
+void draw_times(svg& page, std::span<const run> runs) {
+  axis decades{.least = 9, .most = 0, .tick = 1, .tick_prefix = "1e"};
+  for (const run& flown : runs) {
+    const auto [shortest, longest] = std::ranges::minmax(flown.solve_us);
+    decades.least = std::min(decades.least, std::floor(std::log10(std::max(shortest, 1.0))));
+    decades.most = std::max(decades.most, std::floor(std::log10(std::max(longest, 1.0))) + 1);
+  }
+  const chart times = chart_over_time(400, runs.front(), decades);
+  times.draw_frame(page, "Time to solve the batch, in microseconds", "seconds");
+
+  constexpr std::array colours{"#d1570f", "#8c959f", "#0969da"};
+  for (std::size_t index = 0; index < runs.size(); ++index) {
+    const pen style{.colour = colours[index % colours.size()], .width = 1.5};
     std::vector<point> curve;
-    for (const real defect : result.flights[problem].defects) {
-      if (std::isfinite(defect))
-        curve.push_back(defects.at(static_cast<double>(curve.size()), std::log10(defect)));
+    for (const double microseconds : runs[index].solve_us) {
+      curve.push_back(times.at(static_cast<double>(curve.size()) * control_period, std::log10(microseconds)));
     }
-    page.polyline(curve, {colour_of(problem, result), 1.5, 0.8});
+    page.polyline(curve, style, "times");
+    page.key({times.corner.x + 108 * static_cast<double>(index), 645}, style,
+             to_string(runs[index].strategy));
   }
 }
 
 }  // namespace
 
-std::string draw(const plan& result) {
+std::string draw(std::span<const run> runs, std::string_view device) {
+  const run& shown = runs.back();
   svg page(1130, 680);
-  page.text({40, 46}, "Thrown quadrotors recover into a ring", {.size = 22, .colour = ink});
+  page.text({40, 46}, "Thrown quadrotors join a rising spiral, in gusts", {.size = 22, .colour = ink});
   std::ostringstream caption;
-  caption << count_converged(result) << " of " << result.flights.size() << " problems converged, each with "
-          << result.horizon.knots << " knots of " << state_size
-          << " states. Rings on the ground are 1 m apart.";
+  caption << "Model-predictive control of a batch of " << shown.flights.size() << " on the " << device
+          << ". Thin lines are the tracks to follow. Rings on the ground are 1 m apart.";
   page.text({40, 70}, caption.str(), {.size = 13});
 
-  draw_scene(page, result);
-  draw_tilts(page, result);
-  draw_defects(page, result);
+  draw_scene(page, shown);
+  draw_errors(page, shown);
+  draw_times(page, runs);
   return page.document();
 }
 

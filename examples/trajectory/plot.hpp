@@ -1,13 +1,15 @@
-// Draws a plan.
+// Draws the runs.
 #pragma once
 
+#include <span>
 #include <string>
+#include <string_view>
 
-#include "trajectory/planner.hpp"
+#include "trajectory/controller.hpp"
 
 namespace trajectory {
 
-/// An SVG document with the shown flights in space, their tilt over time and the fall of their defects.
-std::string draw(const plan& result);
+/// An SVG document with the last run's flights and tracking errors, and the solve times of every run.
+std::string draw(std::span<const run> runs, std::string_view device);
 
 }  // namespace trajectory

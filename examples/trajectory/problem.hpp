@@ -1,42 +1,56 @@
-// The optimal-control problem: bring a quadrotor from a given state to a hover at a goal.
+// The optimal-control problem that is posed anew at every step: follow a track over a short horizon.
 //
-//   minimise    the sum over knots k of |x_k - goal|^2_Q_k / 2 + |u_k - hover|^2_R / 2
-//   subject to  c_0 = x_0 - start = 0  and  c_k = x_k - f(x_k-1, u_k-1) = 0
+//   minimise    the sum over knots k of |x_k - target_k|^2_Q / 2 + |u_k - hover|^2_R / 2
+//   subject to  c_0 = x_0 - the measured state = 0  and  c_k = x_k - f(x_k-1, u_k-1) = 0
 #pragma once
+
+#include <cmath>
 
 #include <residua/core/annotations.hpp>
 
+#include "trajectory/dual_number.hpp"
 #include "trajectory/quadrotor.hpp"
 
 namespace trajectory {
 
-/// What differs between the problems of a batch.
+/// Seconds between two steps of the controller, and between two knots.
+inline constexpr real control_period = 0.04F;
+
+/// What differs between the quadrotors of a batch.
 struct task {
   state<> start;
-  state<> goal;
+  real bearing;  ///< Where its track starts, in rad about the vertical.
+  real gusts;    ///< The strength of the wind's push, in m/s^2. The controller does not know of it.
 };
 
-/// What they share: the time grid and the diagonal weights.
-struct horizon {
-  int knots = 32;
-  real seconds = 3;
+/// The diagonal of Q.
+RESIDUA_HOST_DEVICE real state_weight(int component) {
+  if (component < attitude) return 100;
+  // Gauss-Newton drops the curvature of the dynamics, which lies in the attitude: its weight must outweigh
+  // it.
+  if (component < velocity) return 30;
+  return component < body_rate ? 10 : 1;
+}
 
-  [[nodiscard]] RESIDUA_HOST_DEVICE real dt() const { return seconds / static_cast<real>(knots - 1); }
+/// The diagonal of R.
+RESIDUA_HOST_DEVICE real control_weight(int component) { return component == 0 ? 0.3F : 10.0F; }
 
-  /// Q_k[component]. Running costs are integrals over time, so the optimum hardly depends on the grid.
-  [[nodiscard]] RESIDUA_HOST_DEVICE real state_weight(int k, int component) const {
-    constexpr real final_weight = 1000;
-    if (k == knots - 1) return final_weight;
-    // Gauss-Newton drops the curvature of the dynamics, which lies in the attitude: its weight must outweigh
-    // it.
-    const bool is_attitude = component >= attitude && component < velocity;
-    return (is_attitude ? 10.0F : 1.0F) * dt();
+/// Where a quadrotor should be at a step, and how fast. The track winds round a ring: up through its hole in
+/// 6 s, and down outside it.
+RESIDUA_HOST_DEVICE state<> target_at(const task& given, int step) {
+  using dual = dual_number<real>;
+  const dual seconds(static_cast<real>(step) * control_period, 1);
+  const dual bearing = dual(given.bearing) + dual(0.55F) * seconds;
+  const dual winding = dual(0.5236F) * seconds;
+  const dual radius = dual(3) - dual(1.7F) * sin(winding);
+  const vector3<dual> place{radius * cos(bearing), radius * sin(bearing), dual(3) - dual(2) * cos(winding)};
+
+  state<> target{};
+  for (int axis = 0; axis < 3; ++axis) {
+    target[position + axis] = place[axis].value;
+    target[velocity + axis] = place[axis].slope;
   }
-
-  /// R[component].
-  [[nodiscard]] RESIDUA_HOST_DEVICE real control_weight(int component) const {
-    return (component == 0 ? 0.1F : 30.0F) * dt();
-  }
-};
+  return target;
+}
 
 }  // namespace trajectory

@@ -107,21 +107,22 @@ struct linear_model {
   cuda::std::array<control<>, state_size> B;
 };
 
-/// Differentiates `step` exactly, one column of [A B] at a time.
-RESIDUA_HOST_DEVICE void linearise(linear_model& model, const state<>& x, const control<>& u, real dt) {
-  using dual = dual_number<real>;
-  RESIDUA_UNROLL_BY(1)
-  for (int column = 0; column < state_size + control_size; ++column) {
-    state<dual> seeded_x;
-    control<dual> seeded_u;
-    for (int i = 0; i < state_size; ++i) seeded_x[i] = {x[i], column == i ? 1.0F : 0.0F};
-    for (int i = 0; i < control_size; ++i) seeded_u[i] = {u[i], column == state_size + i ? 1.0F : 0.0F};
+/// Columns in [A B].
+inline constexpr int model_columns = state_size + control_size;
 
-    const state<dual> next = step(seeded_x, seeded_u, dual(dt));
-    for (int row = 0; row < state_size; ++row) {
-      model.next[row] = next[row].value;
-      (column < state_size ? model.A[row][column] : model.B[row][column - state_size]) = next[row].slope;
-    }
+/// Sets one column of [A B] by differentiating `step` exactly. Column 0 also sets `next`.
+RESIDUA_HOST_DEVICE void linearise(linear_model& model, int column, const state<>& x, const control<>& u,
+                                   real dt) {
+  using dual = dual_number<real>;
+  state<dual> seeded_x;
+  control<dual> seeded_u;
+  for (int i = 0; i < state_size; ++i) seeded_x[i] = {x[i], column == i ? 1.0F : 0.0F};
+  for (int i = 0; i < control_size; ++i) seeded_u[i] = {u[i], column == state_size + i ? 1.0F : 0.0F};
+
+  const state<dual> next = step(seeded_x, seeded_u, dual(dt));
+  for (int row = 0; row < state_size; ++row) {
+    if (column == 0) model.next[row] = next[row].value;
+    (column < state_size ? model.A[row][column] : model.B[row][column - state_size]) = next[row].slope;
   }
 }
 

@@ -1,4 +1,4 @@
-// The batch that the example solves.
+// The batch that the example flies.
 #pragma once
 
 #include <cmath>
@@ -10,33 +10,22 @@
 
 namespace trajectory {
 
-/// `count` quadrotors are thrown along a ring, tilted and spinning, each in its own way. Each must recover
-/// and come to hover at its place on a smaller, higher ring, a third of a turn further on.
+/// `count` quadrotors are thrown from a ring, tilted and spinning, each in its own way and 1.3 m from the
+/// start of its track.
 inline std::vector<task> thrown_quadrotors(std::size_t count) {
   constexpr real turn = 2 * std::numbers::pi_v<real>;
-  constexpr real start_radius = 4, start_height = 0.6F;
-  constexpr real goal_radius = 1.5F, goal_height = 4.5F;
+  constexpr real radius = 4.2F, height = 0.5F;
 
   std::vector<task> tasks(count);
   for (std::size_t index = 0; index < count; ++index) {
-    const real from = turn * static_cast<real>(index) / static_cast<real>(count);
-    const real to = from + turn / 3;
-    const real speed = 4 + std::cos(from);
-    tasks[index].start = {
-        start_radius * std::cos(from),
-        start_radius * std::sin(from),
-        start_height,  // position
-        0.7F * std::sin(2 * from + 1),
-        0.6F * std::cos(3 * from),
-        std::sin(from),  // attitude
-        -speed * std::sin(from),
-        speed * std::cos(from),
-        1,  // velocity
-        std::cos(from),
-        std::sin(2 * from),
-        0.5F,  // body rate
-    };
-    tasks[index].goal = {goal_radius * std::cos(to), goal_radius * std::sin(to), goal_height};
+    const real bearing = turn * static_cast<real>(index) / static_cast<real>(count);
+    const real c = std::cos(bearing), s = std::sin(bearing);
+    const real speed = 3 + c;
+    const real roll = 0.5F * std::sin(2 * bearing + 1), pitch = 0.4F * std::cos(3 * bearing), yaw = 0.5F * s;
+    tasks[index] = {
+        .start = {radius * c, radius * s, height, roll, pitch, yaw, -speed * s, speed * c, 2, c, s, 0.5F},
+        .bearing = bearing,
+        .gusts = 1};
   }
   return tasks;
 }

@@ -1,55 +1,66 @@
-// A plan in a few lines of text.
+// The runs in a few lines of text.
 #pragma once
 
 #include <algorithm>
 #include <cmath>
 #include <cstddef>
-#include <iomanip>
 #include <ostream>
-#include <sstream>
+#include <span>
 #include <vector>
 
-#include "trajectory/planner.hpp"
+#include "support/text.hpp"
+#include "support/timing.hpp"
+#include "trajectory/controller.hpp"
 
 namespace trajectory {
 
-inline std::size_t count_converged(const plan& result) {
-  return std::ranges::count(result.flights, plan_status::converged,
-                            [](const flight& flown) { return flown.outcome.status; });
-}
-
-/// All problems of a small batch, and an even sample of a large one.
-inline std::vector<std::size_t> shown_problems(const plan& result) {
-  constexpr std::size_t most_shown = 16;
-  std::vector<std::size_t> shown(std::min(result.flights.size(), most_shown));
-  for (std::size_t i = 0; i < shown.size(); ++i) shown[i] = i * result.flights.size() / shown.size();
-  return shown;
-}
-
-/// How far from its goal a flight ends, in m.
-inline real final_error(const flight& flown) {
-  const auto offset = [&](int axis) {
-    return flown.stages.back().x[position + axis] - flown.task.goal[position + axis];
-  };
-  return std::hypot(offset(0), offset(1), offset(2));
-}
-
-/// A row for each shown problem, then a count over the whole batch.
-inline void print_table(std::ostream& out, const plan& result) {
-  const auto print_row = [&](const auto& problem, const char* status, const auto&... figures) {
-    std::ostringstream row;
-    row << std::scientific << std::setprecision(1) << std::setw(7) << problem << "  " << std::left
-        << std::setw(12) << status << std::right;
-    ((row << std::setw(12) << figures), ...);
-    out << row.str() << '\n';
-  };
-  print_row("problem", "status", "SQP steps", "PCG iters", "residual", "defect", "gradient", "error (m)");
-  for (const std::size_t problem : shown_problems(result)) {
-    const outcome& reached = result.flights[problem].outcome;
-    print_row(problem, to_string(reached.status), reached.steps, reached.pcg_iterations, reached.residual,
-              reached.defect, reached.gradient, final_error(result.flights[problem]));
+/// Solves that did not meet their tolerance, over all flights and steps.
+inline std::size_t count_unconverged(const run& flown) {
+  std::size_t count = 0;
+  for (const flight& one : flown.flights) {
+    count += std::ranges::count_if(one.samples, [](const sample& now) { return !now.solve.converged(); });
   }
-  out << '\n' << count_converged(result) << " of " << result.flights.size() << " problems converged.\n";
+  return count;
+}
+
+/// The root mean square of the tracking error in m, over the second half of every flight: after the throw.
+inline double settled_error(const run& flown) {
+  double squares = 0, count = 0;
+  for (const flight& one : flown.flights) {
+    for (const sample& now : std::span(one.samples).subspan(one.samples.size() / 2)) {
+      squares += std::pow(tracking_error(now), 2);
+      ++count;
+    }
+  }
+  return std::sqrt(squares / count);
+}
+
+/// For each step, the largest count of the batch, as that decides when a GPU's solve ends.
+inline std::vector<double> iterations_by_step(const run& flown) {
+  std::vector<double> most(flown.solve_us.size());
+  for (const flight& one : flown.flights) {
+    for (std::size_t step = 0; step < most.size(); ++step) {
+      most[step] = std::max<double>(most[step], one.samples[step].solve.iterations);
+    }
+  }
+  return most;
+}
+
+/// A column for each run.
+inline void print_table(std::ostream& out, const run& first, const run& second, const run& third) {
+  using support::format_duration, support::median;
+  const auto print = [&](const char* label, const auto& cell) {
+    support::print_cells(out, label, cell(first), cell(second), cell(third));
+  };
+  print("", [](const run& flown) { return to_string(flown.strategy); });
+  print("tracking error (cm)", [](const run& flown) { return 100 * settled_error(flown); });
+  print("median solve", [](const run& flown) { return format_duration(median(flown.solve_us)); });
+  print("worst solve", [](const run& flown) { return format_duration(std::ranges::max(flown.solve_us)); });
+  print("median iterations", [](const run& flown) { return std::lround(median(iterations_by_step(flown))); });
+  print("most iterations",
+        [](const run& flown) { return std::lround(std::ranges::max(iterations_by_step(flown))); });
+  print("unconverged solves", count_unconverged);
+  print("path", [](const run& flown) { return flown.solver_path; });
 }
 
 }  // namespace trajectory

@@ -75,7 +75,8 @@ TEST_CASE("the Jacobians match central differences in double") {
   for (int i = 0; i < control_size; ++i) u[i] = quadrotor::hover_control(i) + uniform(random);
   constexpr real dt = 0.1F;
   quadrotor::linear_model model{};
-  quadrotor::linearise(model, x, u, dt);
+  for (int column = 0; column < quadrotor::model_columns; ++column)
+    quadrotor::linearise(model, column, x, u, dt);
 
   const auto nudged_step = [&](int column, double nudge) {
     state<double> exact_x;

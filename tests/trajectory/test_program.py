@@ -1,6 +1,7 @@
 """Runs the trajectory program, which the first argument names, as a user does."""
 
 import os
+import re
 import subprocess
 import sys
 import tempfile
@@ -37,30 +38,46 @@ class Program(unittest.TestCase):
                 flights.append(points)
         return flights
 
-    def test_defaults_converge_and_are_drawn(self) -> None:
+    def row(self, table: str, label: str) -> list[str]:
+        """The cells for warm PCG, the kept factor and the direct solver."""
+        (line,) = (line for line in table.splitlines() if line.startswith(label))
+        cells = re.split(r"  +", line)[1:]
+        self.assertEqual(len(cells), 3)
+        return cells
+
+    def test_defaults_track_well_and_are_drawn(self) -> None:
         done = self.run_program()
         self.assertEqual(done.returncode, 0, done.stdout + done.stderr)
-        self.assertRegex(done.stdout, r"\n +11  converged ")
-        self.assertIn("12 of 12 problems converged", done.stdout)
-        self.assertEqual([len(set(flight)) for flight in self.drawn_flights()], [32] * 12)
+        self.assertRegex(done.stdout, r"warm PCG +kept factor +direct\n")
+        for centimetres in self.row(done.stdout, "tracking error"):
+            self.assertTrue(0 < float(centimetres) < 20, centimetres)
+        for time in self.row(done.stdout, "median solve") + self.row(done.stdout, "worst solve"):
+            self.assertRegex(time, r"^[1-9][0-9.]* [um]?s$")
+        self.assertEqual(self.row(done.stdout, "unconverged"), ["0"] * 3)
+        self.assertEqual([len(set(flight)) for flight in self.drawn_flights()], [150] * 12)
 
     def test_a_large_batch_is_sampled(self) -> None:
-        done = self.run_program("--batch", "100", "--knots", "10", "-o", "many flights.svg")
-        self.assertIn("100 of 100 problems converged", done.stdout)
-        self.assertEqual([len(flight) for flight in self.drawn_flights("many flights.svg")], [10] * 16)
+        done = self.run_program("--batch", "100", "--knots", "16", "--steps", "3", "-o", "many flights.svg")
+        self.assertEqual(done.returncode, 0, done.stdout + done.stderr)
+        self.assertEqual([len(flight) for flight in self.drawn_flights("many flights.svg")], [3] * 16)
+
+    def test_the_drawing_may_go_to_standard_output(self) -> None:
+        done = self.run_program("--batch", "1", "--steps", "1", "-o", "-")
+        self.assertEqual(ElementTree.fromstring(done.stdout).tag, f"{SVG}svg")
+        self.assertIn("tracking error", done.stderr)
 
     def test_without_a_gpu_it_says_so(self) -> None:
         done = self.run_program("--batch", "1", hide_gpu=True)
         self.assertEqual(done.returncode, 0)
         self.assertIn("using the CPU", done.stderr)
-        self.assertIn("Device: CPU", done.stdout)
+        self.assertIn("device      CPU", done.stdout)
 
-    def test_too_few_steps_fail_but_are_drawn(self) -> None:
-        for steps in ("0", "2"):
-            done = self.run_program("--max-steps", steps, "--batch", "2", "-o", steps)
-            self.assertEqual(done.returncode, 1)
-            self.assertIn("step_limit", done.stdout)
-            self.assertEqual(len(self.drawn_flights(steps)), 2)
+    def test_too_few_iterations_fail_but_are_drawn(self) -> None:
+        done = self.run_program("--max-iters", "2", "--batch", "2")
+        self.assertEqual(done.returncode, 1)
+        warm_pcg, _, direct = self.row(done.stdout, "unconverged")
+        self.assertEqual((warm_pcg, direct), ("300", "0"))
+        self.assertEqual(len(self.drawn_flights()), 2)
 
     def test_a_refusal_names_its_cause_and_keeps_an_earlier_drawing(self) -> None:
         earlier = self.folder / "trajectory.svg"
@@ -70,6 +87,7 @@ class Program(unittest.TestCase):
             (["--device", "tpu"], "--device"),
             (["--batch", "0"], "--batch"),
             (["--knots", "many"], "--knots"),
+            (["--steps", "0"], "--steps"),
             (["-o", "absent/flights.svg"], "absent/flights.svg"),
         ):
             with self.subTest(flags):

@@ -1,4 +1,4 @@
-// The few SVG elements that the plot needs.
+// The few SVG elements that the plots need.
 #pragma once
 
 #include <iomanip>
@@ -7,7 +7,10 @@
 #include <string>
 #include <string_view>
 
-namespace trajectory {
+namespace support {
+
+inline constexpr const char* ink = "#1f2328";
+inline constexpr const char* faint = "#d8dee4";
 
 /// In pixels, with y pointing down.
 struct point {
@@ -53,6 +56,23 @@ class svg {
     polyline(ends, style);
   }
 
+  /// The upright rectangle between two opposite corners.
+  void box(point from, point to, const pen& style) {
+    const point corners[] = {from, {to.x, from.y}, to, {from.x, to.y}, from};
+    polyline(corners, style);
+  }
+
+  void dot(point centre, double radius, std::string_view colour) {
+    out_ << "<circle cx=\"" << centre.x << "\" cy=\"" << centre.y << "\" r=\"" << radius << "\" fill=\""
+         << colour << "\"/>\n";
+  }
+
+  /// One entry of a legend: a stroke of the pen, then its meaning.
+  void key(point left, const pen& style, std::string_view meaning) {
+    line(left, {left.x + 18, left.y}, style);
+    text({left.x + 26, left.y + 4}, meaning);
+  }
+
   void text(point baseline, std::string_view words, const font& style = {}) {
     out_ << "<text x=\"" << baseline.x << "\" y=\"" << baseline.y << "\" font-size=\"" << style.size
          << "\" text-anchor=\"" << style.anchor << "\" fill=\"" << style.colour << "\">";
@@ -72,4 +92,4 @@ class svg {
   std::ostringstream out_;
 };
 
-}  // namespace trajectory
+}  // namespace support
