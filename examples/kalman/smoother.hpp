@@ -14,7 +14,7 @@ namespace kalman {
 
 struct estimate {
   std::vector<state> states;  ///< One for each step, in an outage too.
-  residua::solve_result<double> result{};
+  residua::solve_result<double> result;
   std::string explanation;  ///< The solver's method and path, and its reason.
   double solve_us = 0;      ///< The factorisation included; the median of the runs.
 };
