@@ -1,1 +1,2 @@
 residua_add_benchmark(batched_sizes_bench SOURCES sizes_bench.cu LIBRARIES residua_precompiled)
+residua_add_benchmark(batched_cholesky_bench SOURCES cholesky_bench.cu LIBRARIES residua_precompiled)

@@ -47,7 +47,7 @@ __global__ void any_threads_kernel(residua::batched::systems<T> memory, std::uin
 }
 
 template <class T, int n, int knots>
-__global__ void __launch_bounds__(residua::block::pcg_solver<T, n, knots>::threads)
+__global__ void __launch_bounds__(residua::block::pcg_solver<T, n, knots>::threads, 1)
     tuned_kernel(residua::batched::systems<T> memory, std::uint32_t iterations) {
   solve_own_system<method::pcg_solver, T, n, knots>(memory, iterations);
 }

@@ -10,6 +10,7 @@
 #include <functional>
 #include <random>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include <residua/dual_vector.hpp>
@@ -38,6 +39,10 @@ struct tridiag_case {
     return std::filesystem::exists(path) ? path : std::filesystem::path{};
   }
 
+  [[nodiscard]] residua::batched::shape shape(std::size_t batch) const {
+    return {static_cast<std::uint32_t>(n), static_cast<std::uint32_t>(knots), batch};
+  }
+
   /// The row's label, which says when the real system was not at hand.
   [[nodiscard]] std::string label() const {
     return folder().empty() && model != "synthetic" ? name() + " (synthetic)" : name();
@@ -64,40 +69,53 @@ std::vector<T> synthetic_strips(int n, int knots) {
   return S;
 }
 
-/// `batch` copies of one system with its stair preconditioner. Vectors have `pad` zeros at each end.
+/// S and b of `batch` copies of one system. Each b has `pad` zeros at either end.
+template <class T>
+std::pair<std::vector<T>, std::vector<T>> host_case(const tridiag_case& source, std::size_t batch, int pad) {
+  const residua::batched::shape shape = source.shape(batch);
+  std::vector<T> strips;
+  std::vector<T> rhs;
+  if (const auto folder = source.folder(); folder.empty()) {
+    strips = synthetic_strips<T>(source.n, source.knots);
+    for (std::size_t i = 0; i < shape.unknowns(); ++i) rhs.push_back(std::sin(static_cast<T>(i * i % 1000)));
+  } else {
+    strips = residua::io::read_npy<T>(folder / "S.npy").values;
+    rhs = residua::io::read_npy<T>(folder / "b.npy").values;
+  }
+  strips.resize(shape.matrix_elements());
+  rhs.resize(shape.unknowns());
+  rhs.insert(rhs.begin(), pad, 0);
+  rhs.insert(rhs.end(), pad, 0);
+
+  std::pair<std::vector<T>, std::vector<T>> all;
+  for (std::size_t i = 0; i < batch; ++i) {
+    all.first.insert(all.first.end(), strips.begin(), strips.end());
+    all.second.insert(all.second.end(), rhs.begin(), rhs.end());
+  }
+  return all;
+}
+
+/// A `host_case` on the GPU, with its stair preconditioner and a zero guess.
 template <class T>
 class resident_case {
  public:
-  resident_case(const tridiag_case& source, std::size_t batch, int pad)
-      : shape{static_cast<std::uint32_t>(source.n), static_cast<std::uint32_t>(source.knots), batch} {
-    std::vector<T> strips;
-    std::vector<T> rhs;
-    if (const auto folder = source.folder(); folder.empty()) {
-      strips = synthetic_strips<T>(source.n, source.knots);
-      for (std::size_t i = 0; i < shape.unknowns(); ++i)
-        rhs.push_back(std::sin(static_cast<T>(i * i % 1000)));
-    } else {
-      strips = residua::io::read_npy<T>(folder / "S.npy").values;
-      rhs = residua::io::read_npy<T>(folder / "b.npy").values;
-    }
-    strips.resize(shape.matrix_elements());
-    rhs.resize(shape.unknowns());
-    rhs.insert(rhs.begin(), pad, 0);
-    rhs.insert(rhs.end(), pad, 0);
-
+  resident_case(const tridiag_case& source, std::size_t batch, int pad) : shape(source.shape(batch)) {
+    const auto [strips, rhs] = host_case<T>(source, batch, pad);
     const std::vector<T> zeros(rhs.size());
+    Pinv = upload(Pinv_, strips);
     memory = {.S = upload(S_, strips),
               .b = upload(b_, rhs),
               .x = upload(x_, zeros),
-              .results = upload(results_, std::vector<residua::solve_result<T>>(1)),
-              .guess = upload(guess_, zeros)};
-    Pinv = upload(Pinv_, strips);
-    memory.Pinv = Pinv;
+              .results = upload(results_, std::vector<residua::solve_result<T>>(batch)),
+              .guess = upload(guess_, zeros),
+              .Pinv = Pinv};
     plan().build_preconditioner(residua::batched::preconditioner::stair, Pinv, memory.S);
   }
 
-  [[nodiscard]] residua::batched::solver<T> plan() const {
-    return residua::batched::solver<T>(shape, {.preconditioner = residua::batched::preconditioner::given});
+  [[nodiscard]] residua::batched::solver<T> plan(
+      residua::batched::path path = residua::batched::path::automatic) const {
+    return residua::batched::solver<T>(
+        shape, {.preconditioner = residua::batched::preconditioner::given, .path = path});
   }
 
   /// The microseconds of `solve(iterations, stream)`, which must really run that many, or NaN.
@@ -120,17 +138,24 @@ class resident_case {
 
  private:
   template <class Element>
-  cuda::std::span<Element> upload(residua::dual_vector<Element>& array,
-                                  const std::vector<Element>& member) const {
-    std::vector<Element> all;
-    for (std::size_t i = 0; i < shape.batch; ++i) all.insert(all.end(), member.begin(), member.end());
-    array = residua::dual_vector<Element>(all);
+  static cuda::std::span<Element> upload(residua::dual_vector<Element>& array,
+                                         const std::vector<Element>& values) {
+    array = residua::dual_vector<Element>(values);
     return array.modify(cuda::stream_ref{cudaStream_t{}}).span();
   }
 
   residua::dual_vector<T> S_, Pinv_, b_, x_, guess_;
   residua::dual_vector<residua::solve_result<T>> results_;
 };
+
+/// Registers body(state, arguments...), which reports its own times.
+template <class Body, class... Arguments>
+void register_timed(const std::string& name, Body body, Arguments... arguments) {
+  benchmark::RegisterBenchmark(name.c_str(), body, arguments...)
+      ->UseManualTime()
+      ->Unit(benchmark::kMicrosecond)
+      ->Iterations(3);
+}
 
 /// What is measured of a solver with a fixed budget.
 struct measure {
@@ -166,18 +191,16 @@ void register_solver(const std::string& name, const tridiag_case& source, measur
       state.SetIterationTime(1e-6 * time);
     }
   };
-  benchmark::RegisterBenchmark(name.c_str(), body)
-      ->UseManualTime()
-      ->Unit(benchmark::kMicrosecond)
-      ->Iterations(3);
+  register_timed(name, body);
 }
 
 /// Registers the batched call, whose sizes are run-time values.
 template <class T>
-void register_batched(const std::string& name, const tridiag_case& source, measure what) {
-  register_solver<T>(name, source, what, 0, [](const resident_case<T>& system) {
-    return [solver = system.plan(), memory = system.memory](std::uint32_t iterations,
-                                                            cuda::stream_ref stream) mutable {
+void register_batched(const std::string& name, const tridiag_case& source, measure what,
+                      residua::batched::path path = residua::batched::path::automatic) {
+  register_solver<T>(name, source, what, 0, [=](const resident_case<T>& system) {
+    return [solver = system.plan(path), memory = system.memory](std::uint32_t iterations,
+                                                                cuda::stream_ref stream) mutable {
       solver.solve(memory, {.relative = 0, .max_iterations = iterations}, stream);
     };
   });

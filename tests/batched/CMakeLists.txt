@@ -1,1 +1,2 @@
 residua_add_test(batched_test SOURCES batched_test.cu LIBRARIES tridiag_oracle residua_precompiled)
+residua_add_test(batched_emulated SOURCES in_emulator.cpp LIBRARIES simt tridiag_oracle SANITIZE)

@@ -84,23 +84,25 @@ class batch_fixture {
   }
 };
 
-/// A back end and a path, as the type that test cases are repeated for.
-template <backend Side, batched::path Path>
+/// A back end, a path and a method, as the type that test cases are repeated for.
+template <backend Side, batched::path Path, batched::method Method = batched::method::pcg>
 struct route {
   static constexpr backend side = Side;
 
   static batched::options options(batched::preconditioner kind = batched::preconditioner::stair) {
     if (Side == backend::gpu) REQUIRE_GPU();
-    return {.backend = Side, .preconditioner = kind, .path = Path};
+    return {.backend = Side, .method = Method, .preconditioner = kind, .path = Path};
   }
 
-  /// With the problems' own guesses and preconditioners.
+  /// PCG takes the problems' own guesses and preconditioners.
   template <class T>
   static std::vector<tridiag::outcome> solve_all(const std::vector<tridiag::problem>& members,
                                                  residua::stop_rule<T> stop) {
     batch_fixture<T> batch(Side, members);
-    batched::solver<T> solver(batch.shape, options(batched::preconditioner::given));
-    solver.solve(batch.complete(), stop);
+    batched::solver<T> solver(batch.shape,
+                              options(Method == batched::method::pcg ? batched::preconditioner::given
+                                                                     : batched::preconditioner::stair));
+    solver.solve(Method == batched::method::pcg ? batch.complete() : batch.required(), stop);
     return batch.read();
   }
 
@@ -115,5 +117,28 @@ struct gpu : route<backend::gpu, batched::path::automatic> {};
 struct resident : route<backend::gpu, batched::path::resident> {};
 struct streamed : route<backend::gpu, batched::path::streamed> {};
 struct spilled : route<backend::gpu, batched::path::spilled> {};
+struct grid : route<backend::gpu, batched::path::grid> {};
+
+struct cluster : route<backend::gpu, batched::path::cluster> {
+  static void require_clusters() {
+    REQUIRE_GPU();
+    if (batched::detail::device_attribute(cudaDevAttrClusterLaunch, 0) == 0)
+      SKIP("needs a GPU with clusters");
+  }
+  static batched::options options(batched::preconditioner kind = batched::preconditioner::stair) {
+    require_clusters();
+    return route::options(kind);
+  }
+  template <class T, int n = 0, int knots = 0>
+  static tridiag::outcome solve(const tridiag::problem& system, residua::stop_rule<T> stop) {
+    require_clusters();
+    return route::solve(system, stop);
+  }
+};
+
+struct direct_cpu : route<backend::cpu, batched::path::automatic, batched::method::cholesky> {};
+struct direct_gpu : route<backend::gpu, batched::path::automatic, batched::method::automatic> {};
+struct direct_spilled : route<backend::gpu, batched::path::spilled, batched::method::cholesky> {};
+struct direct_grid : route<backend::gpu, batched::path::grid, batched::method::cholesky> {};
 
 }  // namespace batch_tests

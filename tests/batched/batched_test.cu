@@ -1,3 +1,4 @@
 // The cases of batched/, in one translation unit so that their kernels are compiled once.
 #include "batched/contract_cases.cuh"
+#include "batched/direct_cases.cuh"
 #include "batched/solve_cases.cuh"

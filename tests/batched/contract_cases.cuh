@@ -82,28 +82,72 @@ TEST_CASE("without a GPU, planning for one fails with the cause") {
   CHECK_THROWS_WITH(batched::solver<float>({14, 32}), ContainsSubstring("finding a GPU"));
 }
 
-TEST_CASE("B18: the path follows the size and the device's shared memory") {
-  const auto choose = [](batched::shape sizes, std::size_t kib,
-                         batched::path wanted = batched::path::automatic) {
-    return batched::detail::choose_kernel<float, 41>(sizes, wanted, kib * 1024);
+// What is chosen for 41 states, on a device of 40 multiprocessors.
+inline batched::path path_for(batched::method method, std::uint32_t knots, std::size_t batch,
+                              std::size_t shared_kib, bool clusters,
+                              batched::path wanted = batched::path::automatic) {
+  const batched::detail::device_traits device{shared_kib * 1024, 40,
+                                              [=](const void*, const auto&) { return clusters; }};
+  const batched::shape sizes{41, knots, batch};
+  if (method == batched::method::pcg)
+    return batched::detail::choose_pcg<float, 41>(sizes, wanted, device).path;
+  return batched::detail::choose_cholesky<float, 41>(sizes, {.path = wanted}, device).path;
+}
+
+TEST_CASE("B18: the path follows the size, the batch and the device") {
+  using enum batched::method;
+  using path = batched::path;
+  CHECK(path_for(pcg, 1, 1, 64, false) == path::resident);
+  CHECK(path_for(pcg, 6, 1, 227, true) == path::resident);
+  CHECK(path_for(pcg, 6, 1, 64, false) == path::streamed);
+  CHECK(path_for(pcg, 32, 1, 227, true) == path::cluster);
+  CHECK(path_for(pcg, 32, 1, 227, false) == path::grid);
+  CHECK(path_for(pcg, 1000, 1, 227, true) == path::grid);
+  CHECK(path_for(pcg, 100, 40, 227, false) == path::streamed);
+  CHECK(path_for(pcg, 100, 40, 64, false) == path::spilled);
+
+  CHECK(path_for(cholesky, 8, 1, 227, true) == path::resident);
+  CHECK(path_for(cholesky, 8, 1, 64, false) == path::grid);
+  CHECK(path_for(cholesky, 8, 40, 64, false) == path::spilled);
+
+  CHECK_THROWS_WITH(path_for(pcg, 100, 1, 64, false, path::streamed),
+                    ContainsSubstring("need 82512 bytes of shared memory and the device has 65536"));
+  CHECK_THROWS_WITH(path_for(pcg, 100, 1, 64, false, path::resident), ContainsSubstring("4034400 bytes"));
+  CHECK_THROWS_WITH(path_for(pcg, 32, 1, 227, false, path::cluster),
+                    ContainsSubstring("the cluster path was asked for"));
+  CHECK_THROWS_WITH(path_for(pcg, 32, 41, 227, false, path::grid),
+                    ContainsSubstring("40 cooperating blocks"));
+  CHECK_THROWS_WITH(path_for(cholesky, 8, 1, 64, false, path::resident),
+                    ContainsSubstring("the device has 65536"));
+  CHECK_THROWS_WITH(path_for(cholesky, 8, 1, 64, false, path::cluster),
+                    ContainsSubstring("only method::pcg"));
+}
+
+TEST_CASE("the method is Cholesky unless a preconditioner is chosen") {
+  const auto plan = [](batched::options choices) {
+    choices.backend = backend::cpu;
+    return batched::solver<float>({3, 5}, choices);
   };
-  CHECK(choose({41, 1}, 64).path == batched::path::resident);
-  CHECK(choose({41, 6}, 227).path == batched::path::resident);
-  CHECK(choose({41, 6}, 64).path == batched::path::streamed);
-  CHECK(choose({41, 100}, 227).path == batched::path::streamed);
-  CHECK(choose({41, 100}, 64).path == batched::path::spilled);
-  CHECK_THROWS_WITH(choose({41, 100}, 64, batched::path::streamed),
-                    ContainsSubstring("need 82256 bytes of shared memory and the device has 65536"));
-  CHECK_THROWS_WITH(choose({41, 100}, 64, batched::path::resident), ContainsSubstring("4034400 bytes"));
+  using enum batched::method;
+  constexpr auto given = batched::preconditioner::given;
+  CHECK(plan({}).chosen_method() == cholesky);
+  CHECK(plan({.preconditioner = batched::preconditioner::jacobi}).chosen_method() == pcg);
+  CHECK(plan({.preconditioner = given}).chosen_method() == pcg);
+  CHECK_THAT(plan({.preconditioner = given}).explain(),
+             ContainsSubstring("PCG, as a preconditioner was chosen"));
+  CHECK_THROWS_WITH(plan({.method = cholesky, .preconditioner = given}),
+                    ContainsSubstring("takes no preconditioner"));
+  CHECK_THROWS_WITH(plan({.method = pcg, .keep_factors = true}), ContainsSubstring("keep_factors needs"));
+  CHECK_THROWS_WITH(plan({}).solve_with_kept_factors({}), ContainsSubstring("not planned with keep_factors"));
 }
 
 TEST_CASE("a solver explains its path, and counts its workspace") {
   const batched::solver<double> small({14, 8, 3}, gpu::options(batched::preconditioner::given));
   CHECK(small.path_name() == "resident");
   CHECK(small.workspace_bytes() == 0);
-  const batched::solver<double> large({14, 512, 3}, gpu::options());
-  CHECK_THAT(large.explain(), ContainsSubstring("spilled path: the vectors need 287232 bytes"));
-  CHECK(large.workspace_bytes() == sizeof(double) * 3 * 14 * 512 * (3 * 14 + 5));
+  const batched::solver<double> large({14, 2000, 200}, gpu::options());
+  CHECK_THAT(large.explain(), ContainsSubstring("spilled path: the vectors need 1121024 bytes"));
+  CHECK(large.workspace_bytes() == sizeof(double) * 200 * 14 * 2000 * (3 * 14 + 5));
 }
 
 TEST_CASE("too little device memory is an error that leaves the device usable") {
@@ -124,9 +168,10 @@ TEST_CASE("host memory is refused by name where the GPU cannot reach it") {
                     ContainsSubstring("b is not in memory"));
 }
 
-TEMPLATE_TEST_CASE("a solve is captured as kernels alone, and replays on new values", "", resident, spilled) {
-  const tridiag::problem first = tridiag::random_problem(6, 20, 1);
-  const tridiag::problem second = tridiag::random_problem(6, 20, 2);
+TEMPLATE_TEST_CASE("a solve is captured as kernels alone, and replays on new values", "", resident, spilled,
+                   cluster, grid, direct_gpu, direct_grid) {
+  const tridiag::problem first = tridiag::random_problem(6, 70, 1);
+  const tridiag::problem second = tridiag::random_problem(6, 70, 2);
   batch_fixture<float> batch(backend::gpu, {first});
   batch_fixture<float> next(backend::gpu, {second});
   batched::solver<float> solver(batch.shape, TestType::options());
@@ -138,12 +183,12 @@ TEMPLATE_TEST_CASE("a solve is captured as kernels alone, and replays on new val
   check_cuda(cudaStreamBeginCapture(stream, cudaStreamCaptureModeGlobal), "starting a capture");
   solver.solve(batch.required(), {}, stream);
   check_cuda(cudaStreamEndCapture(stream, &graph), "ending a capture");
-  CHECK(batch.x.read() == std::vector<float>(120, 7));
+  CHECK(batch.x.read() == std::vector<float>(420, 7));
 
   std::array<cudaGraphNode_t, 8> nodes{};
   std::size_t count = nodes.size();
   check_cuda(cudaGraphGetNodes(graph, nodes.data(), &count), "listing nodes");
-  CHECK(count == 3);
+  CHECK(count == (solver.chosen_method() == batched::method::pcg ? 3 : 1));
   for (std::size_t i = 0; i < count; ++i) {
     cudaGraphNodeType type{};
     check_cuda(cudaGraphNodeGetType(nodes.at(i), &type), "inspecting a node");

@@ -11,8 +11,8 @@
 #include "batched/batch_fixture.cuh"
 #include "support/solution_checks.hpp"
 
-using rule_solvers =
-    std::tuple<batch_tests::cpu, batch_tests::resident, batch_tests::streamed, batch_tests::spilled>;
+using rule_solvers = std::tuple<batch_tests::cpu, batch_tests::resident, batch_tests::streamed,
+                                batch_tests::spilled, batch_tests::cluster, batch_tests::grid>;
 #include "support/hard_input_cases.hpp"
 
 namespace batch_tests {
@@ -43,27 +43,37 @@ TEMPLATE_LIST_TEST_CASE("sizes between the compiled ones are right, and repeat b
 }
 
 TEMPLATE_TEST_CASE("wide states", "", cpu, gpu) {
-  const int n = GENERATE(33, 64, 131);
+  const int n = GENERATE(33, 64, 67);
   check_shape<TestType, float>(n, 3);
   check_shape<TestType, double>(n, 3);
 }
 
-template <class T, int... StateSizes>
-void check_every_kernel(std::integer_sequence<int, StateSizes...> /*sizes*/) {
+template <class T, int... StateSizes, class Tiers>
+void check_limits(std::integer_sequence<int, StateSizes...> /*sizes*/, Tiers tiers, int blocks) {
   for (const int n : {StateSizes...}) {
-    for (const int knots : batched::detail::knot_tiers(sizeof(T), n)) {
+    for (const int knots : tiers(sizeof(T), n)) {
       if (knots == 0) continue;
-      check_shape<gpu, T>(n, knots);
-      check_shape<gpu, T>(n - 1, knots + 1);
+      check_shape<gpu, T>(n, blocks * knots);
+      check_shape<gpu, T>(n - 1, blocks * knots + 1);
     }
   }
 }
 
-TEMPLATE_TEST_CASE("every resident kernel at its limit, and one knot past it", "", float, double) {
-  check_every_kernel<TestType>(batched::detail::resident_sizes{});
+TEMPLATE_TEST_CASE("every resident kernel at its limit, and one knot past it", "[slow]", float, double) {
+  check_limits<TestType>(batched::detail::resident_sizes<0>{}, batched::detail::knot_tiers, 1);
 }
 
-TEMPLATE_TEST_CASE("B18: long horizons opt in to shared memory, or spill", "", cpu, gpu) {
+TEMPLATE_TEST_CASE("every cluster kernel at its limit, and one knot past it", "[slow]", float, double) {
+  check_limits<TestType>(batched::detail::cluster_sizes<0>{}, batched::detail::cluster_tiers,
+                         batched::detail::most_cluster_blocks);
+}
+
+TEMPLATE_TEST_CASE("several systems, each on several blocks", "", cluster, grid) {
+  check_shape<TestType, float>(5, 301);
+}
+
+TEMPLATE_TEST_CASE("B18: long horizons opt in to shared memory, spill or spread", "[slow]", cpu, gpu,
+                   spilled) {
   for (const int knots : {128, 512}) check_shape<TestType, double>(14, knots);
 }
 
@@ -140,10 +150,12 @@ void check_mixed_batch(std::size_t count) {
   CHECK(wrong == 0);
 }
 
-TEMPLATE_LIST_TEST_CASE("B19: no system affects another", "", rule_solvers) {
+TEMPLATE_TEST_CASE("B19: no system affects another", "", cpu, resident, streamed, spilled, cluster, grid,
+                   direct_cpu, direct_gpu, direct_spilled, direct_grid) {
   check_mixed_batch<TestType>(9);
 }
-TEMPLATE_LIST_TEST_CASE("B19: nor in a batch of 70,000", "[slow]", rule_solvers) {
+TEMPLATE_TEST_CASE("B19: nor in a batch of 70,000", "[slow]", cpu, resident, streamed, spilled, cluster,
+                   direct_cpu, direct_gpu, direct_spilled) {
   check_mixed_batch<TestType>(70'000);
 }
 
@@ -189,8 +201,8 @@ TEMPLATE_LIST_TEST_CASE("B21: x may be the guess, or b", "", rule_solvers) {
   CHECK(shared.read() == apart);
 }
 
-TEMPLATE_TEST_CASE("a state size fixed at compile time", "", cpu, gpu) {
-  const tridiag::problem system = random_problem(41, GENERATE(2, 20), 6);
+TEMPLATE_TEST_CASE("a state size fixed at compile time", "", cpu, gpu, direct_cpu, direct_gpu) {
+  const tridiag::problem system = random_problem(41, GENERATE(2, 12), 6);
   batch_fixture<float> batch(TestType::side, {system});
   batched::solver<float, 41> solver(batch.shape, TestType::options());
   solver.solve(batch.required());

@@ -1,4 +1,4 @@
-residua_add_test(block_emulated SOURCES in_emulator.cpp ../simt/simt.cpp ../simt/fibre.cpp LIBRARIES tridiag_oracle SANITIZE)
+residua_add_test(block_emulated SOURCES in_emulator.cpp LIBRARIES simt tridiag_oracle SANITIZE)
 residua_add_test(block_device SOURCES on_device.cu LIBRARIES tridiag_oracle)
 
 add_test(NAME block/pcg_fits_64_registers

@@ -92,7 +92,7 @@ struct preconditioner_kernel {
     CHECK(relative_error(found, symmetric_stair(system)) < tolerance);
 
     // CG needs a symmetric Pinv. Column c of a row's strip is column (knot - 1) n + c of the matrix.
-    const auto entry = [&](int row, int column) { return found[row * 3 * n + column - (row / n - 1) * n]; };
+    const auto entry = [&](int i, int j) { return found[i * 3 * n + j - (i / n - 1) * n]; };
     int unsymmetric = 0;
     for (int row = 0; row < n * knots; ++row) {
       for (int column = std::max(row / n - 1, 0) * n; column < row; ++column) {

@@ -6,10 +6,12 @@
 #include "simt/simt.hpp"
 #endif
 
+#include <bit>
 #include <catch2/catch_test_macros.hpp>
 #include <cmath>
 #include <cstddef>
-#include <cstring>
+#include <cstdint>
+#include <tuple>
 #include <vector>
 
 #include <residua/block.cuh>
@@ -133,8 +135,7 @@ class staged_problem {
     const auto& results = results_.read();
     int dissenters = 0;
     for (const auto& result : results) {
-      // NOLINTNEXTLINE(bugprone-suspicious-memory-comparison): the same bits are meant, those of NaN too.
-      dissenters += std::memcmp(&result, results.data(), sizeof result) == 0 ? 0 : 1;
+      dissenters += bits_of(result) == bits_of(results[0]) ? 0 : 1;
     }
     CHECK(dissenters == 0);
     const std::vector<T>& x = x_.read();
@@ -143,6 +144,13 @@ class staged_problem {
   }
 
  private:
+  // NaN is to equal NaN.
+  static auto bits_of(const residua::solve_result<T>& result) {
+    const auto bits = [](double value) { return std::bit_cast<std::uint64_t>(value); };
+    return std::tuple(result.status, result.iterations, bits(result.residual), bits(result.relative_residual),
+                      result.failed_knot);
+  }
+
   [[nodiscard]] tridiag::values shifted(tridiag::values array) const {
     array.insert(array.begin(), how_.misalignment, NAN);
     return array;

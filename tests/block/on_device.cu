@@ -1,4 +1,5 @@
 // The cases of block/, on a GPU.
 #include "block/algebra_cases.cuh"
+#include "block/cholesky_cases.cuh"
 #include "block/pcg_cases.cuh"
 #include "block/pcg_solver_cases.cuh"

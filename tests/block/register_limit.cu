@@ -22,9 +22,19 @@ __global__ void solve_with_any_threads(T* x, const T* S, T* Pinv, const T* b, T 
   for (const float value : kept) own[threadIdx.x] = value;
 }
 
+template <class T, std::uint32_t n>
+__global__ void factor_with_any_threads(T* S, T* v, int* fail) {
+  constexpr std::uint32_t knots = 9;
+  alignas(16) extern __shared__ std::byte scratch[];
+  residua::block::form_symmetric_stair<T, n, knots>(v, S);
+  residua::bdsv<T, knots, n, true>(S + blockIdx.x * residua::block::strips_size<n, knots>, v,
+                                   reinterpret_cast<T*>(scratch), fail);
+}
+
 template <class T, std::uint32_t... n>
 void launch_each() {
   (solve_with_any_threads<T, n><<<1, 1024>>>({}, {}, {}, {}, {}, {}, {}), ...);
+  (factor_with_any_threads<T, n><<<1, 1024>>>({}, {}, {}), ...);
 }
 
 template void launch_each<float, 4, 8, 12, 13, 14, 16, 28, 41, 64>();

@@ -1,8 +1,8 @@
 // Runs unchanged __device__ source on the CPU, one fibre a thread. Include it before any device header.
 //
 // Between two barriers the warps run one after another, and between two shuffles so do a warp's lanes, each
-// time in a new seeded order. A missing barrier therefore changes results from seed to seed. Not modelled:
-// weak memory ordering, concurrent blocks, fused multiply-adds and resource limits.
+// time in a new seeded order. A block runs until it waits for another. A missing barrier therefore changes
+// results from seed to seed. Not modelled: weak memory ordering, fused multiply-adds and resource limits.
 #pragma once
 
 #include <vector_types.h>
@@ -14,6 +14,7 @@
 #include <source_location>
 #include <stdexcept>
 #include <type_traits>
+#include <utility>
 
 namespace simt {
 
@@ -28,6 +29,8 @@ class fault : public std::runtime_error {
 void launch(unsigned blocks, dim3 block, std::size_t shared_bytes, unsigned seed,
             const std::function<void(std::byte*)>& kernel);
 
+std::byte* shared_memory_of(unsigned block);
+void sleep();
 void barrier(std::source_location site);
 std::uint64_t exchange(unsigned mask, std::uint64_t bits, int source_lane);
 int lane();
@@ -50,11 +53,16 @@ inline dim3 gridDim;
 inline void __syncthreads(std::source_location site = std::source_location::current()) {
   simt::barrier(site);
 }
+inline void __syncwarp(unsigned mask = ~0U) { simt::exchange(mask, 0, simt::lane()); }
+inline void __nanosleep(unsigned /*nanoseconds*/) { simt::sleep(); }
+inline unsigned atomicAdd(unsigned* address, unsigned value) {
+  return std::exchange(*address, *address + value);
+}
 inline void __trap() { simt::trap(); }
 
 template <class T>
-T __shfl_sync(unsigned mask, T value, int source_lane) {
-  return simt::shuffle(mask, value, source_lane);
+T __shfl_sync(unsigned mask, T value, int source_lane, int width = 32) {
+  return simt::shuffle(mask, value, simt::lane() / width * width + source_lane % width);
 }
 
 template <class T>

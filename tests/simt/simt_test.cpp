@@ -52,3 +52,16 @@ TEST_CASE("divergent barriers and wrong shuffle masks are faults") {
   CHECK_THROWS_AS(run(2, reads_outside), simt::fault);
   CHECK_NOTHROW(run(64, full_shuffle));
 }
+
+TEST_CASE("blocks run at once, and a wait that cannot end is a fault") {
+  unsigned arrived = 0;
+  const auto wait_for = [&](unsigned count) {
+    arrived = 0;
+    simt::launch(3, dim3(1), 0, 1, [&](std::byte*) {
+      atomicAdd(&arrived, 1);
+      while (arrived < count) __nanosleep(0);
+    });
+  };
+  CHECK_NOTHROW(wait_for(3));
+  CHECK_THROWS_AS(wait_for(4), simt::fault);
+}

@@ -101,6 +101,51 @@ dense diagonal_inverse(const problem& system, int knot) {
   return solve(block_of(system, knot, middle), identity(system.n));
 }
 
+class random_source {
+ public:
+  explicit random_source(unsigned seed) : engine_(seed) {}
+
+  // Uniform within +-size.
+  values floats(int count, double size) {
+    values drawn(count);
+    for (double& value : drawn) value = size * (static_cast<double>(engine_()) / 0x1p31 - 1);
+    return scaled(drawn, 1);
+  }
+
+  dense block(int n, double size) {
+    dense drawn(n);
+    for (values& row : drawn) row = floats(n, size);
+    return drawn;
+  }
+
+ private:
+  std::mt19937 engine_;
+};
+
+// S = B B' + shift I, where `next_row()` gives the two blocks of B's block-row k, in block-columns k and k
+// + 1.
+template <class NextRow>
+problem gram_problem(int n, int knots, double shift, NextRow next_row) {
+  const values no_strips(strip_index(n, knots, left, 0, 0));
+  const values no_vector(static_cast<std::size_t>(n) * knots);
+  problem system{n, knots, no_strips, no_strips, no_vector, no_vector};
+  dense previous;
+  for (int knot = 0; knot < knots; ++knot) {
+    const auto [own, shared] = next_row();
+    put_block(system.S, knot, middle, times(own, transposed(own)));
+    put_block(system.S, knot, middle, times(shared, transposed(shared)));
+    put_block(system.S, knot, middle, identity(n), shift);
+    if (knot > 0) {
+      const dense coupling = times(own, transposed(previous));
+      put_block(system.S, knot, left, coupling);
+      put_block(system.S, knot - 1, right, transposed(coupling));
+    }
+    previous = shared;
+  }
+  system.S = scaled(system.S, 1);
+  return system;
+}
+
 // S v - b.
 values long_product(const problem& system, const values& v, const values& b) {
   std::vector<long double> sums(b.size());
@@ -128,39 +173,34 @@ problem scalar_chain(double off, double diagonal, const values& b) {
 
 problem t4() { return scalar_chain(-1, 4, {2, 4, 6, 13}); }
 
-// S = B B' + I / 4, where block-row k of B holds two random blocks, in block-columns k and k + 1.
 problem random_problem(int n, int knots, unsigned seed) {
-  std::mt19937 random(seed);
-  const auto draw = [&](int count, double size) {
-    values drawn(count);
-    for (double& entry : drawn) entry = size * (static_cast<double>(random()) / 0x1p31 - 1);
-    return scaled(drawn, 1);
-  };
-  const auto random_block = [&] {
-    dense block(n);
-    for (values& row : block) row = draw(n, std::sqrt(3.0 / n));
-    return block;
-  };
-
-  problem system{
-      n, knots, values(strip_index(n, knots, left, 0, 0)), {}, draw(n * knots, 1), draw(n * knots, 1)};
-  dense previous;
-  for (int knot = 0; knot < knots; ++knot) {
-    const dense own = random_block();
-    const dense shared = random_block();
-    put_block(system.S, knot, middle, times(own, transposed(own)));
-    put_block(system.S, knot, middle, times(shared, transposed(shared)));
-    put_block(system.S, knot, middle, identity(n), 0.25);
-    if (knot > 0) {
-      const dense coupling = times(own, transposed(previous));
-      put_block(system.S, knot, left, coupling);
-      put_block(system.S, knot - 1, right, transposed(coupling));
-    }
-    previous = shared;
-  }
-  system.S = scaled(system.S, 1);
+  random_source random(seed);
+  problem system = gram_problem(n, knots, 0.25, [&] {
+    dense own = random.block(n, std::sqrt(3.0 / n));
+    return std::pair(std::move(own), random.block(n, std::sqrt(3.0 / n)));
+  });
   system.Pinv = scaled(symmetric_stair(system), 1);
+  system.b = random.floats(n * knots, 1);
+  system.guess = random.floats(n * knots, 1);
   return system;
+}
+
+problem stiff_problem(int n, int knots, unsigned seed) {
+  random_source random(seed);
+  problem system = gram_problem(n, knots, 0, [&] {
+    dense A = random.block(n, 0.5 / std::sqrt(n));
+    for (int i = 0; i < n; ++i) A[i][i] += 1;
+    dense negated = A;
+    for (values& row : negated) row = scaled<double>(row, -1);
+    return std::pair(A, negated);
+  });
+  system.b = random.floats(n * knots, 1);
+  return system;
+}
+
+double& matrix_entry(problem& system, int row, int column) {
+  const int n = system.n;
+  return system.S.at(strip_index(n, row / n, column / n - row / n, row % n, column % n));
 }
 
 values block_jacobi(const problem& system) {

@@ -30,11 +30,12 @@ struct outcome {
   std::uint32_t iterations;
   double residual;
   double relative_residual;
+  std::int32_t failed_knot = residua::no_knot;
 
   template <class T>
   static outcome of(const std::vector<T>& x, const residua::solve_result<T>& result) {
-    return {
-        {x.begin(), x.end()}, result.status, result.iterations, result.residual, result.relative_residual};
+    return {{x.begin(), x.end()},     result.status,     result.iterations, result.residual,
+            result.relative_residual, result.failed_knot};
   }
   bool operator==(const outcome&) const = default;
 };
@@ -48,6 +49,14 @@ problem t4();
 /// Positive definite with unsymmetric L and R, a stair preconditioner and a random guess. Every value is a
 /// float.
 problem random_problem(int n, int knots, unsigned seed);
+
+/// A tridiag(-1, 2, -1) A', for random blocks A near I: the condition grows with the square of the knots, so
+/// one pass of a direct solver leaves an error well above rounding. Every value is a float, and the guess is
+/// zero.
+problem stiff_problem(int n, int knots, unsigned seed);
+
+/// The entry of S in a row and column of the whole matrix.
+double& matrix_entry(problem& system, int row, int column);
 
 /// Strips with `diagonal` on the diagonal, for blocks of size 1.
 values diagonal_strips(const values& diagonal);

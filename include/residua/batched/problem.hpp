@@ -39,9 +39,10 @@ enum class preconditioner : std::uint8_t {
   given,   ///< The caller's own strips, in `systems::Pinv`.
 };
 
-/// The algorithm.
+/// The algorithm. `cholesky` needs no guess: it keeps one that already meets a given tolerance, and else
+/// ignores it.
 enum class method : std::uint8_t {
-  automatic,  ///< `pcg` with `preconditioner::given`, and otherwise `cholesky`.
+  automatic,  ///< The library chooses. A `preconditioner` other than the default asks for `pcg`.
   pcg,        ///< Preconditioned CG: for a preconditioner of one's own, or a few steps from a good guess.
   cholesky,   ///< Block Cholesky in cyclic-reduction order, refined. An iteration is a step of refinement.
 };

@@ -39,9 +39,8 @@ class solver {
   void solve(const systems<T>& memory, const stop_rule<T>& stop = {},
              cuda::stream_ref stream = cudaStream_t{});
 
-  /// As `solve`, by PCG from the guess with each system's last factor as its preconditioner. That saves the
-  /// factorisation while S changes slowly. A system without a usable factor is factored. Needs
-  /// `keep_factors`.
+  /// As `solve`, by PCG from the guess with each system's last factor as its preconditioner. A system is
+  /// factored again if it has no usable factor, or if eight steps do not converge. Needs `keep_factors`.
   void solve_with_kept_factors(const systems<T>& memory, const stop_rule<T>& stop = {},
                                cuda::stream_ref stream = cudaStream_t{});
 
@@ -166,7 +165,7 @@ template <class T, std::uint32_t StateSize>
 std::string solver<T, StateSize>::explain() const {
   const bool direct = choices_.method == method::cholesky;
   const char* cause = direct ? "as it costs a few iterations of PCG, which may need hundreds"
-                             : "as a preconditioner is given";
+                             : "as a preconditioner was chosen";
   return std::string(direct ? "Block Cholesky, " : "PCG, ") + (method_was_asked_for_ ? "as asked" : cause) +
          ". The " + std::string(path_name()) +
          " path: " + ask_backend([](const auto& side) { return side.reason(); });

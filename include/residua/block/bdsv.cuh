@@ -51,16 +51,16 @@ RESIDUA_DEVICE void bdsv(T* S, T* v, T* scratch, int* fail = nullptr) {
   __syncthreads();
   const T sign = detail::definite_sign(S, size);
   __syncthreads();  // Every thread has the sign before S changes.
-  detail::factorise(team, factor, S, sign,
-                    [=](detail::block_team block, const factor_type& view, detail::level at) {
-                      if constexpr (detail::fits_lanes(capacity) && capacity * sizeof(T) <= 64) {
-                        if (block.full_warps() > 0) return detail::elimination_in_lanes<T>{}(block, view, at);
-                      } else if constexpr (capacity > 0) {
-                        if (block.size >= 3 * capacity)
-                          return detail::elimination_in_registers<T>(scratch)(block, view, at);
-                      }
-                      return detail::elimination_in_memory{}(block, view, at);
-                    });
+  detail::factorise(
+      team, factor, S, sign, [=](detail::block_team block, const factor_type& view, detail::level at) {
+        if constexpr (detail::fits_lanes(capacity) && capacity <= (sizeof(T) == sizeof(float) ? 16 : 6)) {
+          if (block.full_warps() > 0) return detail::elimination_in_lanes<T>{}(block, view, at);
+        } else if constexpr (capacity > 0) {
+          if (block.size >= 3 * capacity)
+            return detail::elimination_in_registers<T>(scratch)(block, view, at);
+        }
+        return detail::elimination_in_memory{}(block, view, at);
+      });
 
   const bool failed = CHECK && detail::find_failed_knot(factor) != no_knot;
   if (CHECK && fail != nullptr && team.rank == 0) *fail = failed ? 1 : 0;

@@ -21,8 +21,9 @@ namespace residua::block {
 /// strips in global or shared memory, and is left intact. b and x are padded, and may be the same array. The
 /// whole block makes each call, which begins and ends with a barrier and gives every thread the result.
 ///
-/// Given no tolerance, a solve refines until corrections stop mattering, and x is then the correctly rounded
-/// solution or close to it. `max_iterations` caps the steps of refinement.
+/// Given no tolerance, `solve` refines until corrections stop mattering, and x is then the correctly rounded
+/// solution or close to it. `max_iterations` caps the steps; 0 is one pass, which then ends as
+/// `iteration_limit`. After a failed pivot, `solve` leaves zero in x, or b if they are the same array.
 template <class T, std::uint32_t state_size, std::uint32_t knot_points, std::uint32_t Threads = 0>
 class cholesky_solver {
   static_assert(Threads <= detail::most_threads, "a block has at most 1024 threads");
@@ -78,6 +79,8 @@ class cholesky_solver {
 
   /// Solves S x = b by PCG from the guess in x, where the factor is that of a matrix near S, such as the last
   /// control step's.
+  /// Given no tolerance it reaches a residual at the rounding floor, but a factor far from S can misjudge the
+  /// error.
   RESIDUA_DEVICE solve_result<T> refine(const T* S, const T* b, T* x, const stop_rule<T>& stop = {}) const {
     return run(S, b, x + state_size, x, stop, detail::factor_use::stale);
   }

@@ -22,6 +22,7 @@ struct rz_goal {
   T bound;
   T pending_relative;  // Folded into the bound by the first test.
 
+  static RESIDUA_DEVICE void note_step(T /*alpha*/) {}
   RESIDUA_DEVICE bool met(const residual_products<T>& products) {
     const T size = std::fabs(products.rz);
     bound += pending_relative * size;

@@ -16,9 +16,9 @@
 namespace residua::block {
 namespace detail {
 
-// A column stays in registers if it leaves half of a thread's 64 free.
+// A column stays in registers if it takes at most a quarter of a thread's 64.
 template <class T, std::uint32_t state_size>
-inline constexpr int column_capacity = state_size * sizeof(T) <= 128 ? state_size : 0;
+inline constexpr int column_capacity = state_size * sizeof(T) <= 64 ? state_size : 0;
 
 }  // namespace detail
 
@@ -40,8 +40,7 @@ RESIDUA_DEVICE void form_symmetric_stair(T* Pinv, const T* S) {
   __syncthreads();
   detail::invert_diagonal<detail::column_capacity<T, state_size>>(detail::block_team{}, Pinv, S, size,
                                                                   {0, size.knots});
-  detail::couple_neighbours<detail::column_capacity<T, state_size>>(detail::block_team{}, Pinv, S, size,
-                                                                    {0, size.knots});
+  detail::couple_neighbours<0>(detail::block_team{}, Pinv, S, size, {0, size.knots});
   if constexpr (TRAILING_SYNC) __syncthreads();
 }
 

@@ -7,9 +7,10 @@
 
 namespace residua {
 
-/// Why a solve stopped. No status is 0, so zeroed memory never reads as a success.
+/// Why a solve stopped.
 enum class solve_status : std::uint32_t {
-  converged = 1,    ///< The stop rule was met.
+  unset,            ///< No solve returns this, so zeroed memory never reads as a success.
+  converged,        ///< The stop rule was met.
   iteration_limit,  ///< The iterations ran out; x is the last iterate.
   stalled,          ///< The residual stopped falling above the tolerance: the precision's floor.
   breakdown,        ///< A divisor vanished, as the matrix or preconditioner is singular or indefinite.
@@ -21,6 +22,8 @@ enum class solve_status : std::uint32_t {
 /// The enumerator's name, such as "iteration_limit".
 RESIDUA_HOST_DEVICE constexpr const char* to_string(solve_status status) {
   switch (status) {
+    case solve_status::unset:
+      break;
     case solve_status::converged:
       return "converged";
     case solve_status::iteration_limit:

@@ -8,7 +8,8 @@ namespace residua {
 /// A solve has converged when |b - A x| <= absolute + relative * |b|. These are 2-norms, not their squares,
 /// and the residual is recomputed from x. The test is also made before the first iteration.
 ///
-/// - No tolerance given: the solve aims at `default_relative`. Where T cannot hold so good an x, it accepts a
+/// - No tolerance given: a direct solver refines until corrections stop mattering. CG aims at
+/// `default_relative`. Where T cannot hold so good an x, it accepts a
 ///   residual that rounding x alone explains: at most epsilon * | |A| |x| + |b| |, and at most |b| / 16.
 /// - Only `absolute` given: `relative` counts as 0.
 /// - Both 0: a fixed budget of `max_iterations`, which converges early only when the residual vanishes: the

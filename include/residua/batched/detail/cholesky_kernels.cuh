@@ -32,7 +32,7 @@ RESIDUA_DEVICE block::detail::factor_use use_of_factor(const Engine& engine, Tea
   if (!may_be_kept) return block::detail::factor_use::fresh;
   const bool usable = engine.failed_knot() == no_knot;
   team.sync();  // Everyone has decided before anyone overwrites it.
-  return usable ? block::detail::factor_use::stale : block::detail::factor_use::fresh;
+  return usable ? block::detail::factor_use::stale_first : block::detail::factor_use::fresh;
 }
 
 template <class T, int Capacity>

@@ -79,7 +79,7 @@ class cpu_backend {
   template <class Work>
   void for_each_system(Work work) {
 #ifdef _OPENMP
-    const auto threads = static_cast<int>(workers_);
+    [[maybe_unused]] const auto threads = static_cast<int>(workers_);  // nvcc does not read the pragma.
 #pragma omp parallel for schedule(dynamic) num_threads(threads) if (threads > 1)
     for (std::size_t index = 0; index < sizes_.batch; ++index) {
       work(index, workspace_.data() + omp_get_thread_num() * worker_elements_);
@@ -107,7 +107,7 @@ class cpu_backend {
     host_factored_engine<T> engine(system, scratch, factor);
     const bool reuse = batch.uses_kept_factors && engine.failed_knot() == no_knot;
     return block::detail::solve_by_factor(engine, system, batch.rule(index),
-                                          reuse ? factor_use::stale : factor_use::fresh);
+                                          reuse ? factor_use::stale_first : factor_use::fresh);
   }
 
   void form(preconditioner kind, T* Pinv, const T* S) const {

@@ -46,6 +46,8 @@ class host_factored_engine : public host_engine<T> {
     std::copy_n(w_, count_, system_.x);
   }
 
+  void restore_rhs() { std::copy_n(b_, count_, system_.x); }
+
   void watch_corrections(T weight) {
     watches_corrections_ = true;
     weight_ = weight;

@@ -12,6 +12,7 @@ struct single_thread {
 
   static RESIDUA_HOST_DEVICE void sync() {}
   static RESIDUA_HOST_DEVICE single_thread own_block() { return {}; }
+  static RESIDUA_HOST_DEVICE single_thread unhoisted() { return {}; }
 };
 
 }  // namespace residua::batched::detail

@@ -35,7 +35,8 @@ inline void validate_shape(const shape& sizes) {
 // The options, with the method decided.
 inline options settle_method(options choices) {
   const bool given = choices.preconditioner == preconditioner::given;
-  if (choices.method == method::automatic) choices.method = given ? method::pcg : method::cholesky;
+  if (choices.method == method::automatic)
+    choices.method = choices.preconditioner != options{}.preconditioner ? method::pcg : method::cholesky;
   if (choices.method == method::cholesky && given) refuse("method::cholesky takes no preconditioner::given");
   if (choices.method == method::pcg && choices.keep_factors) refuse("keep_factors needs method::cholesky");
   return choices;

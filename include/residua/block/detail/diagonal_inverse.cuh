@@ -18,7 +18,7 @@ RESIDUA_DEVICE void sweep_in_lanes(T (&column)[Capacity], int n, int lane) {
   RESIDUA_UNROLL
   for (int p = 0; p < Capacity; ++p) {
     if (p >= n) break;
-    const T found = __shfl_sync(all_lanes, column[p], lane - j + p);
+    const T found = __shfl_sync(all_lanes, column[p], p, Lanes);
     const T pivot = select(found == 0, T(1), found);
     const T root = inverse_root(std::fabs(pivot));
     const T signed_root = std::copysign(root, pivot);
@@ -27,43 +27,43 @@ RESIDUA_DEVICE void sweep_in_lanes(T (&column)[Capacity], int n, int lane) {
     const T kept = select(j == p, T(0), T(1));
     RESIDUA_UNROLL
     for (int i = 0; i < Capacity; ++i) {
-      if (i != p)
-        column[i] = std::fma(-__shfl_sync(all_lanes, scaled, lane - j + i), factor, kept * column[i]);
+      if (i != p) column[i] = std::fma(-__shfl_sync(all_lanes, scaled, i, Lanes), factor, kept * column[i]);
     }
     column[p] = scaled * signed_root;
   }
+}
+
+template <int Capacity, class T>
+RESIDUA_DEVICE void invert_in_lanes(block_team team, T* Pinv, const T* S, extent size, knot_range range) {
+  constexpr int lanes = power_of_two_above(Capacity);
+  constexpr int knots_per_warp = warp_size / lanes;
+  const int n = size.state_size;
+  const int count = team.warp() < team.full_warps() ? range.count : 0;
+  RESIDUA_UNROLL_BY(1)
+  for (int base = team.warp() * knots_per_warp; base < count; base += team.full_warps() * knots_per_warp) {
+    const int lane = team.unhoisted().lane();
+    const int index = base + lane / lanes;
+    const int rows = index < count && lane % lanes < n ? n : 0;
+    const int top = rows == 0 ? 0 : (range.first + index) * n * size.strip_width() + n + lane % lanes;
+    T column[Capacity];
+    RESIDUA_UNROLL
+    for (int i = 0; i < Capacity; ++i) column[i] = i < rows ? S[top + i * size.strip_width()] : 0;
+    sweep_in_lanes<lanes>(column, n, lane);
+    RESIDUA_UNROLL
+    for (int i = 0; i < Capacity; ++i) {
+      if (i < rows) Pinv[top + i * size.strip_width()] = -column[i];
+    }
+  }
+  __syncthreads();
 }
 
 // As `invert_diagonal_in_memory`, for a state size of at most `Capacity`, or of any size where that is 0.
 template <int Capacity, class T>
 RESIDUA_DEVICE void invert_diagonal(block_team team, T* Pinv, const T* S, extent size, knot_range range) {
   if constexpr (Capacity > 0) {
-    if (team.full_warps() > 0) {
-      constexpr int lanes = power_of_two_above(Capacity);
-      constexpr int knots_per_warp = warp_size / lanes;
-      const int n = size.state_size;
-      const int count = team.warp() < team.full_warps() ? range.count : 0;
-      RESIDUA_UNROLL_BY(1)
-      for (int base = team.warp() * knots_per_warp; base < count;
-           base += team.full_warps() * knots_per_warp) {
-        const int index = base + team.lane() / lanes;
-        const int rows = index < count && team.lane() % lanes < n ? n : 0;
-        const int top =
-            rows == 0 ? 0 : (range.first + index) * n * size.strip_width() + n + team.lane() % lanes;
-        T column[Capacity];
-        RESIDUA_UNROLL
-        for (int i = 0; i < Capacity; ++i) column[i] = i < rows ? S[top + i * size.strip_width()] : 0;
-        sweep_in_lanes<lanes>(column, n, team.lane());
-        RESIDUA_UNROLL
-        for (int i = 0; i < Capacity; ++i) {
-          if (i < rows) Pinv[top + i * size.strip_width()] = -column[i];
-        }
-      }
-      __syncthreads();
-      return;
-    }
+    if (team.full_warps() > 0) return invert_in_lanes<Capacity>(team, Pinv, S, size, range);
   }
-  invert_diagonal_in_memory(team, Pinv, S, size, range);
+  return invert_diagonal_in_memory(team, Pinv, S, size, range);
 }
 
 }  // namespace residua::block::detail

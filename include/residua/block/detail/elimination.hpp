@@ -124,8 +124,8 @@ struct elimination_in_memory {
 template <class Block, class Factor, class Elimination>
 struct level_of_factor {
   Block block;
-  Factor factor;
-  Elimination eliminate;
+  const Factor& factor;
+  const Elimination& eliminate;
 
   RESIDUA_CALLS_EITHER_SIDE
   RESIDUA_HOST_DEVICE void operator()(level at) const { eliminate(block, factor, at); }

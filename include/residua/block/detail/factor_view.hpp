@@ -85,12 +85,35 @@ RESIDUA_HOST_DEVICE T definite_sign(const T* S, extent size) {
   return S[size.state_size] < 0 ? -1 : 1;
 }
 
+// One element of S in a run of knots that starts at an even one.
+template <class T>
+struct factor_run {
+  static constexpr int most = 16;
+
+  const T* at_odd;  // Where the first knot's element would be if that knot were odd.
+  int to_even;
+  bool has_first;
+  T sign;
+
+  RESIDUA_HOST_DEVICE void copy(T* target, int target_step, int count, int strip) const {
+    T entries[most];
+    entries[0] = has_first ? at_odd[to_even] : 0;
+    RESIDUA_UNROLL
+    for (int k = 1; k < most; ++k)
+      entries[k] = k < count ? (at_odd + (k % 2 == 0 ? to_even : 0))[k * strip] : 0;
+    RESIDUA_UNROLL
+    for (int k = 0; k < most; ++k) {
+      if (k < count) target[k * target_step] = sign * entries[k];
+    }
+  }
+};
+
 // Puts sign * S where the first level expects it: each D, and each coupling as the rows of its even knot. A
 // thread follows one element through a run of knots, so that its loads need little arithmetic and are under
 // way together. `factor` may lie over S. No barrier.
 template <class Team, class Factor, class T>
 RESIDUA_HOST_DEVICE void load_factor(Team team, const Factor& factor, const T* S, T sign) {
-  constexpr int run = 16;
+  constexpr int run = factor_run<T>::most;
   const int n = factor.system.state_size;
   const int knots = factor.system.knots;
   const auto size = static_cast<unsigned>(factor.size());
@@ -113,24 +136,12 @@ RESIDUA_HOST_DEVICE void load_factor(Team team, const Factor& factor, const T* S
     // An even knot's coupling is R of the knot before. Knot 0 has none.
     const T* at_odd = S + (first * strip + (3 * c + int{diagonal}) * n + i);
     const int to_even = diagonal ? 0 : 2 * n - strip;
-    const auto copy = [&](int copied, int knot_step) {
-      T entries[run];
-      entries[0] = first > 0 || diagonal ? at_odd[to_even] : 0;
-      RESIDUA_UNROLL
-      for (int k = 1; k < run; ++k) {
-        const T* from = k % 2 == 0 ? at_odd + to_even : at_odd;
-        entries[k] = k < copied ? from[k * knot_step] : 0;
-      }
-      RESIDUA_UNROLL
-      for (int k = 0; k < run; ++k) {
-        if (k < copied) target[k * factor.knot_pitch] = sign * entries[k];
-      }
-    };
+    const factor_run<T> source{at_odd, to_even, first > 0 || diagonal, sign};
     // With both known at compile time, an element takes three instructions rather than twenty.
     if (count == run && n == Factor::capacity) {
-      copy(run, 3 * Factor::capacity * Factor::capacity);
+      source.copy(target, factor.knot_pitch, run, 3 * Factor::capacity * Factor::capacity);
     } else {
-      copy(count, strip);
+      source.copy(target, factor.knot_pitch, count, strip);
     }
   }
 }

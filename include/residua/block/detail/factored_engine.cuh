@@ -80,6 +80,10 @@ class factored_engine : public streamed_engine<T, wide_tiling<T, Capacity>, Team
     for_each_row([&](int i) { system_.x[i] = w()[i]; });
   }
 
+  RESIDUA_DEVICE void restore_rhs() {
+    for_each_row([&](int i) { system_.x[i] = b()[i]; });
+  }
+
   RESIDUA_DEVICE void watch_corrections(T weight) {
     watches_corrections_ = true;
     weight_ = weight;

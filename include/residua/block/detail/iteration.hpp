@@ -29,9 +29,14 @@ struct residual_norms {
 
   [[nodiscard]] RESIDUA_HOST_DEVICE bool finite() const { return is_finite(residual) && is_finite(rhs); }
 
-  // The residual that rounding x to T can cause. The cap keeps a huge x from excusing a singular system.
+  // The residual that rounding x to T can cause.
+  [[nodiscard]] RESIDUA_HOST_DEVICE T rounding_error() const {
+    return is_finite(magnitude) ? limits<T>::epsilon * magnitude : 0;
+  }
+
+  // How much of that is excused. The cap keeps a huge x from excusing a singular system.
   [[nodiscard]] RESIDUA_HOST_DEVICE T rounding_floor(T slack = 1) const {
-    return is_finite(magnitude) ? smaller(slack * limits<T>::epsilon * magnitude, rhs / 16) : 0;
+    return smaller(slack * rounding_error(), rhs / 16);
   }
 };
 
@@ -97,6 +102,7 @@ RESIDUA_HOST_DEVICE cycle_end run_cycle(Engine& engine, Goal goal, T scale, iter
       break;
     }
     engine.step(alpha);
+    goal.note_step(alpha);
   }
   const bool nothing_left =
       Goal::needs_norm && iterations.done > done_before && products.rr <= vanished_norm<T> * vanished_norm<T>;

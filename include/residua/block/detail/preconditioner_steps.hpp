@@ -17,7 +17,7 @@ template <class Team, class Work>
 RESIDUA_HOST_DEVICE void for_each_column(Team team, extent size, knot_range range, Work work) {
   const int n = size.state_size;
   RESIDUA_UNROLL_BY(1)
-  for (int item = team.rank; item < range.count * n; item += team.size) {
+  for (int item = team.unhoisted().rank; item < range.count * n; item += team.size) {
     const int knot = range.first + item / n;
     work(knot * n * size.strip_width(), knot, item % n);
   }

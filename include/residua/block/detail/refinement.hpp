@@ -3,6 +3,7 @@
 //
 //   factor(), failed_knot()      factor S; the knot whose pivot failed, or no_knot
 //   solve_once()                 x = S^-1 b, by the factor
+//   restore_rhs()                x = b
 //   watch_corrections(weight)    from now on, `precondition` returns |weight z|^2 in place of r.r
 //   keep_last_correction()       d += z
 #pragma once
@@ -21,56 +22,91 @@
 
 namespace residua::block::detail {
 
-// Ends a cycle when the watched norm is under a bound, or r.z has fallen to a fraction of its start.
+enum class factor_use : std::uint8_t {
+  fresh,        // Factor S, make one pass and refine.
+  current,      // S has been factored: make one pass and refine.
+  stale,        // An earlier matrix has been factored: refine the guess.
+  stale_first,  // As `stale` for a few steps, and then, unless that has converged, as `fresh`.
+};
+
+// Ends a cycle when the watched norm, times a gain, is under a bound, or r.z has fallen to a fraction of its
+// start.
+//
+// A factor that overstates S by some ratio understates the error by it, and makes CG take steps that long. So
+// when corrections are watched, the gain is the longest step so far.
 template <class T>
 struct refinement_goal {
   static constexpr bool needs_norm = true;
   T squared_bound;
   T rz_fraction;
+  bool learns_gain;
+  bool needs_step;
+  T gain = 1;
   T first_rz = 0;
+
+  RESIDUA_HOST_DEVICE void note_step(T alpha) {
+    if (learns_gain) gain = larger(gain, std::fabs(alpha));
+    needs_step = false;
+  }
 
   RESIDUA_HOST_DEVICE bool met(const residual_products<T>& products) {
     if (first_rz == 0) first_rz = std::fabs(products.rz);
-    return products.rr < squared_bound || std::fabs(products.rz) < rz_fraction * first_rz;
+    return !needs_step &&
+           (products.rr * gain * gain < squared_bound || std::fabs(products.rz) < rz_fraction * first_rz);
   }
 };
 
-// The verdict of a solve without a tolerance, which refines until corrections stop mattering.
+// Follows a rule, or without a tolerance refines until corrections stop mattering.
 template <class T>
-RESIDUA_HOST_DEVICE solve_status settling_verdict(const rule_judge<T>& judge, const residual_norms<T>& norms,
-                                                  bool settled) {
-  constexpr std::uint32_t most_cycles = 8;
-  if (!norms.finite() || judge.last_end == cycle_end::non_finite) return solve_status::non_finite;
-  if (norms.residual == 0 || norms.rhs == 0 || (settled && norms.residual <= norms.rounding_floor(4)))
-    return solve_status::converged;
-  if (judge.iterations.done == judge.iterations.limit) return solve_status::iteration_limit;
-  if (judge.cycles < most_cycles) return keep_going;
-  return judge.last_end == cycle_end::zero_divisor ? solve_status::breakdown : solve_status::stalled;
-}
+struct refinement_judge {
+  rule_judge<T> by_rule;
+  bool stale;
+  int settled_cycles = 0;  // In a row.
+  T first_solution = 0;    // |x| before the first cycle.
 
-// One cycle of refinement. Returns whether x has settled.
-//
-// z = factor^-1 r is close to the error of x. Without a tolerance, the cycle ends when that is under epsilon
-// |x|, or has fallen by epsilon, which is all that one cycle can give. A cycle rounds its residual to T, so
-// it settles x only if that residual was already tiny.
-RESIDUA_CALLS_EITHER_SIDE
-template <class Engine, class T>
-RESIDUA_HOST_DEVICE bool refine_once(Engine& engine, rule_judge<T>& judge, const residual_norms<T>& norms) {
-  constexpr T epsilon = limits<T>::epsilon;
-  const bool settling = judge.rule.accepts_floor;
-  const T scale = power_of_two_below(norms.residual);
-  refinement_goal<T> goal{epsilon * epsilon, epsilon * epsilon};
-  if (settling) {
-    engine.watch_corrections(scale / norms.solution);
-  } else {
-    goal = {judge.squared_bound(norms, scale), 0};
+  [[nodiscard]] RESIDUA_HOST_DEVICE solve_status verdict(const residual_norms<T>& norms) const {
+    constexpr std::uint32_t most_cycles = 8;
+    if (!by_rule.rule.accepts_floor) return by_rule.verdict(norms);
+    if (!norms.finite() || by_rule.last_end == cycle_end::non_finite) return solve_status::non_finite;
+    if (norms.residual == 0 || norms.rhs == 0 || is_as_good_as_T_can_hold(norms))
+      return solve_status::converged;
+    if (by_rule.iterations.done == by_rule.iterations.limit) return solve_status::iteration_limit;
+    if (by_rule.cycles < most_cycles) return keep_going;
+    return by_rule.last_end == cycle_end::zero_divisor ? solve_status::breakdown : solve_status::stalled;
   }
-  judge.record(run_cycle(engine, goal, scale, judge.iterations), norms);
-  const bool met = settling && judge.last_end == cycle_end::goal_met;
-  if (met) engine.keep_last_correction();
-  engine.commit(scale);
-  return met && norms.residual <= 64 * epsilon * norms.magnitude;
-}
+
+  // z = factor^-1 r is close to the error of x. Without a tolerance, the cycle ends when that is under
+  // epsilon |x|, or has fallen by epsilon, which is all that one cycle can give. A cycle rounds its residual
+  // to T, so it settles x only if that residual was already tiny.
+  RESIDUA_CALLS_EITHER_SIDE
+  template <class Engine>
+  RESIDUA_HOST_DEVICE void refine_once(Engine& engine, const residual_norms<T>& norms) {
+    constexpr T epsilon = limits<T>::epsilon;
+    const bool settling = by_rule.rule.accepts_floor;
+    const T scale = power_of_two_below(norms.residual);
+    if (by_rule.cycles == 0) first_solution = norms.solution;
+    refinement_goal<T> goal{epsilon * epsilon, epsilon * epsilon, true, stale};
+    if (settling) {
+      engine.watch_corrections(scale / norms.solution);
+    } else {
+      goal = {by_rule.squared_bound(norms, scale), 0, false, false};
+    }
+    by_rule.record(run_cycle(engine, goal, scale, by_rule.iterations), norms);
+    const bool met = settling && by_rule.last_end == cycle_end::goal_met;
+    if (met) engine.keep_last_correction();
+    engine.commit(scale);
+    settled_cycles = met && norms.residual <= 64 * norms.rounding_error() ? settled_cycles + 1 : 0;
+  }
+
+ private:
+  // Even the correctly rounded x can leave a residual near |b|. So can a singular system, but there
+  // refinement drives x far beyond the first pass.
+  [[nodiscard]] RESIDUA_HOST_DEVICE bool is_as_good_as_T_can_hold(const residual_norms<T>& norms) const {
+    if (settled_cycles > 0 && norms.residual <= norms.rounding_floor(4)) return true;
+    return settled_cycles > 1 && !stale && norms.solution <= 4 * first_solution &&
+           norms.residual <= 4 * norms.rounding_error();
+  }
+};
 
 // Whether a knot's D has a diagonal entry that rules out a definite S, in any precision.
 template <class T>
@@ -82,7 +118,7 @@ RESIDUA_HOST_DEVICE bool lacks_definite_sign(const T* S, extent size, int knot) 
   return false;
 }
 
-// The result of a solve whose factor failed. x stays as it is.
+// The result of a solve whose factor failed.
 template <class T>
 RESIDUA_HOST_DEVICE solve_result<T> failed_factor_result(const system_view<T>& system,
                                                          const residual_norms<T>& norms, int knot) {
@@ -94,38 +130,50 @@ RESIDUA_HOST_DEVICE solve_result<T> failed_factor_result(const system_view<T>& s
   return result;
 }
 
-enum class factor_use : std::uint8_t {
-  fresh,    // Factor S, make one pass and refine.
-  current,  // S has been factored: make one pass and refine.
-  stale,    // An earlier matrix has been factored: refine the guess.
-};
+// Brings the engine to the x that refinement starts from. Returns the knot that failed, or no_knot.
+RESIDUA_CALLS_EITHER_SIDE
+template <class Engine, class T>
+RESIDUA_HOST_DEVICE int start_solve(Engine& engine, const system_view<T>& system, factor_use use) {
+  if (use == factor_use::fresh) engine.factor();
+  const int failed_knot = engine.failed_knot();
+  if (failed_knot != no_knot) {
+    if (system.x == system.b) engine.restore_rhs();  // Another try, in double, will need it.
+  } else if (use == factor_use::fresh || use == factor_use::current) {
+    engine.solve_once();
+  }
+  return failed_knot;
+}
 
 // One loop serves every stage, so that each of the engine's long operations is compiled once.
 RESIDUA_CALLS_EITHER_SIDE
 template <class Engine, class T>
 RESIDUA_HOST_DEVICE solve_result<T> solve_by_factor(Engine& engine, const system_view<T>& system,
                                                     const stop_rule<T>& stop, factor_use use) {
-  rule_judge<T> judge{resolve(stop, system.size.unknowns())};
+  constexpr std::uint32_t stale_steps = 8;  // These cost about as much as a few factorisations.
+  const resolved_rule<T> rule = resolve(stop, system.size.unknowns());
+  refinement_judge<T> judge{{rule}, use == factor_use::stale || use == factor_use::stale_first};
+  iteration_count& iterations = judge.by_rule.iterations;
+  if (use == factor_use::stale_first) iterations.limit = smaller(iterations.limit, stale_steps);
   bool tries_guess = use == factor_use::fresh && system.guess != nullptr;
-  bool started = false;
-  bool settled = false;
-  int failed_knot = no_knot;
+  bool starts = !tries_guess;
   for (;;) {
-    if (!tries_guess && !started) {
-      if (use == factor_use::fresh) engine.factor();
-      failed_knot = engine.failed_knot();
-      if (failed_knot == no_knot && use != factor_use::stale) engine.solve_once();
-      started = true;
-    }
+    const int failed_knot = starts ? start_solve(engine, system, use) : no_knot;
     const residual_norms<T> norms = engine.recompute_residual();
     if (failed_knot != no_knot) return failed_factor_result(system, norms, failed_knot);
 
-    const solve_status status =
-        judge.rule.accepts_floor ? settling_verdict(judge, norms, settled) : judge.verdict(norms);
-    const bool guess_decides = status == solve_status::converged || status == solve_status::non_finite;
-    if (tries_guess ? guess_decides : status != keep_going) return judge.conclude(engine, status, norms);
-    if (!tries_guess) settled = refine_once(engine, judge, norms);
+    const solve_status status = judge.verdict(norms);
+    const bool may_factor = tries_guess || (use == factor_use::stale_first && status != keep_going &&
+                                            iterations.done < rule.max_iterations);
+    starts = may_factor && status != solve_status::converged && norms.finite();
     tries_guess = false;
+    if (starts) {
+      use = factor_use::fresh;
+      judge = {{rule, {iterations.done, rule.max_iterations}}, false};
+    } else if (status != keep_going) {
+      return judge.by_rule.conclude(engine, status, norms);
+    } else {
+      judge.refine_once(engine, norms);
+    }
   }
 }
 

@@ -13,7 +13,7 @@
 namespace residua::block::detail {
 
 // What a judge returns in place of a status.
-inline constexpr solve_status keep_going{};
+inline constexpr solve_status keep_going = solve_status::unset;
 
 // A stop_rule with its defaults worked out.
 template <class T>
@@ -49,6 +49,7 @@ struct norm_goal {
   static constexpr bool needs_norm = true;
   T squared_bound;
 
+  static RESIDUA_HOST_DEVICE void note_step(T /*alpha*/) {}
   [[nodiscard]] RESIDUA_HOST_DEVICE bool met(const residual_products<T>& products) const {
     return products.rr < squared_bound;
   }

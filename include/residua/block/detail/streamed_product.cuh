@@ -51,9 +51,28 @@ RESIDUA_DEVICE packet<T, Width> load_if(bool wanted, const T* first) {
   return loaded;
 }
 
+// Adds a lane's next columns, from `top` on, to its sums. Only `rows` rows and `columns` columns exist.
+template <int Width, class Tiling, class Sum, class T>
+RESIDUA_DEVICE void add_columns(Sum (&sums)[Tiling::rows], const T* top, int pitch, const T* factors,
+                                int rows, int columns) {
+  // Where registers allow a pointer to each row, a missing row rereads the first and needs no test.
+  constexpr bool rereads = Tiling::columns <= 2 && !std::is_same_v<Sum, plain_sum<T>>;
+  RESIDUA_UNROLL
+  for (int ahead = 0; ahead < Tiling::lanes * Tiling::columns; ahead += Tiling::lanes * Width) {
+    const bool inside = ahead == 0 || ahead < columns;
+    const auto factor = load_if<Width>(inside, factors + ahead);
+    RESIDUA_UNROLL
+    for (int i = 0; i < Tiling::rows; ++i) {
+      const auto entry = load_if<Width>(inside && (rereads || i < rows),
+                                        top + (!rereads || i < rows ? i : 0) * pitch + ahead);
+      RESIDUA_UNROLL
+      for (int j = 0; j < Width; ++j) sums[i].add_product(entry.element[j], factor.element[j]);
+    }
+  }
+}
+
 template <int Width, class Tiling, class Sum, class Team, class T, class Emit>
 RESIDUA_DEVICE void tiled_product(Team team, const T* A, const T* v, extent size, Emit& emit) {
-  using word = packet<T, Width>;
   using folding = row_fold<Tiling::rows, Tiling::lanes>;
   constexpr int tiles_per_warp = warp_size / Tiling::lanes;
   if (team.warp() >= team.full_warps()) return;
@@ -76,23 +95,8 @@ RESIDUA_DEVICE void tiled_product(Team team, const T* A, const T* v, extent size
     RESIDUA_UNROLL_BY(1)
     for (int column = size.first_column(knot) + team.lane() % Tiling::lanes * Width; column < end;
          column += Tiling::lanes * Tiling::columns) {
-      const T* factors = v + ((knot - 1) * n + column);
-      const T* top = A + (first_row * size.strip_width() + column);
-      RESIDUA_UNROLL
-      for (int ahead = 0; ahead < Tiling::lanes * Tiling::columns; ahead += Tiling::lanes * Width) {
-        const bool inside = ahead == 0 || column + ahead < end;
-        const word factor = load_if<Width>(inside, factors + ahead);
-        RESIDUA_UNROLL
-        for (int i = 0; i < Tiling::rows; ++i) {
-          // Where registers allow a pointer to each row, a missing row rereads the first and needs no test.
-          const word entry =
-              Tiling::columns <= 2 && !std::is_same_v<Sum, plain_sum<T>>
-                  ? load_if<Width>(inside, top + (i < rows ? i : 0) * size.strip_width() + ahead)
-                  : load_if<Width>(inside && i < rows, top + i * size.strip_width() + ahead);
-          RESIDUA_UNROLL
-          for (int j = 0; j < Width; ++j) sums[i].add_product(entry.element[j], factor.element[j]);
-        }
-      }
+      add_columns<Width, Tiling>(sums, A + (first_row * size.strip_width() + column), size.strip_width(),
+                                 v + ((knot - 1) * n + column), rows, end - column);
     }
 
     folding::fold(sums, team.lane());

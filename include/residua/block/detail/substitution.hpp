@@ -43,17 +43,15 @@ class substitution {
       const auto block = team.own_block();
       const bool is_root = at.stride() > self.knots() / 2;
       if constexpr (Forward) {
-        int into_stage = at.index;
         if constexpr (!Team::is_one_block) {
-          into_stage %= team.levels_per_stage();
-          if (into_stage == 0 && at.index > 0) {
-            self.collect_from_next_chunks(block, at, at.stride() >> team.levels_per_stage());
+          if (at.index > 0 && at.index % team.levels_per_stage() == 0) {
+            self.collect_from_next_chunks(block, at, team.levels_per_stage());
             block.sync();
           }
         }
         self.template multiply_by_inverse<false>(block, at, self.y_, self.v_);
         block.sync();
-        if (!is_root) self.update_survivors(block, at, into_stage == 0);
+        if (!is_root) self.update_survivors(block, at);
       } else {
         if (!is_root) self.subtract_neighbours(block, at);
         block.sync();
@@ -121,7 +119,7 @@ class substitution {
 
   // The survivor before the chunk is another block's. What it loses waits in its y, which is not yet in use.
   template <class Team>
-  RESIDUA_HOST_DEVICE void update_survivors(Team team, level at, bool starts_stage) const {
+  RESIDUA_HOST_DEVICE void update_survivors(Team team, level at) const {
     for_each_row(team, at.count() + 1, [&](int i, int row) {
       const int knot = at.eliminated(i) - at.stride();
       if (knot < 0 || knot >= knots()) return;
@@ -136,17 +134,19 @@ class substitution {
       const T from_after = dot<true>(has_after ? after : before, has_after ? slot::left : slot::right, row,
                                      y_ + (has_after ? after : before) * n());
       T& target = (has_before ? v_ : y_)[knot * n() + row];
-      const T kept = has_before || !starts_stage ? target : 0;
+      const T kept = has_before || at.index > 0 ? target : 0;
       target = kept - ((has_before ? from_before : 0) + (has_after ? from_after : 0));
     });
   }
 
-  // Adds what the previous stage, which began at `previous_stride`, left in y.
+  // Adds what earlier stages left in y, at the knots that the stage starting here eliminates. The chunk's
+  // last knot is not one of them, and the next chunk's block is still adding to its y.
   template <class Team>
-  RESIDUA_HOST_DEVICE void collect_from_next_chunks(Team team, level at, int previous_stride) const {
-    for_each_row(team, (at.end - at.first) >> at.index, [&](int i, int row) {
+  RESIDUA_HOST_DEVICE void collect_from_next_chunks(Team team, level at, int levels_per_stage) const {
+    const int count = smaller((at.end - at.first) >> at.index, (1 << levels_per_stage) - 1);
+    for_each_row(team, count, [&](int i, int row) {
       const int knot = at.first + (i + 1) * at.stride() - 1;
-      if (knot + previous_stride < knots()) v_[knot * n() + row] += y_[knot * n() + row];
+      if (knot + 1 < knots()) v_[knot * n() + row] += y_[knot * n() + row];
     });
   }
 

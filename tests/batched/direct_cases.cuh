@@ -1,0 +1,169 @@
+// The batched direct solver, on every path.
+#pragma once
+
+#include <catch2/catch_template_test_macros.hpp>
+#include <catch2/generators/catch_generators.hpp>
+#include <tuple>
+
+#include "batched/batch_fixture.cuh"
+#include "support/solution_checks.hpp"
+
+using direct_solvers = std::tuple<batch_tests::direct_cpu, batch_tests::direct_gpu,
+                                  batch_tests::direct_spilled, batch_tests::direct_grid>;
+#include "support/direct_solver_cases.hpp"
+
+namespace batch_tests {
+
+using tridiag::stiff_problem;
+
+template <class Route, class T>
+void check_direct(int n, int knots, tridiag::problem (*make)(int, int, unsigned) = stiff_problem) {
+  const std::vector members{with_corners(make(n, knots, 1), NAN), make(n, knots, 2)};
+  batch_fixture<T> batch(Route::side, members);
+  batched::solver<T> solver(batch.shape, Route::options());
+  INFO(solver.explain());
+  solver.solve(batch.required());
+  const auto found = batch.read();
+  for (std::size_t i = 0; i < members.size(); ++i) {
+    tridiag::check_settled<T>(members[i], found[i]);
+    CHECK(found[i].iterations <= 3);  // Refinement would hide a wrong factor, but not so quickly.
+  }
+  solver.solve(batch.required());
+  CHECK(batch.read() == found);
+}
+
+TEMPLATE_LIST_TEST_CASE("direct: every compiled size, and sizes between them", "", direct_solvers) {
+  const auto [n, knots] = GENERATE(table<int, int>({{1, 1},
+                                                    {4, 131},
+                                                    {5, 64},
+                                                    {8, 33},
+                                                    {11, 31},
+                                                    {14, 32},
+                                                    {15, 17},
+                                                    {23, 9},
+                                                    {36, 8},
+                                                    {41, 5},
+                                                    {64, 5},
+                                                    {67, 3}}));
+  check_direct<TestType, float>(n, knots);
+  check_direct<TestType, double>(n, knots);
+}
+
+TEMPLATE_LIST_TEST_CASE("direct: every knot count", "[slow]", direct_solvers) {
+  for (int knots = 1; knots <= 70; ++knots) check_direct<TestType, float>(2, knots);
+  for (int knots = 1; knots <= 20; ++knots) check_direct<TestType, float>(18, knots);
+}
+
+TEMPLATE_LIST_TEST_CASE("direct: ten thousand knots", "[slow]", direct_solvers) {
+  check_direct<TestType, double>(6, 10'000);
+  check_direct<TestType, float>(14, 10'000, tridiag::random_problem);
+}
+
+TEMPLATE_LIST_TEST_CASE("direct: the workspace grows no faster than the knots", "", direct_solvers) {
+  const auto bytes = [options = TestType::options()](std::uint32_t knots) {
+    return batched::solver<float>({14, knots}, options).workspace_bytes();
+  };
+  CHECK(bytes(10'000) <= 10 * bytes(1000));
+  CHECK(bytes(10'000) < 1.2 * sizeof(float) * batched::shape{14, 10'000}.matrix_elements());
+}
+
+TEMPLATE_LIST_TEST_CASE("direct, B2: a guess that meets the tolerance is kept", "", direct_solvers) {
+  std::vector members(3, tridiag::t4());
+  members[0].guess = {1, 2, 3, 4.0078125};
+  members[1].guess = {1, 2, 3, 5};
+  members[2].guess[1] = NAN;
+  batch_fixture<float> batch(TestType::side, members);
+  batched::systems<float> memory = batch.required();
+  memory.guess = batch.guess.span();
+  batched::solver<float>(batch.shape, TestType::options()).solve(memory, {.relative = 1e-2F});
+  const auto found = batch.read();
+  CHECK(found[0].status == residua::solve_status::converged);
+  CHECK(found[0].x == members[0].guess);
+  check_solved(members[1], found[1], 1e-6);
+  CHECK(found[2].status == residua::solve_status::non_finite);
+}
+
+TEMPLATE_LIST_TEST_CASE("direct: kept factors precondition the next systems", "", direct_solvers) {
+  const tridiag::problem first = stiff_problem(6, 70, 1);
+  tridiag::problem next = first;
+  for (int row = 0; row < next.unknowns(); ++row) matrix_entry(next, row, row) *= 1 + 1e-3 * (row % 3);
+  next.S = tridiag::scaled(next.S, 1);
+  tridiag::problem broken = first;
+  matrix_entry(broken, 9, 9) = -1;
+
+  batched::options options = TestType::options();
+  options.keep_factors = true;
+  batch_fixture<float> before(TestType::side, {first, broken});
+  batch_fixture<float> after(TestType::side, {next, next});
+  batched::solver<float> solver(before.shape, options);
+
+  solver.solve_with_kept_factors(after.required());  // There are none yet.
+  const tridiag::outcome fresh = after.read()[0];
+  tridiag::check_settled<float>(next, fresh);
+
+  solver.solve(before.required());
+  batched::systems<float> memory = after.required();
+  memory.guess = before.x.span();
+  solver.solve_with_kept_factors(memory);
+  const auto found = after.read();
+  tridiag::check_settled<float>(next, found[0]);
+  CHECK(found[0].iterations > fresh.iterations + 1);
+  CHECK(found[0].iterations < 30);
+  CHECK(found[1] == fresh);  // Its last factor failed, so it was factored again.
+
+  // A factor that overstates S makes every correction look small. One of another system is soon given up.
+  tridiag::problem overstated = next;
+  overstated.S = tridiag::scaled(next.S, 1e4);
+  batch_fixture<float> misleading(TestType::side, {overstated, stiff_problem(6, 70, 2)});
+  solver.solve(after.required(), {.max_iterations = 0});
+  solver.solve(misleading.required());
+  memory.guess = memory.x;
+  solver.solve_with_kept_factors(memory);
+  for (const tridiag::outcome& recovered : after.read()) {
+    tridiag::check_settled<float>(next, recovered);
+    CHECK(recovered.iterations <= 8 + 3);
+  }
+}
+
+TEMPLATE_LIST_TEST_CASE("direct: an x as good as float can hold succeeds, however large its residual", "",
+                        direct_solvers) {
+  constexpr int knots = 5000;
+  tridiag::values b;
+  for (int i = 0; i < knots; ++i) b.push_back(static_cast<float>(std::sin(3.0 * i / knots)));
+  const tridiag::problem system = tridiag::scalar_chain(-1, 2, b);
+  const auto found = TestType::template solve<float>(system, {});
+  CHECK(found.status == residua::solve_status::converged);
+  CHECK(found.relative_residual > 1.0 / 16);
+  CHECK(tridiag::relative_error(found.x, TestType::template solve<double>(system, {}).x) < 1e-7);
+}
+
+TEMPLATE_LIST_TEST_CASE("direct: a singular system never succeeds, and b survives a failed pivot", "",
+                        direct_solvers) {
+  // A Laplacian with free ends and integer weights is exactly singular, but its last pivot rounds either way.
+  std::vector<tridiag::problem> members;
+  for (int member = 0; member < 24; ++member) {
+    tridiag::problem system = tridiag::scalar_chain(0, 0, tridiag::values(20, 1));
+    for (int i = 1; i < 20; ++i) {
+      const double weight = 1 + (i * i + 7 * member * i) % 29;
+      matrix_entry(system, i, i) += weight;
+      matrix_entry(system, i - 1, i - 1) += weight;
+      matrix_entry(system, i, i - 1) = matrix_entry(system, i - 1, i) = -weight;
+    }
+    members.push_back(system);
+  }
+  batch_fixture<float> batch(TestType::side, members);
+  batched::systems<float> memory = batch.required();
+  memory.x = batch.b.span();
+  batched::solver<float>(batch.shape, TestType::options()).solve(memory);
+  int failed_pivots = 0;
+  for (std::size_t i = 0; const tridiag::outcome& found : batch.read()) {
+    CHECK(found.status != residua::solve_status::converged);
+    if (found.failed_knot != residua::no_knot) CHECK(batch.b.read()[20 * i] == 1);
+    failed_pivots += found.failed_knot != residua::no_knot ? 1 : 0;
+    ++i;
+  }
+  CHECK(failed_pivots > 0);
+  CHECK(failed_pivots < 24);
+}
+
+}  // namespace batch_tests

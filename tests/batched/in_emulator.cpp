@@ -1,0 +1,121 @@
+// The kernels that spread a system over several blocks, in the emulator. Each runs in different
+// orders.
+#include "simt/simt.hpp"
+// The emulator comes before any device header.
+
+#include <catch2/catch_test_macros.hpp>
+#include <catch2/generators/catch_generators.hpp>
+#include <cmath>
+#include <cstddef>
+#include <vector>
+
+#include <residua/batched/detail/cholesky_kernels.cuh>
+#include <residua/batched/detail/pcg_kernels.cuh>
+
+#include "batched/emulated_fabric.hpp"
+#include "support/solution_checks.hpp"
+
+namespace {
+
+namespace detail = residua::batched::detail;
+using tridiag::problem;
+
+struct launch_plan {
+  detail::block_work<float> work;
+  unsigned threads;
+  std::size_t shared_bytes;
+  std::size_t vector_elements = 0;
+  std::size_t factor_elements = 0;
+};
+
+template <class Body>
+tridiag::outcome run(const problem& system, residua::stop_rule<float> stop, launch_plan plan, Body body) {
+  const auto floats = [](const tridiag::values& values) {
+    return std::vector<float>(values.begin(), values.end());
+  };
+  const std::vector<float> S = floats(system.S), Pinv = floats(system.Pinv), b = floats(system.b);
+  const auto blocks = static_cast<unsigned>(plan.work.blocks_per_system);
+  std::vector<unsigned> barrier(1);
+  std::vector<tridiag::outcome> outcomes;
+  for (const unsigned seed : {1U, 2U, 3U, 4U}) {
+    std::vector<float> x(b.size(), NAN), vectors(plan.vector_elements, NAN),
+        factor(plan.factor_elements, NAN);
+    std::vector<float> totals(residua::block::detail::slot_rows * blocks, NAN);
+    residua::solve_result<float> result{};
+    plan.work.vectors = vectors.data();
+    plan.work.factors = factor.data();
+    plan.work.block_totals = totals.data();
+    plan.work.barriers = barrier.data();
+    const detail::batch_view<float> batch(
+        {static_cast<unsigned>(system.n), static_cast<unsigned>(system.knots)},
+        {.S = {S.data(), S.size()},
+         .b = {b.data(), b.size()},
+         .x = {x.data(), x.size()},
+         .results = {&result, 1},
+         .Pinv = {Pinv.data(), Pinv.size()}},
+        stop);
+    simt::launch(blocks, plan.threads, plan.shared_bytes, seed,
+                 [&](std::byte* shared) { body(batch, plan.work, shared); });
+    outcomes.push_back(tridiag::outcome::of(x, result));
+  }
+  CHECK(outcomes == std::vector(outcomes.size(), outcomes[0]));
+  return outcomes[0];
+}
+
+template <int Capacity>
+void check_spread_cholesky(int n, int knots, int blocks, int levels_per_stage) {
+  CAPTURE(Capacity, blocks, levels_per_stage);
+  using body = detail::spread_cholesky<float, Capacity>;
+  const problem system = with_corners(tridiag::stiff_problem(n, knots, 1), NAN);
+  const launch_plan plan{{.blocks_per_system = blocks, .levels_per_stage = levels_per_stage},
+                         64,
+                         body::scratch_elements * sizeof(float),
+                         body::vector_elements({n, knots}),
+                         body::factor_elements({n, knots})};
+  const tridiag::outcome found = run(system, {}, plan, body::run);
+  tridiag::check_settled<float>(system, found);
+  CHECK(found.iterations <= 2);
+}
+
+}  // namespace
+
+TEST_CASE("Cholesky over a grid, for each way of eliminating") {
+  const auto [knots, blocks, levels] = GENERATE(
+      table<int, int, int>({{1, 1, 31}, {13, 1, 31}, {16, 4, 2}, {19, 3, 1}, {23, 2, 3}, {33, 5, 2}}));
+  check_spread_cholesky<4>(3, knots, blocks, levels);
+  check_spread_cholesky<18>(5, knots, blocks, levels);
+  check_spread_cholesky<0>(3, knots, blocks, levels);
+}
+
+TEST_CASE("Cholesky in shared memory, with a padded state") {
+  using body = detail::resident_cholesky<float, 14>;
+  const int n = GENERATE(13, 14);
+  const problem system = tridiag::stiff_problem(n, 18, 1);
+  const std::size_t elements =
+      body::scratch_elements + body::factor_elements({n, 18}) + body::vector_elements({n, 18});
+  const tridiag::outcome found = run(system, {}, {{}, 128, elements * sizeof(float)}, body::run);
+  tridiag::check_settled<float>(system, found);
+  CHECK(found.iterations <= 2);
+}
+
+TEST_CASE("PCG over a grid") {
+  using body = detail::streamed_pcg<float, residua::block::detail::tiling_for<float, 8>, true>;
+  const problem system = with_corners(tridiag::random_problem(5, 21, 1), NAN);
+  const launch_plan plan{{.blocks_per_system = GENERATE(1, 3)},
+                         64,
+                         detail::slot_elements * sizeof(float),
+                         residua::block::detail::streamed_vectors * system.b.size()};
+  check_solved(system, run(system, {}, plan, body::run), 1e-5);
+}
+
+TEST_CASE("PCG over a cluster") {
+  using layout = residua::block::detail::constant_plan<float, 6, 16, 3, 2, 0>;
+  const auto [knots, blocks] = GENERATE(table<int, int>({{1, 1}, {2, 2}, {25, 2}, {33, 3}, {31, 16}}));
+  const int per_block = detail::ceil_div(knots, blocks);
+  const problem system = with_corners(tridiag::random_problem(5, knots, 1), NAN);
+  const launch_plan plan{{.blocks_per_system = blocks, .knots_per_block = per_block},
+                         32U * layout::get().warps_for(per_block),
+                         sizeof(detail::cluster_mailbox<float>) + layout::get().scratch_bytes(per_block)};
+  check_solved(system, run(system, {}, plan, detail::cluster_pcg<float, layout>::run_over<emulated_fabric>),
+               1e-5);
+}

@@ -1,0 +1,139 @@
+// block::cholesky_solver and bdsv.
+#pragma once
+
+#include <catch2/catch_template_test_macros.hpp>
+#include <catch2/generators/catch_generators.hpp>
+#include <catch2/generators/catch_generators_range.hpp>
+#include <cstdint>
+#include <limits>
+#include <tuple>
+
+#include "block/harness.cuh"
+#include "support/solution_checks.hpp"
+
+namespace cholesky_cases {
+
+using tridiag::problem;
+using tridiag::stiff_problem;
+
+enum class call : std::uint8_t { factor_and_solve, solve, refine };
+
+// The factor is in shared memory, unless there is `storage` for it.
+template <class T, int n, int knots, unsigned Threads = 0>
+struct kernel {
+  using solver = residua::block::cholesky_solver<T, n, knots, Threads>;
+  harness::operands<T> at;
+  residua::stop_rule<T> stop;
+  void* storage;
+  call what;
+
+  __device__ void operator()(std::byte* shared) const {
+    const solver cholesky{shared, storage != nullptr ? storage : shared + solver::scratch_bytes};
+    const std::int32_t failed = what == call::factor_and_solve ? cholesky.factor(at.S) : residua::no_knot;
+    auto result = what == call::refine ? cholesky.refine(at.S, at.b, at.x, stop)
+                                       : cholesky.solve(at.S, at.b, at.x, stop);
+    if (failed != result.failed_knot) result.status = {};
+    at.results[harness::rank()] = result;
+  }
+
+  static tridiag::outcome solve(const problem& system, residua::stop_rule<T> stop = {},
+                                harness::placement placement = {}, void* storage = nullptr,
+                                call what = call::factor_and_solve) {
+    harness::staged_problem<T> staged(system, solver::threads, placement);
+    harness::launch<solver::threads>(solver::threads,
+                                     solver::scratch_bytes + (storage != nullptr ? 0 : solver::storage_bytes),
+                                     kernel{staged.pointers(), stop, storage, what});
+    return staged.read();
+  }
+
+  static device_array<T> global_storage() { return device_array<T>(solver::storage_bytes / sizeof(T), NAN); }
+
+  // A second run, in another order under the emulator, must give the same bits from dirtier memory.
+  static void check_stiff_problem() {
+    problem system = stiff_problem(n, knots, n + knots);
+    const device_array<T> storage = global_storage();
+    const tridiag::outcome found = solve(system, {}, {.pads = 0}, storage.data());
+    tridiag::check_settled<T>(system, found);
+    CHECK(found.iterations <= 3);  // Refinement would hide a wrong factor, but not so quickly.
+    CHECK(solve(with_corners(system, NAN), {}, {.x_is_b = true}, storage.data()) == found);
+    tridiag::check_settled<T>(system, solve(system, {}, {.misalignment = 1}, storage.data()));
+  }
+};
+
+struct in_shared_memory {
+  template <class T, int n, int knots>
+  static tridiag::outcome solve(const problem& system, residua::stop_rule<T> stop) {
+    return kernel<T, n, knots>::solve(system, stop);
+  }
+};
+
+TEST_CASE("cholesky_solver: a knot to a warp") { kernel<float, 14, 19>::check_stiff_problem(); }
+TEST_CASE("cholesky_solver: a ragged block") { kernel<double, 7, 8, 45>::check_stiff_problem(); }
+TEST_CASE("cholesky_solver: a knot to several warps") { kernel<float, 17, 7, 128>::check_stiff_problem(); }
+TEST_CASE("cholesky_solver: 64 states", "[slow]") { kernel<double, 64, 3>::check_stiff_problem(); }
+TEST_CASE("cholesky_solver: too few threads for registers") { kernel<float, 5, 6, 7>::check_stiff_problem(); }
+
+TEST_CASE("cholesky_solver: a factor serves later kernels, other right-hand sides and nearby matrices") {
+  using keeper = kernel<float, 3, 45>;
+  const device_array<float> storage = keeper::global_storage();
+  problem system = stiff_problem(3, 45, 1);
+  const tridiag::outcome first = keeper::solve(system, {}, {}, storage.data());
+
+  system.b = stiff_problem(3, 45, 2).b;
+  tridiag::check_settled<float>(system, keeper::solve(system, {}, {}, storage.data(), call::solve));
+
+  for (int row = 0; row < system.unknowns(); ++row) matrix_entry(system, row, row) *= 1 + 1e-3 * (row % 3);
+  system.S = tridiag::scaled(system.S, 1);
+  system.guess = first.x;
+  const tridiag::outcome nearby = keeper::solve(system, {}, {}, storage.data(), call::refine);
+  tridiag::check_settled<float>(system, nearby);
+  CHECK(nearby.iterations > first.iterations);
+  CHECK(nearby.iterations < 20);
+}
+
+template <class T, int n, int knots>
+struct in_place_kernel {
+  T *S, *v;
+  int* fail;
+
+  __device__ void operator()(std::byte* shared) const {
+    residua::bdsv<T, knots, n, true>(S, v, reinterpret_cast<T*>(shared) + 1, fail);  // Only T's alignment.
+  }
+
+  static std::pair<tridiag::values, int> solve(const problem& system, dim3 block) {
+    const device_array<T> strips(with_corners(system, NAN).S);
+    device_array<T> vector(harness::padded(system.b, n, NAN));
+    device_array<int> flag(1, 7);
+    harness::launch(block, residua::bdsv_scratch_bytes<T, n>() + sizeof(T),
+                    in_place_kernel{strips.data(), vector.data(), flag.data()});
+    const std::vector<T> x = harness::unpadded(vector.read(), n, NAN);
+    return {{x.begin(), x.end()}, flag.read()[0]};
+  }
+
+  static void check(dim3 block, double sign) {
+    CAPTURE(n, knots, block.x, block.y, block.z, sign);
+    problem system = tridiag::random_problem(n, knots, 3);
+    system.S = tridiag::scaled(system.S, sign);
+    const auto [x, failed] = solve(system, block);
+    CHECK(failed == 0);
+    CHECK(tridiag::relative_error(x, dense_solution(system)) < 10 * std::numeric_limits<T>::epsilon());
+    CHECK(solve(system, block).first == x);
+
+    matrix_entry(system, n * (knots - 1), n * (knots - 1)) = 0;
+    CHECK(solve(system, block) == std::pair(system.b, 1));
+  }
+};
+
+TEMPLATE_TEST_CASE("bdsv: every block shape is right, repeats bit for bit and reports a failed pivot", "",
+                   float, double) {
+  const dim3 block = GENERATE(from_range(harness::block_shapes()));
+  in_place_kernel<TestType, 1, 1>::check(block, 1);
+  in_place_kernel<TestType, 3, 22>::check(block, -1);
+  in_place_kernel<TestType, 14, 5>::check(block, 1);
+  in_place_kernel<TestType, 19, 4>::check(block, -1);
+}
+
+}  // namespace cholesky_cases
+
+using direct_solvers = std::tuple<cholesky_cases::in_shared_memory>;
+#include "support/direct_solver_cases.hpp"

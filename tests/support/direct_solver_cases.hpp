@@ -1,0 +1,117 @@
+// Hard inputs for every direct solver.
+//
+// The including file first defines `direct_solvers`, a tuple of types that each offer
+//   template <class T, int n, int knots> static tridiag::outcome solve(const tridiag::problem&,
+//   stop_rule<T>);
+// which ignores the problem's guess and Pinv.
+#pragma once
+
+#include <algorithm>
+#include <catch2/catch_template_test_macros.hpp>
+#include <catch2/generators/catch_generators.hpp>
+#include <cmath>
+
+#include <residua/core/stop_rule.hpp>
+
+#include "support/solution_checks.hpp"
+#include "support/tridiag.hpp"
+
+namespace direct_inputs {
+
+using residua::solve_status;
+using tridiag::problem;
+using tridiag::scaled;
+using tridiag::values;
+
+inline constexpr int n = 3;
+inline constexpr int knots = 45;
+
+inline problem stiff() { return tridiag::stiff_problem(n, knots, 1); }
+
+template <class Solver, class T = float>
+tridiag::outcome solve(const problem& system, residua::stop_rule<T> stop = {}) {
+  return Solver::template solve<T, n, knots>(system, stop);
+}
+
+TEMPLATE_LIST_TEST_CASE("direct: refinement gives the correctly rounded x, which one pass does not", "",
+                        direct_solvers) {
+  const problem system = stiff();
+  const values exact = dense_solution(system);
+  const auto one_pass = solve<TestType>(system, {.max_iterations = 0});
+  CHECK(one_pass.status == solve_status::iteration_limit);
+  CHECK(tridiag::relative_error(one_pass.x, exact) > 3e-7);
+  CHECK(tridiag::relative_error(one_pass.x, exact) < 1e-3);
+  CHECK(std::abs(one_pass.residual / residual_norm(system, one_pass.x) - 1) < 1e-6);
+
+  const auto refined = solve<TestType>(with_corners(system, NAN));
+  tridiag::check_settled<float>(system, refined);
+  CHECK(refined.iterations <= 2);
+  CHECK(tridiag::relative_error(refined.x, scaled(exact, 1)) < 1e-8);
+}
+
+TEMPLATE_LIST_TEST_CASE("direct: a tolerance is met, or reported as out of reach", "", direct_solvers) {
+  const problem system = stiff();
+  const auto loose = solve<TestType>(system, {.relative = 1e-2F});
+  CHECK(loose.status == solve_status::converged);
+  CHECK(loose.iterations == 0);
+  const auto tight = solve<TestType>(system, {.relative = 1e-10F});
+  CHECK(tight.status == solve_status::stalled);
+  CHECK(std::abs(tight.residual / residual_norm(system, tight.x) - 1) < 1e-6);
+  CHECK(tridiag::relative_error(tight.x, dense_solution(system)) < 1e-7);
+}
+
+TEMPLATE_LIST_TEST_CASE("direct, B1: a zero b gives a zero x", "", direct_solvers) {
+  problem system = stiff();
+  system.b = values(system.b.size());
+  const auto found = solve<TestType>(system);
+  CHECK(found == tridiag::outcome{system.b, solve_status::converged, 0, 0, 0});
+}
+
+TEMPLATE_LIST_TEST_CASE("direct, B5, B6 and B9: sign and scale do not matter", "", direct_solvers) {
+  const auto [of_S, of_b] =
+      GENERATE(table<double, double>({{-1, -1}, {1, 1e-20}, {1, 1e20}, {1e-20, 1e-20}, {-1e20, 1e20}}));
+  problem system = stiff();
+  system.S = scaled(system.S, of_S);
+  system.b = scaled(system.b, of_b);
+  tridiag::check_settled<float>(system, solve<TestType>(system));
+}
+
+TEMPLATE_LIST_TEST_CASE("direct, B7: NaN or Inf in an input is reported at once", "", direct_solvers) {
+  problem system = stiff();
+  const int place = GENERATE(0, 1, 2, 3);
+  double* const places[] = {&matrix_entry(system, 7, 7), &matrix_entry(system, 7, 10),
+                            &matrix_entry(system, 10, 7), &system.b[7]};
+  *places[place] = GENERATE(NAN, INFINITY);
+  const auto found = solve<TestType>(system);
+  CHECK(found.status == solve_status::non_finite);
+  CHECK(found.iterations == 0);
+}
+
+TEMPLATE_LIST_TEST_CASE("direct, B8: a failed pivot is reported with its knot", "", direct_solvers) {
+  const int knot = GENERATE(0, 6, 15, 31, 44);
+  problem system = stiff();
+  matrix_entry(system, knot * n + 1, knot * n + 1) = GENERATE(0.0, -5.0);
+  const auto found = solve<TestType>(system);
+  CHECK(found.status == solve_status::breakdown);
+  CHECK(found.failed_knot == knot);
+  CHECK(found.x == values(system.b.size()));
+  CHECK(found.relative_residual == 1);
+}
+
+TEMPLATE_LIST_TEST_CASE("direct: what float cannot factor asks for double, which can", "", direct_solvers) {
+  problem system = stiff();
+  std::ranges::fill(system.S, 0);
+  for (int row = 0; row < n * knots; ++row) matrix_entry(system, row, row) = 1;
+  // The second pivot of this block is 1, and lies in the 25th bit of its entry.
+  const int first = 20 * n;
+  matrix_entry(system, first, first + 1) = matrix_entry(system, first + 1, first) = 4096;
+  matrix_entry(system, first + 1, first + 1) = 4096.0 * 4096 + 1;
+  const auto in_float = solve<TestType>(system);
+  CHECK(in_float.status == solve_status::needs_double);
+  CHECK(in_float.failed_knot == 20);
+  const auto in_double = solve<TestType, double>(system);
+  CHECK(in_double.status == solve_status::converged);
+  CHECK(tridiag::relative_error(in_double.x, dense_solution(system)) < 1e-8);
+}
+
+}  // namespace direct_inputs
