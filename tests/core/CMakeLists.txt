@@ -9,6 +9,9 @@ target_compile_definitions(core_host_tests PRIVATE RESIDUA_SIMULATED_DEVICE)
 residua_add_test(core_device_tests
   SOURCES ${dual_vector_cases} machine/gpu.cu algebra_device.cu LIBRARIES Threads::Threads)
 
+residua_add_test(core_fast_math_tests SOURCES fast_math.cpp)
+target_compile_options(core_fast_math_tests PRIVATE -ffast-math)
+
 add_test(NAME coherence_example COMMAND coherence)
 set_tests_properties(coherence_example PROPERTIES PASS_REGULAR_EXPRESSION
   "(stays on the host.*0 up, 0 down.x.0. = 3|both +1 up, 1 down.x.0. = 81).refused: dual_vector")

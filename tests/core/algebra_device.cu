@@ -90,11 +90,28 @@ TEST_CASE("The algebra can be captured, and a replay reads its factors anew") {
     ops.dot(x, x, factor);
     ops.scale(0.5, x);
   });
+  CHECK_REFUSED(x.to_vector(stream), "not known to carry its replays");
+  x.replay_on(stream);
+  factor.replay_on(stream);
   launch(stream);
+  CHECK_REFUSED(ops.sum(x), "not known to carry its replays");
+  ops.use_stream(stream);
+  CHECK(ops.sum(x) == 6);
   CHECK(x.to_vector(stream) == floats{2, 4});
   launch(stream);
   CHECK(x.to_vector(stream) == floats{7, 14});
   CHECK(factor.to_vector(stream) == floats{980});
+}
+
+TEST_CASE("V16: a span of another device is refused") {
+  const machine::device device;
+  if (machine::device_count() < 2) SKIP("needs two CUDA devices");
+  vector x{1, 2, 3};
+  machine::memory::select_device(1);
+  const auto elsewhere = x.read(cuda::stream_ref{}).span();
+  machine::memory::select_device(0);
+  residua::device_algebra ops(cuda::stream_ref{});
+  CHECK_REFUSED(ops.sum(elsewhere), "the memory of device 1");
 }
 
 TEST_CASE("V13: an algebra is refused after a device reset, and can still be destroyed", "[slow]") {

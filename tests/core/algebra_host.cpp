@@ -2,6 +2,7 @@
 #include <complex>
 #include <cstdint>
 #include <span>
+#include <stdexcept>
 #include <vector>
 
 #include <residua/algebra.hpp>
@@ -49,4 +50,13 @@ TEST_CASE("A long float sum does not drift") {
   residua::host_algebra ops;
   constexpr std::size_t size = std::size_t{1} << 20;
   CHECK(ops.sum(std::vector(size, 0.1F)) == 0.1F * size);
+}
+
+TEST_CASE("A transform that throws leaves its output with no values") {
+  residua::host_algebra ops{};
+  const residua::dual_vector<float> x{1, 2, 3};
+  residua::dual_vector<float> y{4, 5, 6};
+  const auto partial = [](float value) { return value < 2 ? value : throw std::domain_error("too large"); };
+  CHECK_THROWS_AS(ops.transform(partial, y, x), std::domain_error);
+  CHECK(y.state() == residua::coherence::empty);
 }

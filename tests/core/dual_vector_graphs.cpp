@@ -1,6 +1,8 @@
 // A dual vector in the capture and the replay of graphs.
 #include <catch2/catch_test_macros.hpp>
 #include <catch2/generators/catch_generators.hpp>
+#include <optional>
+#include <stdexcept>
 
 #include "core/machine/machine.hpp"
 #include "core/refusal.hpp"
@@ -122,6 +124,115 @@ TEST_CASE("V15: a capture survives the accesses that it refuses, and the use of 
   CHECK_FALSE(on_host.captured());
 }
 
+TEST_CASE("V14: eager access beside a graph needs the stream of the replays") {
+  const machine::device device;
+  const machine::stream stream, other;
+  vector x = counted_on_device(3, stream);
+  const auto launch = machine::capture(stream, [&] {
+    machine::stall(stream, 2000);
+    machine::add(10, x.modify(stream).span(), stream);
+  });
+  launch(stream);
+  CHECK_REFUSED(x.to_vector(other), "not known to carry its replays");
+  CHECK_REFUSED(x.read(other), "not known to carry its replays");
+  CHECK_REFUSED(vector(x, other), "not known to carry its replays");
+  CHECK_REFUSED(x.assign(floats{4, 5, 6}, other), "not known to carry its replays");
+  CHECK(x.to_vector(stream) == floats{11, 12, 13});
+
+  machine::stall(stream);
+  machine::add(100, x.modify(stream).span(), stream);
+  x.replay_on(other);
+  launch(other);
+  CHECK_REFUSED(x.to_vector(stream), "not known to carry its replays");
+  CHECK(x.to_vector(other) == floats{121, 122, 123});
+}
+
+TEST_CASE("V14: what a graph reads is read on any stream, and written on that of the replays") {
+  const machine::device device;
+  const machine::stream stream, other;
+  vector x = counted_on_device(3, stream);
+  vector y = counted_on_device(3, stream);
+  const auto launch = machine::capture(stream, [&] {
+    machine::memory::copy(y.overwrite(stream).span().data(), x.read(stream).span().data(), 12, stream);
+  });
+  CHECK(x.to_vector(other) == floats{1, 2, 3});
+  CHECK_REFUSED(x.modify(other), "graph reads this vector, and this stream is not known");
+  machine::add(10, x.modify(stream).span(), stream);
+  launch(stream);
+  CHECK(y.to_vector(stream) == floats{11, 12, 13});
+}
+
+TEST_CASE("V14: the eager work of a guard that ends inside a capture is not forgotten") {
+  const machine::device device;
+  const machine::stream stream, other;
+  vector x = counted_on_device(3, stream);
+  auto guard = x.modify(stream);
+  machine::stall(stream);
+  machine::add(10, guard.span(), stream);
+  const auto launch = machine::capture(stream, [&] {
+    machine::add(100, guard.span(), stream);
+    guard.release();
+  });
+  CHECK_REFUSED(x.to_vector(other), "taken before a capture and released inside it");
+  CHECK_REFUSED(x.replay_on(other), "taken before a capture and released inside it");
+  CHECK_REFUSED(x.end_replays(other), "taken before a capture and released inside it");
+  x.prefetch(stream);
+  x.replay_on(other);
+  launch(other);
+  x.end_replays(other);
+  CHECK(x.to_vector() == floats{111, 112, 113});
+}
+
+TEST_CASE("V12: a captured vector may be destroyed under its replay, and during another capture") {
+  const machine::device device;
+  const machine::stream stream, other;
+  std::optional<vector> x(vector({4, 5, 6}, {.pinned = true}));
+  x->prefetch(stream);
+  vector y = counted_on_device(3, stream);
+  vector z = counted_on_device(3, other);
+  const auto launch = machine::capture(stream, [&] {
+    machine::stall(stream);
+    machine::memory::copy(y.overwrite(stream).span().data(), x->read(stream).span().data(), 12, stream);
+  });
+  launch(stream);
+  const auto launch_other = machine::capture(other, [&] {
+    x.reset();
+    machine::add(10, z.modify(other).span(), other);
+  });
+  const vector successor = counted_on_device(3, other);  // Would take the memory if it were free.
+  launch_other(other);
+  machine::synchronize();
+  CHECK(y.to_vector(stream) == floats{4, 5, 6});
+  CHECK(z.to_vector(other) == floats{11, 12, 13});
+}
+
+TEST_CASE("A copy that names no stream runs once, and is not in the graph") {
+  const machine::device device;
+  const machine::stream stream;
+  vector x = counted_on_device(3, stream);
+  vector previous;
+  const auto launch = machine::capture(stream, [&] {
+    previous = x;
+    machine::add(10, x.modify(stream).span(), stream);
+  });
+  launch(stream);
+  launch(stream);
+  CHECK(x.to_vector(stream) == floats{21, 22, 23});
+  CHECK(previous.to_vector() == floats{1, 2, 3});
+}
+
+TEST_CASE("An overwrite that throws inside a capture has not run, and keeps the values") {
+  const machine::device device;
+  const machine::stream stream;
+  vector x = counted_on_device(3, stream);
+  const auto fail = [&] {
+    const auto guard = x.overwrite(stream);
+    throw std::domain_error("cut short");
+  };
+  machine::capture(stream, [&] { CHECK_THROWS_AS(fail(), std::domain_error); });
+  CHECK(x.to_vector(stream) == floats{1, 2, 3});
+}
+
 #ifndef RESIDUA_SIMULATED_DEVICE
 TEST_CASE("V10: the streams of one capture are ordered too") {
   const machine::device device;
@@ -140,6 +251,8 @@ TEST_CASE("V10: the streams of one capture are ordered too") {
       machine::add(1, x.modify(branch).span(), branch);
       link(branch, origin);
     });
+    if (first == 10) CHECK_REFUSED(x.to_vector(branch), "not known to carry its replays");
+    x.replay_on(origin);
     launch(origin);
     CHECK(x.to_vector(origin) == floats{first + 1, first + 2, first + 3});
   }

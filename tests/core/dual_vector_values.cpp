@@ -8,6 +8,7 @@
 #include <list>
 #include <numeric>
 #include <ranges>
+#include <stdexcept>
 #include <utility>
 
 #include <residua/core/backend.hpp>
@@ -63,6 +64,7 @@ TEST_CASE("Vectors are made from values and ranges of any trivially copyable typ
     float weights[2];
   };
   CHECK(dual_vector(2, record{4, {5, 6}}).read(host)[1].weights[1] == 6);
+  CHECK(dual_vector<std::complex<float>>(3, {1, 0}).read(host)[2] == std::complex(1.0F, 0.0F));
   CHECK_REFUSED(dual_vector<double>(SIZE_MAX / 4), "do not fit");
 }
 
@@ -80,6 +82,40 @@ TEST_CASE("A vector that was never written cannot be read") {
   x.resize(5);
   CHECK(vector(x).state() == coherence::empty);
   CHECK(x.footprint().host_bytes + x.footprint().device_bytes == 0);
+}
+
+TEST_CASE("An overwrite that an exception cuts short leaves no values") {
+  const machine::device device;
+  const machine::stream stream;
+  vector x = counted_on_device(3, stream);
+  const auto fail_under = [](auto /*guard*/) { throw std::domain_error("cut short"); };
+  CHECK_THROWS_AS(fail_under(x.modify(stream)), std::domain_error);
+  CHECK(x.to_vector(stream) == floats{1, 2, 3});
+
+  SECTION("On the host") { CHECK_THROWS_AS(fail_under(x.overwrite(host)), std::domain_error); }
+  SECTION("On the device") { CHECK_THROWS_AS(fail_under(x.overwrite(stream)), std::domain_error); }
+  CHECK(x.state() == coherence::empty);
+  CHECK_REFUSED(x.read(host), "cut the last overwrite short");
+  CHECK_REFUSED(x.read(stream), "cut the last overwrite short");
+  machine::count_from(4, x.overwrite(stream).span(), stream);
+  CHECK(x.to_vector() == floats{4, 5, 6});
+}
+
+TEST_CASE("A vector of bool is read from the device") {
+  const machine::device device;
+  const machine::stream stream;
+  residua::dual_vector<bool, machine::memory> x{true, false, true};
+  x.modify(stream).release();
+  CHECK(x.to_vector(stream) == std::vector{true, false, true});
+}
+
+TEST_CASE("Assignment takes the options with the values") {
+  vector x({1, 2, 3}, {.checked = true});
+  const vector y({4, 5}, {.pinned = true});
+  x = y;
+  CHECK(x.options().pinned);
+  CHECK_FALSE(x.options().checked);
+  CHECK(x.to_vector() == floats{4, 5});
 }
 
 TEST_CASE("V1: every host reader sees what a kernel wrote") {

@@ -106,6 +106,22 @@ TEST_CASE("The hyperbola does not cancel for small differences, nor depend on un
   CHECK(std::abs(residua::hyperbola(4 * unit).weight(static_cast<float>(3 * unit)) - 0.8F) <= 1e-6F);
 }
 
+TEST_CASE("The hyperbola's value does not overflow on the way") {
+  using residua::hyperbola;
+  CHECK(std::abs(hyperbola(100).value(1e20F) / 1e22F - 1) <= 1e-6F);
+  CHECK(std::abs(hyperbola(1e-20).value(-1.0F) / 1e-20F - 1) <= 1e-6F);
+  CHECK(std::abs(hyperbola(1e10).value(1e20F) / 1e30F - 1) <= 1e-6F);
+  const residua::complex<float> t(3e20F, -4e20F);
+  CHECK(std::abs(hyperbola(1e10).value(t) / 5e30F - 1) <= 1e-6F);
+  CHECK(std::abs(hyperbola(1e-20).value(t) / 5 - 1) <= 1e-6F);
+}
+
+TEST_CASE("A penalty takes a temporary algebra") {
+  const dual_vector<float> x{0, 2, 6};
+  CHECK(residua::roughness_penalty(residua::image_shape(3), 1).value(residua::host_algebra{}, x) == 10);
+  CHECK(residua::tikhonov_penalty(1).value(residua::host_algebra{}, x) == 20);
+}
+
 TEST_CASE("Bad shapes, parameters and operands are refused") {
   const residua::image_shape shape(3, 2);
   const int negative = -3;

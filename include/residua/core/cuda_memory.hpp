@@ -6,7 +6,9 @@
 #include <cstddef>
 #include <cstdint>
 #include <cuda/stream_ref>
+#include <memory>
 #include <string>
+#include <utility>
 
 #include <residua/core/detail/cuda_context.hpp>
 #include <residua/core/error.hpp>
@@ -44,6 +46,7 @@ struct cuda_memory {
   }
   /// Frees what a device reset left behind: it spares pool memory.
   static void deallocate_after_reset(void* memory) {
+    const detail::relaxed_capture relaxed;
     if (has_pool()) check_cuda(cudaFree(memory), "freeing device memory");
   }
 
@@ -82,6 +85,28 @@ struct cuda_memory {
     unsigned long long id = 0;
     check_cuda(cudaStreamGetCaptureInfo(stream.get(), &status, &id), "identifying a capture");
     return id;
+  }
+  /// Keeps `token` until the graph that `stream` is capturing, its instances and their launches are all gone.
+  /// A thread of CUDA's drops it some time later, and may make no CUDA call.
+  static void keep_with_graph(cuda::stream_ref stream, std::shared_ptr<void> token) {
+    using holder = std::shared_ptr<void>;
+    cudaStreamCaptureStatus status = cudaStreamCaptureStatusNone;
+    cudaGraph_t graph = nullptr;
+    check_cuda(cudaStreamGetCaptureInfo(stream.get(), &status, nullptr, &graph), "identifying a capture");
+    if (status != cudaStreamCaptureStatusActive) return;  // An invalidated capture yields no graph.
+
+    const detail::relaxed_capture relaxed;
+    const cudaHostFn_t drop = [](void* held) { delete static_cast<holder*>(held); };
+    auto* const held = new holder(std::move(token));
+    cudaUserObject_t object = nullptr;
+    cudaError_t code = cudaUserObjectCreate(&object, held, drop, 1, cudaUserObjectNoDestructorSync);
+    if (code == cudaSuccess) {
+      code = cudaGraphRetainUserObject(graph, object, 1, cudaGraphUserObjectMove);
+      if (code != cudaSuccess) detail::discard(cudaUserObjectRelease(object, 1));
+    } else {
+      delete held;
+    }
+    check_cuda(code, "tying a vector to a graph");
   }
   /// Unlike its handle, which may be reused, a stream's id is unique for the life of the process.
   static std::uint64_t stream_id(cuda::stream_ref stream) {

@@ -39,7 +39,7 @@ namespace residua {
 /// Graphs: a guard that is held from before a capture until after the last launch covers the replays like any
 /// other work on its stream. A guard taken *during* a capture needs a vector that is current on the device,
 /// and leaves it `captured()`. From then until `end_replays`, host access that a replay could make wrong is
-/// refused; `to_vector(stream)` and `assign(values, stream)` remain.
+/// refused; `to_vector(stream)` and `assign(values, stream)` remain, on the stream of the replays.
 template <class T, class Memory = cuda_memory>
 class dual_vector {
   static_assert(std::is_trivially_copyable_v<T> && !std::is_const_v<T>, "elements are moved as bytes");
@@ -52,6 +52,7 @@ class dual_vector {
   dual_vector() noexcept = default;
 
   /// `size` elements with no values and, as yet, no memory.
+  template <class = void>  // Yields to the next constructor where braces, as in (n, {1, 0}), suit both.
   explicit dual_vector(std::size_t size, vector_options options = {})
       : mirror_(std::make_shared<mirror>(bytes_of(size), options)) {}
 
@@ -75,7 +76,7 @@ class dual_vector {
   }
 
   /// Copies the current sides and the options, with no transfer. A device copy follows the source's last
-  /// write.
+  /// write. It is never part of a capture: it runs once, at the call.
   dual_vector(const dual_vector& other) : mirror_(other.clone(std::nullopt)) {}
 
   /// As above, with the device copy enqueued on `stream`.
@@ -84,7 +85,8 @@ class dual_vector {
   /// Leaves `other` with size 0. Its guards follow the values.
   dual_vector(dual_vector&& other) noexcept = default;
 
-  /// Assignment is a write: it is refused while this vector has a guard or is captured.
+  /// Assignment is a write: it is refused while this vector has a guard or is captured. The options come with
+  /// the values, and so do the counters, which a copy starts from zero.
   dual_vector& operator=(const dual_vector& other) {
     if (this != &other) *this = dual_vector(other);
     return *this;
@@ -99,6 +101,7 @@ class dual_vector {
   }
 
   /// Device memory is freed in stream order, after the work that guards covered. A transfer is waited for.
+  /// That of a captured vector is kept until its graphs are gone.
   ~dual_vector() = default;
 
   /// Guards and graphs follow the values.
@@ -161,8 +164,15 @@ class dual_vector {
     mirror_ = mirror_->resized(bytes_of(new_size));
   }
 
-  /// Whether a graph holds the device address. The vector must outlive that graph's replays.
+  /// Whether a graph holds the device address.
   [[nodiscard]] bool captured() const { return mirror_ && mirror_->captured(); }
+
+  /// Declares that replays are launched on `stream`, not on the one that captured this vector, and orders it
+  /// after the vector's eager work. Replays on any other stream must have finished. Lasts until
+  /// `end_replays`.
+  void replay_on(cuda::stream_ref stream) const {
+    if (mirror_) mirror_->replay_on(stream);
+  }
 
   /// Declares that the last replay has been launched, on `stream`. Later access is ordered after it.
   void end_replays(cuda::stream_ref stream) {
@@ -192,9 +202,16 @@ class dual_vector {
   }
 
   [[nodiscard]] std::vector<T> snapshot(std::optional<cuda::stream_ref> stream, bool counted) const {
-    std::vector<T> values(size());
+    // std::vector<bool> packs its elements, so they pass through bytes.
+    constexpr bool packed = std::same_as<T, bool>;
+    static_assert(!packed || sizeof(T) == 1);
+    std::vector<std::conditional_t<packed, unsigned char, T>> values(size());
     if (mirror_) mirror_->copy_out(reinterpret_cast<std::byte*>(values.data()), stream, counted);
-    return values;
+    if constexpr (packed) {
+      return std::vector<T>(values.begin(), values.end());
+    } else {
+      return values;
+    }
   }
 
   std::shared_ptr<mirror> mirror_;  // Shared with the guards. Null stands for size 0.

@@ -5,6 +5,7 @@
 #include <cstddef>
 #include <cuda/std/span>
 #include <cuda/stream_ref>
+#include <exception>
 #include <memory>
 #include <string>
 #include <utility>
@@ -24,6 +25,9 @@ class dual_vector;
 ///
 /// A host guard is a contiguous range. A device guard covers the work enqueued on its stream during its life,
 /// and orders all later access after that work. The stream must outlive the guard; the vector need not.
+///
+/// An overwrite guard that an exception destroys may not have written everything, so it leaves the vector
+/// with no values. Release it as soon as the writing is done.
 template <class T, class Side, class Memory = cuda_memory>
 class guard {
   static constexpr bool on_host = std::same_as<Side, host_t>;
@@ -33,7 +37,8 @@ class guard {
       : owner_(std::move(other.owner_)),
         elements_(std::exchange(other.elements_, {})),
         side_(other.side_),
-        purpose_(other.purpose_) {}
+        lease_(other.lease_),
+        exceptions_(other.exceptions_) {}
 
   guard& operator=(guard&& other) noexcept {
     if (this == &other) return *this;
@@ -41,7 +46,8 @@ class guard {
     owner_ = std::move(other.owner_);
     elements_ = std::exchange(other.elements_, {});
     side_ = other.side_;
-    purpose_ = other.purpose_;
+    lease_ = other.lease_;
+    exceptions_ = other.exceptions_;
     return *this;
   }
 
@@ -49,7 +55,11 @@ class guard {
 
   /// Ends the access before the end of the scope, and leaves the guard with no elements.
   void release() noexcept {
-    if (owner_) owner_->release(side_, purpose_);
+    if (owner_) {
+      const bool cut_short =
+          lease_.purpose == detail::intent::overwrite && std::uncaught_exceptions() > exceptions_;
+      owner_->release(side_, lease_, cut_short);
+    }
     owner_.reset();
     elements_ = {};
   }
@@ -99,15 +109,17 @@ class guard {
   friend class dual_vector<std::remove_const_t<T>, Memory>;
 
   guard(std::shared_ptr<detail::mirror<Memory>> owner, Side side, detail::intent purpose)
-      : owner_(std::move(owner)), side_(side), purpose_(purpose) {
-    if (owner_)
-      elements_ = {reinterpret_cast<T*>(owner_->acquire(side, purpose)), owner_->bytes() / sizeof(T)};
+      : owner_(std::move(owner)), side_(side) {
+    if (!owner_) return;
+    lease_ = owner_->acquire(side, purpose);
+    elements_ = {reinterpret_cast<T*>(lease_.memory), owner_->bytes() / sizeof(T)};
   }
 
   std::shared_ptr<detail::mirror<Memory>> owner_;
   cuda::std::span<T> elements_;
   Side side_;
-  detail::intent purpose_;
+  detail::lease lease_;
+  int exceptions_ = std::uncaught_exceptions();
 };
 
 /// A guard of the host side.

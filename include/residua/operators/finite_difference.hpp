@@ -78,13 +78,13 @@ class finite_difference {
 
   /// y = C x
   template <class Algebra, detail::numbers X, detail::operand_of<detail::element_t<X>> Y>
-  void apply(Algebra& ops, const X& x, Y&& y) const {
+  void apply(Algebra&& ops, const X& x, Y&& y) const {
     multiply<false>(ops, "finite_difference::apply", x, y);
   }
 
   /// y = C^H v
   template <class Algebra, detail::numbers V, detail::operand_of<detail::element_t<V>> Y>
-  void apply_adjoint(Algebra& ops, const V& v, Y&& y) const {
+  void apply_adjoint(Algebra&& ops, const V& v, Y&& y) const {
     multiply<true>(ops, "finite_difference::apply_adjoint", v, y);
   }
 

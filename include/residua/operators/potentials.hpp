@@ -65,19 +65,30 @@ struct quadratic {
 };
 
 /// psi = delta^2 (q - 1) with q = sqrt(1 + |t / delta|^2): quadratic below delta and linear above it, which
-/// preserves edges. |t / delta|^2 must not overflow.
+/// preserves edges. For the weight, |t / delta|^2 must not overflow.
 class hyperbola {
  public:
   /// Throws `usage_error` unless `delta` is positive and finite.
-  explicit hyperbola(double delta) : inverse_delta_(1 / delta) {
+  explicit hyperbola(double delta) : delta_(delta), inverse_delta_(1 / delta) {
     detail::require_parameter(delta > 0 && std::isnormal(delta),
                               "hyperbola: delta must be positive and finite", delta);
   }
 
-  /// Computed as |t|^2 / (1 + q), which does not cancel for small t.
+  /// Computed as |t|^2 / (1 + q), which does not cancel for small t. Dividing before the second factor keeps
+  /// |t|^2 from overflowing where the value does not.
   template <number T>
   [[nodiscard]] RESIDUA_HOST_DEVICE real_t<T> value(T t) const {
-    return squared_magnitude(t) / (1 + cuda::std::sqrt(q_squared(t)));
+    using real = real_t<T>;
+    const real q2 = q_squared(t);
+    // Out here psi is delta |t| to within the rounding of a double, and q^2 may have overflowed.
+    const bool linear = q2 > static_cast<real>(1e34);
+    if constexpr (real_number<T>) {
+      return linear ? static_cast<real>(delta_) * cuda::std::fabs(t) : t / (1 + cuda::std::sqrt(q2)) * t;
+    } else {
+      if (linear) return static_cast<real>(delta_) * cuda::std::hypot(t.real(), t.imag());
+      const real share = 1 / (1 + cuda::std::sqrt(q2));
+      return share * t.real() * t.real() + share * t.imag() * t.imag();
+    }
   }
 
   template <number T>
@@ -92,6 +103,7 @@ class hyperbola {
     return 1 + squared_magnitude(t * static_cast<real_t<T>>(inverse_delta_));
   }
 
+  double delta_;
   double inverse_delta_;
 };
 

@@ -94,11 +94,11 @@ class roughness_penalty {
   /// R(x)
   template <class Algebra, detail::numbers X, detail::operand_of<result_t<X>> Result>
     requires potential_for<Potential, detail::element_t<X>>
-  void value(Algebra& ops, const X& x, Result&& result) const {
+  void value(Algebra&& ops, const X& x, Result&& result) const {
     sum(ops, "roughness_penalty::value", detail::roughness_value<Potential>{potential_}, result, x);
   }
   template <class Algebra, detail::numbers X>
-  [[nodiscard]] result_t<X> value(Algebra& ops, const X& x) const {
+  [[nodiscard]] result_t<X> value(Algebra&& ops, const X& x) const {
     detail::returned<result_t<X>> result;
     value(ops, x, result);
     return result.value;
@@ -107,7 +107,7 @@ class roughness_penalty {
   /// g = beta * sum over d of C_d^H (omega(C_d x) C_d x). It must not be x.
   template <class Algebra, detail::numbers X, detail::operand_of<detail::element_t<X>> G>
     requires potential_for<Potential, detail::element_t<X>>
-  void gradient(Algebra& ops, const X& x, G&& g) const {
+  void gradient(Algebra&& ops, const X& x, G&& g) const {
     constexpr std::string_view name = "roughness_penalty::gradient";
     detail::require_size(name, "an image", shape_.pixels(), x, g);
     const detail::roughness_gradient<Potential, result_t<X>> function{potential_,
@@ -124,12 +124,12 @@ class roughness_penalty {
   template <class Algebra, detail::numbers X, detail::operand_of<detail::element_t<X>> P,
             detail::operand_of<result_t<X>> Result>
     requires potential_for<Potential, detail::element_t<X>>
-  void curvature(Algebra& ops, const X& x, const P& p, Result&& result) const {
+  void curvature(Algebra&& ops, const X& x, const P& p, Result&& result) const {
     sum(ops, "roughness_penalty::curvature", detail::roughness_curvature<Potential>{potential_}, result, x,
         p);
   }
   template <class Algebra, detail::numbers X, detail::operand_of<detail::element_t<X>> P>
-  [[nodiscard]] result_t<X> curvature(Algebra& ops, const X& x, const P& p) const {
+  [[nodiscard]] result_t<X> curvature(Algebra&& ops, const X& x, const P& p) const {
     detail::returned<result_t<X>> result;
     curvature(ops, x, p, result);
     return result.value;

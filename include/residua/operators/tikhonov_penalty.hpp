@@ -28,11 +28,11 @@ class tikhonov_penalty {
 
   /// R(x)
   template <class Algebra, detail::numbers X, detail::operand_of<result_t<X>> Result>
-  void value(Algebra& ops, const X& x, Result&& result) const {
+  void value(Algebra&& ops, const X& x, Result&& result) const {
     sum_squares(ops, "tikhonov_penalty::value", beta_ / 2, x, result);
   }
   template <class Algebra, detail::numbers X>
-  [[nodiscard]] result_t<X> value(Algebra& ops, const X& x) const {
+  [[nodiscard]] result_t<X> value(Algebra&& ops, const X& x) const {
     detail::returned<result_t<X>> result;
     value(ops, x, result);
     return result.value;
@@ -40,7 +40,7 @@ class tikhonov_penalty {
 
   /// g = beta x
   template <class Algebra, detail::numbers X, detail::operand_of<detail::element_t<X>> G>
-  void gradient(Algebra& ops, const X& x, G&& g) const {
+  void gradient(Algebra&& ops, const X& x, G&& g) const {
     detail::require_equal_sizes("tikhonov_penalty::gradient", x, g);
     ops.transform(detail::element::scale<result_t<X>>{{static_cast<result_t<X>>(beta_)}}, g, x);
   }
@@ -48,13 +48,13 @@ class tikhonov_penalty {
   /// beta |p|^2, whatever the values of x.
   template <class Algebra, detail::numbers X, detail::operand_of<detail::element_t<X>> P,
             detail::operand_of<result_t<X>> Result>
-  void curvature(Algebra& ops, const X& x, const P& p, Result&& result) const {
+  void curvature(Algebra&& ops, const X& x, const P& p, Result&& result) const {
     constexpr std::string_view name = "tikhonov_penalty::curvature";
     detail::require_equal_sizes(name, x, p);
     sum_squares(ops, name, beta_, p, result);
   }
   template <class Algebra, detail::numbers X, detail::operand_of<detail::element_t<X>> P>
-  [[nodiscard]] result_t<X> curvature(Algebra& ops, const X& x, const P& p) const {
+  [[nodiscard]] result_t<X> curvature(Algebra&& ops, const X& x, const P& p) const {
     detail::returned<result_t<X>> result;
     curvature(ops, x, p, result);
     return result.value;

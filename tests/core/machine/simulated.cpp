@@ -17,6 +17,8 @@ device::device() { allocations_before = runtime::get().allocations.size(); }
 
 device::~device() {
   synchronize();
+  residua::detail::retired_sides<memory>::sweep();
+  synchronize();
   for (const std::string& fault : std::exchange(runtime::get().faults, {})) FAIL_CHECK(fault);
   CHECK(runtime::get().allocations.size() <= allocations_before);
   CHECK(runtime::get().pinned.empty());
@@ -48,6 +50,8 @@ std::function<void(cuda::stream_ref)> capture(cuda::stream_ref on, const std::fu
   simulated::queue_of(on).capture_id = ++runtime::get().calls;
   const auto& items = recording.emplace();
   enqueue();
+  // The last item of the graph, and of each launch, owns what the graph keeps.
+  simulated::enqueue(on, [kept = std::exchange(simulated::queue_of(on).kept_with_graph, {})] {});
   auto launch = [graph = items](cuda::stream_ref target) {
     for (const simulated::work& item : graph) simulated::enqueue(target, item);
   };

@@ -12,6 +12,7 @@
 #include <optional>
 #include <set>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include <residua/core/error.hpp>
@@ -26,6 +27,7 @@ struct queue {
   bool destroyed = false;
   std::optional<std::vector<work>> capture;
   std::uint64_t capture_id = 0;
+  std::vector<std::shared_ptr<void>> kept_with_graph;
 
   /// Runs the first `count` items, and whatever they wait for, but nothing else.
   void run_until(std::size_t count) {
@@ -149,6 +151,9 @@ struct memory {
   static void destroy_stream(cudaStream_t stream) { queue_of(stream).destroyed = true; }
   static bool is_capturing(cuda::stream_ref stream) { return queue_of(stream).capture.has_value(); }
   static std::uint64_t capture_id(cuda::stream_ref stream) { return queue_of(stream).capture_id; }
+  static void keep_with_graph(cuda::stream_ref stream, std::shared_ptr<void> token) {
+    queue_of(stream).kept_with_graph.push_back(std::move(token));
+  }
   static std::uint64_t stream_id(cuda::stream_ref stream) {
     return reinterpret_cast<std::uintptr_t>(&eager_queue_of(stream, "asking for an id"));
   }

@@ -4,7 +4,10 @@
 #include <algorithm>
 #include <cstddef>
 #include <cstdint>
+#include <cuda/stream_ref>
+#include <optional>
 #include <string>
+#include <vector>
 
 #include <residua/core/coherence.hpp>
 #include <residua/core/error.hpp>
@@ -29,11 +32,40 @@ class access_rules {
 
   /// The further rule for an access that names no stream, and so cannot be ordered with replays.
   void admit_without_stream(intent purpose) const {
-    if (graphs_ == graph_use::write || (graphs_ == graph_use::read && purpose != intent::read)) {
+    if (conflicts_with_graph(purpose)) {
       refuse_access(std::string("a captured graph ") + (graph_writes() ? "writes" : "reads") +
                     " this vector and may be replayed at any time; name the stream of the replays, as in "
                     "to_vector(stream) and assign(values, stream), or call end_replays(stream) first");
     }
+  }
+
+  [[nodiscard]] bool conflicts_with_graph(intent purpose) const noexcept {
+    return graph_writes() || (captured() && purpose != intent::read);
+  }
+
+  /// The further rule for eager work that conflicts with a graph: only its own stream orders it with replays.
+  void admit_beside_replays(cuda::stream_ref stream) const {
+    require_marked_work();
+    if (named_stream_ ? named_stream_ == stream.get() : capturing_stream_ == stream.get()) return;
+    refuse_access(std::string("a captured graph ") + (graph_writes() ? "writes" : "reads") +
+                  " this vector, and this stream is not known to carry its replays; use the one that does, "
+                  "name it with replay_on(stream), or call end_replays(stream) first");
+  }
+
+  /// No event can mark the eager work of a guard that ends inside a capture. Only its stream follows that
+  /// work.
+  void note_unmarked_work(cuda::stream_ref stream) {
+    if (!has_unmarked_work(stream)) unmarked_.push_back(stream.get());
+  }
+  [[nodiscard]] bool has_unmarked_work(cuda::stream_ref stream) const noexcept {
+    return std::ranges::find(unmarked_, stream.get()) != unmarked_.end();
+  }
+  void note_marked_work(cuda::stream_ref stream) noexcept { std::erase(unmarked_, stream.get()); }
+  void require_marked_work() const {
+    if (unmarked_.empty()) return;
+    refuse_access(
+        "a guard was taken before a capture and released inside it, so only its stream follows its "
+        "work; call prefetch on that stream first");
   }
 
   void enter(intent purpose) noexcept {
@@ -52,10 +84,17 @@ class access_rules {
     }
   }
 
-  void note_capture(intent purpose) noexcept {
+  void note_capture(intent purpose, cuda::stream_ref stream) noexcept {
+    if (!captured()) capturing_stream_ = stream.get();
+    if (capturing_stream_ != stream.get()) capturing_stream_.reset();
     graphs_ = std::max(graphs_, purpose == intent::read ? graph_use::read : graph_use::write);
   }
-  void forget_graphs() noexcept { graphs_ = graph_use::none; }
+  void name_replay_stream(cuda::stream_ref stream) noexcept { named_stream_ = stream.get(); }
+  void forget_graphs() noexcept {
+    graphs_ = graph_use::none;
+    named_stream_.reset();
+    unmarked_.clear();
+  }
   [[nodiscard]] bool captured() const noexcept { return graphs_ != graph_use::none; }
   [[nodiscard]] bool graph_writes() const noexcept { return graphs_ == graph_use::write; }
 
@@ -65,6 +104,10 @@ class access_rules {
   std::size_t readers_ = 0;
   bool writing_ = false;
   graph_use graphs_ = graph_use::none;
+  // Handles, as a capturing stream gives no id. They are only compared, so the streams may be gone.
+  std::optional<cudaStream_t> capturing_stream_;  // Empty if guards were captured on several streams.
+  std::optional<cudaStream_t> named_stream_;
+  std::vector<cudaStream_t> unmarked_;
 };
 
 }  // namespace residua::detail

@@ -6,11 +6,13 @@
 #include <cuda/stream_ref>
 #include <memory>
 #include <optional>
+#include <utility>
 
 #include <residua/core/coherence.hpp>
 #include <residua/core/detail/access_rules.hpp>
 #include <residua/core/detail/device_side.hpp>
 #include <residua/core/detail/host_side.hpp>
+#include <residua/core/detail/retired_sides.hpp>
 
 namespace residua::detail {
 
@@ -21,6 +23,11 @@ class both_sides {
  public:
   both_sides(std::size_t bytes, vector_options options)
       : bytes_(bytes), options_(options), host_(bytes, options.pinned) {}
+  ~both_sides() {
+    if (device_) retired_sides<Memory>::retire(std::move(device_));
+  }
+  both_sides(const both_sides&) = delete;
+  both_sides& operator=(const both_sides&) = delete;
 
   [[nodiscard]] std::size_t bytes() const noexcept { return bytes_; }
   [[nodiscard]] vector_options options() const noexcept { return options_; }
@@ -39,17 +46,21 @@ class both_sides {
   bool notice_reset() {
     if (!device_ || !device_->was_reset()) return false;
     device_.reset();
-    lost_in_reset_ = state_ == coherence::device || downloading_;
+    if (state_ == coherence::device || downloading_)
+      why_empty_ = "the values were on a device that has been reset";
     state_ = current_on_host(state_) && !downloading_ ? coherence::host : coherence::empty;
     downloading_ = false;
     return true;
   }
 
+  /// An overwrite that was cut short leaves a mixture of new, stale and undefined values.
+  void drop_values() noexcept {
+    state_ = coherence::empty;
+    why_empty_ = "an exception cut the last overwrite short; overwrite the vector again";
+  }
+
   void require_values() const {
-    if (bytes_ > 0 && state_ == coherence::empty) {
-      refuse_access(lost_in_reset_ ? "the values were on a device that has been reset"
-                                   : "reading a vector that was never written; overwrite it first");
-    }
+    if (bytes_ > 0 && state_ == coherence::empty) refuse_access(why_empty_);
     if (host_.seal_broken())
       refuse_access("the host side was written through a pointer that outlived its guard");
   }
@@ -160,7 +171,9 @@ class both_sides {
   }
 
   void allocate_device(cuda::stream_ref stream) {
-    if (!device_) device_ = std::make_unique<device_side<Memory>>(bytes_, stream);
+    if (device_) return;
+    retired_sides<Memory>::sweep();
+    device_ = std::make_unique<device_side<Memory>>(bytes_, stream);
   }
 
   std::byte* idle_host_memory() {
@@ -186,10 +199,10 @@ class both_sides {
   vector_options options_;
   coherence state_ = coherence::empty;
   bool downloading_ = false;  // The host side is current only once the transfer has finished.
-  bool lost_in_reset_ = false;
+  const char* why_empty_ = "reading a vector that was never written; overwrite it first";
   transfer_counts transfers_;
   host_side host_;
-  std::unique_ptr<device_side<Memory>> device_;  // Last, as its transfers must end before the host side does.
+  std::unique_ptr<device_side<Memory>> device_;
 };
 
 }  // namespace residua::detail

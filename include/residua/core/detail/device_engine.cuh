@@ -21,7 +21,9 @@
 namespace residua::detail {
 
 /// The engine of the device; see elementwise.hpp. Its scratch memory is a dual vector, whose guards order the
-/// reductions across streams and keep the memory until the last of them has run.
+/// reductions across streams and keep the memory until the last of them has run. They modify it, as an
+/// overwrite that threw would leave it empty and so unfit for a capture. Keeping replays apart from other
+/// reductions is the caller's duty, so the scratch memory accepts whichever stream is in use.
 class device_engine {
  public:
   static constexpr unsigned threads = task_threads;
@@ -35,6 +37,7 @@ class device_engine {
 
   void use_stream(cuda::stream_ref stream) {
     blas_.require_own_device();
+    scratch_.replay_on(stream);
     blas_.bind(stream, scratch_address_);
     stream_ = stream;
   }
@@ -57,6 +60,9 @@ class device_engine {
     // Memory that a graph will allocate is not known yet during its capture.
     if (attributes.type == cudaMemoryTypeUnregistered && !cuda_memory::is_capturing(stream_))
       refuse_operation(operation, "a span points to host memory, which the device cannot reach");
+    if (attributes.type == cudaMemoryTypeDevice && attributes.device != cuda_memory::current_device())
+      refuse_operation(operation,
+                       "a span points to the memory of device " + std::to_string(attributes.device));
   }
 
   /// What `compute` stores through the device pointer that it is given. Waits for the stream.
@@ -82,7 +88,7 @@ class device_engine {
   template <class Finish, class Result, class Task, class... Arrays>
   void sum(std::size_t tiles, Finish finish, Result* result, const Task& task, Arrays... arrays) {
     using wide = wide_t<Result>;
-    const auto scratch = scratch_.overwrite(stream_);
+    const auto scratch = scratch_.modify(stream_);
     auto* partial_sums = reinterpret_cast<wide*>(scratch.span().data());
     const auto blocks = static_cast<unsigned>(std::min(tiles, most_partial_sums));
     launch(partial_sums_kernel<wide, Task, Arrays...>, blocks, partial_sums, tiles, task, arrays...);
@@ -91,13 +97,13 @@ class device_engine {
 
   template <bool ConjugateFirst, class T>
   void dot(cuda::std::span<const T> x, cuda::std::span<const T> y, T* result) {
-    const auto scratch = scratch_.overwrite(stream_);
+    const auto scratch = scratch_.modify(stream_);
     x.empty() ? store_zero(result) : blas_.dot<ConjugateFirst>(x, y, result);
   }
 
   template <class T>
   void norm(cuda::std::span<const T> x, double* result) {
-    const auto scratch = scratch_.overwrite(stream_);
+    const auto scratch = scratch_.modify(stream_);
     x.empty() ? store_zero(result) : blas_.norm(x, result);
   }
 

@@ -4,6 +4,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <cuda/stream_ref>
+#include <memory>
 #include <utility>
 
 #include <residua/core/detail/access_order.hpp>
@@ -72,8 +73,32 @@ class device_side {
   /// The order among the streams of the capture that `stream` is part of.
   [[nodiscard]] access_order<Memory, true>& order_in_capture(cuda::stream_ref stream) {
     const std::uint64_t capture = Memory::capture_id(stream);
-    if (std::exchange(capture_, capture) != capture) captured_order_.clear();
+    if (capture == capture_) return captured_order_;
+    std::shared_ptr<void> token = graphs_.lock();
+    if (!token) token = std::make_shared<char>();
+    graphs_ = token;
+    Memory::keep_with_graph(stream, std::move(token));
+    capture_ = capture;
+    captured_order_.clear();
     return captured_order_;
+  }
+
+  /// Whether a graph that uses this memory still exists, or is still running.
+  [[nodiscard]] bool held_by_graph() const noexcept { return !graphs_.expired(); }
+
+  /// Orders later access, and the freeing of the memory, after the replays on `stream`.
+  void end_replays(cuda::stream_ref stream) {
+    order_.after(intent::modify, stream);
+    graphs_.reset();
+    capture_ = 0;
+  }
+
+  /// Ends all use of the host side, which may then be freed.
+  void leave_host() {
+    const device_scope<Memory> scope(device_);
+    if (Memory::was_reset(context_)) return;
+    finish_transfer();
+    if (pinned_ != nullptr) Memory::unpin(std::exchange(pinned_, nullptr));
   }
 
   [[nodiscard]] bool was_reset() const {
@@ -120,8 +145,7 @@ class device_side {
       Memory::deallocate_after_reset(memory_);
       return;
     }
-    finish_transfer();
-    if (pinned_ != nullptr) Memory::unpin(pinned_);
+    leave_host();
     const private_stream<Memory> stream(device_);
     order_.before(intent::overwrite, stream.get());
     Memory::deallocate(memory_, stream.get());
@@ -141,6 +165,7 @@ class device_side {
   access_order<Memory> order_;
   std::uint64_t capture_ = 0;
   access_order<Memory, true> captured_order_;
+  std::weak_ptr<void> graphs_;  // Each graph that captured this memory owns a share.
   stream_mark<Memory> transfer_;
 };
 

@@ -1,10 +1,14 @@
 // The search behind dual_vector::validate.
 #pragma once
 
+#include <bit>
 #include <cmath>
 #include <concepts>
 #include <cstddef>
+#include <cstdint>
+#include <limits>
 #include <string>
+#include <type_traits>
 #include <vector>
 
 #include <residua/core/coherence.hpp>
@@ -16,8 +20,17 @@ concept may_be_non_finite = std::floating_point<T> || std::floating_point<typena
 
 /// "NaN", "Inf" or "-Inf", or null for a finite value.
 template <may_be_non_finite T>
-const char* non_finite_name(T value) {
-  if constexpr (std::floating_point<T>) {
+const char* non_finite_name(const T& value) {
+  if constexpr (std::same_as<T, float> || std::same_as<T, double>) {
+    // By its bits, as -ffast-math makes std::isfinite true of everything.
+    using word = std::conditional_t<sizeof(T) == 4, std::uint32_t, std::uint64_t>;
+    constexpr word no_sign = ~word{0} >> 1;
+    constexpr word infinity = no_sign & (~word{0} << (std::numeric_limits<T>::digits - 1));
+    const auto bits = std::bit_cast<word>(value);
+    if ((bits & no_sign) < infinity) return nullptr;
+    if ((bits & no_sign) > infinity) return "NaN";
+    return bits == infinity ? "Inf" : "-Inf";
+  } else if constexpr (std::floating_point<T>) {
     if (std::isfinite(value)) return nullptr;
     if (std::isnan(value)) return "NaN";
     return value > 0 ? "Inf" : "-Inf";

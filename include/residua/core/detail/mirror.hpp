@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstddef>
+#include <cstdint>
 #include <cuda/stream_ref>
 #include <memory>
 #include <mutex>
@@ -13,6 +14,13 @@
 #include <residua/core/detail/both_sides.hpp>
 
 namespace residua::detail {
+
+/// What a guard was granted, and hands back when it ends.
+struct lease {
+  intent purpose = intent::read;
+  std::byte* memory = nullptr;
+  std::uint64_t capture = 0;  ///< The capture that the guard was taken in, or 0.
+};
 
 /// Refuses what is not allowed before anything changes. With no bytes, no call reaches `Memory`.
 template <class Memory>
@@ -39,38 +47,42 @@ class mirror {
     return rules_.captured();
   }
 
-  std::byte* acquire(host_t /*side*/, intent purpose) {
+  lease acquire(host_t /*side*/, intent purpose) {
     const std::scoped_lock lock(mutex_);
     admit(purpose, std::nullopt);
     if (purpose != intent::overwrite) sides_.require_values();
     std::byte* memory = bytes() > 0 ? sides_.open_host(purpose) : nullptr;
     rules_.enter(purpose);
-    return memory;
+    return {purpose, memory};
   }
 
-  void release(host_t /*side*/, intent purpose) noexcept {
+  void release(host_t /*side*/, const lease& held, bool cut_short) noexcept {
     const std::scoped_lock lock(mutex_);
-    rules_.leave(purpose);
-    sides_.close_host(purpose);
+    rules_.leave(held.purpose);
+    sides_.close_host(held.purpose);
+    if (cut_short) sides_.drop_values();
   }
 
-  std::byte* acquire(cuda::stream_ref stream, intent purpose) {
+  lease acquire(cuda::stream_ref stream, intent purpose) {
     const std::scoped_lock lock(mutex_);
     admit(purpose, stream);
     if (purpose != intent::overwrite) sides_.require_values();
-    std::byte* memory = nullptr;
-    if (bytes() > 0)
-      memory = Memory::is_capturing(stream) ? open_in_capture(stream, purpose)
-                                            : sides_.open_device(stream, purpose);
+    lease granted{purpose};
+    if (bytes() > 0) {
+      granted = Memory::is_capturing(stream) ? open_in_capture(stream, purpose)
+                                             : lease{purpose, sides_.open_device(stream, purpose)};
+    }
     rules_.enter(purpose);
-    return memory;
+    return granted;
   }
 
-  void release(cuda::stream_ref stream, intent purpose) noexcept {
+  void release(cuda::stream_ref stream, const lease& held, bool cut_short) noexcept {
     const std::scoped_lock lock(mutex_);
-    rules_.leave(purpose);
+    rules_.leave(held.purpose);
     // Work that could not be marked is waited for, which orders it just as well.
-    if (!attempt([&] { mark_use(stream, purpose); })) attempt([&] { Memory::synchronize(stream); });
+    if (!attempt([&] { mark_use(stream, held); })) attempt([&] { Memory::synchronize(stream); });
+    // Captured work has not run, so the values that the device held are intact.
+    if (cut_short && held.capture == 0) sides_.drop_values();
   }
 
   void prefetch_to_host() {
@@ -122,17 +134,35 @@ class mirror {
     admit(intent::overwrite, std::nullopt);
   }
 
+  void replay_on(cuda::stream_ref stream) {
+    const std::scoped_lock lock(mutex_);
+    admit_call(intent::read, stream);
+    if (sides_.device() && !Memory::is_capturing(stream)) {
+      rules_.require_marked_work();
+      sides_.device()->order().before(intent::modify, stream);
+    }
+    rules_.name_replay_stream(stream);
+  }
+
   void end_replays(cuda::stream_ref stream) {
     const std::scoped_lock lock(mutex_);
-    admit(intent::modify, stream);
+    admit_call(intent::modify, stream);
     if (!rules_.captured()) return;
     require_no_capture(stream, "end_replays");
-    sides_.device()->order().after(intent::modify, stream);
+    rules_.require_marked_work();
+    sides_.device()->end_replays(stream);
     rules_.forget_graphs();
   }
 
  private:
   void admit(intent purpose, std::optional<cuda::stream_ref> stream) {
+    admit_call(purpose, stream);
+    if (stream && rules_.conflicts_with_graph(purpose) && !Memory::is_capturing(*stream))
+      rules_.admit_beside_replays(*stream);
+  }
+
+  /// Every rule but that for the stream of the replays.
+  void admit_call(intent purpose, std::optional<cuda::stream_ref> stream) {
     rules_.admit(purpose);
     if (sides_.notice_reset()) rules_.forget_graphs();
     if (!stream) {
@@ -140,6 +170,9 @@ class mirror {
     } else if (const auto* side = sides_.device(); side && side->device() != Memory::current_device()) {
       refuse_access("the vector lives on device " + std::to_string(side->device()) + ", but device " +
                     std::to_string(Memory::current_device()) + " is current");
+    } else if (rules_.has_unmarked_work(*stream) && !Memory::is_capturing(*stream)) {
+      sides_.device()->order().after(intent::modify, *stream);
+      rules_.note_marked_work(*stream);
     }
   }
 
@@ -152,7 +185,7 @@ class mirror {
     if (Memory::is_capturing(stream)) refuse_access(std::string(action) + " cannot be part of a capture");
   }
 
-  std::byte* open_in_capture(cuda::stream_ref stream, intent purpose) {
+  lease open_in_capture(cuda::stream_ref stream, intent purpose) {
     if (!current_on_device(sides_.state())) {
       refuse_access(std::string("a capture cannot allocate or upload, and the state is ") +
                     to_string(sides_.state()) +
@@ -161,26 +194,28 @@ class mirror {
     device_side<Memory>& side = *sides_.device();
     side.order().finish();  // A graph cannot wait for events from outside it.
     side.order_in_capture(stream).before(purpose, stream);
-    note_capture(purpose);
-    return side.memory();
+    note_capture(purpose, stream);
+    return {purpose, side.memory(), Memory::capture_id(stream)};
   }
 
   /// A capture may have begun or ended during the guard's life, so the stream is asked again.
-  void mark_use(cuda::stream_ref stream, intent purpose) {
+  void mark_use(cuda::stream_ref stream, const lease& held) {
+    const intent purpose = held.purpose;
     device_side<Memory>* side = sides_.device();
     if (side == nullptr || side->was_reset()) return;
     const device_scope<Memory> scope(side->device());
     if (Memory::is_capturing(stream)) {
-      note_capture(purpose);
+      note_capture(purpose, stream);
+      if (held.capture != Memory::capture_id(stream)) rules_.note_unmarked_work(stream);
       side->order_in_capture(stream).after(purpose, stream);
     } else {
       side->order().after(purpose, stream);
     }
   }
 
-  void note_capture(intent purpose) {
+  void note_capture(intent purpose, cuda::stream_ref stream) {
     if (purpose != intent::read) sides_.make_host_stale();
-    rules_.note_capture(purpose);
+    rules_.note_capture(purpose, stream);
   }
 
   mutable std::mutex mutex_;
