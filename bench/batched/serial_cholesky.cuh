@@ -8,6 +8,42 @@ namespace bench {
 
 inline std::size_t serial_cholesky_shared_bytes(int n) { return sizeof(float) * 2 * n * (2 * n + 1); }
 
+// [D - W'W | R | b - W'y], with W and y from the last knot, which is null at the first.
+template <int n>
+__device__ void gather_knot(float* now, const float* last, const float* strip, const float* b) {
+  constexpr int width = 2 * n + 1;
+  for (auto item = static_cast<int>(threadIdx.x); item < n * width; item += static_cast<int>(blockDim.x)) {
+    const int i = item / width;
+    const int j = item % width;
+    float value = j < 2 * n ? strip[i * 3 * n + n + j] : b[i];
+    if (last != nullptr && (j < n || j == 2 * n)) {
+      for (int k = 0; k < n; ++k) value -= last[k * width + n + i] * last[k * width + (j < n ? n + j : j)];
+    }
+    now[item] = value;
+  }
+  __syncthreads();
+}
+
+// Multiplies by G^-1, which gives [G' | W | y], in `now` and in `kept`.
+template <int n>
+__device__ void eliminate_knot(float* now, float* kept) {
+  constexpr int width = 2 * n + 1;
+  const auto rank = static_cast<int>(threadIdx.x);
+  const auto threads = static_cast<int>(blockDim.x);
+  for (int p = 0; p < n; ++p) {
+    if (rank > p && rank < width) {
+      const float multiple = now[p * width + rank] / now[p * width + p];
+      for (int i = p + 1; i < n; ++i) now[i * width + rank] -= now[p * width + i] * multiple;
+    }
+    __syncthreads();
+  }
+  for (int item = rank; item < n * width; item += threads)
+    kept[item] = now[item] * rsqrtf(now[item / width * (width + 1)]);
+  __syncthreads();
+  for (int item = rank; item < n * width; item += threads) now[item] = kept[item];
+  __syncthreads();
+}
+
 /// `factors` has n (2n + 1) elements for each knot of each system. Needs at least 2n + 1 threads.
 template <int n>
 __global__ void serial_cholesky(const float* S, const float* b, float* x, float* factors, int knots) {
@@ -15,36 +51,12 @@ __global__ void serial_cholesky(const float* S, const float* b, float* x, float*
   extern __shared__ float buffers[];
   const std::size_t first_row = std::size_t{blockIdx.x} * knots * n;
   const auto rank = static_cast<int>(threadIdx.x);
-  const auto threads = static_cast<int>(blockDim.x);
 
-  // Forward: [G' | W | y] = G^-1 [D - W'W | R | b - W'y], with the last knot's W and y.
   for (int knot = 0; knot < knots; ++knot) {
+    const std::size_t row = first_row + knot * n;
     float* now = buffers + knot % 2 * n * width;
-    const float* last = buffers + (1 - knot % 2) * n * width;
-    for (int item = rank; item < n * width; item += threads) {
-      const int i = item / width;
-      const int j = item % width;
-      const std::size_t row = first_row + knot * n + i;
-      float value = j < 2 * n ? S[row * 3 * n + n + j] : b[row];
-      if (knot > 0 && (j < n || j == 2 * n)) {
-        for (int k = 0; k < n; ++k) value -= last[k * width + n + i] * last[k * width + (j < n ? n + j : j)];
-      }
-      now[item] = value;
-    }
-    __syncthreads();
-    for (int p = 0; p < n; ++p) {
-      if (rank > p && rank < width) {
-        const float multiple = now[p * width + rank] / now[p * width + p];
-        for (int i = p + 1; i < n; ++i) now[i * width + rank] -= now[p * width + i] * multiple;
-      }
-      __syncthreads();
-    }
-    float* kept = factors + (first_row + knot * n) * width;
-    for (int item = rank; item < n * width; item += threads)
-      kept[item] = now[item] * rsqrtf(now[item / width * (width + 1)]);
-    __syncthreads();
-    for (int item = rank; item < n * width; item += threads) now[item] = kept[item];
-    __syncthreads();
+    gather_knot<n>(now, knot > 0 ? buffers + (1 - knot % 2) * n * width : nullptr, S + row * 3 * n, b + row);
+    eliminate_knot<n>(now, factors + row * width);
   }
 
   // Backward: G' x = y - W x(next).

@@ -55,7 +55,7 @@ template <class T>
 std::vector<T> synthetic_strips(int n, int knots) {
   std::mt19937 random(1);  // NOLINT(bugprone-random-generator-seed): every run times the same system.
   std::vector<T> S(static_cast<std::size_t>(knots) * n * 3 * n);
-  const auto at = [&](int row, int column) -> T& { return S[row * 3 * n + column - (row / n - 1) * n]; };
+  const auto at = [&](int i, int j) -> T& { return S[i * 3 * n + j - (i / n - 1) * n]; };
   for (int row = 0; row < n * knots; ++row) {
     at(row, row) += T(1e-2);
     for (const int other : {row + 1, row + n}) {
@@ -120,7 +120,7 @@ class resident_case {
 
   /// The microseconds of `solve(iterations, stream)`, which must really run that many, or NaN.
   template <class Solve>
-  double microseconds(std::uint32_t iterations, Solve solve) const {
+  [[nodiscard]] double microseconds(std::uint32_t iterations, Solve solve) const {
     const int copies =
         shape.batch * shape.matrix_elements() < 100'000 ? 10 : 1;  // Long solves hide the launch.
     const double seconds =
@@ -150,7 +150,7 @@ class resident_case {
 
 /// Registers body(state, arguments...), which reports its own times.
 template <class Body, class... Arguments>
-void register_timed(const std::string& name, Body body, Arguments... arguments) {
+void register_timed(const std::string& name, const Body& body, const Arguments&... arguments) {
   benchmark::RegisterBenchmark(name.c_str(), body, arguments...)
       ->UseManualTime()
       ->Unit(benchmark::kMicrosecond)

@@ -64,7 +64,7 @@ TEMPLATE_LIST_TEST_CASE("direct: the workspace grows no faster than the knots", 
     return batched::solver<float>({14, knots}, options).workspace_bytes();
   };
   CHECK(bytes(10'000) <= 10 * bytes(1000));
-  CHECK(bytes(10'000) < 1.2 * sizeof(float) * batched::shape{14, 10'000}.matrix_elements());
+  CHECK(5 * bytes(10'000) < 6 * sizeof(float) * batched::shape{14, 10'000}.matrix_elements());
 }
 
 TEMPLATE_LIST_TEST_CASE("direct, B2: a guess that meets the tolerance is kept", "", direct_solvers) {

@@ -60,7 +60,7 @@ class emulated_fabric {
       const unsigned round = rounds;
       arrived = (arrived + 1) % gridDim.x;
       if (arrived == 0) ++rounds;
-      while (rounds == round) __nanosleep(0);
+      while (rounds == round) __nanosleep(0);  // NOLINT(bugprone-infinite-loop): another block ends it.
     }
     __syncthreads();
   }

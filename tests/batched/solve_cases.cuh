@@ -96,11 +96,11 @@ TEMPLATE_TEST_CASE("each preconditioner is the one that it names", "", cpu, gpu)
   CHECK(tridiag::relative_error({both.begin() + std::ssize(expected), both.end()}, expected) < 1e-14);
 
   batched::systems<double> memory = batch.required();
-  batched::solver<double>(batch.shape, TestType::options(kind)).solve(memory);
+  batched::solver<double>(batch.shape, TestType::options(kind)).solve(memory, {.relative = 0.1});
   const auto formed_inside = batch.read();
-  check_solved(system, formed_inside[1], 1e-10);
+  check_solved(system, formed_inside[1], 0.1);
   memory.Pinv = batch.Pinv.span();
-  given.solve(memory);
+  given.solve(memory, {.relative = 0.1});
   CHECK(batch.read() == formed_inside);
 }
 

@@ -5,11 +5,14 @@
 
 #include <residua/block.cuh>
 
+alignas(16) extern __shared__ std::byte scratch[];
+
+namespace {
+
 template <class T, std::uint32_t n>
 __global__ void solve_with_any_threads(T* x, const T* S, T* Pinv, const T* b, T tolerance,
                                        residua::solve_result<T>* results, volatile float* own) {
   constexpr std::uint32_t knots = 32;
-  alignas(16) extern __shared__ std::byte scratch[];
   float kept[6];
   for (float& value : kept) value = own[threadIdx.x];
 
@@ -25,7 +28,6 @@ __global__ void solve_with_any_threads(T* x, const T* S, T* Pinv, const T* b, T 
 template <class T, std::uint32_t n>
 __global__ void factor_with_any_threads(T* S, T* v, int* fail) {
   constexpr std::uint32_t knots = 9;
-  alignas(16) extern __shared__ std::byte scratch[];
   residua::block::form_symmetric_stair<T, n, knots>(v, S);
   residua::bdsv<T, knots, n, true>(S + blockIdx.x * residua::block::strips_size<n, knots>, v,
                                    reinterpret_cast<T*>(scratch), fail);
@@ -37,5 +39,9 @@ void launch_each() {
   (factor_with_any_threads<T, n><<<1, 1024>>>({}, {}, {}), ...);
 }
 
-template void launch_each<float, 4, 8, 12, 13, 14, 16, 28, 41, 64>();
-template void launch_each<double, 4, 8, 12, 13, 14, 16, 28, 41, 64>();
+}  // namespace
+
+int main() {
+  launch_each<float, 4, 8, 12, 13, 14, 16, 28, 41, 64>();
+  launch_each<double, 4, 8, 12, 13, 14, 16, 28, 41, 64>();
+}

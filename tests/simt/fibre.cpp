@@ -29,6 +29,7 @@ void complete_switch([[maybe_unused]] const void** old_stack, [[maybe_unused]] s
 #endif
 }
 
+// NOLINTBEGIN(clang-diagnostic-unknown-attributes): noipa is g++'s.
 // The builtin jumps must sit in different functions, and the optimiser must know nothing of either.
 [[gnu::noipa, gnu::no_sanitize_address]] void jump(void** target, const ucontext_t* start) {
   if (start != nullptr) setcontext(start);
@@ -39,6 +40,7 @@ void complete_switch([[maybe_unused]] const void** old_stack, [[maybe_unused]] s
                                                             const ucontext_t* start) {
   if (__builtin_setjmp(here) == 0) jump(target, start);
 }
+// NOLINTEND(clang-diagnostic-unknown-attributes)
 
 }  // namespace
 

@@ -149,6 +149,7 @@ void launch(unsigned blocks, dim3 block, std::size_t shared_bytes, unsigned seed
 
   std::mt19937 random(seed);
   std::vector<block_scheduler> unfinished;
+  unfinished.reserve(blocks);
   for (unsigned index = 0; index < blocks; ++index)
     unfinished.emplace_back(index, static_cast<unsigned>(random()), kernel);
   for (int turn = 0; !unfinished.empty(); ++turn) {

@@ -33,7 +33,7 @@ struct launch_shape {
   dim3 grid;
   int threads;
   std::size_t shared_bytes = 0;
-  int cluster_blocks = 1;
+  int cluster_blocks = 0;    // 0 for no cluster.
   bool cooperative = false;  // All blocks run at once, or the launch fails.
 };
 
@@ -41,7 +41,7 @@ class launch_configuration {
  public:
   launch_configuration(const launch_shape& shape, cudaStream_t stream)
       : config_{shape.grid, dim3(shape.threads), shape.shared_bytes,
-                stream,     &attribute_,         shape.cooperative || shape.cluster_blocks > 1 ? 1U : 0U} {
+                stream,     &attribute_,         shape.cooperative || shape.cluster_blocks > 0 ? 1U : 0U} {
     if (shape.cooperative) {
       attribute_.id = cudaLaunchAttributeCooperative;
       attribute_.val.cooperative = 1;

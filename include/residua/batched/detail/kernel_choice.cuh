@@ -38,7 +38,7 @@ struct kernel_choice {
 
   [[nodiscard]] launch_shape launch(std::size_t batch) const {
     return {dim3(static_cast<unsigned>(batch * work.blocks_per_system)), threads, shared_bytes,
-            path == path::cluster ? work.blocks_per_system : 1, path == path::grid};
+            path == path::cluster ? work.blocks_per_system : 0, path == path::grid};
   }
 };
 

@@ -6,7 +6,6 @@
 
 #include <residua/block/detail/arithmetic.hpp>
 #include <residua/block/detail/system.hpp>
-#include <residua/block/detail/words.hpp>
 #include <residua/core/annotations.hpp>
 
 namespace residua::block::detail {
@@ -84,22 +83,26 @@ RESIDUA_HOST_DEVICE void multiply_column(T* __restrict__ to, const T* __restrict
                                          extent size, int j, T sign) {
   const int n = size.state_size;
   const int pitch = size.strip_width();
-  prefetch(A + j * pitch);  // Together the threads fetch all rows of A, which each then reads one by one.
-  prefetch(A + j * pitch + n - 1);
-  T column[larger(Capacity, 1)];
-  RESIDUA_UNROLL
-  for (int c = 0; c < Capacity; ++c) column[c] = c < n ? B[c * pitch + j] : 0;
-  RESIDUA_UNROLL_BY(1)
-  for (int i = 0; i < n; ++i) {
-    T sum = 0;
-    if constexpr (Capacity > 0) {
+  if constexpr (Capacity > 0) {
+    T column[Capacity];
+    RESIDUA_UNROLL
+    for (int c = 0; c < Capacity; ++c) column[c] = c < n ? B[c * pitch + j] : 0;
+    // A row's loads wait for memory, so several rows are under way at once, and none waits on a test of n.
+    RESIDUA_UNROLL_BY(4)
+    for (int i = 0; i < n; ++i) {
+      T sum = 0;
       RESIDUA_UNROLL
-      for (int c = 0; c < Capacity; ++c) sum += (c < n ? A[i * pitch + c] : 0) * column[c];
-    } else {
+      for (int c = 0; c < Capacity; ++c) sum += A[i * pitch + smaller(c, n - 1)] * column[c];
+      to[i * pitch + j] = sign * sum;
+    }
+  } else {
+    RESIDUA_UNROLL_BY(1)
+    for (int i = 0; i < n; ++i) {
+      T sum = 0;
       RESIDUA_UNROLL_BY(8)
       for (int c = 0; c < n; ++c) sum += A[i * pitch + c] * B[c * pitch + j];
+      to[i * pitch + j] = sign * sum;
     }
-    to[i * pitch + j] = sign * sum;
   }
 }
 

@@ -57,7 +57,7 @@ struct resident_plan {
   // heavily.
   [[nodiscard]] RESIDUA_HOST_DEVICE constexpr bool suits_registers() const {
     const int words = element_bytes / 4;
-    return working_registers() <= register_budget() && tile_entries() * words <= 192 &&
+    return working_registers() <= register_budget() && tile_entries() * words <= 180 &&
            3 * columns() * words <= 48;
   }
   // Of the two tiles together, S first. The rest lie in shared memory.

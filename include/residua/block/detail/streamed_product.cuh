@@ -33,7 +33,7 @@ RESIDUA_HOST_DEVICE constexpr auto choose_tiling() {
   if constexpr (StateSize <= 4) {
     return tiling<even_rows(StateSize, 2), 2, single ? 6 : 3>{};
   } else if constexpr (StateSize <= 8) {
-    return tiling<even_rows(StateSize, 4), single ? 4 : 8, single ? 6 : 1>{};
+    return tiling<even_rows(StateSize, single ? 4 : 2), single ? 4 : 8, single ? 6 : 3>{};
   } else if constexpr (StateSize <= 16) {
     return tiling<wide_rows, single ? 8 : 16, single ? 6 : 1>{};
   } else {

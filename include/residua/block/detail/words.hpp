@@ -34,11 +34,4 @@ RESIDUA_HOST_DEVICE void store_words(T* to, const T (&from)[Count]) {
   }
 }
 
-// Starts to bring an address into the L1 cache. It may lie in shared memory, where nothing happens.
-RESIDUA_HOST_DEVICE void prefetch([[maybe_unused]] const void* address) {
-#ifdef __CUDA_ARCH__
-  asm volatile("prefetch.L1 [%0];" ::"l"(address));
-#endif
-}
-
 }  // namespace residua::block::detail
