@@ -132,6 +132,7 @@ struct cluster : route<backend::gpu, batched::path::cluster> {
   template <class T, int n = 0, int knots = 0>
   static tridiag::outcome solve(const tridiag::problem& system, residua::stop_rule<T> stop) {
     require_clusters();
+    if (system.knots == 1) SKIP("a cluster needs two knots");
     return route::solve(system, stop);
   }
 };

@@ -115,6 +115,7 @@ TEST_CASE("B18: the path follows the size, the batch and the device") {
   CHECK_THROWS_WITH(path_for(pcg, 100, 1, 64, false, path::resident), ContainsSubstring("4034400 bytes"));
   CHECK_THROWS_WITH(path_for(pcg, 32, 1, 227, false, path::cluster),
                     ContainsSubstring("the cluster path was asked for"));
+  CHECK_THROWS_WITH(path_for(pcg, 1, 1, 227, true, path::cluster), ContainsSubstring("one knot"));
   CHECK_THROWS_WITH(path_for(pcg, 32, 41, 227, false, path::grid),
                     ContainsSubstring("40 cooperating blocks"));
   CHECK_THROWS_WITH(path_for(cholesky, 8, 1, 64, false, path::resident),

@@ -110,7 +110,7 @@ TEST_CASE("PCG over a grid") {
 
 TEST_CASE("PCG over a cluster") {
   using layout = residua::block::detail::constant_plan<float, 6, 16, 3, 2, 0>;
-  const auto [knots, blocks] = GENERATE(table<int, int>({{1, 1}, {2, 2}, {25, 2}, {33, 3}, {31, 16}}));
+  const auto [knots, blocks] = GENERATE(table<int, int>({{2, 2}, {25, 2}, {33, 3}, {31, 16}}));
   const int per_block = detail::ceil_div(knots, blocks);
   const problem system = with_corners(tridiag::random_problem(5, knots, 1), NAN);
   const launch_plan plan{{.blocks_per_system = blocks, .knots_per_block = per_block},

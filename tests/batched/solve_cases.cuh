@@ -37,13 +37,14 @@ void check_shape(int n, int knots) {
 TEMPLATE_LIST_TEST_CASE("sizes between the compiled ones are right, and repeat bit for bit", "",
                         rule_solvers) {
   const auto [n, knots] =
-      GENERATE(table<int, int>({{1, 1}, {2, 19}, {7, 33}, {13, 17}, {14, 20}, {17, 5}, {31, 2}}));
+      GENERATE(table<int, int>({{1, 2}, {2, 19}, {7, 33}, {13, 17}, {14, 20}, {17, 5}, {31, 2}}));
   check_shape<TestType, float>(n, knots);
   check_shape<TestType, double>(n, knots);
 }
 
 TEMPLATE_TEST_CASE("wide states", "", cpu, gpu) {
   const int n = GENERATE(33, 64, 67);
+  check_shape<TestType, float>(n, 1);
   check_shape<TestType, float>(n, 3);
   check_shape<TestType, double>(n, 3);
 }

@@ -33,7 +33,7 @@ TEMPLATE_TEST_CASE("an x as good as float can hold is success, whatever its resi
   CHECK(given.error(files.solution()) < float_epsilon);
 }
 
-TEMPLATE_TEST_CASE("--refine alone is a budget, and each step gains digits", "", on_cpu, on_gpu) {
+TEMPLATE_TEST_CASE("A lone --refine is a budget, and each step gains digits", "", on_cpu, on_gpu) {
   const workspace files{TestType::device()};
   const systems given = hanging_chain();
   files.save<float>(given);

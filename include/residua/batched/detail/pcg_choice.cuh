@@ -131,10 +131,12 @@ kernel_choice<T> choose_pcg(const shape& sizes, path wanted, const device_traits
   const std::size_t matrix_bytes = 2 * sizes.matrix_elements() * sizeof(T);
   const std::string too_large =
       "no kernel holds the matrices (" + std::to_string(matrix_bytes) + " bytes) on this device's chip";
+  const bool can_split = sizes.knots > 1;  // A cluster of one block may not send messages, even to itself.
+  if (wanted == path::cluster && !can_split) refuse_path(wanted, "a system of one knot cannot be split");
   std::optional<kernel_choice<T>> on_chip;
   if (automatic || wanted == path::resident)
     on_chip = choose_resident<T>(resident_sizes<StateSize>{}, sizes, device);
-  if (!on_chip && (automatic || wanted == path::cluster))
+  if (!on_chip && can_split && (automatic || wanted == path::cluster))
     on_chip = choose_cluster<T>(cluster_sizes<StateSize>{}, sizes, device);
   if (on_chip) return *std::move(on_chip);
   if (wanted == path::resident || wanted == path::cluster) refuse_path(wanted, too_large + " in that way");
