@@ -15,21 +15,11 @@
 #include "kalman/simulation.hpp"
 #include "kalman/smoother.hpp"
 #include "kalman/summary.hpp"
-#include "support/gpu.hpp"
+#include "support/backends.hpp"
 
 using namespace kalman;
 
 namespace {
-
-struct on_cpu {
-  static residua::backend backend() { return residua::backend::cpu; }
-};
-struct on_gpu {
-  static residua::backend backend() {
-    REQUIRE_GPU();
-    return residua::backend::gpu;
-  }
-};
 
 // The largest difference in any component, in m, m/s or m/s^2.
 double distance_from_rts(const std::vector<fix>& fixes, const model& assumed, residua::backend backend) {

@@ -11,7 +11,7 @@
 #include <stdexcept>
 #include <vector>
 
-#include "support/gpu.hpp"
+#include "support/backends.hpp"
 #include "trajectory/controller.hpp"
 #include "trajectory/plant.hpp"
 #include "trajectory/scenario.hpp"
@@ -22,16 +22,6 @@ using namespace trajectory;
 using enum strategy;
 
 namespace {
-
-struct on_cpu {
-  static residua::backend backend() { return residua::backend::cpu; }
-};
-struct on_gpu {
-  static residua::backend backend() {
-    REQUIRE_GPU();
-    return residua::backend::gpu;
-  }
-};
 
 // The largest difference between the states of two flights, or NaN.
 double separation(const flight& one, const flight& other) {
