@@ -1,0 +1,22 @@
+// The device flag that turns enqueued kernels into no-ops.
+#pragma once
+
+#include <cstdint>
+
+#include <residua/core/annotations.hpp>
+
+namespace residua {
+
+/// A solver enqueues more kernels than it may need, and closes their gate once it has converged. A kernel
+/// that is given a gate returns at once if it is closed. A default gate is always open.
+struct gate {
+  const std::uint32_t* position =
+      nullptr;  ///< Device memory, which no kernel changes while another reads it.
+  std::uint32_t open_at = 0;
+
+  [[nodiscard]] RESIDUA_HOST_DEVICE bool closed() const {
+    return position != nullptr && *position != open_at;
+  }
+};
+
+}  // namespace residua
