@@ -16,63 +16,23 @@
 
 #include <residua/block/detail/arithmetic.hpp>
 #include <residua/core/annotations.hpp>
+#include <residua/core/detail/rule_judge.hpp>
 #include <residua/core/solve_result.hpp>
 
 namespace residua::block::detail {
 
-template <class T>
-struct residual_norms {
-  T residual;   // |b - S x|
-  T rhs;        // |b|
-  T magnitude;  // | |S| |x| + |b| |
-  T solution;   // |x|, from the engines that can refine
-
-  [[nodiscard]] RESIDUA_HOST_DEVICE bool finite() const { return is_finite(residual) && is_finite(rhs); }
-
-  // The residual that rounding x to T can cause.
-  [[nodiscard]] RESIDUA_HOST_DEVICE T rounding_error() const {
-    return is_finite(magnitude) ? limits<T>::epsilon * magnitude : 0;
-  }
-
-  // How much of that is excused. The cap keeps a huge x from excusing a singular system.
-  [[nodiscard]] RESIDUA_HOST_DEVICE T rounding_floor(T slack = 1) const {
-    return smaller(slack * rounding_error(), rhs / 16);
-  }
-};
-
-template <class T>
-RESIDUA_HOST_DEVICE solve_result<T> make_result(solve_status status, std::uint32_t iterations, T residual,
-                                                T rhs) {
-  return {status, iterations, residual, rhs == 0 ? residual : residual / rhs, no_knot};
-}
+using residua::detail::cycle_end;
+using residua::detail::failure_from;
+using residua::detail::iteration_count;
+using residua::detail::make_result;
+using residua::detail::residual_norms;
+using residua::detail::vanished_norm;
 
 template <class T>
 struct residual_products {
   T rz;
   T rr;
 };
-
-struct iteration_count {
-  std::uint32_t done;
-  std::uint32_t limit;
-};
-
-enum class cycle_end : std::uint8_t {
-  goal_met,
-  out_of_iterations,
-  vanished,      // A divisor underflowed because no updated residual is left.
-  zero_divisor,  // r.z or p.Sp is zero or has underflowed, and the residual is not known to be the cause.
-  non_finite,
-};
-
-// The scaled residual starts near 1, so one under this has vanished.
-template <class T>
-inline constexpr T vanished_norm = 4 * limits<T>::epsilon;
-
-template <class T>
-RESIDUA_HOST_DEVICE cycle_end failure_from(T bad_divisor) {
-  return std::fabs(bad_divisor) < 1 ? cycle_end::zero_divisor : cycle_end::non_finite;
-}
 
 // One run of CG on S d = r / scale, which the caller then commits. The scale is a power of two near |r|: it
 // changes no rounding, and keeps the dot products in range however b is scaled. Summing d apart from x keeps

@@ -7,41 +7,16 @@
 #include <residua/block/detail/arithmetic.hpp>
 #include <residua/block/detail/iteration.hpp>
 #include <residua/core/annotations.hpp>
+#include <residua/core/detail/rule_judge.hpp>
 #include <residua/core/solve_result.hpp>
 #include <residua/core/stop_rule.hpp>
 
 namespace residua::block::detail {
 
-// What a judge returns in place of a status.
-inline constexpr solve_status keep_going = solve_status::unset;
-
-// A stop_rule with its defaults worked out.
-template <class T>
-struct resolved_rule {
-  T relative;
-  T absolute;
-  std::uint32_t max_iterations;
-  bool accepts_floor;
-  bool fixed_budget;
-
-  // The residual that meets the tolerances, less a margin that keeps the norms' own rounding from deciding.
-  [[nodiscard]] RESIDUA_HOST_DEVICE T target(T rhs) const {
-    return (absolute + relative * rhs) * (1 - 8 * limits<T>::epsilon);
-  }
-};
-
-template <class T>
-RESIDUA_HOST_DEVICE resolved_rule<T> resolve(const stop_rule<T>& stop, int unknowns) {
-  using rule = stop_rule<T>;
-  const bool no_relative = stop.relative == rule::no_tolerance;
-  const bool no_tolerance = no_relative && stop.absolute == 0;
-  T relative = no_relative ? 0 : stop.relative;
-  if (no_tolerance) relative = rule::default_relative;
-  const auto grown = static_cast<std::uint32_t>(
-      smaller<std::uint64_t>(1000 + 20 * static_cast<std::uint64_t>(unknowns), UINT32_MAX));
-  return {relative, stop.absolute, stop.max_iterations == rule::automatic_limit ? grown : stop.max_iterations,
-          no_tolerance, relative == 0 && stop.absolute == 0};
-}
+using residua::detail::keep_going;
+using residua::detail::resolve;
+using residua::detail::resolved_rule;
+using residua::detail::rule_judge;
 
 // Ends a cycle when the updated residual's norm is under a bound. A bound of zero is never met.
 template <class T>
@@ -52,61 +27,6 @@ struct norm_goal {
   static RESIDUA_HOST_DEVICE void note_step(T /*alpha*/) {}
   [[nodiscard]] RESIDUA_HOST_DEVICE bool met(const residual_products<T>& products) const {
     return products.rr < squared_bound;
-  }
-};
-
-// Decides between cycles, from the recomputed residual.
-template <class T>
-struct rule_judge {
-  resolved_rule<T> rule;
-  iteration_count iterations{0, rule.max_iterations};
-  cycle_end last_end = cycle_end::goal_met;
-  std::uint32_t cycles = 0;
-  T last_start = limits<T>::infinity;  // The residual before the last cycle.
-
-  // A b of zero counts as converged: see `conclude`.
-  [[nodiscard]] RESIDUA_HOST_DEVICE solve_status verdict(const residual_norms<T>& norms) const {
-    constexpr T progress = T(0.9);  // The factor by which a restart must cut the residual.
-    const T target = rule.target(norms.rhs);
-    T accepted = rule.accepts_floor ? larger(target, norms.rounding_floor()) : target;
-    if (rule.fixed_budget && last_end == cycle_end::vanished) accepted = vanished_norm<T> * norms.rhs;
-    const bool improved = norms.residual < progress * last_start;
-
-    if (!norms.finite() || !(target >= 0)) return solve_status::non_finite;
-    if (norms.residual <= accepted || norms.rhs == 0) return solve_status::converged;
-    if (last_end == cycle_end::non_finite) return solve_status::non_finite;
-    if (last_end == cycle_end::zero_divisor && !improved) return solve_status::breakdown;
-    if (iterations.done == iterations.limit) return solve_status::iteration_limit;
-    return cycles > 1 && !improved && !rule.fixed_budget ? solve_status::stalled : keep_going;
-  }
-
-  // The square of the scaled, updated residual at which the next cycle ends. Below epsilon times its start,
-  // it says nothing about the true one. A restart aims under the target, which the last cycle missed, but not
-  // far under the floor, where no iteration helps.
-  [[nodiscard]] RESIDUA_HOST_DEVICE T squared_bound(const residual_norms<T>& norms, T scale) const {
-    if (rule.fixed_budget) return 0;
-    const T target = rule.target(norms.rhs);
-    const T aim =
-        cycles > 0 ? larger(target / 2, smaller(norms.residual, norms.rounding_floor()) / 16) : target;
-    const T bound = larger(aim, limits<T>::epsilon * norms.residual) / scale;
-    return bound * bound;
-  }
-
-  RESIDUA_HOST_DEVICE void record(cycle_end end, const residual_norms<T>& start) {
-    last_end = end;
-    last_start = start.residual;
-    ++cycles;
-  }
-
-  // Where b is zero and the guess does not meet the rule, x = 0 does.
-  RESIDUA_CALLS_EITHER_SIDE
-  template <class Engine>
-  RESIDUA_HOST_DEVICE solve_result<T> conclude(Engine& engine, solve_status status,
-                                               const residual_norms<T>& norms) const {
-    const bool clears =
-        status == solve_status::converged && norms.rhs == 0 && norms.residual > rule.target(0);
-    if (clears) engine.clear_solution();
-    return make_result(status, iterations.done, clears ? 0 : norms.residual, norms.rhs);
   }
 };
 
