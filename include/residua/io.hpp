@@ -1,7 +1,13 @@
 // Reading and writing files. Needs a POSIX system, and makes no CUDA call.
 #pragma once
 
+#include <residua/io/cfl_reader.hpp>
+#include <residua/io/cfl_writer.hpp>
 #include <residua/io/file_error.hpp>
+#include <residua/io/matrix_market_header.hpp>
+#include <residua/io/matrix_market_reader.hpp>
+#include <residua/io/matrix_market_writer.hpp>
+#include <residua/io/max_bytes.hpp>
 #include <residua/io/npy_reader.hpp>
 #include <residua/io/npy_type.hpp>
 #include <residua/io/npy_writer.hpp>

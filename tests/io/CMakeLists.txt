@@ -1,2 +1,3 @@
-residua_add_test(io_tests SANITIZE
-  SOURCES npy_reading.cpp npy_refusals.cpp npy_writing.cpp output_file.cpp)
+residua_add_test(io_tests SANITIZE SOURCES io_tests.cpp)
+# The files are small, so optimising costs far more time than it saves.
+target_compile_options(io_tests PRIVATE -O0)

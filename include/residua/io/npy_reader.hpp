@@ -11,16 +11,15 @@
 #include <vector>
 
 #include <residua/core/error.hpp>
+#include <residua/io/detail/conversions.hpp>
 #include <residua/io/detail/input_file.hpp>
 #include <residua/io/detail/npy_elements.hpp>
 #include <residua/io/detail/npy_header.hpp>
+#include <residua/io/max_bytes.hpp>
 #include <residua/io/npy_type.hpp>
 #include <residua/io/shape.hpp>
 
 namespace residua::io {
-
-/// The most memory that a reader gives to one array unless it is told otherwise: 16 GiB.
-inline constexpr std::size_t default_max_bytes = std::size_t{16} << 30;
 
 /// An array in memory.
 template <npy_element T>
@@ -73,13 +72,12 @@ class npy_reader {
  private:
   template <class T>
   std::vector<T> read_in_file_order() {
-    constexpr std::size_t chunk_bytes = std::size_t{1} << 16;  // A multiple of every element's size.
     std::vector<T> values;
     // Nothing vouches for the header of a pipe, so there the array grows only as its data arrive.
     if (file_.remaining()) values.reserve(count_);
     while (values.size() < count_) {
       const std::size_t bytes_read = values.size() * type().bytes;
-      const std::size_t wanted = std::min(chunk_bytes, data_bytes() - bytes_read);
+      const std::size_t wanted = std::min(detail::chunk_bytes, data_bytes() - bytes_read);
       const std::string chunk = file_.read_at_most(wanted);
       if (chunk.size() < wanted) check_length(bytes_read + chunk.size());
       detail::visit_stored_type(type(), [&]<class Stored>(Stored) {
@@ -108,9 +106,8 @@ class npy_reader {
   }
 
   [[nodiscard]] std::vector<std::size_t> index_of(std::size_t position) const {
-    if (!header_.fortran_order) return unravel_index(position, shape());
-    const std::vector<std::size_t> reversed = unravel_index(position, {shape().rbegin(), shape().rend()});
-    return {reversed.rbegin(), reversed.rend()};
+    return header_.fortran_order ? detail::unravel_fortran_index(position, shape())
+                                 : unravel_index(position, shape());
   }
 
   // NumPy ignores extra bytes, but they are also the only sign of a transfer that rewrote line ends.

@@ -4,10 +4,8 @@
 #include <cstddef>
 #include <filesystem>
 #include <ranges>
-#include <string>
 #include <vector>
 
-#include <residua/core/error.hpp>
 #include <residua/io/detail/npy_header.hpp>
 #include <residua/io/npy_type.hpp>
 #include <residua/io/output_file.hpp>
@@ -22,13 +20,7 @@ template <std::ranges::contiguous_range Values>
 void write_npy(output_file& file, const std::vector<std::size_t>& shape, const Values& values) {
   constexpr npy_type type = npy_type_of<std::ranges::range_value_t<Values>>;
   const std::size_t count = std::ranges::size(values);
-  if (shape.size() > detail::npy_max_axes) {
-    throw usage_error("write_npy: more than " + std::to_string(detail::npy_max_axes) + " axes");
-  }
-  if (detail::element_count(shape) != count) {
-    throw usage_error("write_npy: " + std::to_string(count) + " values do not make shape " +
-                      format_shape(shape));
-  }
+  detail::check_shape("write_npy", shape, count, detail::npy_max_axes);
   file.write(detail::format_npy_header(type, shape));
   file.write({reinterpret_cast<const char*>(std::ranges::data(values)), count * type.bytes});
   file.commit();

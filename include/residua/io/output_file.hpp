@@ -66,14 +66,20 @@ class output_file {
     }
   }
 
+  /// Sends what was written to the disk, so that a `commit` straight after it needs no more room. Outputs
+  /// that belong together are all flushed before the first is committed.
+  void flush() {
+    ensure_open();
+    if (std::fflush(file_.get()) != 0 || (!draft_.empty() && ::fsync(::fileno(file_.get())) != 0)) {
+      fail(detail::last_system_error());
+    }
+  }
+
   /// Makes what was written appear at the path. After this, or any failure, further use throws `usage_error`.
   void commit() {
-    ensure_open();
-    const bool replaces = !draft_.empty();
-    // Without the fsync, a power cut could leave the new name on a file whose data never reached the disk.
-    if (std::fflush(file_.get()) != 0 || (replaces && ::fsync(::fileno(file_.get())) != 0) ||
-        std::fclose(file_.release()) != 0 ||
-        (replaces && std::rename(draft_.c_str(), destination_.c_str()) != 0)) {
+    flush();  // Or a power cut could leave the new name on a file whose data never reached the disk.
+    if (std::fclose(file_.release()) != 0 ||
+        (!draft_.empty() && std::rename(draft_.c_str(), destination_.c_str()) != 0)) {
       fail(detail::last_system_error());
     }
     draft_.clear();

@@ -8,6 +8,8 @@
 #include <string>
 #include <vector>
 
+#include <residua/core/error.hpp>
+
 namespace residua::io {
 
 /// A shape or an index as NumPy prints it: "()", "(3,)", "(2, 3)".
@@ -42,6 +44,24 @@ inline std::optional<std::size_t> element_count(const std::vector<std::size_t>& 
     count *= extent;
   }
   return count;
+}
+
+// Throws unless `count` values that were given to `writer` make an array of this shape.
+inline void check_shape(const std::string& writer, const std::vector<std::size_t>& shape, std::size_t count,
+                        std::size_t max_axes) {
+  if (shape.size() > max_axes)
+    throw usage_error(writer + ": more than " + std::to_string(max_axes) + " axes");
+  if (element_count(shape) != count) {
+    throw usage_error(writer + ": " + std::to_string(count) + " values do not make shape " +
+                      format_shape(shape));
+  }
+}
+
+// As `unravel_index`, where the first axis varies fastest.
+inline std::vector<std::size_t> unravel_fortran_index(std::size_t offset,
+                                                      const std::vector<std::size_t>& shape) {
+  const std::vector<std::size_t> reversed = unravel_index(offset, {shape.rbegin(), shape.rend()});
+  return {reversed.rbegin(), reversed.rend()};
 }
 
 // Reorders elements from "first axis fastest" to "last axis fastest".

@@ -2,12 +2,16 @@
 #pragma once
 
 #include <cerrno>
+#include <cstddef>
 #include <cstdio>
 #include <memory>
 #include <string>
 #include <system_error>
 
 namespace residua::io::detail {
+
+// How much is read or written at a time: a multiple of every element's size.
+inline constexpr std::size_t chunk_bytes = std::size_t{1} << 16;
 
 struct file_closer {
   void operator()(std::FILE* file) const noexcept { static_cast<void>(std::fclose(file)); }

@@ -9,7 +9,7 @@
 
 namespace residua::io::detail {
 
-inline constexpr std::size_t bytes_to_describe = 64;
+inline constexpr std::size_t bytes_to_describe = 256;
 
 // The start of `text` in quotation marks, safe to print on a terminal.
 inline std::string quote(std::string_view text) {
@@ -20,12 +20,23 @@ inline std::string quote(std::string_view text) {
   return '"' + shown + (text.size() > longest ? "...\"" : "\"");
 }
 
+// The format has no signature, but its third line begins with a type code such as "RSA", padded with spaces.
+inline bool is_harwell_boeing(std::string_view text) {
+  for (int line = 0; line < 2; ++line) {
+    const std::size_t end = text.find('\n');
+    if (end == std::string_view::npos) return false;
+    text.remove_prefix(end + 1);
+  }
+  return text.find_first_of("RCIPrcip") == 0 && text.find_first_of("SUHZRsuhzr", 1) == 1 &&
+         text.find_first_of("AEae", 2) == 2 && text.substr(3).starts_with("   ");
+}
+
 // A noun phrase for a file that begins with these bytes.
 inline std::string describe_content(std::string_view start) {
   struct format {
     std::string_view signature, description;
   };
-  constexpr std::array<format, 12> formats{{
+  constexpr std::array<format, 15> formats{{
       {"PK\x03\x04", "a zip archive, such as an .npz (unzip it, or save each array with numpy.save)"},
       {"PK\x05\x06", "an empty zip archive"},
       {"\x1f\x8b", "gzip data (unpack it with gunzip)"},
@@ -34,6 +45,9 @@ inline std::string describe_content(std::string_view start) {
       {"\x28\xb5\x2f\xfd", "zstd data (unpack it with unzstd)"},
       {"version https://git-lfs", "a Git LFS pointer (fetch the data with git lfs pull)"},
       {"%%MatrixMarket", "a Matrix Market file"},
+      {"\x93NUMPY", "a NumPy .npy file"},
+      {"\xff\xfe", "UTF-16 text (save it as UTF-8)"},
+      {"\xfe\xff", "UTF-16 text (save it as UTF-8)"},
       {"MATLAB", "a MATLAB .mat file"},
       {"\x89HDF", "an HDF5 file"},
       {"\x80\x04\x95", "a Python pickle"},
@@ -45,6 +59,7 @@ inline std::string describe_content(std::string_view start) {
   }
   const auto is_text = [](unsigned char byte) { return byte >= ' ' || (byte >= '\t' && byte <= '\r'); };
   if (!std::ranges::all_of(start, is_text)) return "binary data of an unknown format";
+  if (is_harwell_boeing(start)) return "a Harwell-Boeing file (convert it to Matrix Market)";
   return "text that begins " + quote(start.substr(0, start.find_first_of("\r\n", 1)));
 }
 

@@ -1,4 +1,6 @@
 // Files that the reader must refuse, each with its cause.
+#pragma once
+
 #include <catch2/catch_test_macros.hpp>
 #include <catch2/generators/catch_generators.hpp>
 #include <catch2/matchers/catch_matchers_string.hpp>
@@ -10,7 +12,10 @@
 
 #include <residua/io.hpp>
 
+#include "io/conditions.hpp"
 #include "io/npy_bytes.hpp"
+
+namespace npy_refusal_cases {
 
 using Catch::Matchers::ContainsSubstring;
 using Catch::Matchers::StartsWith;
@@ -144,3 +149,5 @@ TEST_CASE("a file with random damage gives a consistent array or a file_error") 
   CHECK(refused > trials / 2);
   CHECK(refused < trials);
 }
+
+}  // namespace npy_refusal_cases

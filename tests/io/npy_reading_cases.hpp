@@ -1,4 +1,6 @@
 // Files that the reader must understand.
+#pragma once
+
 #include <catch2/catch_test_macros.hpp>
 #include <catch2/generators/catch_generators.hpp>
 #include <cmath>
@@ -11,7 +13,10 @@
 
 #include <residua/io.hpp>
 
+#include "io/conditions.hpp"
 #include "io/npy_bytes.hpp"
+
+namespace npy_reading_cases {
 
 using residua::io::npy_kind;
 using residua::io::npy_reader;
@@ -119,3 +124,5 @@ TEST_CASE("a reader tells the type and shape first, even of a pipe") {
   CHECK(reader.read<double>().values == vector<double>{3, 4});
   CHECK_THROWS_AS(reader.read<double>(), residua::usage_error);
 }
+
+}  // namespace npy_reading_cases

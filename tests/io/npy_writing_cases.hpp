@@ -1,37 +1,30 @@
 // What the writer produces, and that the reader gets it back.
-#include <bit>
+#pragma once
+
 #include <catch2/catch_template_test_macros.hpp>
 #include <catch2/catch_test_macros.hpp>
 #include <catch2/matchers/catch_matchers_string.hpp>
 #include <complex>
 #include <cstdint>
-#include <locale>
 #include <random>
 #include <string>
 #include <vector>
 
 #include <residua/io.hpp>
 
+#include "io/conditions.hpp"
 #include "io/npy_bytes.hpp"
+#include "io/raw_bytes.hpp"
+
+namespace npy_writing_cases {
 
 using residua::io::write_npy;
 
-namespace {
-
 // NumPy pads the header with spaces, so that the data start at a multiple of 64 bytes.
-std::string as_numpy_saves(std::string header, const std::string& data) {
+inline std::string as_numpy_saves(std::string header, const std::string& data) {
   header.insert(header.size() - 1, 128 - 10 - header.size(), ' ');
   return npy_bytes(header, data);
 }
-
-struct grouped_digits : std::numpunct<char> {
- protected:
-  [[nodiscard]] char do_thousands_sep() const override { return '.'; }
-  [[nodiscard]] char do_decimal_point() const override { return ','; }
-  [[nodiscard]] std::string do_grouping() const override { return "\3"; }
-};
-
-}  // namespace
 
 TEST_CASE("the bytes are those that NumPy saves") {
   const scratch_folder folder;
@@ -44,10 +37,9 @@ TEST_CASE("the bytes are those that NumPy saves") {
 
 TEST_CASE("a locale that groups digits does not reach the header") {
   const scratch_folder folder;
-  const std::locale earlier = std::locale::global(std::locale(std::locale(), new grouped_digits));
+  const german_numbers locale;
   write_npy(folder / "a.npy", {2621, 401}, std::vector<std::uint8_t>(2621 * 401));
   const extents shape = residua::io::npy_reader(folder / "a.npy").shape();
-  std::locale::global(earlier);
   CHECK(contents_of(folder / "a.npy").substr(0, 128) == as_numpy_saves(dictionary("|u1", "(2621, 401)"), ""));
   CHECK(shape == extents{2621, 401});
 }
@@ -74,13 +66,7 @@ TEMPLATE_TEST_CASE("random arrays come back bit for bit", "", float, double, std
       if (trial != 0) extent = random() % 7;
       count *= extent;
     }
-    std::vector<TestType> values(count);
-    for (TestType& value : values) {
-      std::array<std::uint8_t, sizeof(TestType)> bits{};
-      for (std::uint8_t& byte : bits) byte = static_cast<std::uint8_t>(random());
-      value = std::bit_cast<TestType>(bits);
-    }
-
+    const std::vector<TestType> values = random_bits<TestType>(count, random);
     write_npy(folder / "a.npy", shape, values);
     residua::io::npy_reader reader(folder / "a.npy");
     CHECK(reader.type() == residua::io::npy_type_of<TestType>);
@@ -89,3 +75,5 @@ TEMPLATE_TEST_CASE("random arrays come back bit for bit", "", float, double, std
     CHECK((bytes_of(array.values) == bytes_of(values)));
   }
 }
+
+}  // namespace npy_writing_cases

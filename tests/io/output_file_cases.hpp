@@ -1,6 +1,7 @@
 // An output appears whole or not at all.
+#pragma once
+
 #include <fcntl.h>
-#include <sys/resource.h>
 #include <sys/stat.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -15,42 +16,21 @@
 
 #include <residua/io.hpp>
 
+#include "io/conditions.hpp"
 #include "io/scratch_folder.hpp"
+
+namespace output_file_cases {
 
 namespace fs = std::filesystem;
 using Catch::Matchers::ContainsSubstring;
 using residua::io::output_file;
 using names = std::set<std::string>;
 
-namespace {
-
-void save(const fs::path& path, const std::string& bytes) {
+inline void save(const fs::path& path, const std::string& bytes) {
   output_file file(path);
   file.write(bytes);
   file.commit();
 }
-
-// While it lives, no file can grow past 100 bytes, as on a disk that fills up.
-class small_disk {
- public:
-  small_disk() : handler_(std::signal(SIGXFSZ, SIG_IGN)) {
-    REQUIRE(::getrlimit(RLIMIT_FSIZE, &earlier_) == 0);
-    const rlimit small{100, earlier_.rlim_max};
-    ::setrlimit(RLIMIT_FSIZE, &small);
-  }
-  small_disk(const small_disk&) = delete;
-  small_disk& operator=(const small_disk&) = delete;
-  ~small_disk() {
-    ::setrlimit(RLIMIT_FSIZE, &earlier_);
-    std::signal(SIGXFSZ, handler_);
-  }
-
- private:
-  void (*handler_)(int);
-  rlimit earlier_{};
-};
-
-}  // namespace
 
 TEST_CASE("an output changes at the commit, and not before") {
   scratch_folder folder;
@@ -177,3 +157,5 @@ TEST_CASE("an open descriptor is written where it stands, as a shell's redirecti
   ::close(appending);
   ::close(reading);
 }
+
+}  // namespace output_file_cases

@@ -1,0 +1,1 @@
+residua_add_benchmark(io_bench SOURCES matrix_market.cpp)

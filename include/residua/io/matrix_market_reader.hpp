@@ -1,0 +1,151 @@
+// Reads Matrix Market files, as sparse matrices or as vectors.
+#pragma once
+
+#include <algorithm>
+#include <cstddef>
+#include <cstdint>
+#include <filesystem>
+#include <new>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include <residua/core/csr_matrix.hpp>
+#include <residua/core/error.hpp>
+#include <residua/core/number.hpp>
+#include <residua/io/detail/csr_assembly.hpp>
+#include <residua/io/detail/line_reader.hpp>
+#include <residua/io/detail/matrix_market_entries.hpp>
+#include <residua/io/detail/matrix_market_preamble.hpp>
+#include <residua/io/matrix_market_header.hpp>
+#include <residua/io/max_bytes.hpp>
+
+namespace residua::io {
+
+/// What a header may ask for. Both limits are checked before anything is allocated.
+struct matrix_market_limits {
+  /// The memory for the result, and for the list of entries from which it is built.
+  std::size_t max_bytes = default_max_bytes;
+  /// The rows, or elements of a vector, beyond those that the entries could fill. They take memory but no
+  /// room in the file, so its length does not bound them.
+  std::size_t max_empty_rows = std::size_t{1} << 24;
+};
+
+/// Reads a Matrix Market file in two steps, so that the caller can choose types after seeing the header. It
+/// reads each byte once, so a pipe serves as well as a file. Whatever is wrong with it throws `file_error`.
+///
+/// Call one of the `read_` functions, once. They round values to T and add up repeated entries. They refuse a
+/// value that would overflow, and complex data for a real T.
+class matrix_market_reader {
+ public:
+  /// Reads the header, and checks it against the length of the file where that is known.
+  explicit matrix_market_reader(std::filesystem::path path)
+      : lines_(std::move(path)), header_(detail::read_matrix_market_preamble(lines_)) {}
+
+  /// What the file declares.
+  [[nodiscard]] const matrix_market_header& header() const { return header_; }
+
+  /// The whole matrix, on the host: symmetry is expanded, and the columns of each row ascend strictly.
+  template <number T, csr_index Index = std::int32_t>
+  [[nodiscard]] csr_matrix<T, Index> read_matrix(matrix_market_limits limits = {}) {
+    require_unread();
+    detail::check_index_holds<Index>(header_.rows, "rows", lines_.line_number(), lines_);
+    detail::check_index_holds<Index>(header_.columns, "columns", lines_.line_number(), lines_);
+    detail::check_index_holds<Index>(header_.entries, "entries", lines_.line_number(), lines_);
+    const double bytes = bytes_of(header_.rows, sizeof(Index)) +
+                         bytes_of(header_.entries, sizeof(detail::triplet<T, Index>)) +
+                         bytes_of(header_.entries, copies() * (sizeof(Index) + sizeof(T)));
+    return read_within<T>(limits, header_.rows, bytes,
+                          [&] { return detail::assemble_csr<T, Index>(lines_, header_); });
+  }
+
+  /// The elements of a matrix of one column or one row. Those that the file does not list are zero.
+  template <number T>
+  [[nodiscard]] std::vector<T> read_vector(matrix_market_limits limits = {}) {
+    require_unread();
+    if (header_.rows != 1 && header_.columns != 1) {
+      lines_.fail("expected one column or one row, found a matrix of " + detail::format_size(header_));
+    }
+    const std::size_t size = header_.rows * header_.columns;
+    const bool is_array = header_.format == matrix_market_format::array;
+    const double bytes = bytes_of(size, sizeof(T)) +
+                         bytes_of(is_array ? 0 : header_.entries, sizeof(detail::triplet<T, std::size_t>));
+    return read_within<T>(limits, size, bytes,
+                          [&] { return is_array ? read_array<T>(size) : read_coordinates<T>(size); });
+  }
+
+ private:
+  // In floating point, where a header's claims cannot wrap around.
+  static double bytes_of(std::size_t count, std::size_t each) {
+    return static_cast<double>(count) * static_cast<double>(each);
+  }
+
+  // The most entries of the matrix that one entry of the file stands for.
+  [[nodiscard]] std::size_t copies() const { return detail::is_mirrored(header_) ? 2 : 1; }
+
+  void require_unread() const {
+    if (consumed_) throw usage_error("matrix_market_reader: the entries may be read only once");
+  }
+
+  template <class T, class Read>
+  auto read_within(matrix_market_limits limits, std::size_t rows, double bytes, Read read) {
+    if (header_.field == matrix_market_field::complex && !complex_number<T>) {
+      lines_.fail_file("expected real numbers, found a complex matrix");
+    }
+    const std::string matrix = "a matrix of " + detail::format_size(header_) + " with " +
+                               std::to_string(header_.entries) + " entries";
+    if (bytes > static_cast<double>(std::min<std::size_t>(limits.max_bytes, PTRDIFF_MAX / 2))) {
+      lines_.fail(matrix + " is over the limit of " + std::to_string(limits.max_bytes) + " bytes");
+    }
+    if (rows - std::min(rows, copies() * header_.entries) > limits.max_empty_rows) {
+      lines_.fail(matrix + " is over the limit of " + std::to_string(limits.max_empty_rows) + " empty rows");
+    }
+    consumed_ = true;
+    try {
+      return read();
+    } catch (const std::bad_alloc&) {
+      lines_.fail_file("not enough memory for " + matrix);
+    }
+  }
+
+  template <class T>
+  std::vector<T> read_array(std::size_t size) {
+    std::vector<T> values;
+    if (lines_.remaining()) values.reserve(size);
+    detail::read_entries<T>(lines_, header_,
+                            [&](detail::matrix_position, T value) { values.push_back(value); });
+    values.resize(size);  // A skew-symmetric array of 1 x 1 lists nothing.
+    return values;
+  }
+
+  // The vector is allocated last, when the entries have borne out the header.
+  template <class T>
+  std::vector<T> read_coordinates(std::size_t size) {
+    const auto triplets = detail::read_triplets<T, std::size_t>(lines_, header_);
+    std::vector<T> values(size);
+    for (const auto& [row, column, value] : triplets) {
+      values[row + column] = detail::add_repeat(values[row + column], value, {row, column}, lines_);
+    }
+    return values;
+  }
+
+  detail::line_reader lines_;
+  matrix_market_header header_;
+  bool consumed_ = false;
+};
+
+/// Reads a whole Matrix Market file, as `matrix_market_reader::read_matrix` does.
+template <number T, csr_index Index = std::int32_t>
+[[nodiscard]] csr_matrix<T, Index> read_matrix_market(const std::filesystem::path& path,
+                                                      matrix_market_limits limits = {}) {
+  return matrix_market_reader(path).read_matrix<T, Index>(limits);
+}
+
+/// Reads a whole Matrix Market file of one column or one row, as `matrix_market_reader::read_vector` does.
+template <number T>
+[[nodiscard]] std::vector<T> read_matrix_market_vector(const std::filesystem::path& path,
+                                                       matrix_market_limits limits = {}) {
+  return matrix_market_reader(path).read_vector<T>(limits);
+}
+
+}  // namespace residua::io

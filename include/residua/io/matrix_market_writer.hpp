@@ -1,0 +1,110 @@
+// Writes Matrix Market files whose values read back bit for bit, whatever the locale.
+#pragma once
+
+#include <algorithm>
+#include <cstddef>
+#include <filesystem>
+#include <ranges>
+#include <string>
+#include <string_view>
+#include <utility>
+
+#include <residua/core/csr_matrix.hpp>
+#include <residua/core/error.hpp>
+#include <residua/core/number.hpp>
+#include <residua/io/detail/conversions.hpp>
+#include <residua/io/output_file.hpp>
+
+namespace residua::io {
+namespace detail {
+
+template <number T>
+std::string format_banner(std::string_view format) {
+  return "%%MatrixMarket matrix " + std::string(format) + (residua::real_number<T> ? " real" : " complex") +
+         " general\n";
+}
+
+// A float is written as the double of the same value, so that a reader in either precision gets it exactly.
+template <number T>
+std::string format_value(T value) {
+  if constexpr (residua::real_number<T>) {
+    return format_number<double>(value);
+  } else {
+    return format_value(value.real()) + ' ' + format_value(value.imag());
+  }
+}
+
+template <class T, class Index>
+void check_writable(const csr_view<T, Index>& matrix) {
+  const auto& [rows, columns, offsets, indices, values] = matrix;
+  if (offsets.empty() || offsets.size() - 1 != rows || indices.size() != values.size()) {
+    throw usage_error("write_matrix_market: expected an offset more than rows, and an index for each value");
+  }
+  if (offsets.front() != 0 || !std::is_sorted(offsets.begin(), offsets.end()) ||
+      std::cmp_not_equal(offsets.back(), values.size())) {
+    throw usage_error("write_matrix_market: the offsets must ascend from 0 to the number of values");
+  }
+  for (const Index column : indices) {
+    if (std::cmp_less(column, 0) || std::cmp_greater_equal(column, columns)) {
+      throw usage_error("write_matrix_market: column index " + std::to_string(column) + " is out of range");
+    }
+  }
+}
+
+}  // namespace detail
+
+/// Writes a matrix in host memory as the whole of `file`, in coordinate format with no symmetry, and commits
+/// it. Throws `usage_error` if the arrays make no matrix, and `file_error` where writing fails.
+template <number T, csr_index Index>
+void write_matrix_market(output_file& file, const csr_view<T, Index>& matrix) {
+  detail::check_writable(matrix);
+  file.write(detail::format_banner<T>("coordinate") + std::to_string(matrix.rows) + ' ' +
+             std::to_string(matrix.columns) + ' ' + std::to_string(matrix.values.size()) + '\n');
+  std::string line;
+  for (std::size_t row = 0, at = 0; row < matrix.rows; ++row) {
+    for (; std::cmp_less(at, matrix.offsets[row + 1]); ++at) {
+      line.clear();
+      line += std::to_string(row + 1) + ' ';
+      line += std::to_string(static_cast<std::size_t>(matrix.indices[at]) + 1) + ' ';
+      line += detail::format_value(matrix.values[at]) + '\n';
+      file.write(line);
+    }
+  }
+  file.commit();
+}
+
+/// As above, for a matrix that owns its arrays. They are brought to the host if need be.
+template <number T, csr_index Index>
+void write_matrix_market(output_file& file, const csr_matrix<T, Index>& matrix) {
+  const auto offsets = matrix.offsets().read(host), indices = matrix.indices().read(host);
+  const auto values = matrix.values().read(host);
+  write_matrix_market(file, csr_view<T, Index>{matrix.rows(), matrix.columns(), offsets.span(),
+                                               indices.span(), values.span()});
+}
+
+/// As either of the above, to a file at `path` that appears whole or not at all.
+template <class Matrix>
+void write_matrix_market(const std::filesystem::path& path, const Matrix& matrix) {
+  output_file file(path);
+  write_matrix_market(file, matrix);
+}
+
+/// Writes `values` as the whole of `file`, as an array of one column, and commits it.
+template <std::ranges::sized_range Values>
+  requires number<std::ranges::range_value_t<Values>>
+void write_matrix_market_vector(output_file& file, const Values& values) {
+  using T = std::ranges::range_value_t<Values>;
+  file.write(detail::format_banner<T>("array") + std::to_string(std::ranges::size(values)) + " 1\n");
+  for (const T value : values) file.write(detail::format_value(value) + '\n');
+  file.commit();
+}
+
+/// As above, to a file at `path` that appears whole or not at all.
+template <std::ranges::sized_range Values>
+  requires number<std::ranges::range_value_t<Values>>
+void write_matrix_market_vector(const std::filesystem::path& path, const Values& values) {
+  output_file file(path);
+  write_matrix_market_vector(file, values);
+}
+
+}  // namespace residua::io
