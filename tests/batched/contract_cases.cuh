@@ -79,7 +79,7 @@ TEMPLATE_TEST_CASE("B19: an empty batch does nothing", "", cpu, gpu) {
 
 TEST_CASE("without a GPU, planning for one fails with the cause") {
   if (residua::gpu_available()) SKIP("needs a machine without a CUDA device");
-  CHECK_THROWS_WITH(batched::solver<float>({14, 32}), ContainsSubstring("finding a GPU"));
+  CHECK_THROWS_WITH(batched::solver<float>({14, 32}), ContainsSubstring("looking for a CUDA device"));
 }
 
 // What is chosen for 41 states, on a device of 40 multiprocessors.

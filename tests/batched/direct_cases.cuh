@@ -125,6 +125,28 @@ TEMPLATE_LIST_TEST_CASE("direct: kept factors precondition the next systems", ""
   }
 }
 
+TEMPLATE_LIST_TEST_CASE("direct: a factor that fails after stale steps reports those steps", "",
+                        direct_solvers) {
+  tridiag::problem broken = stiff_problem(6, 70, 2);
+  matrix_entry(broken, 9, 9) = -1;
+
+  batched::options options = TestType::options();
+  options.keep_factors = true;
+  batch_fixture<float> before(TestType::side, {stiff_problem(6, 70, 1)});
+  batch_fixture<float> after(TestType::side, {broken});
+  batched::solver<float> solver(before.shape, options);
+
+  solver.solve(before.required());
+  solver.solve_with_kept_factors(after.required());
+  const tridiag::outcome found = after.read()[0];
+  CHECK(found.status == residua::solve_status::breakdown);
+  CHECK(found.failed_knot == 1);
+  CHECK(found.iterations == 8);
+
+  solver.solve_with_kept_factors(after.required());  // The failed factor is not tried.
+  CHECK(after.read()[0].iterations == 0);
+}
+
 TEMPLATE_LIST_TEST_CASE("direct: an x as good as float can hold succeeds, however large its residual", "",
                         direct_solvers) {
   constexpr int knots = 5000;

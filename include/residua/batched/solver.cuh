@@ -164,7 +164,7 @@ std::string_view solver<T, StateSize>::path_name() const {
 template <class T, std::uint32_t StateSize>
 std::string solver<T, StateSize>::explain() const {
   const bool direct = choices_.method == method::cholesky;
-  const char* cause = direct ? "as it costs a few dozen iterations of PCG, which may need hundreds"
+  const char* cause = direct ? "as it costs 20 to 90 iterations of PCG, which may need hundreds"
                              : "as a preconditioner was chosen";
   return std::string(direct ? "Block Cholesky, " : "PCG, ") + (method_was_asked_for_ ? "as asked" : cause) +
          ". The " + std::string(path_name()) +

@@ -10,12 +10,6 @@
 
 namespace residua::batched::detail {
 
-inline int current_device() {
-  int device = 0;
-  check_cuda(cudaGetDevice(&device), "batched solver: finding a GPU");
-  return device;
-}
-
 inline int device_attribute(cudaDeviceAttr attribute, int device) {
   int value = 0;
   check_cuda(cudaDeviceGetAttribute(&value, attribute, device), "batched solver: querying the GPU");

@@ -20,6 +20,7 @@
 #include <residua/batched/detail/preconditioner_builder.cuh>
 #include <residua/batched/detail/validation.hpp>
 #include <residua/batched/problem.hpp>
+#include <residua/core/cuda_memory.hpp>
 #include <residua/core/error.hpp>
 
 namespace residua::batched::detail {
@@ -31,7 +32,7 @@ class gpu_backend {
   gpu_backend(const shape& sizes, const options& choices)
       : sizes_(sizes),
         kind_(choices.preconditioner),
-        device_(current_device()),
+        device_(cuda_memory::current_device()),
         reads_pageable_memory_(device_attribute(cudaDevAttrPageableMemoryAccess, device_) != 0),
         builder_(sizes) {
     const device_traits device = device_traits::of(device_);
@@ -52,7 +53,7 @@ class gpu_backend {
 
   // Refuses what would otherwise fault on the device, and take the whole context with it.
   void require_reachable(std::initializer_list<operand> arrays) const {
-    if (const int device = current_device(); device != device_) {
+    if (const int device = cuda_memory::current_device(); device != device_) {
       refuse("it was planned on device " + std::to_string(device_) + ", but device " +
              std::to_string(device) + " is current");
     }

@@ -118,14 +118,15 @@ RESIDUA_HOST_DEVICE bool lacks_definite_sign(const T* S, extent size, int knot) 
   return false;
 }
 
-// The result of a solve whose factor failed.
+// The result of a solve whose factor failed, after any iterations with a stale one.
 template <class T>
 RESIDUA_HOST_DEVICE solve_result<T> failed_factor_result(const system_view<T>& system,
-                                                         const residual_norms<T>& norms, int knot) {
+                                                         const residual_norms<T>& norms, int knot,
+                                                         std::uint32_t iterations) {
   const bool double_may_help = limits<T>::single && !lacks_definite_sign(system.S, system.size, knot);
   const solve_status status = double_may_help ? solve_status::needs_double : solve_status::breakdown;
   solve_result<T> result =
-      make_result(norms.finite() ? status : solve_status::non_finite, 0, norms.residual, norms.rhs);
+      make_result(norms.finite() ? status : solve_status::non_finite, iterations, norms.residual, norms.rhs);
   result.failed_knot = knot;
   return result;
 }
@@ -159,7 +160,7 @@ RESIDUA_HOST_DEVICE solve_result<T> solve_by_factor(Engine& engine, const system
   for (;;) {
     const int failed_knot = starts ? start_solve(engine, system, use) : no_knot;
     const residual_norms<T> norms = engine.recompute_residual();
-    if (failed_knot != no_knot) return failed_factor_result(system, norms, failed_knot);
+    if (failed_knot != no_knot) return failed_factor_result(system, norms, failed_knot, iterations.done);
 
     const solve_status status = judge.verdict(norms);
     const bool may_factor = tries_guess || (use == factor_use::stale_first && status != keep_going &&
