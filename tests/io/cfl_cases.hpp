@@ -104,7 +104,7 @@ TEST_CASE("a pair is written as BART writes it, whatever the locale") {
   const german_numbers locale;
   const scratch_folder folder;
   constexpr float infinity = std::numeric_limits<float>::infinity();
-  write_cfl(folder / "x", {1, 2621}, vector<wide>(2621, {0.1, -infinity}));
+  write_cfl(folder / "x", {1, 2621}, vector<wide>(2621, {0.1, -std::numeric_limits<double>::infinity()}));
   CHECK(contents_of(folder / "x.hdr") == "# Dimensions\n1 2621 1 1 1 1 1 1 1 1 1 1 1 1 1 1\n");
   CHECK((contents_of(folder / "x.cfl") == bytes_of(vector<single>(2621, {0.1F, -infinity}))));
 }

@@ -39,6 +39,7 @@ TEST_CASE("a file that is not Matrix Market is named for what it is") {
 }
 
 TEST_CASE("a damaged banner or line of sizes is refused") {
+  check_refused("%%MatrixMarket\u00a0matrix", "line 1: expected %%MatrixMarket and a space");
   check_refused("%%MatrixMarket tensor coordinate real general\n", "line 1: expected the word matrix");
   check_refused(banner("sparse real general"), "line 1: expected coordinate or array, found \"sparse\"");
   check_refused(banner("array quaternion general"), "line 1: expected real, integer, complex or pattern");

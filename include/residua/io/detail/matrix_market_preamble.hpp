@@ -48,8 +48,10 @@ inline matrix_market_header read_banner(line_reader& lines) {
   using field = matrix_market_field;
   line_parser line(lines.next().value_or(""), lines);
   // One percent sign is what `printf` makes of the banner.
-  if (const std::string tag = lower_case(line.word()); tag != "%%matrixmarket" && tag != "%matrixmarket") {
-    lines.fail_as_other_format("a file that begins with the word %%MatrixMarket");
+  if (const std::string_view tag = line.word();
+      lower_case(tag) != "%%matrixmarket" && lower_case(tag) != "%matrixmarket") {
+    if (tag.starts_with("%%")) line.fail_expecting("%%MatrixMarket and a space", tag);
+    lines.fail_as_other_format("a file that begins with %%MatrixMarket");
   }
   if (const std::string_view object = line.word(); lower_case(object) != "matrix") {
     line.fail_expecting("the word matrix", object);
