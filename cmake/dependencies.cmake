@@ -12,7 +12,7 @@ function(residua_install_with_micromamba spec prefix)
             --root-prefix ${PROJECT_BINARY_DIR}/deps/.micromamba --prefix ${prefix} ${spec}
     RESULT_VARIABLE failed ERROR_VARIABLE reason OUTPUT_QUIET)
   if(failed)
-    message(WARNING "micromamba could not install ${spec}, so it is built from source.\n${reason}")
+    message(WARNING "micromamba could not install ${spec}.\n${reason}")
   endif()
 endfunction()
 
@@ -38,6 +38,20 @@ function(residua_require package)
   FetchContent_Declare(${package} SYSTEM
     URL https://github.com/${arg_GITHUB}/archive/v${arg_PINNED}.tar.gz URL_HASH SHA256=${arg_SHA256})
   FetchContent_MakeAvailable(${package})
+endfunction()
+
+# Defines residua::fftw from conda-forge's build, for a machine that has none of its own.
+function(residua_obtain_fftw)
+  set(version 3.3.10)
+  set(FFTW_ROOT ${PROJECT_BINARY_DIR}/deps/fftw-${version})
+  if(RESIDUA_MICROMAMBA AND NOT EXISTS ${FFTW_ROOT}/include/fftw3.h)
+    residua_install_with_micromamba(fftw=${version}=nompi* ${FFTW_ROOT})
+  endif()
+  include(${CMAKE_CURRENT_FUNCTION_LIST_DIR}/residua-fftw.cmake)
+  if(NOT TARGET residua::fftw)
+    message(WARNING "FFTW is missing, so the MRI operators will run only on a GPU. Install it (libfftw3-dev), "
+                    "name its prefix with -DFFTW_ROOT, or do without by -DRESIDUA_WITH_FFTW=OFF.")
+  endif()
 endfunction()
 
 if(RESIDUA_BUILD_TESTS)

@@ -1,0 +1,82 @@
+// A preconditioner for penalised least squares that costs two FFTs of one image.
+#pragma once
+
+#include <cmath>
+#include <cstddef>
+#include <cuda/std/span>
+#include <memory>
+#include <string>
+#include <type_traits>
+
+#include <residua/core/error.hpp>
+#include <residua/core/gate.hpp>
+#include <residua/core/number.hpp>
+#include <residua/operators/mri/detail/circulant_plan.hpp>
+#include <residua/operators/mri/detail/requirements.hpp>
+#include <residua/operators/mri/normal_operator.hpp>
+
+namespace residua {
+
+/// The betas of the penalties in the matrix that is to be preconditioned.
+struct penalty_strengths {
+  double roughness = 0;  ///< Of sum_d C_d^H C_d.
+  double tikhonov = 0;   ///< Of the identity.
+};
+
+/// M, the inverse of the circulant matrix nearest to A^H W A + roughness sum_d C_d^H C_d + tikhonov I. It is
+/// Hermitian and positive definite, even where that matrix is singular. A handle, like A.
+template <real_number Real, operator_side Side>
+class circulant_preconditioner {
+ public:
+  using value_type = complex<Real>;
+
+  /// Allocates, plans and waits. If `normal` has no weights yet, call `update_async` once it has. Throws
+  /// `usage_error` if a strength is negative or not finite.
+  circulant_preconditioner(const normal_operator<Real, Side>& normal, penalty_strengths strengths,
+                           std::type_identity_t<Side> side)
+      : strengths_(checked(strengths)),
+        plan_(std::make_shared<detail::circulant_plan<Real, Side>>(plan_of(normal), side)) {
+    if (plan_->normal().current()) update_async(side);
+    detail::finish_work(side);
+  }
+
+  /// Follows the normal operator's present trajectory and weights, for all copies. It only enqueues.
+  void update_async(Side side) { plan_->update(strengths_.roughness, strengths_.tikhonov, side); }
+
+  [[nodiscard]] std::size_t rows() const { return plan_->image().size(); }
+  [[nodiscard]] std::size_t columns() const { return rows(); }
+  /// The memory that it holds on its side, besides the normal operator's.
+  [[nodiscard]] std::size_t bytes() const { return plan_->bytes(); }
+
+  /// y = M x, unless `entry` is closed. Throws `usage_error` for a wrong length, if y overlaps x, or if the
+  /// normal operator has changed since the last update.
+  void apply(cuda::std::span<const value_type> x, cuda::std::span<value_type> y, Side side,
+             gate entry = {}) const {
+    detail::require_input_and_output("circulant_preconditioner::apply", x, columns(), y, rows());
+    if (!plan_->current())
+      throw usage_error("circulant_preconditioner: it lags behind its normal operator; call update_async");
+    plan_->product().apply(x.data(), y.data(), side, entry);
+  }
+
+  /// Its sizes, its choices with their reasons, and its kernels.
+  [[nodiscard]] std::string explain() const {
+    return detail::joined("Circulant preconditioner on ", to_string(plan_->image()), ", for a roughness of ",
+                          strengths_.roughness, " and a Tikhonov term of ", strengths_.tikhonov, "\n",
+                          plan_->product().explain(), detail::explain_memory(bytes()));
+  }
+
+ private:
+  static penalty_strengths checked(penalty_strengths strengths) {
+    for (const double beta : {strengths.roughness, strengths.tikhonov}) {
+      if (beta < 0 || !std::isfinite(beta))
+        throw usage_error(
+            detail::joined("circulant_preconditioner: beta must be finite and not negative, not ", beta));
+    }
+    return strengths;
+  }
+
+  penalty_strengths strengths_;
+  std::shared_ptr<detail::circulant_plan<Real, Side>> plan_;
+};
+
+}  // namespace residua

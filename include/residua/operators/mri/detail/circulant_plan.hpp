@@ -1,0 +1,165 @@
+// The circulant matrix nearest to A^H W A in the Frobenius norm (T. Chan's), with penalties added, inverted.
+//
+// Element (n + r, n) of A^H W A is t[r] sum_c conj(s_c[n + r]) s_c[n]. Its mean along that diagonal is t[r]
+// times the conjugate of the maps' autocorrelation. Diagonals r and r - N make one diagonal of the circulant,
+// and its eigenvalues are the Rayleigh quotients of the Fourier modes, so none is negative.
+#pragma once
+
+#include <cmath>
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+#include <numbers>
+#include <utility>
+
+#include <residua/core/detail/buffer.hpp>
+#include <residua/core/detail/for_each_index.hpp>
+#include <residua/operators/mri/detail/convolution.hpp>
+#include <residua/operators/mri/detail/normal_plan.hpp>
+
+namespace residua::detail {
+
+/// For each cell: power += sum_c |scale grid_c|^2. Scaling first keeps large maps from overflowing.
+template <class Real>
+struct add_coil_power {
+  const complex<Real>* grids;
+  std::size_t cells;
+  std::size_t coils;
+  Real scale;
+  bool after_other_chunks;
+  complex<Real>* power;
+
+  RESIDUA_HOST_DEVICE void operator()(std::size_t cell) const {
+    Real sum = after_other_chunks ? power[cell].real() : 0;
+    for (std::size_t coil = 0; coil < coils; ++coil)
+      sum += squared_magnitude(grids[coil * cells + cell] * scale);
+    power[cell] = sum;
+  }
+};
+
+template <class Real>
+struct copy_as_complex {
+  const Real* from;
+  complex<Real>* to;
+
+  RESIDUA_HOST_DEVICE void operator()(std::size_t i) const { to[i] = from[i]; }
+};
+
+/// For each pixel r: the circulant's first column.
+template <class Real>
+struct fold_diagonals {
+  box image;
+  box grid;
+  const complex<Real>* t;
+  const complex<Real>* autocorrelation;
+  complex<Real>* column;
+
+  RESIDUA_HOST_DEVICE void operator()(std::size_t pixel) const {
+    const box_point offset = image.point(pixel);
+    complex<Real> sum{};
+    for (int negative_axes = 0; negative_axes < 1 << box_axes; ++negative_axes) {
+      box_point place = offset;
+      bool exists = true;
+      for (int axis = 0; axis < box_axes; ++axis) {
+        if ((negative_axes >> axis) % 2 == 0) continue;
+        exists = exists && offset.at[axis] > 0 && grid.extent[axis] > image.extent[axis];
+        place.at[axis] += grid.extent[axis] - image.extent[axis];
+      }
+      if (exists) sum += product(t[grid.index(place)], conjugate(autocorrelation[grid.index(place)]));
+    }
+    column[pixel] = sum;
+  }
+};
+
+/// For each frequency: 1 / (N eigenvalue).
+template <class Real>
+struct invert_eigenvalues {
+  /// Frequencies that nothing measures or penalises are lifted to this share of the mean eigenvalue. That
+  /// keeps the inverse positive definite in spite of rounding.
+  static constexpr double floor_share = 1e-3;
+
+  box image;
+  const complex<Real>* data_term;
+  const complex<Real>* t;
+  const complex<Real>* autocorrelation;
+  double roughness;
+  double tikhonov;
+  Real* spectrum;
+
+  RESIDUA_HOST_DEVICE void operator()(std::size_t frequency) const {
+    const box_point k = image.point(frequency);
+    double eigenvalue = data_term[frequency].real() + tikhonov;
+    double mean = static_cast<double>(t[0].real()) * autocorrelation[0].real() + tikhonov;
+    for (int axis = 0; axis < box_axes; ++axis) {
+      // An axis has N - 1 differences, as none wraps.
+      const auto extent = static_cast<double>(image.extent[axis]);
+      const double mean_penalty = 2 * roughness * (extent - 1) / extent;
+      eigenvalue += mean_penalty * (1 - cos(2 * std::numbers::pi * static_cast<double>(k.at[axis]) / extent));
+      mean += mean_penalty;
+    }
+    if (eigenvalue < floor_share * mean) eigenvalue = floor_share * mean;
+    if (mean == 0) eigenvalue = 1;
+    spectrum[frequency] = static_cast<Real>(1 / (eigenvalue * static_cast<double>(image.size())));
+  }
+};
+
+template <class Real, class Side>
+class circulant_plan {
+ public:
+  circulant_plan(std::shared_ptr<const normal_plan<Real, Side>> normal, Side side)
+      : normal_(std::move(normal)),
+        product_(image(), image_edges::periodic, {}, 0, true, side),
+        autocorrelation_(normal_->product().grid().size(), backend_of(side)) {
+    correlate_maps(side);
+  }
+
+  [[nodiscard]] const box& image() const noexcept { return normal_->image(); }
+  [[nodiscard]] const normal_plan<Real, Side>& normal() const noexcept { return *normal_; }
+  [[nodiscard]] const coil_convolution<Real, Side>& product() const noexcept { return product_; }
+  [[nodiscard]] std::size_t bytes() const noexcept { return product_.bytes() + autocorrelation_.bytes(); }
+  [[nodiscard]] bool current() const { return normal_->current() && normal_revision_ == normal_->revision(); }
+
+  void update(double roughness, double tikhonov, Side side) {
+    normal_->require_current();
+    const auto& source = normal_->product();
+    complex<Real>* const t = source.grids().data();
+    complex<Real>* const column = product_.grids().data();
+    for_each_index(side, source.grid().size(), copy_as_complex<Real>{source.spectrum(), t});
+    source.grids().transform(1, fft_sign::inverse, side);
+    for_each_index(side, image().size(),
+                   fold_diagonals<Real>{image(), source.grid(), t, autocorrelation_.data(), column});
+    product_.grids().transform(1, fft_sign::forward, side);
+    for_each_index(side, image().size(),
+                   invert_eigenvalues<Real>{image(), column, t, autocorrelation_.data(), roughness, tikhonov,
+                                            product_.spectrum()});
+    normal_revision_ = normal_->revision();
+  }
+
+ private:
+  /// a[r] = 1/N sum_c sum_n s_c[n + r] conj(s_c[n]), the inverse transform of the maps' power spectrum.
+  void correlate_maps(Side side) {
+    const auto& source = normal_->product();
+    const fft_batch<Real, Side>& grids = source.grids();
+    const std::size_t cells = source.grid().size();
+    const auto scale =
+        static_cast<Real>(1 / std::sqrt(static_cast<double>(cells) * static_cast<double>(image().size())));
+    for (std::size_t first = 0; first < source.coils().count; first += grids.capacity()) {
+      const coil_range<Real> chunk = source.coils().chunk(first, grids.capacity());
+      for_each_index(side, cells, embed_coils<Real>{source.embedding(), chunk, nullptr, grids.data()});
+      grids.transform(chunk.count, fft_sign::forward, side);
+      for_each_index(
+          side, cells,
+          add_coil_power<Real>{grids.data(), cells, chunk.count, scale, first > 0, autocorrelation_.data()});
+    }
+    enqueue_copy<complex<Real>>(grids.data(), autocorrelation_.span(), side);
+    grids.transform(1, fft_sign::inverse, side);
+    enqueue_copy<complex<Real>>(autocorrelation_.data(), {grids.data(), cells}, side);
+  }
+
+  std::shared_ptr<const normal_plan<Real, Side>> normal_;
+  coil_convolution<Real, Side> product_;
+  buffer<complex<Real>> autocorrelation_;
+  std::uint64_t normal_revision_ = 0;
+};
+
+}  // namespace residua::detail

@@ -1,0 +1,17 @@
+// The MRI operators on the device: the cases of the host, then gates, graphs and the fused kernels.
+#include <cuda/stream_ref>
+
+#include <residua/mri.cuh>
+
+#include "support/gpu.hpp"
+
+using test_side = cuda::stream_ref;
+inline test_side start_side() {
+  REQUIRE_GPU();
+  return cudaStreamPerThread;
+}
+
+#include "mri/accuracy_cases.hpp"
+#include "mri/contract_cases.hpp"
+#include "mri/device_cases.cuh"
+#include "mri/preconditioner_cases.hpp"

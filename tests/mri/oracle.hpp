@@ -1,0 +1,69 @@
+// The MRI model by its defining sums, in double. It shares no code with the operators.
+#pragma once
+
+#include <array>
+#include <complex>
+#include <cstddef>
+#include <string>
+#include <vector>
+
+namespace mri_oracle {
+
+using number = std::complex<double>;
+using vector = std::vector<number>;
+using extents = std::array<std::size_t, 3>;
+
+/// Every number in it fits a float, so that both precisions are given the same problem.
+struct acquisition {
+  extents image;
+  std::vector<double> trajectory;  ///< kx, ky and kz of each sample.
+  std::vector<double> weights;
+  vector maps;
+
+  [[nodiscard]] std::size_t pixels() const { return image[0] * image[1] * image[2]; }
+  [[nodiscard]] std::size_t samples() const { return trajectory.size() / 3; }
+  [[nodiscard]] std::size_t coils() const { return maps.size() / pixels(); }
+
+  [[nodiscard]] vector forward(const vector& x) const;
+  [[nodiscard]] vector adjoint(const vector& y) const;
+  [[nodiscard]] vector weighted(vector y) const;
+  [[nodiscard]] vector normal(const vector& x) const { return adjoint(weighted(forward(x))); }
+};
+
+vector random_vector(std::size_t length, unsigned seed);
+
+/// Samples anywhere, among them k = 0, both edges, a repeated point and weights of 0.
+acquisition scattered(extents image, std::size_t samples, std::size_t coils);
+/// Spokes through the centre, in the plane of the first two axes. Its maps are smooth.
+acquisition radial(extents image, std::size_t spokes, std::size_t coils);
+/// The whole grid, with about half of the weights 0.
+acquisition cartesian(extents image, std::size_t coils);
+
+/// sum_d C_d^H C_d x
+vector roughness(extents image, const vector& x);
+/// The plane wave of one of the image's FFT frequencies.
+vector fourier_mode(extents image, std::size_t frequency);
+
+/// sum conj(a) b
+number dot(const vector& a, const vector& b);
+double norm(const vector& a);
+/// a + factor b
+vector plus(vector a, double factor, const vector& b);
+vector times(double factor, const vector& a);
+/// |a - reference| / |reference|
+double distance(const vector& a, const vector& reference);
+
+/// A data set with answers that another program computed.
+struct reference {
+  acquisition scan;
+  vector truth;
+  vector kspace;
+  vector forward;  ///< A truth
+  vector adjoint;  ///< A^H kspace
+  vector normal;   ///< A^H W A truth
+};
+
+/// Reads "tiny2d" or "tiny3d". Skips the test where there are no data sets.
+reference read_reference(const std::string& name);
+
+}  // namespace mri_oracle
