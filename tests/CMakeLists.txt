@@ -40,7 +40,8 @@ function(residua_add_test name)
     message(FATAL_ERROR "${name}: SANITIZE is for programs without CUDA sources, but it has ${cuda_sources}")
   elseif(arg_SANITIZE)
     set(sanitizers -fsanitize=address,undefined -fno-sanitize-recover=all)
-    target_compile_options(${name} PRIVATE ${sanitizers} -O1 -g1 -UNDEBUG -fno-omit-frame-pointer)
+    target_compile_options(${name} PRIVATE
+      ${sanitizers} $<IF:$<BOOL:${RESIDUA_QUICK_BUILD}>,-Og,-O1> -g1 -UNDEBUG -fno-omit-frame-pointer)
     target_link_options(${name} PRIVATE ${sanitizers})
     # The CUDA driver maps memory in the range that AddressSanitizer would otherwise protect.
     list(APPEND properties ENVIRONMENT ASAN_OPTIONS=protect_shadow_gap=0)

@@ -11,6 +11,7 @@ residua_add_test(core_device_tests
 
 residua_add_test(core_fast_math_tests SOURCES fast_math.cpp)
 target_compile_options(core_fast_math_tests PRIVATE -ffast-math)
+residua_keep_optimised(core_fast_math_tests)
 
 add_test(NAME coherence_example COMMAND coherence)
 set_tests_properties(coherence_example PROPERTIES PASS_REGULAR_EXPRESSION
@@ -22,4 +23,4 @@ set_target_properties(core_host_tests core_device_tests PROPERTIES UNITY_BUILD O
 
 # Optimising the host code of these tests would take far longer than running it does.
 target_compile_options(core_host_tests PRIVATE -O0)
-target_compile_options(core_device_tests PRIVATE $<IF:$<COMPILE_LANGUAGE:CUDA>,-Xcompiler=-O0,-O0>)
+target_compile_options(core_device_tests PRIVATE $<$<COMPILE_LANGUAGE:CXX>:-O0>)

@@ -1,29 +1,66 @@
-# Every header compiles alone, and links from two translation units: its own and one that includes them all.
+# Every header compiles alone, and links from two translation units.
 
-# A program with a translation unit for each header that follows. It defines no test: building it is the check.
+# Checks the headers that follow against `library`. It defines no test: building `name` is the check.
 function(residua_check_headers name library)
-  set(sources "")
-  set(all_includes "")
+  set(host_sources "")
+  set(cuda_sources "")
+  set(includes "")
+  set(cuda_includes "")
   foreach(header IN LISTS ARGN)
-    string(REGEX REPLACE "\\.hpp$" ".hpp.cpp" source ${header})
-    string(REGEX REPLACE "\\.cuh$" ".cuh.cu" source ${source})
-    file(CONFIGURE OUTPUT ${source} CONTENT "#include <${header}>\n")
-    list(APPEND sources ${CMAKE_CURRENT_BINARY_DIR}/${source})
-    string(APPEND all_includes "#include <${header}>\n")
+    set(include "#include <${header}>\n")
+    string(APPEND includes "${include}")
+    if(header MATCHES "\\.cuh$")
+      set(source ${CMAKE_CURRENT_BINARY_DIR}/${header}.cu)
+      list(APPEND cuda_sources ${source})
+      string(APPEND cuda_includes "${include}")
+    else()
+      set(source ${CMAKE_CURRENT_BINARY_DIR}/${header}.cpp)
+      list(APPEND host_sources ${source})
+    endif()
+    file(CONFIGURE OUTPUT ${source} CONTENT "${include}")
   endforeach()
-  file(CONFIGURE OUTPUT ${name}.cu CONTENT "${all_includes}int main() {}\n")
 
-  add_executable(${name} ${sources} ${CMAKE_CURRENT_BINARY_DIR}/${name}.cu)
-  target_link_libraries(${name} PRIVATE ${library})
-  residua_enable_warnings(${name})
+  # One unit includes every header. The second is its own for a host header, and a shared one for a CUDA header.
+  set(stem ${CMAKE_CURRENT_BINARY_DIR}/${name})
+  file(CONFIGURE OUTPUT ${stem}.cu CONTENT "${includes}int main() {}\n")
+  file(CONFIGURE OUTPUT ${stem}_cuda.cu CONTENT "${cuda_includes}")
+  add_executable(${name} ${stem}.cu ${stem}_cuda.cu ${host_sources})
+  set(targets ${name})
+
+  # Alone, a CUDA header needs only nvcc's device pass, which parses the host code too. It is for the oldest GPU
+  # that residua supports.
+  if(cuda_sources)
+    add_library(${name}_alone OBJECT ${cuda_sources})
+    set_target_properties(${name}_alone PROPERTIES CUDA_PTX_COMPILATION ON CUDA_ARCHITECTURES 75-virtual)
+    add_dependencies(${name} ${name}_alone)
+    list(APPEND targets ${name}_alone)
+  endif()
+
+  foreach(target IN LISTS targets)
+    target_link_libraries(${target} PRIVATE ${library})
+    residua_enable_warnings(${target})
+  endforeach()
 endfunction()
 
-file(GLOB_RECURSE host_headers CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR}/include
+file(GLOB_RECURSE headers CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR}/include
      ${PROJECT_SOURCE_DIR}/include/*.hpp ${PROJECT_SOURCE_DIR}/include/*.cuh)
-set(block_headers ${host_headers})
-list(FILTER block_headers INCLUDE REGEX "^residua/block[/.]")
-list(FILTER host_headers EXCLUDE REGEX "^residua/block[/.]")
 
+# Moves the headers that match `pattern` from `headers` into the list named `group`.
+function(residua_take_headers group pattern)
+  set(taken ${headers})
+  list(FILTER taken INCLUDE REGEX ${pattern})
+  list(FILTER headers EXCLUDE REGEX ${pattern})
+  set(${group} ${taken} PARENT_SCOPE)
+  set(headers ${headers} PARENT_SCOPE)
+endfunction()
+
+residua_take_headers(block_headers "^residua/block[/.]")
 residua_check_headers(block_headers residua::block ${block_headers})
-set_target_properties(block_headers PROPERTIES CXX_STANDARD 17 CUDA_STANDARD 17)
-residua_check_headers(host_headers residua::residua ${host_headers})
+set_target_properties(block_headers block_headers_alone PROPERTIES CXX_STANDARD 17 CUDA_STANDARD 17)
+
+residua_take_headers(mri_headers "^residua/(operators/)?mri[/.]")
+if(mri_headers AND TARGET residua::mri)
+  residua_check_headers(mri_headers residua::mri ${mri_headers})
+endif()
+
+residua_check_headers(host_headers residua::residua ${headers})

@@ -9,4 +9,3 @@ residua_add_test(operators_device_tests SOURCES device.cu LIBRARIES operator_ref
 # Optimising the host code of these tests would take far longer than running it does.
 target_compile_options(operator_references PRIVATE -O0)
 target_compile_options(operators_host_tests PRIVATE -O0)
-target_compile_options(operators_device_tests PRIVATE -Xcompiler=-O0)

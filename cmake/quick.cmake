@@ -1,0 +1,24 @@
+# RESIDUA_QUICK_BUILD: every source is compiled with its warnings, but only what tests spend time in is optimised.
+
+if(RESIDUA_QUICK_BUILD)
+  # Removed rather than overridden, as nvcc refuses a second level.
+  foreach(language CXX CUDA)
+    string(REPLACE "-O3" "" CMAKE_${language}_FLAGS_RELEASE "${CMAKE_${language}_FLAGS_RELEASE}")
+  endforeach()
+
+  # Without a GPU no kernel runs, so unoptimised PTX will do. --fdevice-syntax-only would be quicker still, but it
+  # accepts a kernel that calls a host function.
+  if(NOT CMAKE_CUDA_ARCHITECTURES_NATIVE MATCHES "^[0-9]")
+    list(TRANSFORM CMAKE_CUDA_ARCHITECTURES REPLACE "^([0-9]+[a-z]?)(-real)?$" "\\1-virtual")
+    if(CMAKE_CUDA_COMPILER_VERSION VERSION_GREATER_EQUAL 13)
+      string(APPEND CMAKE_CUDA_FLAGS " --Ofast-compile=max")
+    endif()
+  endif()
+endif()
+
+# For host code that would lose more time running than a quick build saves compiling, or that tests the optimiser.
+function(residua_keep_optimised target)
+  if(RESIDUA_QUICK_BUILD)
+    target_compile_options(${target} PRIVATE $<$<CONFIG:Release>:-O3>)
+  endif()
+endfunction()
