@@ -188,6 +188,7 @@ class dual_vector {
   }
 
  private:
+  friend class detail::borrowed_vector;
   using mirror = detail::mirror<Memory>;
   using intent = detail::intent;
 

@@ -20,6 +20,10 @@ namespace residua {
 template <class T, class Memory>
 class dual_vector;
 
+namespace detail {
+class borrowed_vector;
+}
+
 /// The right to use one side of a dual vector. `T` is const for a reader; `Side` is `host_t` or
 /// `cuda::stream_ref`. Spans, views and pointers taken from a guard are valid until it is released.
 ///
@@ -107,6 +111,7 @@ class guard {
 
  private:
   friend class dual_vector<std::remove_const_t<T>, Memory>;
+  friend class detail::borrowed_vector;
 
   guard(std::shared_ptr<detail::mirror<Memory>> owner, Side side, detail::intent purpose)
       : owner_(std::move(owner)), side_(side) {

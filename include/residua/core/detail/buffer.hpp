@@ -23,6 +23,10 @@
 
 namespace residua::detail {
 
+/// Turns a `cudaStream_t` into the type that names the device's side.
+constexpr host_t side_of(host_t side) { return side; }
+constexpr cuda::stream_ref side_of(cuda::stream_ref side) { return side; }
+
 constexpr backend backend_of(host_t /*side*/) { return backend::cpu; }
 constexpr backend backend_of(cuda::stream_ref /*side*/) { return backend::gpu; }
 

@@ -7,7 +7,9 @@
 #include <algorithm>
 #include <cstddef>
 #include <cuda/stream_ref>
+#include <vector>
 
+#include <residua/core/detail/buffer.hpp>
 #include <residua/core/detail/for_each_index.hpp>
 #include <residua/core/error.hpp>
 #include <residua/core/gate.hpp>
@@ -35,6 +37,24 @@ void for_each_index(cuda::stream_ref stream, std::size_t count, const Function& 
   shape.stream = stream.get();
   check_cuda(cudaLaunchKernelEx(&shape, for_each_index_kernel<Function>, count, function, entry),
              "launching a kernel");
+}
+
+template <class Test>
+struct note_first {
+  Test test;
+  unsigned long long* first;
+
+  __device__ void operator()(std::size_t i) const {
+    if (test(i)) atomicMin(first, static_cast<unsigned long long>(i));
+  }
+};
+
+/// Waits for the stream.
+template <class Test>
+std::size_t find_first_index(cuda::stream_ref stream, std::size_t count, const Test& test) {
+  const buffer<unsigned long long> first = uploaded(std::vector<unsigned long long>{count}, stream);
+  for_each_index(stream, count, note_first<Test>{test, first.data()});
+  return downloaded(first.span(), stream).front();
 }
 
 }  // namespace residua::detail

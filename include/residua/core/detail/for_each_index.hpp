@@ -19,4 +19,12 @@ void for_each_index(host_t /*side*/, std::size_t count, const Function& function
   for (std::size_t i = 0; i < count; ++i) function(i);
 }
 
+/// The first i below `count` for which `test(i)` holds, or `count`.
+template <class Test>
+std::size_t find_first_index(host_t /*side*/, std::size_t count, const Test& test) {
+  std::size_t i = 0;
+  while (i < count && !test(i)) ++i;
+  return i;
+}
+
 }  // namespace residua::detail

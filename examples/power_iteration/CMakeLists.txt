@@ -1,0 +1,1 @@
+residua_add_example(power_iteration SOURCES main.cu)

@@ -1,0 +1,105 @@
+// A vector of the caller's that a plan goes back to at every launch: plain memory, or a dual vector.
+#pragma once
+
+#include <cuda_runtime_api.h>
+
+#include <cstddef>
+#include <cstdint>
+#include <cuda/stream_ref>
+#include <memory>
+#include <optional>
+#include <string>
+#include <type_traits>
+
+#include <residua/core/cuda_memory.hpp>
+#include <residua/core/detail/buffer.hpp>
+#include <residua/core/detail/operands.hpp>
+#include <residua/core/dual_vector.hpp>
+#include <residua/core/error.hpp>
+#include <residua/core/guard.hpp>
+
+namespace residua::detail {
+
+/// Why a kernel on `stream` would fault on this memory, or nothing.
+inline std::optional<std::string> why_unreachable(const void* memory, cuda::stream_ref stream) {
+  cudaPointerAttributes attributes{};
+  check_cuda(cudaPointerGetAttributes(&attributes, memory), "examining a span");
+  // Memory that a graph will allocate is not known yet during its capture.
+  if (attributes.type == cudaMemoryTypeUnregistered && !cuda_memory::is_capturing(stream))
+    return "points to host memory or freed memory, which the device cannot reach";
+  if (attributes.type == cudaMemoryTypeDevice && attributes.device != cuda_memory::current_device())
+    return "points to the memory of device " + std::to_string(attributes.device);
+  return std::nullopt;
+}
+
+/// Any pointer may be the host's, as far as can be told without CUDA.
+inline std::optional<std::string> why_unreachable(const void* /*memory*/, host_t /*side*/) {
+  return std::nullopt;
+}
+
+/// Access to a borrowed vector, for as long as it lives.
+template <class Side>
+struct opened_vector {
+  std::byte* memory = nullptr;
+  std::size_t size = 0;
+  std::optional<guard<std::byte, Side>> held;
+};
+
+/// It owns nothing. It follows a dual vector through moves and swaps, and notices when that is gone.
+class borrowed_vector {
+ public:
+  template <class T>
+  explicit borrowed_vector(const dual_vector<T>& vector)
+      : watched_(vector.mirror_),
+        is_dual_(vector.size() > 0),
+        size_(vector.size()),
+        element_bytes_(sizeof(T)) {}
+
+  template <plain_memory V>
+  explicit borrowed_vector(const V& view)
+      : memory_(const_cast<std::byte*>(reinterpret_cast<const std::byte*>(address_of(view)))),
+        size_(std::size(view)),
+        element_bytes_(sizeof(element_t<V>)),
+        alignment_(alignof(native_element_t<V>)) {}
+
+  [[nodiscard]] std::size_t size() const noexcept { return size_; }
+  [[nodiscard]] std::size_t bytes() const noexcept { return size_ * element_bytes_; }
+
+  /// Why the vector cannot be used on that side, as the rest of a sentence, or nothing.
+  template <class Side>
+  [[nodiscard]] std::optional<std::string> why_unusable(Side side) const {
+    if (size_ == 0 || (is_dual_ && !watched_.expired())) return std::nullopt;
+    if (is_dual_) return "was resized, assigned to or destroyed after it was bound";
+    if (memory_ == nullptr) return "is a null pointer";
+    if (backend_of(side) == backend::gpu && reinterpret_cast<std::uintptr_t>(memory_) % alignment_ != 0)
+      return "is not aligned to " + std::to_string(alignment_) + " bytes";
+    return why_unreachable(memory_, side);
+  }
+
+  /// For a vector that is usable. Throws as a dual vector's guards do.
+  template <class Side>
+  [[nodiscard]] opened_vector<Side> open(Side side, intent purpose) const {
+    if (!is_dual_) return {memory_, size_, std::nullopt};
+    guard<std::byte, Side> held(watched_.lock(), side, purpose);
+    return {held.span().data(), size_, std::move(held)};
+  }
+
+  /// Whether the two are one dual vector, or spans that share an element.
+  [[nodiscard]] bool overlaps(const borrowed_vector& other) const {
+    if (size_ == 0 || other.size_ == 0 || is_dual_ != other.is_dual_) return false;
+    if (is_dual_) return !watched_.owner_before(other.watched_) && !other.watched_.owner_before(watched_);
+    const auto begin = reinterpret_cast<std::uintptr_t>(memory_);
+    const auto other_begin = reinterpret_cast<std::uintptr_t>(other.memory_);
+    return begin < other_begin + other.bytes() && other_begin < begin + bytes();
+  }
+
+ private:
+  std::weak_ptr<mirror<cuda_memory>> watched_;
+  bool is_dual_ = false;
+  std::byte* memory_ = nullptr;
+  std::size_t size_;
+  std::size_t element_bytes_;
+  std::size_t alignment_ = 1;
+};
+
+}  // namespace residua::detail

@@ -1,0 +1,5 @@
+// Solvers as programs, with every lowering.
+#pragma once
+
+#include <residua/program.hpp>
+#include <residua/program/compile.cuh>

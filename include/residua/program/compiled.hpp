@@ -1,0 +1,152 @@
+// A program that is ready to launch, and the outcome of a launch.
+#pragma once
+
+#include <cuda_runtime_api.h>
+
+#include <cstddef>
+#include <cstdint>
+#include <cuda/stream_ref>
+#include <memory>
+#include <optional>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include <residua/program/detail/arguments.hpp>
+#include <residua/program/detail/executor.hpp>
+#include <residua/program/detail/host_executor.hpp>
+#include <residua/program/target.hpp>
+
+namespace residua {
+namespace program {
+
+/// The scalars that one launch ends with. They stay on the device until they are asked for, and the next
+/// launch of the same program overwrites them there.
+template <class Program>
+class outcome {
+ public:
+  /// Waits for the program's stream. Throws `usage_error` during a capture, and if what the device holds is
+  /// not from this launch. For a captured launch, each call reads the latest replay.
+  template <class Symbol>
+    requires(detail::scalars_t<Program>::template has<Symbol>)
+  [[nodiscard]] detail::value_t<Symbol> get(Symbol /*scalar*/) {
+    return detail::get<Symbol>(final_state().values);
+  }
+
+  /// Whether the gated lowering ran out of capacity, and ended a loop as its bound would have. Waits too.
+  [[nodiscard]] bool cut_short() { return final_state().cut_short; }
+
+  /// Whether no other launch has run since, so that logs still hold this one's values. Waits too.
+  [[nodiscard]] bool is_latest() const { return source_->fetch().launch == number_; }
+
+  /// Where the program's launches are enqueued. None for the host.
+  [[nodiscard]] std::optional<cuda::stream_ref> stream() const { return source_->stream(); }
+
+ private:
+  template <class>
+  friend class compiled;
+
+  outcome(std::shared_ptr<detail::executor<Program>> source, const detail::arguments<Program>& given,
+          std::uint64_t number)
+      : source_(std::move(source)), number_(number), known_(source_->launch(given, number)) {
+    const auto stream = source_->stream();
+    replayed_ = stream && cuda_memory::is_capturing(*stream);
+  }
+
+  detail::state<Program> final_state() {
+    if (known_) return *known_;
+    const detail::state<Program> found = source_->fetch();
+    if (found.launch != number_) {
+      detail::refuse(replayed_ ? "this captured launch has not been replayed, or another has run since"
+                               : "a later launch has overwritten the scalars of this one");
+    }
+    if (!replayed_) known_ = found;
+    return found;
+  }
+
+  std::shared_ptr<detail::executor<Program>> source_;
+  std::uint64_t number_;
+  std::optional<detail::state<Program>> known_;
+  bool replayed_ = false;
+};
+
+/// Owns a program's scratch, its scalars and its graph. It must outlive the graphs that it is captured in,
+/// and one thread may use it at a time. Destroying it waits for the device.
+template <class Program>
+class compiled {
+ public:
+  compiled(std::shared_ptr<detail::executor<Program>> lowered, detail::arguments<Program> bound)
+      : executor_(std::move(lowered)), bound_(std::move(bound)) {}
+  compiled(compiled&&) noexcept = default;
+  compiled& operator=(compiled&&) noexcept = default;
+  ~compiled() = default;
+
+  /// Gives vectors other memory of the same length, and parameters other values, for all later launches.
+  template <detail::launch_argument_of<Program>... Arguments>
+  void bind(const Arguments&... given) {
+    bound_ = with(given...);
+  }
+
+  /// Runs the program: on the device it only enqueues, and may be captured. The arguments count for this
+  /// launch alone. Throws `usage_error`, naming the operand, before any work.
+  template <detail::launch_argument_of<Program>... Arguments>
+  outcome<Program> launch(const Arguments&... given) {
+    require_plan();
+    return {executor_, with(given...), ++launches_};
+  }
+
+  /// Later launches go to `stream`, and outside a capture they are ordered after the earlier ones.
+  void use_stream(cuda::stream_ref stream) { require_plan().use_stream(stream); }
+
+  /// Where launches are enqueued. None for the host.
+  [[nodiscard]] std::optional<cuda::stream_ref> stream() const { return require_plan().stream(); }
+
+  /// Never `automatic`.
+  [[nodiscard]] lowering chosen_lowering() const { return require_plan().summary().form; }
+
+  /// The lowering and the reason for it, what the operators say of themselves, and every kernel's shape.
+  [[nodiscard]] std::string explain() const { return require_plan().summary().explanation; }
+
+  /// The memory that compiling allocated, on the side where the program runs.
+  [[nodiscard]] std::size_t workspace_bytes() const { return require_plan().summary().workspace_bytes; }
+
+  /// The passes that the gated lowering can make of a loop, and UINT32_MAX for the other lowerings.
+  [[nodiscard]] std::uint32_t capacity() const { return require_plan().summary().capacity; }
+
+  /// For inspection: the graph that a launch replays, and the body of each of its WHILE nodes.
+  [[nodiscard]] std::vector<cudaGraph_t> graphs() const { return require_plan().summary().graphs; }
+
+ private:
+  template <class... Arguments>
+  [[nodiscard]] detail::arguments<Program> with(const Arguments&... given) const {
+    detail::arguments<Program> changed = bound_;
+    (changed.bind(given), ...);
+    return changed;
+  }
+
+  // NOLINTNEXTLINE(modernize-use-nodiscard): it is also called for its check alone.
+  detail::executor<Program>& require_plan() const {
+    if (!executor_) detail::refuse("it was moved from");
+    return *executor_;
+  }
+
+  std::shared_ptr<detail::executor<Program>> executor_;
+  detail::arguments<Program> bound_;
+  std::uint64_t launches_ = 0;
+};
+
+}  // namespace program
+
+/// Compiles a program for the CPU. Each argument is `symbol = value`: an operator, which is copied; memory,
+/// which stays the caller's; or a parameter's value. The last two may also wait for `bind` or `launch`.
+/// Throws `usage_error`, naming the operand, where lengths disagree or a pass would read what it must not.
+template <class Program, class... Arguments>
+  requires program::detail::compiles_with<Program, Arguments...>
+program::compiled<Program> compile(const Program& text, on_host /*target*/, const Arguments&... given) {
+  program::detail::arguments<Program> bound;
+  auto ready = program::detail::prepare(text, host, bound, given...);
+  using lowered = program::detail::host_executor<Program, decltype(ready.operators)>;
+  return {std::make_shared<lowered>(std::move(ready)), bound};
+}
+
+}  // namespace residua

@@ -1,0 +1,115 @@
+// Which lowering a program gets on a device, and why.
+#pragma once
+
+#include <algorithm>
+#include <bit>
+#include <cstddef>
+#include <string>
+
+#include <residua/core/detail/pack.hpp>
+#include <residua/program/detail/outline.hpp>
+#include <residua/program/target.hpp>
+
+namespace residua::program::detail {
+
+struct device_facts {
+  int driver_version;  ///< As in 12040 for CUDA 12.4.
+  unsigned multiprocessors;
+  std::size_t shared_limit;
+  std::size_t cache_bytes;
+  bool cooperative;  ///< Blocks can be launched to run at once.
+};
+
+struct program_facts {
+  std::string_view enqueued_operator;  ///< The name of one, if there is any.
+  std::size_t useful_threads;          ///< In the widest pass.
+  std::size_t working_bytes;
+  std::size_t on_chip_bytes;  ///< The shared memory that holds all the scratch.
+};
+
+struct launch_shape {
+  unsigned blocks = 1;
+  unsigned threads = 1;
+  std::size_t shared_bytes = 0;
+  bool cooperative = false;
+
+  [[nodiscard]] std::string text() const {
+    return std::to_string(blocks) + (blocks == 1 ? " block" : " blocks") + " of " + std::to_string(threads) +
+           (threads == 1 ? " thread" : " threads");
+  }
+};
+
+struct choice {
+  lowering form;
+  std::string reason;
+  bool on_chip = false;  ///< For `persistent`, with the two below.
+  unsigned blocks = 0;
+  unsigned threads = 0;
+};
+
+inline constexpr unsigned on_chip_threads = 512;
+inline constexpr unsigned grid_threads = 1024;
+
+inline choice choose_persistent(const on_device& target, const program_facts& program,
+                                const device_facts& device, const std::string& cause) {
+  using residua::detail::divide_rounding_up;
+  // Beyond these, spreading the work gains more than barriers over the grid cost. Timed on an H100.
+  constexpr std::size_t one_block_threads = 8 * std::size_t{on_chip_threads};
+  const bool fits = program.on_chip_bytes <= device.shared_limit;
+  const bool small =
+      program.useful_threads <= one_block_threads && program.working_bytes <= device.shared_limit;
+  const auto threads_for = [&](std::size_t blocks, std::size_t least, std::size_t most) {
+    return static_cast<unsigned>(
+        std::clamp(std::bit_ceil(divide_rounding_up(program.useful_threads, blocks)), least, most));
+  };
+  if (fits && (target.blocks == 1 || (target.blocks == 0 && small))) {
+    return {lowering::persistent, cause + "; one block holds the scratch in shared memory", true, 1,
+            threads_for(1, 32, on_chip_threads)};
+  }
+  const unsigned most_blocks = device.cooperative ? device.multiprocessors : 1;
+  if (target.blocks > most_blocks)
+    refuse("this device runs at most " + std::to_string(most_blocks) + " persistent blocks, not " +
+           std::to_string(target.blocks));
+  const unsigned threads = threads_for(target.blocks > 0 ? target.blocks : most_blocks, 256, grid_threads);
+  const auto blocks =
+      std::clamp<std::size_t>(divide_rounding_up(program.useful_threads, threads), 1, most_blocks);
+  return {lowering::persistent, cause + "; its blocks meet at barriers over the grid", false,
+          target.blocks > 0 ? target.blocks : static_cast<unsigned>(blocks), threads};
+}
+
+inline choice choose(const on_device& target, const program_facts& program, const device_facts& device) {
+  constexpr int first_with_while_nodes = 12040;
+  const bool has_while_nodes = device.driver_version >= first_with_while_nodes;
+  const bool enqueues = !program.enqueued_operator.empty();
+  const std::string enqueued = quoted(program.enqueued_operator) + " is an enqueued operator";
+  if (target.capacity == 0 || target.capacity > on_device::most_capacity) {
+    refuse("the capacity must be from 1 to " + std::to_string(on_device::most_capacity) + ", not " +
+           std::to_string(target.capacity));
+  }
+  switch (target.lowering) {
+    case lowering::host:
+      refuse("the host lowering does not run on a device; compile with on_host");
+    case lowering::graph_loop:
+      if (!has_while_nodes) refuse("graph_loop needs a driver for CUDA 12.4 or later");
+      return {lowering::graph_loop, "as asked"};
+    case lowering::gated:
+      return {lowering::gated, "as asked"};
+    case lowering::persistent:
+      if (enqueues) refuse("the persistent lowering needs row operators, but " + enqueued);
+      return choose_persistent(target, program, device, "as asked");
+    case lowering::automatic:
+      break;
+  }
+
+  // Past the cache, memory is the limit, and separate kernels keep more of its requests in flight.
+  const bool cached = program.working_bytes <= device.cache_bytes;
+  if (!enqueues && cached && (device.cooperative || program.on_chip_bytes <= device.shared_limit))
+    return choose_persistent(target, program, device,
+                             "as the data fit the cache, where launches would cost more than the work");
+  if (!has_while_nodes) return {lowering::gated, "as the driver has no conditional nodes"};
+  if (enqueues) return {lowering::graph_loop, "as " + enqueued};
+  return {lowering::graph_loop,
+          cached ? "as the device has no cooperative launch" : "as the data exceed the cache"};
+}
+
+}  // namespace residua::program::detail

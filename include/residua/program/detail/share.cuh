@@ -1,0 +1,100 @@
+// One thread's share of a pass, and the sum of the shares of a block.
+//
+// A view with `row_threads()` deals its rows out itself, through two functions that lookup by argument finds:
+//
+//   prepare_rows(view, team, x)             if `first_pass_threads()` is not 0; all of it ends before...
+//   for_each_row(view, team, x, finish)     ...one thread calls finish(i, product) for each row
+//
+// They pass values on in `view.workspace`, which is given `view.workspace_bytes()`.
+#pragma once
+
+#include <algorithm>
+#include <cstddef>
+#include <type_traits>
+
+#include <residua/core/annotations.hpp>
+#include <residua/core/detail/lanes.cuh>
+#include <residua/program/detail/element.hpp>
+
+namespace residua::program::detail {
+
+using residua::detail::thread_team;
+using residua::detail::warp_lanes;
+
+template <class Pass, class Frame>
+concept deals_rows = requires(typename view_of_pass<Pass, Frame>::type view) { view.row_threads(); };
+
+/// How many threads a pass can keep busy.
+template <class Pass, class Frame>
+std::size_t useful_threads(const Pass& stage, [[maybe_unused]] const Frame& fixed) {
+  if constexpr (deals_rows<Pass, Frame>) {
+    return get<typename Pass::product_type::matrix>(fixed.operators).row_threads();
+  } else {
+    return stage.length;
+  }
+}
+
+RESIDUA_DEVICE thread_team whole_grid() {
+  return {blockIdx.x * blockDim.x + threadIdx.x, gridDim.x * blockDim.x};
+}
+
+template <class Pass, class Frame, class State>
+RESIDUA_DEVICE void prepare_share(const Pass& stage, const memory<Frame, State>& where, thread_team team) {
+  totals_t<Pass> unused{};
+  const element_work work(stage, where, unused);
+  prepare_rows(work.matrix(), team, work.operand());
+}
+
+template <class Pass, class Frame, class State>
+RESIDUA_DEVICE totals_t<Pass> run_share([[maybe_unused]] const Pass& stage,
+                                        [[maybe_unused]] const memory<Frame, State>& where,
+                                        [[maybe_unused]] thread_team team) {
+  totals_t<Pass> totals{};
+  if constexpr (deals_rows<Pass, Frame>) {
+    const element_work work(stage, where, totals);
+    for_each_row(work.matrix(), team, work.operand(),
+                 [&](std::size_t i, const auto& product) { work.store(i, work.compute(i, product)); });
+  } else if constexpr (Pass::has_elements) {
+    const element_work work(stage, where, totals);
+    std::size_t i = team.rank;
+    RESIDUA_UNROLL_BY(1)
+    for (; i + team.size < stage.length; i += 2 * std::size_t{team.size}) {
+      const auto first = work.compute(i);
+      const auto second = work.compute(i + team.size);
+      work.store(i, first);
+      work.store(i + team.size, second);
+    }
+    if (i < stage.length) work.store(i, work.compute(i));
+  }
+  return totals;
+}
+
+/// The sum over the block, in a fixed order, for thread 0. `slots` has room for one total a warp, and a
+/// barrier must pass before it is used again.
+template <class Totals>
+RESIDUA_DEVICE Totals sum_over_block(Totals share, std::byte* slots) {
+  auto* const warp_totals = reinterpret_cast<Totals*>(slots);
+  share = residua::detail::sum_over_lanes(share);
+  if (threadIdx.x % warp_lanes == 0) warp_totals[threadIdx.x / warp_lanes] = share;
+  __syncthreads();
+  if (threadIdx.x >= warp_lanes) return {};
+  return residua::detail::sum_over_lanes(threadIdx.x < blockDim.x / warp_lanes ? warp_totals[threadIdx.x]
+                                                                               : Totals{});
+}
+
+/// What the blocks of a launch meet at. The counter starts at zero.
+struct meeting_place {
+  unsigned* counter;
+  std::byte* partials;  ///< Room for two totals a block.
+};
+
+template <class Program>
+std::size_t largest_totals(const Program& text) {
+  constexpr std::size_t alignment = 16;
+  std::size_t largest = 0;
+  for_each_pass(
+      text, [&]<class Pass>(const Pass& /*stage*/) { largest = std::max(largest, sizeof(totals_t<Pass>)); });
+  return residua::detail::divide_rounding_up(largest, alignment) * alignment;
+}
+
+}  // namespace residua::program::detail

@@ -1,0 +1,199 @@
+// The stages that a program is made of. None mentions a buffer, a stream, a kernel or a launch shape.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <type_traits>
+
+#include <residua/program/detail/syntax.hpp>
+#include <residua/program/detail/type_set.hpp>
+#include <residua/program/expressions.hpp>
+#include <residua/program/symbols.hpp>
+
+namespace residua::program {
+namespace detail {
+
+struct no_product {
+  using uses = type_set<>;
+};
+
+template <class Y, class A, class X>
+struct product {
+  using result = Y;
+  using matrix = A;
+  using uses = union_of<typename gathering<X>::uses, type_set<use<A, access::read>, use<Y, access::write>>>;
+  X operand;
+};
+
+/// One pass over the elements: the product if there is one, then `body`. Then `after`, once.
+template <class Product, class Body, class After>
+struct pass {
+  static constexpr bool has_product = !std::is_same_v<Product, no_product>;
+  static constexpr bool has_elements = has_product || !Body::empty;
+  static constexpr std::uint32_t loops = 0;
+  using product_type = Product;
+  using body_uses = uses_of_chain<Body>;
+  using after_uses = uses_of_chain<After>;
+  struct element_uses {
+    using uses = union_of<typename Product::uses, typename body_uses::uses>;
+  };
+  using uses = union_of<typename element_uses::uses, typename after_uses::uses>;
+
+  Product product;
+  Body body;
+  After after;
+  std::size_t length = 0;  ///< Set by compiling.
+
+  /// Adds a scalar step, which sees the sums of this stage.
+  template <class... Statements>
+  [[nodiscard]] constexpr auto then(const Statements&... statements) const {
+    const auto longer = after + make_chain(statements...);
+    return pass<Product, Body, std::remove_const_t<decltype(longer)>>{product, body, longer};
+  }
+};
+
+template <class... Stages>
+struct stage_list {
+  static constexpr std::uint32_t loops = (0 + ... + Stages::loops);
+  using uses = union_of<typename Stages::uses...>;
+  chain<Stages...> stages;
+};
+
+template <class List>
+struct optional_stages {
+  static_assert(List::loops == 0, "only_if cannot hold a loop");
+  static constexpr std::uint32_t loops = 0;
+  using uses = typename List::uses;
+  bool included;
+  List body;
+};
+
+template <class Count, class Bound, class Condition>
+struct loop_test {
+  using uses = union_of<type_set<use<Count, access::write>>, typename Bound::uses, typename Condition::uses>;
+  Bound bound;
+  Condition condition;
+
+  /// Whether there is another pass.
+  template <class Scope>
+  RESIDUA_HOST_DEVICE bool proceeds(Scope& scope, bool entering) const {
+    std::uint32_t& count = scope.value_of(Count{});
+    count = entering ? 0 : count + 1;
+    const auto most = static_cast<std::int64_t>(bound.evaluate(scope));
+    return count < most && count < UINT32_MAX && condition.evaluate(scope);
+  }
+};
+
+template <class Test, class List>
+struct loop_stage {
+  static constexpr std::uint32_t loops = 1 + List::loops;
+  using uses = union_of<typename Test::uses, typename List::uses>;
+  Test test;
+  List body;
+};
+
+template <class Stage>
+concept is_pass = requires { Stage::has_product; };
+template <class Stage>
+concept is_list = requires(Stage stage) { stage.stages; };
+template <class Stage>
+concept is_optional = requires(Stage stage) { stage.included; };
+template <class Stage>
+concept is_loop = requires(Stage stage) { stage.test; };
+
+/// A program, or a part of one.
+template <class Stage>
+concept stage = is_pass<Stage> || is_list<Stage> || is_optional<Stage> || is_loop<Stage>;
+
+template <stage Stage>
+constexpr auto flattened(const Stage& part) {
+  if constexpr (is_list<Stage>) {
+    return part.stages;
+  } else {
+    return make_chain(part);
+  }
+}
+
+template <class... Stages>
+constexpr stage_list<Stages...> list_of(const chain<Stages...>& stages) {
+  return {stages};
+}
+
+/// Calls `visit(pass)` for each pass that is included, in the order of the text.
+template <class Stage, class Visit>
+void for_each_pass(Stage& part, Visit visit) {
+  using plain = std::remove_const_t<Stage>;
+  if constexpr (is_pass<plain>) {
+    visit(part);
+  } else if constexpr (is_list<plain>) {
+    for_each_link(part.stages, [&](auto& inner) { for_each_pass(inner, visit); });
+  } else if constexpr (is_optional<plain>) {
+    if (part.included) for_each_pass(part.body, visit);
+  } else {
+    for_each_pass(part.body, visit);
+  }
+}
+
+}  // namespace detail
+
+/// Runs the statements, in order, for each element of the vectors that they name. Scalars are constant here,
+/// apart from sums. `map(...).then(...)` adds a scalar step.
+template <class... Statements>
+  requires(sizeof...(Statements) > 0)
+constexpr auto map(const Statements&... statements) {
+  return detail::pass<detail::no_product, detail::chain<Statements...>, detail::chain<>>{
+      {}, detail::make_chain(statements...), {}};
+}
+
+/// y = A x, followed by a map over the rows, which is fused with the product where the operator allows. For a
+/// row operator, y may be a `local` and x any expression.
+template <class Y, class A, detail::expression X, class... Statements>
+  requires detail::plays<A, detail::role::linear_operator> &&
+           detail::plays<Y, detail::role::inout, detail::role::output, detail::role::scratch,
+                         detail::role::local>
+constexpr auto apply(const Y& /*y*/, const A& /*A*/, const X& x, const Statements&... statements) {
+  return detail::pass<detail::product<Y, A, X>, detail::chain<Statements...>, detail::chain<>>{
+      {x}, detail::make_chain(statements...), {}};
+}
+
+/// Runs statements on scalars, once.
+template <class... Statements>
+constexpr auto step(const Statements&... statements) {
+  return detail::pass<detail::no_product, detail::chain<>, detail::chain<Statements...>>{
+      {}, {}, detail::make_chain(statements...)};
+}
+
+/// The stages, one after another.
+template <detail::stage... Stages>
+constexpr auto sequence(const Stages&... stages) {
+  return detail::list_of((detail::chain<>{} + ... + detail::flattened(stages)));
+}
+
+/// Repeats the stages while `condition` holds, at most `bound` times. Both are tested before every pass.
+/// `count`, a scalar of `std::uint32_t`, holds the number of passes finished.
+template <class Count, class Bound, class Condition, detail::stage... Stages>
+  requires detail::plays<Count, detail::role::scalar> &&
+           std::is_same_v<typename Count::value_type, std::uint32_t> && (sizeof...(Stages) > 0)
+constexpr auto loop(const Count& /*count*/, const Bound& bound, const Condition& condition,
+                    const Stages&... stages) {
+  using test = detail::loop_test<Count, detail::expression_t<Bound>, detail::expression_t<Condition>>;
+  return detail::loop_stage<test, decltype(sequence(stages...))>{
+      {detail::as_expression(bound), detail::as_expression(condition)}, sequence(stages...)};
+}
+
+/// A program under the name of `Source`, whose static `text()` returns it. Its own type spells out every
+/// statement, and a long one compiles much faster without that in each of its kernels' names.
+template <class Source>
+struct named : decltype(sequence(Source::text())){
+  template <class... Arguments>
+  explicit named(const Arguments&... arguments) :
+      decltype(sequence(Source::text()))(sequence(Source::text(arguments...))){}
+};
+
+/// The stages, or nothing. What is left out costs no time and no scratch.
+template <detail::stage... Stages>
+constexpr auto only_if(bool included, const Stages&... stages) {
+  return detail::optional_stages<decltype(sequence(stages...))>{included, sequence(stages...)};
+}
+
+}  // namespace residua::program
