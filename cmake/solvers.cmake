@@ -1,0 +1,20 @@
+# Solvers that several of residua's own programs share, compiled once.
+
+# residua_add_solvers(name SOURCES ... LIBRARIES ...): the sources are in examples/support/.
+function(residua_add_solvers name)
+  cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "SOURCES;LIBRARIES")
+  list(TRANSFORM arg_SOURCES PREPEND ${PROJECT_SOURCE_DIR}/examples/support/)
+  add_library(${name} STATIC EXCLUDE_FROM_ALL ${arg_SOURCES})
+  target_include_directories(${name} PUBLIC ${PROJECT_SOURCE_DIR}/examples)
+  target_link_libraries(${name} PUBLIC ${arg_LIBRARIES})
+  residua_enable_warnings(${name})
+  residua_keep_optimised(${name})
+  find_package(OpenMP QUIET COMPONENTS CXX)
+  if(OpenMP_CXX_FOUND)
+    target_compile_options(${name} PRIVATE -Xcompiler=${OpenMP_CXX_FLAGS})
+    target_link_libraries(${name} PRIVATE OpenMP::OpenMP_CXX)
+  endif()
+endfunction()
+
+residua_add_solvers(residua_sparse_solvers
+  SOURCES sparse_solvers_real.cu sparse_solvers_complex.cu LIBRARIES residua::residua)

@@ -1,0 +1,160 @@
+// Preconditioned conjugate gradients, as a program.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+
+#include <residua/core/annotations.hpp>
+#include <residua/core/detail/product_sums.hpp>
+#include <residua/program.hpp>
+#include <residua/solvers/detail/cg_control.hpp>
+#include <residua/solvers/program_solver.hpp>
+
+namespace residua::detail {
+
+template <class Matrix>
+concept has_precise_product = requires(const Matrix& A) { A.precise(); };
+
+struct times_diagonal {
+  template <class Diagonal, class T>
+  RESIDUA_HOST_DEVICE T operator()(const Diagonal& M, std::size_t i, const T& value) const {
+    return M.times(i, value);
+  }
+};
+
+template <class T>
+RESIDUA_HOST_DEVICE T precise_difference(T b, const precise_sum<T>& Ax) {
+  return Ax.subtracted_from(b);
+}
+
+template <class T>
+RESIDUA_HOST_DEVICE square_sum<real_t<T>> square_of_magnitude(const precise_sum<T>& Ax) {
+  return square_of(Ax.magnitude());
+}
+
+/// How z = M r is reached, which decides the shape of an iteration.
+enum class preconditioning : std::uint8_t { diagonal, by_rows, enqueued };
+
+template <class Preconditioner>
+inline constexpr preconditioning preconditioning_of =
+    diagonal_operator<Preconditioner> ? preconditioning::diagonal
+    : row_operator<Preconditioner>    ? preconditioning::by_rows
+                                      : preconditioning::enqueued;
+
+template <class T, bool Precise, preconditioning Kind>
+struct cg_program : solver_symbols<T> {
+  using real = real_t<T>;
+  using control_type = cg_control<real>;
+  using solver_symbols<T>::x, solver_symbols<T>::rule, solver_symbols<T>::from_zero,
+      solver_symbols<T>::result, solver_symbols<T>::result_log, solver_symbols<T>::history;
+
+  static constexpr program::linear_operator<"A", T> A{};
+  static constexpr program::linear_operator<"precise A", T> precise_A{};
+  static constexpr program::linear_operator<"M", T> M{};
+  static constexpr program::input<"b", T> b{};
+  static constexpr program::scratch<"r", T> r{};
+  static constexpr program::scratch<"p", T> p{};
+  static constexpr program::scratch<"w", T> w{};
+  static constexpr program::scratch<"d", T> d{};
+  static constexpr program::scalar<"control", control_type> control{};
+
+  static auto text() {
+    using namespace program;
+    constexpr program::scalar<"cycles", std::uint32_t> cycles;
+    constexpr program::scalar<"steps", std::uint32_t> steps;
+    return sequence(map(x = select(from_zero, T{}, x), p = x).then(call<&control_type::begin>(control, rule)),
+                    measure(),
+                    loop(cycles, UINT32_MAX, call<&control_type::cycling>(control), restart(),
+                         loop(steps, UINT32_MAX, call<&control_type::iterating>(control), iteration()),
+                         map(x = call<committed<T>>(control, x, d, p), p = x), measure()));
+  }
+
+ private:
+  static auto alpha() { return program::call<&control_type::alpha>(control); }
+  static auto beta() { return program::call<&control_type::beta>(control); }
+  static auto iterations() { return program::call<iterations_of<real>>(control); }
+  static auto squares_of(const auto& term) { return program::sum(program::call<square_of<T>>(term)); }
+
+  /// r = b - A x, where p is a copy of x, and the verdict on it.
+  static auto measure() {
+    using namespace program;
+    constexpr program::scalar<"|r|", square_sum<real>> residual;
+    constexpr program::scalar<"|b|", square_sum<real>> rhs;
+    constexpr program::scalar<"|A||x|", square_sum<real>> magnitude;
+    const auto judged = [&](const auto& stage) {
+      return stage.then(result = call<&control_type::assess>(control, residual, rhs, magnitude),
+                        result_log.set(0, result),
+                        history.set(iterations(), call<&solve_result<real>::relative_residual>(result)));
+    };
+    if constexpr (Precise) {
+      constexpr local<"Ax", precise_sum<T>> Ax;
+      return judged(program::apply(Ax, precise_A, p, r = call<precise_difference<T>>(b, Ax),
+                                   residual = squares_of(r), rhs = squares_of(b),
+                                   magnitude = sum(call<square_of_magnitude<T>>(Ax))));
+    } else {
+      return sequence(program::apply(w, A, p, r = b - w, residual = squares_of(r), rhs = squares_of(b)),
+                      map(p = call<with_scattered_sign<T>>(program::element, p)),
+                      judged(program::apply(w, A, p, magnitude = squares_of(w))));
+    }
+  }
+
+  /// z = M r. A diagonal M is applied again where z is needed, and an enqueued one borrows w.
+  static auto z() {
+    if constexpr (Kind == preconditioning::diagonal) {
+      return program::call(times_diagonal{}, M, program::element, r);
+    } else if constexpr (Kind == preconditioning::enqueued) {
+      return w;
+    } else {
+      return program::scratch<"z", T>{};
+    }
+  }
+
+  /// Forms z and the dot products for the residual `next_r`, after the statements `first`.
+  static auto precondition([[maybe_unused]] const auto& next_r, const auto&... first) {
+    using namespace program;
+    constexpr program::scalar<"r.z", real> rz;
+    constexpr program::scalar<"r.r", real> rr;
+    const auto turned = [&](const auto& stage) {
+      return stage.then(call<&control_type::turn>(control, rz, rr),
+                        history.set(iterations(), call<updated_residual<real>>(control)));
+    };
+    if constexpr (Kind == preconditioning::diagonal) {
+      return turned(map(first..., r = next_r, rz = real_dot(r, z()), rr = sum(squared(r))));
+    } else if constexpr (Kind == preconditioning::enqueued) {
+      return sequence(map(first..., r = next_r),
+                      turned(program::apply(w, M, r, rz = real_dot(r, w), rr = sum(squared(r)))));
+    } else {
+      // Other rows still read r, so the next pass stores its new value.
+      return turned(
+          program::apply(z(), M, next_r, first..., rz = real_dot(next_r, z()), rr = sum(squared(next_r))));
+    }
+  }
+
+  static auto restart() {
+    const auto scaled = r * program::call<&control_type::inverse_scale>(control);
+    if constexpr (Kind == preconditioning::by_rows) {
+      return program::sequence(program::map(r = scaled, w = 0, d = 0, p = 0), precondition(r - alpha() * w));
+    } else {
+      return precondition(scaled, d = 0, p = 0);
+    }
+  }
+
+  /// Three passes. d takes each step one iteration late, when p is being read anyway.
+  static auto iteration() {
+    using namespace program;
+    constexpr program::scalar<"p.w", real> curvature;
+    const auto search = [](const auto&... first) {
+      return map(first..., d += alpha() * p, p = z() + beta() * p);
+    };
+    const auto rest = sequence(program::apply(w, A, p, curvature = real_dot(p, w))
+                                   .then(call<&control_type::advance>(control, curvature)),
+                               precondition(r - alpha() * w));
+    if constexpr (Kind == preconditioning::by_rows) {
+      return sequence(search(r -= alpha() * w), rest);
+    } else {
+      return sequence(search(), rest);
+    }
+  }
+};
+
+}  // namespace residua::detail

@@ -1,0 +1,162 @@
+// What the solvers that are programs have in common: how a solve starts, and how its result is fetched.
+#pragma once
+
+#include <cuda_runtime_api.h>
+
+#include <algorithm>
+#include <cstddef>
+#include <cstdint>
+#include <cuda/std/span>
+#include <cuda/stream_ref>
+#include <memory>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include <residua/core/detail/buffer.hpp>
+#include <residua/core/detail/rule_judge.hpp>
+#include <residua/core/detail/validate_rule.hpp>
+#include <residua/core/solve_result.hpp>
+#include <residua/core/stop_rule.hpp>
+#include <residua/program.hpp>
+
+namespace residua {
+
+/// Where a solve starts.
+enum class start : std::uint8_t {
+  from_x,     ///< From the values in x: a warm start.
+  from_zero,  ///< From 0. What x held does not matter, and a dual vector needs no values.
+};
+
+/// The choices of one solve, beside its stop rule.
+template <class Real>
+struct solve_options {
+  residua::start start = start::from_x;
+  /// If not empty, its first element receives the result too, on the solver's side. Later kernels can read
+  /// it.
+  cuda::std::span<solve_result<Real>> result{};
+};
+
+/// The preconditioner that does nothing.
+template <number T>
+struct no_preconditioner {
+  using value_type = detail::native_t<T>;
+  std::size_t order;
+
+  [[nodiscard]] std::size_t rows() const noexcept { return order; }
+  [[nodiscard]] std::size_t columns() const noexcept { return order; }
+  [[nodiscard]] static RESIDUA_HOST_DEVICE value_type times(std::size_t /*i*/, value_type value) {
+    return value;
+  }
+  template <class X>
+  [[nodiscard]] static RESIDUA_HOST_DEVICE value_type row(std::size_t i, const X& x) {
+    return x[i];
+  }
+};
+
+namespace detail {
+
+/// The symbols that every solver's program has.
+template <class T>
+struct solver_symbols {
+  using real = real_t<T>;
+  static constexpr program::inout<"x", T> x{};
+  static constexpr program::parameter<"rule", resolved_rule<real>> rule{};
+  static constexpr program::parameter<"from zero", bool> from_zero{};
+  static constexpr program::scalar<"outcome", solve_result<real>> result{};
+  static constexpr program::log_vector<"result", solve_result<real>> result_log{};
+  static constexpr program::log_vector<"history", double> history{};
+};
+
+}  // namespace detail
+
+/// A solve that may still be running. The next solve of the same solver overwrites what is on the device, so
+/// call `get` before that, or give each solve a `solve_options::result`.
+template <class T, class Program>
+class pending_solve {
+ public:
+  pending_solve(program::outcome<Program> outcome, std::shared_ptr<const detail::buffer<double>> history)
+      : outcome_(std::move(outcome)), history_(std::move(history)) {}
+
+  /// Waits for the solver's stream. Throws `usage_error` during a capture, or if the result was overwritten.
+  [[nodiscard]] solve_result<real_t<T>> get() { return outcome_.get(detail::solver_symbols<T>::result); }
+
+  /// The history that the solver was asked to keep: a value for the start and one for each iteration, as far
+  /// as there was room. Waits and throws like `get`.
+  [[nodiscard]] std::vector<double> history() {
+    const auto kept =
+        history_->span().first(std::min<std::size_t>(history_->size(), std::size_t{get().iterations} + 1));
+    if (!outcome_.is_latest()) throw usage_error("a later solve has overwritten the history of this one");
+    const auto stream = outcome_.stream();
+    return stream ? detail::downloaded(kept, *stream) : detail::downloaded(kept, host);
+  }
+
+ private:
+  program::outcome<Program> outcome_;
+  std::shared_ptr<const detail::buffer<double>> history_;
+};
+
+/// The base of `cg_solver` and `pwls_solver`. Its public members are those of `program::compiled`.
+template <class T, class Program>
+class program_solver {
+ public:
+  [[nodiscard]] std::string explain() const { return compiled_.explain(); }
+  [[nodiscard]] lowering chosen_lowering() const { return compiled_.chosen_lowering(); }
+  [[nodiscard]] std::uint32_t capacity() const { return compiled_.capacity(); }
+  [[nodiscard]] std::vector<cudaGraph_t> graphs() const { return compiled_.graphs(); }
+  [[nodiscard]] std::size_t workspace_bytes() const {
+    return compiled_.workspace_bytes() + history_->bytes();
+  }
+  void use_stream(cuda::stream_ref stream) { compiled_.use_stream(stream); }
+
+ protected:
+  using real = real_t<T>;
+  using symbols = detail::solver_symbols<T>;
+
+  program_solver(program::compiled<Program> lowered, std::size_t unknowns, std::size_t history_length)
+      : compiled_(std::move(lowered)),
+        unknowns_(unknowns),
+        history_(std::make_shared<detail::buffer<double>>(history_length,
+                                                          compiled_.stream() ? backend::gpu : backend::cpu)) {
+    compiled_.bind(symbols::history = history_->span());
+  }
+
+  template <class X, class... Arguments>
+  pending_solve<T, Program> launch(X& x, const stop_rule<real>& stop, const solve_options<real>& options,
+                                   const Arguments&... given) {
+    const detail::resolved_rule<real> rule = resolve(stop);
+    const auto run = [&](auto&& memory) -> pending_solve<T, Program> {
+      return {compiled_.launch(symbols::x = memory, symbols::rule = rule,
+                               symbols::from_zero = options.start == start::from_zero,
+                               symbols::result_log = options.result, given...),
+              history_};
+    };
+    if constexpr (detail::is_dual_vector<X>) {
+      // A refusal unwinds through the guard, which leaves x without values again.
+      if (options.start == start::from_zero && x.state() == coherence::empty) {
+        const auto stream = compiled_.stream();
+        return stream ? run(x.overwrite(*stream).span()) : run(x.overwrite(host).span());
+      }
+    }
+    return run(x);
+  }
+
+ private:
+  [[nodiscard]] detail::resolved_rule<real> resolve(const stop_rule<real>& stop) const {
+    detail::validate_rule(stop, "solver");
+    detail::resolved_rule<real> rule = detail::resolve(stop, unknowns_);
+    if (stop.max_iterations != stop_rule<real>::automatic_limit && stop.max_iterations > capacity()) {
+      throw usage_error("solver: the gated lowering was compiled with a capacity of " +
+                        std::to_string(capacity()) + " iterations, so it cannot run " +
+                        std::to_string(stop.max_iterations));
+    }
+    rule.max_iterations = std::min(rule.max_iterations, capacity());
+    return rule;
+  }
+
+  program::compiled<Program> compiled_;
+  std::size_t unknowns_;
+  std::shared_ptr<detail::buffer<double>> history_;
+};
+
+}  // namespace residua
