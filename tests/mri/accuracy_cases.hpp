@@ -5,7 +5,9 @@
 #include <array>
 #include <catch2/catch_template_test_macros.hpp>
 #include <catch2/generators/catch_generators.hpp>
+#include <cmath>
 #include <string>
+#include <vector>
 
 #include "mri/harness.hpp"
 
@@ -47,9 +49,11 @@ TEMPLATE_TEST_CASE("Every requested accuracy is met, also at the worst pixel and
   corner[0] = 1;
   const auto column = scan.forward(corner);
 
-  constexpr double finest = residua::detail::finest_accuracy<TestType>;
-  for (double accuracy = 0.1; accuracy >= finest;
-       accuracy = accuracy == finest ? 0 : std::max(accuracy / 7, finest)) {
+  // A wider window gains about a factor of 8, so these reach nearly every width.
+  std::vector<double> accuracies{residua::detail::finest_accuracy<TestType>};
+  for (int step = 0; 0.1 * std::pow(0.125, step) > accuracies[0]; ++step)
+    accuracies.push_back(0.1 * std::pow(0.125, step));
+  for (const double accuracy : accuracies) {
     CAPTURE(image, on_grid_points, accuracy);
     const auto F = make_nufft<TestType>(scan, accuracy);
     check_against_sums(F, scan, accuracy);

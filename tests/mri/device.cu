@@ -6,7 +6,7 @@
 #include "support/gpu.hpp"
 
 using test_side = cuda::stream_ref;
-inline test_side start_side() {
+static test_side start_side() {
   REQUIRE_GPU();
   return cudaStreamPerThread;
 }

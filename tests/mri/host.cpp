@@ -6,7 +6,7 @@
 #include <residua/mri.hpp>
 
 using test_side = residua::host_t;
-inline test_side start_side() { return residua::host; }
+static test_side start_side() { return residua::host; }
 
 #include "mri/accuracy_cases.hpp"
 #include "mri/contract_cases.hpp"

@@ -9,6 +9,7 @@
 #include <cuda/stream_ref>
 #include <optional>
 #include <string_view>
+#include <vector>
 
 #include <residua/core/detail/buffer.hpp>
 #include <residua/core/detail/cuda_context.hpp>
@@ -31,7 +32,9 @@ class cufft_plan {
  public:
   cufft_plan(const box& grid, std::size_t batch) : cufft_plan() {
     const relaxed_capture relaxed;
-    auto extents = fft_extents<long long>(grid);
+    std::vector<long long> extents;  // Slowest first.
+    for (int axis = box_axes - 1; axis >= 0; --axis)
+      if (grid.spans(axis)) extents.push_back(static_cast<long long>(grid.extent[axis]));
     check_cufft(cufftSetAutoAllocation(handle_, 0), "planning an FFT");
     check_cufft(cufftMakePlanMany64(handle_, grid.rank(), extents.data(), nullptr, 1, 0, nullptr, 1, 0,
                                     std::same_as<Real, float> ? CUFFT_C2C : CUFFT_Z2Z,

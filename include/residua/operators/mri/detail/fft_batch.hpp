@@ -4,7 +4,6 @@
 #include <algorithm>
 #include <cstddef>
 #include <string>
-#include <vector>
 
 #include <residua/operators/mri/detail/box.hpp>
 #include <residua/operators/mri/detail/requirements.hpp>
@@ -22,15 +21,6 @@ class fft_batch {
                 "MRI operators need <residua/mri.cuh> on the device, and <residua/mri.hpp> with FFTW "
                 "(RESIDUA_WITH_FFTW) on the host");
 };
-
-/// The extents as FFT libraries want them: slowest first.
-template <class Integer>
-std::vector<Integer> fft_extents(const box& grid) {
-  std::vector<Integer> extents;
-  for (int axis = box_axes - 1; axis >= 0; --axis)
-    if (grid.spans(axis)) extents.push_back(static_cast<Integer>(grid.extent[axis]));
-  return extents;
-}
 
 /// The first multiple of `step`, from `least` on, that has no prime factor above 7.
 constexpr std::size_t fast_fft_length(std::size_t least, std::size_t step) {
