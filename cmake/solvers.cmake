@@ -11,10 +11,14 @@ function(residua_add_solvers name)
   residua_keep_optimised(${name})
   find_package(OpenMP QUIET COMPONENTS CXX)
   if(OpenMP_CXX_FOUND)
-    target_compile_options(${name} PRIVATE -Xcompiler=${OpenMP_CXX_FLAGS})
+    target_compile_options(${name} PRIVATE $<$<COMPILE_LANGUAGE:CUDA>:-Xcompiler=${OpenMP_CXX_FLAGS}>)
     target_link_libraries(${name} PRIVATE OpenMP::OpenMP_CXX)
   endif()
 endfunction()
 
 residua_add_solvers(residua_sparse_solvers
   SOURCES sparse_solvers_real.cu sparse_solvers_complex.cu LIBRARIES residua::residua)
+if(TARGET residua::mri)
+  residua_add_solvers(residua_sense_reconstruction
+    SOURCES sense_on_host.cpp sense_on_device.cu LIBRARIES residua::mri)
+endif()

@@ -3,3 +3,4 @@
 
 #include <residua/program.hpp>
 #include <residua/program/compile.cuh>
+#include <residua/program/side_by_side.cuh>

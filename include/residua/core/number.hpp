@@ -87,6 +87,16 @@ RESIDUA_HOST_DEVICE auto product(A a, B b) {
   }
 }
 
+/// Re(conj(a) b)
+template <number T>
+RESIDUA_HOST_DEVICE real_t<T> real_product(T a, T b) {
+  if constexpr (real_number<T>) {
+    return a * b;
+  } else {
+    return a.real() * b.real() + a.imag() * b.imag();
+  }
+}
+
 /// A number in another precision or another complex type.
 template <number To, class From>
 RESIDUA_HOST_DEVICE To convert(From x) {

@@ -53,6 +53,8 @@ RESIDUA_HOST_DEVICE Real reciprocal_sqrt(Real x) {
 
 /// psi = |t|^2 / 2, which smooths edges and noise alike.
 struct quadratic {
+  [[nodiscard]] static constexpr bool is_quadratic() { return true; }
+
   template <number T>
   [[nodiscard]] RESIDUA_HOST_DEVICE real_t<T> value(T t) const {
     return squared_magnitude(t) / 2;

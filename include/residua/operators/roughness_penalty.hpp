@@ -2,10 +2,12 @@
 #pragma once
 
 #include <cmath>
+#include <cstddef>
 #include <string_view>
 
 #include <residua/core/annotations.hpp>
 #include <residua/core/detail/operands.hpp>
+#include <residua/core/line_terms.hpp>
 #include <residua/core/number.hpp>
 #include <residua/operators/detail/stencil.hpp>
 #include <residua/operators/image_shape.hpp>
@@ -68,6 +70,58 @@ struct roughness_curvature {
   }
 };
 
+/// The terms of a roughness penalty at pixel i, for images that are anything with a `[j]`.
+template <class Potential>
+struct roughness_terms {
+  std::size_t extents[image_shape::axes];
+  double beta;
+  Potential potential;
+
+  template <class X>
+  [[nodiscard]] RESIDUA_HOST_DEVICE double value(std::size_t i, const X& x) const {
+    return beta * roughness_value<Potential>{potential}(around(i, x));
+  }
+
+  template <class X>
+  [[nodiscard]] RESIDUA_HOST_DEVICE auto gradient(std::size_t i, const X& x) const {
+    using real = real_t<decltype(x[i])>;
+    return roughness_gradient<Potential, real>{potential, static_cast<real>(beta)}(around(i, x));
+  }
+
+  /// Summed over the pixels, these are <p, gradient(x)> and `curvature(x, p)`.
+  template <class X, class P>
+  [[nodiscard]] RESIDUA_HOST_DEVICE line_terms along(std::size_t i, const X& x, const P& p) const {
+    const auto at = around(i, x);
+    const auto step = around(i, p);
+    real_t<decltype(x[i])> slope = 0;
+    RESIDUA_UNROLL
+    for (unsigned d = 0; d < image_shape::axes; ++d) {
+      const auto t = at.centre - at.before[d];
+      slope +=
+          static_cast<decltype(slope)>(potential.weight(t)) * real_product(step.centre - step.before[d], t);
+    }
+    return {beta * slope, beta * roughness_curvature<Potential>{potential}(at, step)};
+  }
+
+ private:
+  template <class X>
+  [[nodiscard]] RESIDUA_HOST_DEVICE auto around(std::size_t i, const X& x) const {
+    neighbourhood<decltype(x[i]), image_shape::axes> pixel;
+    pixel.centre = x[i];
+    const std::size_t line = i / extents[0];
+    const std::size_t layer = line / extents[1];
+    const std::size_t coordinates[]{i - line * extents[0], line - layer * extents[1], layer};
+    std::size_t stride = 1;
+    RESIDUA_UNROLL
+    for (unsigned d = 0; d < image_shape::axes; ++d) {
+      pixel.before[d] = coordinates[d] > 0 ? x[i - stride] : pixel.centre;
+      pixel.after[d] = coordinates[d] + 1 < extents[d] ? x[i + stride] : pixel.centre;
+      stride *= extents[d];
+    }
+    return pixel;
+  }
+};
+
 }  // namespace detail
 
 /// R(x) = beta * sum over axes d and pixels i of psi(|(C_d x)[i]|), with C_d as in `finite_difference`.
@@ -90,6 +144,19 @@ class roughness_penalty {
   [[nodiscard]] image_shape shape() const noexcept { return shape_; }
   [[nodiscard]] double beta() const noexcept { return beta_; }
   [[nodiscard]] const Potential& potential() const noexcept { return potential_; }
+
+  /// Whether one step of a line search is exact. A potential says so with `is_quadratic()`.
+  [[nodiscard]] bool is_quadratic() const {
+    if constexpr (requires { potential_.is_quadratic(); })
+      return beta_ == 0 || potential_.is_quadratic();
+    else
+      return beta_ == 0;
+  }
+
+  /// The penalty one pixel at a time, as `pwls` fuses it into its passes.
+  [[nodiscard]] detail::roughness_terms<Potential> terms() const {
+    return {{shape_.extent(0), shape_.extent(1), shape_.extent(2)}, beta_, potential_};
+  }
 
   /// R(x)
   template <class Algebra, detail::numbers X, detail::operand_of<result_t<X>> Result>

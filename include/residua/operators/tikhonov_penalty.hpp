@@ -2,15 +2,38 @@
 #pragma once
 
 #include <cmath>
+#include <cstddef>
 #include <string_view>
 
 #include <residua/core/detail/element_functions.hpp>
 #include <residua/core/detail/elementwise.hpp>
 #include <residua/core/detail/operands.hpp>
+#include <residua/core/line_terms.hpp>
 #include <residua/core/number.hpp>
 #include <residua/operators/potentials.hpp>
 
 namespace residua {
+namespace detail {
+
+/// As `roughness_terms`.
+struct tikhonov_terms {
+  double beta;
+
+  template <class X>
+  [[nodiscard]] RESIDUA_HOST_DEVICE double value(std::size_t i, const X& x) const {
+    return beta / 2 * squared_magnitude(x[i]);
+  }
+  template <class X>
+  [[nodiscard]] RESIDUA_HOST_DEVICE auto gradient(std::size_t i, const X& x) const {
+    return static_cast<real_t<decltype(x[i])>>(beta) * x[i];
+  }
+  template <class X, class P>
+  [[nodiscard]] RESIDUA_HOST_DEVICE line_terms along(std::size_t i, const X& x, const P& p) const {
+    return {beta * real_product(p[i], x[i]), beta * squared_magnitude(p[i])};
+  }
+};
+
+}  // namespace detail
 
 /// R(x) = beta |x|^2 / 2, for vectors of any length. It has the interface of `roughness_penalty`.
 class tikhonov_penalty {
@@ -25,6 +48,9 @@ class tikhonov_penalty {
   }
 
   [[nodiscard]] double beta() const noexcept { return beta_; }
+
+  [[nodiscard]] static constexpr bool is_quadratic() { return true; }
+  [[nodiscard]] detail::tikhonov_terms terms() const { return {beta_}; }
 
   /// R(x)
   template <class Algebra, detail::numbers X, detail::operand_of<result_t<X>> Result>

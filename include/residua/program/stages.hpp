@@ -30,7 +30,8 @@ template <class Product, class Body, class After>
 struct pass {
   static constexpr bool has_product = !std::is_same_v<Product, no_product>;
   static constexpr bool has_elements = has_product || !Body::empty;
-  static constexpr std::uint32_t loops = 0;
+  static constexpr std::uint32_t loops = 0;  ///< Counts each `when` too.
+  static constexpr bool repeats = false;
   using product_type = Product;
   using body_uses = uses_of_chain<Body>;
   using after_uses = uses_of_chain<After>;
@@ -55,21 +56,44 @@ struct pass {
 template <class... Stages>
 struct stage_list {
   static constexpr std::uint32_t loops = (0 + ... + Stages::loops);
+  static constexpr bool repeats = (Stages::repeats || ...);
   using uses = union_of<typename Stages::uses...>;
   chain<Stages...> stages;
 };
 
-template <class List>
+template <class List, class Others>
 struct optional_stages {
-  static_assert(List::loops == 0, "only_if cannot hold a loop");
+  static_assert(List::loops + Others::loops == 0, "only_if cannot hold a loop or a when");
   static constexpr std::uint32_t loops = 0;
-  using uses = typename List::uses;
+  static constexpr bool repeats = false;
+  using uses = union_of<typename List::uses, typename Others::uses>;
   bool included;
   List body;
+  Others others;
+
+  /// Gives the stages that take the place of those left out.
+  template <class... Stages>
+  [[nodiscard]] constexpr auto otherwise(const Stages&... stages) const {
+    return optional_stages<List, decltype(sequence_of(stages...))>{included, body, sequence_of(stages...)};
+  }
+};
+
+/// The test of `when`, which is a loop of at most one pass.
+template <class Condition>
+struct single_test {
+  static constexpr bool repeats = false;
+  using uses = typename Condition::uses;
+  Condition condition;
+
+  template <class Scope>
+  RESIDUA_HOST_DEVICE bool proceeds(Scope& scope, bool entering) const {
+    return entering && condition.evaluate(scope);
+  }
 };
 
 template <class Count, class Bound, class Condition>
 struct loop_test {
+  static constexpr bool repeats = true;
   using uses = union_of<type_set<use<Count, access::write>>, typename Bound::uses, typename Condition::uses>;
   Bound bound;
   Condition condition;
@@ -87,6 +111,7 @@ struct loop_test {
 template <class Test, class List>
 struct loop_stage {
   static constexpr std::uint32_t loops = 1 + List::loops;
+  static constexpr bool repeats = Test::repeats || List::repeats;
   using uses = union_of<typename Test::uses, typename List::uses>;
   Test test;
   List body;
@@ -119,6 +144,11 @@ constexpr stage_list<Stages...> list_of(const chain<Stages...>& stages) {
   return {stages};
 }
 
+template <class... Stages>
+constexpr auto sequence_of(const Stages&... stages) {
+  return list_of((chain<>{} + ... + flattened(stages)));
+}
+
 /// Calls `visit(pass)` for each pass that is included, in the order of the text.
 template <class Stage, class Visit>
 void for_each_pass(Stage& part, Visit visit) {
@@ -128,7 +158,7 @@ void for_each_pass(Stage& part, Visit visit) {
   } else if constexpr (is_list<plain>) {
     for_each_link(part.stages, [&](auto& inner) { for_each_pass(inner, visit); });
   } else if constexpr (is_optional<plain>) {
-    if (part.included) for_each_pass(part.body, visit);
+    part.included ? for_each_pass(part.body, visit) : for_each_pass(part.others, visit);
   } else {
     for_each_pass(part.body, visit);
   }
@@ -166,7 +196,7 @@ constexpr auto step(const Statements&... statements) {
 /// The stages, one after another.
 template <detail::stage... Stages>
 constexpr auto sequence(const Stages&... stages) {
-  return detail::list_of((detail::chain<>{} + ... + detail::flattened(stages)));
+  return detail::sequence_of(stages...);
 }
 
 /// Repeats the stages while `condition` holds, at most `bound` times. Both are tested before every pass.
@@ -181,19 +211,36 @@ constexpr auto loop(const Count& /*count*/, const Bound& bound, const Condition&
       {detail::as_expression(bound), detail::as_expression(condition)}, sequence(stages...)};
 }
 
-/// A program under the name of `Source`, whose static `text()` returns it. Its own type spells out every
-/// statement, and a long one compiles much faster without that in each of its kernels' names.
-template <class Source>
-struct named : decltype(sequence(Source::text())){
-  template <class... Arguments>
-  explicit named(const Arguments&... arguments) :
-      decltype(sequence(Source::text()))(sequence(Source::text(arguments...))){}
-};
+/// Runs the stages if `condition` holds when they are reached.
+template <detail::expression Condition, detail::stage... Stages>
+  requires(sizeof...(Stages) > 0)
+constexpr auto when(const Condition& condition, const Stages&... stages) {
+  return detail::loop_stage<detail::single_test<Condition>, decltype(sequence(stages...))>{
+      {condition}, sequence(stages...)};
+}
 
-/// The stages, or nothing. What is left out costs no time and no scratch.
+/// The stages or nothing, as decided before compiling: what is left out costs no time and no scratch.
+/// `only_if(...).otherwise(...)` puts others in their place.
 template <detail::stage... Stages>
 constexpr auto only_if(bool included, const Stages&... stages) {
-  return detail::optional_stages<decltype(sequence(stages...))>{included, sequence(stages...)};
+  return detail::optional_stages<decltype(sequence(stages...)), detail::stage_list<>>{
+      included, sequence(stages...), {}};
 }
+
+namespace detail {
+
+template <class Source>
+using text_of = decltype(sequence(Source::text()));
+
+}  // namespace detail
+
+/// The program that `Source::text(arguments...)` returns, under that name. Its own type spells out every
+/// statement, and a long one compiles much faster without that in the name of each of its kernels.
+template <class Source>
+struct named : detail::text_of<Source> {
+  template <class... Arguments>
+  explicit named(const Arguments&... arguments)
+      : detail::text_of<Source>(sequence(Source::text(arguments...))) {}
+};
 
 }  // namespace residua::program

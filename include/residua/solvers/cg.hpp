@@ -24,6 +24,22 @@ struct cg_method {
   Matrix A;
   Preconditioner M;
   cg_options options;
+
+  using source = detail::cg_program<detail::operator_value_t<Matrix>, detail::has_precise_product<Matrix>,
+                                    detail::preconditioning_of<Preconditioner>>;
+
+  /// Returns `use(program, arguments...)`, which are what `compile` takes for any program.
+  template <class Use>
+  [[nodiscard]] auto with_program(const Use& use) const {
+    if (A.rows() != A.columns())
+      throw usage_error("cg: \"A\" must be square, not " + std::to_string(A.rows()) + " x " +
+                        std::to_string(A.columns()));
+    if constexpr (detail::has_precise_product<Matrix>) {
+      return use(program::named<source>(), source::A = A, source::M = M, source::precise_A = A.precise());
+    } else {
+      return use(program::named<source>(), source::A = A, source::M = M);
+    }
+  }
 };
 
 /// CG on A with the preconditioner M. Each is a row operator or an enqueued one, Hermitian, and positive or
@@ -39,36 +55,12 @@ auto cg(const Matrix& A, cg_options options = {}) {
   return cg(A, no_preconditioner<typename Matrix::value_type>{A.rows()}, options);
 }
 
-namespace detail {
-
-template <class Matrix, class Preconditioner>
-using cg_program_for =
-    cg_program<operator_value_t<Matrix>, has_precise_product<Matrix>, preconditioning_of<Preconditioner>>;
-
-/// Calls `use(program, operators...)`.
-template <class Matrix, class Preconditioner, class Use>
-auto with_program(const cg_method<Matrix, Preconditioner>& method, const Use& use) {
-  using source = cg_program_for<Matrix, Preconditioner>;
-  if (method.A.rows() != method.A.columns()) {
-    throw usage_error("cg: \"A\" must be square, not " + std::to_string(method.A.rows()) + " x " +
-                      std::to_string(method.A.columns()));
-  }
-  if constexpr (has_precise_product<Matrix>) {
-    return use(program::named<source>(), source::A = method.A, source::M = method.M,
-               source::precise_A = method.A.precise());
-  } else {
-    return use(program::named<source>(), source::A = method.A, source::M = method.M);
-  }
-}
-
-}  // namespace detail
-
 /// A compiled `cg`. It allocates when it is built and never while it runs. See `program::compiled` for its
 /// life.
 template <class Matrix, class Preconditioner = no_preconditioner<typename Matrix::value_type>>
 class cg_solver : public program_solver<detail::operator_value_t<Matrix>,
-                                        program::named<detail::cg_program_for<Matrix, Preconditioner>>> {
-  using source = detail::cg_program_for<Matrix, Preconditioner>;
+                                        program::named<typename cg_method<Matrix, Preconditioner>::source>> {
+  using source = typename cg_method<Matrix, Preconditioner>::source;
   using real = real_t<typename Matrix::value_type>;
 
  public:
@@ -100,11 +92,8 @@ template <class Matrix, class Preconditioner>
 template <class Target>
 cg_solver<Matrix, Preconditioner>::cg_solver(const cg_method<Matrix, Preconditioner>& method,
                                              const Target& target)
-    : cg_solver::program_solver(detail::with_program(method,
-                                                     [&](const auto& text, const auto&... operators) {
-                                                       return compile(text, target, operators...);
-                                                     }),
-                                method.A.rows(), method.options.history) {}
+    : cg_solver::program_solver(detail::compile_method(method, target), method.A.rows(),
+                                method.options.history) {}
 
 /// Compiles CG for `on_host` or `on_device`.
 template <class Matrix, class Preconditioner, class Target>

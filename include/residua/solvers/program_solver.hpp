@@ -19,23 +19,9 @@
 #include <residua/core/solve_result.hpp>
 #include <residua/core/stop_rule.hpp>
 #include <residua/program.hpp>
+#include <residua/solvers/solve_options.hpp>
 
 namespace residua {
-
-/// Where a solve starts.
-enum class start : std::uint8_t {
-  from_x,     ///< From the values in x: a warm start.
-  from_zero,  ///< From 0. What x held does not matter, and a dual vector needs no values.
-};
-
-/// The choices of one solve, beside its stop rule.
-template <class Real>
-struct solve_options {
-  residua::start start = start::from_x;
-  /// If not empty, its first element receives the result too, on the solver's side. Later kernels can read
-  /// it.
-  cuda::std::span<solve_result<Real>> result{};
-};
 
 /// The preconditioner that does nothing.
 template <number T>
@@ -67,6 +53,19 @@ struct solver_symbols {
   static constexpr program::log_vector<"result", solve_result<real>> result_log{};
   static constexpr program::log_vector<"history", double> history{};
 };
+
+struct times_diagonal {
+  template <class Diagonal, class T>
+  RESIDUA_HOST_DEVICE T operator()(const Diagonal& M, std::size_t i, const T& value) const {
+    return M.times(i, value);
+  }
+};
+
+template <class Method, class Target>
+auto compile_method(const Method& method, const Target& target) {
+  return method.with_program(
+      [&](const auto& text, const auto&... arguments) { return compile(text, target, arguments...); });
+}
 
 }  // namespace detail
 
@@ -100,6 +99,9 @@ class pending_solve {
 template <class T, class Program>
 class program_solver {
  public:
+  /// What `solve_async` returns.
+  using pending = pending_solve<T, Program>;
+
   [[nodiscard]] std::string explain() const { return compiled_.explain(); }
   [[nodiscard]] lowering chosen_lowering() const { return compiled_.chosen_lowering(); }
   [[nodiscard]] std::uint32_t capacity() const { return compiled_.capacity(); }
@@ -139,6 +141,11 @@ class program_solver {
       }
     }
     return run(x);
+  }
+
+  template <class Argument>
+  void bind(const Argument& given) {
+    compiled_.bind(given);
   }
 
  private:

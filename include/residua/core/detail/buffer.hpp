@@ -30,6 +30,14 @@ constexpr cuda::stream_ref side_of(cuda::stream_ref side) { return side; }
 constexpr backend backend_of(host_t /*side*/) { return backend::cpu; }
 constexpr backend backend_of(cuda::stream_ref /*side*/) { return backend::gpu; }
 
+/// Refuses to use on one side what was built on the other.
+template <class Side>
+void require_side(const std::string& what, backend built_for, Side side) {
+  if (built_for == backend_of(side)) return;
+  throw usage_error(what + " was built for the " + (built_for == backend::cpu ? "host" : "device") +
+                    ", and cannot run on the " + (built_for == backend::cpu ? "device" : "host"));
+}
+
 /// Elements with no values. Freeing device memory waits for the device, so work in flight is safe.
 template <class T>
 class buffer {

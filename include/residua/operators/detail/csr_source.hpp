@@ -19,14 +19,6 @@ namespace residua::detail {
 
 [[noreturn]] inline void refuse_csr(const std::string& cause) { throw usage_error("CSR matrix: " + cause); }
 
-/// Refuses to use on one side what was built on the other.
-template <class Side>
-void require_side(const std::string& what, backend built_for, Side side) {
-  if (built_for == backend_of(side)) return;
-  throw usage_error(what + " was built for the " + (built_for == backend::cpu ? "host" : "device") +
-                    ", and cannot run on the " + (built_for == backend::cpu ? "device" : "host"));
-}
-
 template <class Index>
 struct column_outside {
   const Index* indices;

@@ -95,7 +95,7 @@ class arguments {
     if constexpr (external<Symbol>) {
       vectors_[externals_t<Program>::template position<Symbol>()].bind(borrowed_vector(given.value));
     } else if constexpr (plays<Symbol, role::parameter>) {
-      get<Symbol>(initial_.values) = converted<value_t<Symbol>>(given.value);
+      get<Symbol>(initial_.values) = stored_t<Symbol>(converted<value_t<Symbol>>(given.value));
       unset_[parameters_t<Program>::template position<Symbol>()] = {};
     }
   }
@@ -105,7 +105,7 @@ class arguments {
   template <class Side>
   [[nodiscard]] opened_arguments<Program, Side> open(Side side) const {
     for (const std::string_view name : unset_) {
-      if (!name.empty()) refuse("the parameter " + quoted(name) + " has no value");
+      if (!name.empty()) refuse("the parameter " + in_quotes(name) + " has no value");
     }
     opened_arguments<Program, Side> opened{initial_, {}};
     open_vectors<Side>(vectors_, side, opened.vectors);

@@ -24,7 +24,7 @@ struct bound_vector {
 
   void bind(const borrowed_vector& given) {
     if (length && given.size() != *length)
-      refuse(quoted(name) + " has " + std::to_string(given.size()) + " elements where " +
+      refuse(in_quotes(name) + " has " + std::to_string(given.size()) + " elements where " +
              std::to_string(*length) + " are needed");
     memory = given;
   }
@@ -34,7 +34,7 @@ inline void settle_lengths(lengths& table, std::span<bound_vector> vectors,
                            std::span<const listed_pass> passes, std::span<const listed_operator> operators) {
   for (const bound_vector& vector : vectors) {
     if (vector.memory && vector.kind != role::log)
-      table.require(vector.name, vector.memory->size(), "as " + quoted(vector.name) + " was bound");
+      table.require(vector.name, vector.memory->size(), "as " + in_quotes(vector.name) + " was bound");
   }
   table.settle(passes, operators);
   for (bound_vector& vector : vectors) vector.length = table.of(vector.name);
@@ -45,11 +45,11 @@ template <class Side>
 void check_vectors(std::span<const bound_vector> vectors, Side side) {
   for (const bound_vector& vector : vectors) {
     if (!vector.memory) continue;
-    if (const auto cause = vector.memory->why_unusable(side)) refuse(quoted(vector.name) + " " + *cause);
+    if (const auto cause = vector.memory->why_unusable(side)) refuse(in_quotes(vector.name) + " " + *cause);
     if (vector.kind == role::input) continue;
     for (const bound_vector& other : vectors) {
       if (&other != &vector && other.memory && vector.memory->overlaps(*other.memory))
-        refuse(quoted(vector.name) + " is written, and shares memory with " + quoted(other.name));
+        refuse(in_quotes(vector.name) + " is written, and shares memory with " + in_quotes(other.name));
     }
   }
 }
@@ -58,7 +58,7 @@ template <class Side>
 void open_vectors(std::span<const bound_vector> vectors, Side side, std::span<opened_vector<Side>> opened) {
   using residua::detail::intent;
   for (const bound_vector& vector : vectors) {
-    if (vector.length && !vector.memory) refuse(quoted(vector.name) + " is not bound");
+    if (vector.length && !vector.memory) refuse(in_quotes(vector.name) + " is not bound");
   }
   check_vectors(vectors, side);
   const auto intent_of = [](role kind) {
@@ -73,7 +73,7 @@ void open_vectors(std::span<const bound_vector> vectors, Side side, std::span<op
       try {
         opened[k] = memory->open(side, purpose);
       } catch (const usage_error& refusal) {
-        refuse(quoted(name) + ": " + refusal.what());
+        refuse(in_quotes(name) + ": " + refusal.what());
       }
     }
   }

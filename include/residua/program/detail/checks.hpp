@@ -15,7 +15,7 @@ namespace residua::program::detail {
 inline void require_distinct_names(use_list symbols) {
   std::set<std::string_view> seen;
   for (const symbol_use& found : symbols) {
-    if (!seen.insert(found.name).second) refuse("two different symbols are named " + quoted(found.name));
+    if (!seen.insert(found.name).second) refuse("two different symbols are named " + in_quotes(found.name));
   }
 }
 
@@ -28,9 +28,9 @@ inline void require_no_hazard(const pass_outline& stage) {
   for (const use_list uses : {stage.product, stage.body}) {
     for (const symbol_use& found : uses) {
       if (found.how == access::gather && has(found.name, access::write))
-        refuse(quoted(found.name) + " is both the input and an output of " + quoted(stage.label()));
+        refuse(in_quotes(found.name) + " is both the input and an output of " + in_quotes(stage.label()));
       if (found.kind == role::scalar && found.reads() && has(found.name, access::sum))
-        refuse(quoted(found.name) + " is read while " + quoted(stage.label()) + " is still summing it");
+        refuse(in_quotes(found.name) + " is read while " + in_quotes(stage.label()) + " is still summing it");
     }
   }
 }
@@ -43,7 +43,7 @@ inline void require_defined_reads(std::span<const listed_pass> passes, use_list 
       const bool starts_empty =
           found.kind == role::scratch || found.kind == role::output || found.kind == role::local;
       if (starts_empty && found.reads() && !written.contains(found.name))
-        refuse(quoted(found.name) + " is read before it is written");
+        refuse(in_quotes(found.name) + " is read before it is written");
     }
     for (const symbol_use& found : statement) {
       if (!found.reads()) written.insert(found.name);
@@ -62,8 +62,8 @@ inline void require_scratch_around_enqueued(const pass_outline& stage,
                                             std::span<const listed_operator> operators) {
   if (stage.product.empty() || stage.joins_scratch_vectors) return;
   if (!std::ranges::find(operators, stage.matrix(), &listed_operator::name)->enqueued) return;
-  refuse(quoted(stage.matrix()) + " is an enqueued operator, so both sides of " + quoted(stage.label()) +
-         " must be scratch vectors");
+  refuse(in_quotes(stage.matrix()) + " is an enqueued operator, so both sides of " +
+         in_quotes(stage.label()) + " must be scratch vectors");
 }
 
 inline void check_program(std::span<const listed_pass> passes, use_list symbols,

@@ -4,7 +4,9 @@
 #include <algorithm>
 #include <bit>
 #include <cstddef>
+#include <cstdint>
 #include <string>
+#include <string_view>
 
 #include <residua/core/detail/pack.hpp>
 #include <residua/program/detail/outline.hpp>
@@ -36,6 +38,26 @@ struct launch_shape {
   [[nodiscard]] std::string text() const {
     return std::to_string(blocks) + (blocks == 1 ? " block" : " blocks") + " of " + std::to_string(threads) +
            (threads == 1 ? " thread" : " threads");
+  }
+};
+
+/// How loops are written out in a graph.
+struct loop_plan {
+  /// For a loop inside another, in the gated lowering.
+  static constexpr std::uint32_t inner_copies = 32;
+  /// Each new start of an inner loop can waste its copies. There is room for this many.
+  static constexpr std::uint32_t spare_starts = 8;
+
+  bool while_nodes;
+  /// With WHILE nodes: the copies of an innermost body in its node. Without: the capacity.
+  std::uint32_t passes;
+
+  [[nodiscard]] bool has_gates() const { return !while_nodes || passes > 1; }
+
+  [[nodiscard]] std::uint32_t copies(bool outermost, bool innermost) const {
+    if (while_nodes) return innermost ? passes : 1;
+    if (innermost) return outermost ? passes : std::min(passes, inner_copies);
+    return outermost ? (passes + inner_copies - 1) / inner_copies + spare_starts : 1;
   }
 };
 
@@ -81,7 +103,7 @@ inline choice choose(const on_device& target, const program_facts& program, cons
   constexpr int first_with_while_nodes = 12040;
   const bool has_while_nodes = device.driver_version >= first_with_while_nodes;
   const bool enqueues = !program.enqueued_operator.empty();
-  const std::string enqueued = quoted(program.enqueued_operator) + " is an enqueued operator";
+  const std::string enqueued = in_quotes(program.enqueued_operator) + " is an enqueued operator";
   if (target.capacity == 0 || target.capacity > on_device::most_capacity) {
     refuse("the capacity must be from 1 to " + std::to_string(on_device::most_capacity) + ", not " +
            std::to_string(target.capacity));

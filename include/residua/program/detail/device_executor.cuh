@@ -61,13 +61,13 @@ class device_executor : public executor<Program> {
         stream_(target.stream) {
     const residua::detail::relaxed_capture relaxed;  // The caller may be capturing.
     const residua::detail::owned_stream own(cuda_memory::create_stream());
-    allocate(own.get());
+    memory_ = {ready_, loops_, partial_sums(), chosen_.on_chip, cuda::stream_ref{own.get()}};
     const std::string kernels =
         chosen_.form == lowering::persistent ? load_kernel() : record_graph(own.get());
     summary_.form = chosen_.form;
     summary_.explanation = "Lowering: " + std::string(to_string(chosen_.form)) + ", " + chosen_.reason +
                            ".\n" + explain_operators(ready_.listed_operators()) + "Kernels:\n" + kernels;
-    summary_.workspace_bytes = control_.bytes() + scratch_.bytes() + staging_.bytes();
+    summary_.workspace_bytes = memory_.bytes();
     if (chosen_.form == lowering::gated) summary_.capacity = target.capacity;
   }
 
@@ -91,7 +91,7 @@ class device_executor : public executor<Program> {
     if (chosen_.form == lowering::persistent) {
       chosen_.on_chip ? launch_persistent<true>(opened.initial) : launch_persistent<false>(opened.initial);
     } else {
-      launch_work(reset_work<state_type>{opened.initial, memory_.shared_state}, {}, stream_.get());
+      launch_work(reset_work<state_type>{opened.initial, memory_.shared_state()}, {}, stream_.get());
       if (capturing) {
         // A graph with a WHILE node cannot be a child of another, so the nodes go into the caller's.
         graph_recorder recorder(stream_.get(), body_streams_, device_.multiprocessors);
@@ -109,7 +109,7 @@ class device_executor : public executor<Program> {
     if (cuda_memory::is_capturing(stream_)) refuse("a capture cannot return a result to the host");
     cuda_memory::synchronize(last_launch_.get());
     state_type found{};
-    residua::detail::copy_and_wait(&found, memory_.shared_state, 1, stream_);
+    residua::detail::copy_and_wait(&found, memory_.shared_state(), 1, stream_);
     return found;
   }
 
@@ -120,24 +120,9 @@ class device_executor : public executor<Program> {
              std::to_string(current) + " is current");
   }
 
-  void allocate(cudaStream_t own) {
-    constexpr std::size_t line = 128;  // The state, the counter and the partial sums share no cache line.
-    constexpr std::size_t state_bytes = residua::detail::divide_rounding_up(sizeof(state_type), line) * line;
-    const bool persistent = chosen_.form == lowering::persistent;
-    const std::size_t partials = persistent
-                                     ? 2 * std::size_t{chosen_.blocks}
-                                     : graph_recorder::most_blocks_a_multiprocessor * device_.multiprocessors;
-    control_ = {state_bytes + line + partials * totals_bytes_, backend::gpu};
-    if (!chosen_.on_chip) scratch_ = {scratch_bytes(ready_.fixed.scratch), backend::gpu};
-    staging_ = {staging_bytes(ready_, loops_), backend::gpu};
-    lend_workspace(ready_, staging_.data());
-    if (scratch_.data() != nullptr) place_scratch(ready_.fixed.scratch, scratch_.data());
-    memory_ = {
-        reinterpret_cast<state_type*>(control_.data()),
-        {reinterpret_cast<unsigned*>(control_.data() + state_bytes), control_.data() + state_bytes + line},
-        staging_.data()};
-    cuda_memory::fill(control_.data(), std::byte{0}, control_.bytes(), own);
-    cuda_memory::synchronize(own);
+  [[nodiscard]] std::size_t partial_sums() const {
+    if (chosen_.form == lowering::persistent) return 2 * std::size_t{chosen_.blocks};
+    return graph_recorder::most_blocks_a_multiprocessor * device_.multiprocessors;
   }
 
   [[nodiscard]] launch_shape persistent_shape() const {
@@ -164,8 +149,8 @@ class device_executor : public executor<Program> {
   void launch_persistent([[maybe_unused]] const state_type& initial) {
     if constexpr (can_persist) {
       launch_work(
-          persistent_work<Program, frame_type, OnChip>{ready_.text, ready_.fixed, initial,
-                                                       memory_.shared_state, memory_.meeting, totals_bytes_},
+          persistent_work<Program, frame_type, OnChip>{
+              ready_.text, ready_.fixed, initial, memory_.shared_state(), memory_.meeting(), totals_bytes_},
           persistent_shape(), stream_.get());
     }
   }
@@ -173,8 +158,8 @@ class device_executor : public executor<Program> {
   std::string record_graph(cudaStream_t own) {
     resident_blocks(kernel_of<reset_work<state_type>>(), 1, 0);
     if (loops_.while_nodes) {
-      for (std::uint32_t level = 0; level < Program::loops; ++level)
-        body_streams_.emplace_back(cuda_memory::create_stream());
+      body_streams_.resize(Program::loops);
+      for (residua::detail::owned_stream& stream : body_streams_) stream.reset(cuda_memory::create_stream());
     }
     graph_recorder recorder(own, body_streams_, device_.multiprocessors);
     recorder.is_own_graph = true;
@@ -204,10 +189,7 @@ class device_executor : public executor<Program> {
   std::vector<residua::detail::owned_stream> body_streams_;
   residua::detail::owned_graph graph_;
   residua::detail::owned_graph_exec replay_;
-  residua::detail::buffer<std::byte> control_;
-  residua::detail::buffer<std::byte> scratch_;
-  residua::detail::buffer<std::byte> staging_;
-  graph_memory<state_type> memory_{};
+  workspace<Program> memory_;
   plan_summary summary_{};
 };
 

@@ -140,7 +140,7 @@ RESIDUA_HOST_DEVICE void interpret([[maybe_unused]] const Part& part, [[maybe_un
   } else if constexpr (is_list<Part>) {
     interpret(part.stages, scope, run_pass);
   } else if constexpr (is_optional<Part>) {
-    if (part.included) interpret(part.body, scope, run_pass);
+    part.included ? interpret(part.body, scope, run_pass) : interpret(part.others, scope, run_pass);
   } else if constexpr (is_loop<Part>) {
     for (bool again = part.test.proceeds(scope, true); again; again = part.test.proceeds(scope, false))
       interpret(part.body, scope, run_pass);

@@ -1,8 +1,8 @@
 // Turns a program into kernels, one a pass. A recorder takes them:
 //
-//   launch(work, threads, pass, prefix)  a kernel that can keep that many threads busy
-//   stream(), note_operator(name)    where an enqueued operator goes, and that one went
-//   new_flag(), repeat(flag, body)   a WHILE node, whose kernels `body()` records
+//   launch(work, threads, pass, prefix)   a kernel that can keep that many threads busy
+//   stream(), note_operator(name)         where an enqueued operator goes, and that one went
+//   new_flag(), repeat(flag, body)        a WHILE node, whose kernels `body()` records
 //
 // The loops cut a program into runs of passes, numbered in the order of the text. The state holds the number
 // of the run that is next, and a gated kernel works only if that is its own. So any number of copies of a
@@ -10,7 +10,6 @@
 // the outer.
 #pragma once
 
-#include <algorithm>
 #include <cstddef>
 #include <cstdint>
 #include <type_traits>
@@ -18,62 +17,9 @@
 #include <residua/core/gate.hpp>
 #include <residua/program/detail/executor.hpp>
 #include <residua/program/detail/pass_work.cuh>
+#include <residua/program/detail/workspace.cuh>
 
 namespace residua::program::detail {
-
-/// How loops are written out.
-struct loop_plan {
-  /// For a loop inside another, in the gated lowering.
-  static constexpr std::uint32_t inner_copies = 32;
-  /// Each new start of an inner loop can waste its copies. There is room for this many.
-  static constexpr std::uint32_t spare_starts = 8;
-
-  bool while_nodes;
-  /// With WHILE nodes: the copies of an innermost body in its node. Without: the capacity.
-  std::uint32_t passes;
-
-  [[nodiscard]] bool has_gates() const { return !while_nodes || passes > 1; }
-
-  [[nodiscard]] std::uint32_t copies(bool outermost, bool innermost) const {
-    if (while_nodes) return innermost ? passes : 1;
-    if (innermost) return outermost ? passes : std::min(passes, inner_copies);
-    return outermost ? (passes + inner_copies - 1) / inner_copies + spare_starts : 1;
-  }
-};
-
-/// The device memory of a graph, apart from the scratch vectors.
-template <class State>
-struct graph_memory {
-  State* shared_state;
-  meeting_place meeting;
-  std::byte*
-      staging;  ///< Takes the product of an operator that knows no gate, until a gated kernel moves it.
-};
-
-/// The bytes of `staging`, which is also the workspace of products that deal their rows.
-template <class Prepared>
-std::size_t staging_bytes(const Prepared& ready, loop_plan plan) {
-  std::size_t bytes = 0;
-  for_each_pass(ready.text, [&]<class Pass>(const Pass& stage) {
-    if constexpr (enqueues<Pass, decltype(ready.fixed)>) {
-      using matrix = typename Pass::product_type::matrix;
-      if (plan.has_gates() && !gated_operator<std::remove_cvref_t<decltype(get<matrix>(ready.operators))>>)
-        bytes = std::max(bytes, stage.length * sizeof(value_t<matrix>));
-    } else if constexpr (deals_rows<Pass, decltype(ready.fixed)>) {
-      bytes =
-          std::max(bytes, get<typename Pass::product_type::matrix>(ready.fixed.operators).workspace_bytes());
-    }
-  });
-  return bytes;
-}
-
-template <class Program, class Operators>
-void lend_workspace(prepared<Program, Operators>& ready, std::byte* staging) {
-  for_each_type(operators_t<Program>{}, [&]<class Symbol>(Symbol /*symbol*/) {
-    auto& view = get<Symbol>(ready.fixed.operators);
-    if constexpr (requires { view.workspace; }) view.workspace = staging;
-  });
-}
 
 template <class Program, class Operators, class Recorder>
 class encoder {
@@ -81,11 +27,17 @@ class encoder {
   using state_type = state<Program>;
 
  public:
-  encoder(const prepared<Program, Operators>& ready, graph_memory<state_type> memory, loop_plan plan,
+  encoder(const prepared<Program, Operators>& ready, const workspace<Program>& memory, loop_plan plan,
           Recorder& out)
       : ready_(ready), memory_(memory), plan_(plan), out_(out) {}
 
   void run() { encode_all(flattened(ready_.text), {0, true, true}, no_branch{}); }
+
+  /// One pass, with no gate and nothing after it.
+  template <class Pass>
+  void run_alone(const Pass& stage) {
+    encode_pass(stage, {}, no_branch{});
+  }
 
  private:
   struct place {
@@ -102,8 +54,12 @@ class encoder {
     } else if constexpr (is_loop<decltype(stages.first)>) {
       encode_loop(step(), stages, at, next);
     } else if constexpr (is_optional<decltype(stages.first)>) {
-      if (stages.first.included) encode_all(stages.first.body.stages, at, no_branch{});
-      encode_all(stages.rest, at, next);
+      if constexpr (decltype(stages.rest)::empty) {
+        encode_optional(stages.first, at, next);
+      } else {
+        encode_optional(stages.first, at, no_branch{});
+        encode_all(stages.rest, at, next);
+      }
     } else if constexpr (decltype(stages.rest)::empty) {
       encode_pass(stages.first, at, next);
     } else if constexpr (is_loop<decltype(stages.rest.first)>) {
@@ -112,6 +68,11 @@ class encoder {
       encode_pass(stages.first, at, no_branch{});
       encode_all(stages.rest, at, next);
     }
+  }
+
+  template <class Optional, class Branch>
+  void encode_optional(const Optional& stages, place at, const Branch& next) {
+    stages.included ? encode_all(stages.body.stages, at, next) : encode_all(stages.others.stages, at, next);
   }
 
   // `stages` starts with the loop.
@@ -127,11 +88,13 @@ class encoder {
     };
     encode_pass(before, at, test(true, false));
 
-    const std::uint32_t copies = plan_.copies(at.outermost, loop_type::loops == 1);
+    constexpr bool repeats = decltype(loop_type::test)::repeats;
+    const std::uint32_t copies =
+        repeats ? plan_.copies(at.outermost, !decltype(loop_type::body)::repeats) : 1;
     const auto encode_copies = [&] {
       for (std::uint32_t copy = 1; copy <= copies; ++copy) {
         const bool last = !plan_.while_nodes && at.last_copy && copy == copies;
-        encode_all(stages.first.body.stages, {inside, false, last}, test(false, last));
+        encode_all(stages.first.body.stages, {inside, at.outermost && !repeats, last}, test(false, last));
       }
     };
     plan_.while_nodes ? out_.repeat(flag, encode_copies) : encode_copies();
@@ -141,7 +104,7 @@ class encoder {
   template <class Pass, class Branch>
   void encode_pass(const Pass& stage, place at, const Branch& next) {
     using work = pass_work<Pass, frame_type, state_type, Branch>;
-    const gate entry = plan_.has_gates() ? gate{&memory_.shared_state->position, at.position} : gate{};
+    const gate entry = plan_.has_gates() ? gate{&memory_.shared_state()->position, at.position} : gate{};
     frame_type fixed = ready_.fixed;
     std::size_t threads = useful_threads(stage, fixed);
     if constexpr (enqueues<Pass, frame_type>) {
@@ -151,12 +114,12 @@ class encoder {
     } else if constexpr (deals_rows<Pass, frame_type>) {
       const std::size_t first =
           get<typename Pass::product_type::matrix>(fixed.operators).first_pass_threads();
-      const first_pass_work<Pass, frame_type, state_type> long_rows{stage, fixed, memory_.shared_state,
+      const first_pass_work<Pass, frame_type, state_type> long_rows{stage, fixed, memory_.shared_state(),
                                                                     entry};
       if (first > 0) out_.launch(long_rows, first, outline_of<Pass>, "first pass of ");
     }
     if (threads > 0 || work::has_ending)
-      out_.launch(work{stage, fixed, memory_.shared_state, entry, memory_.meeting, next}, threads,
+      out_.launch(work{stage, fixed, memory_.shared_state(), entry, memory_.meeting(), next}, threads,
                   outline_of<Pass>, "");
   }
 
@@ -168,7 +131,7 @@ class encoder {
     if constexpr (gated_operator<std::remove_cvref_t<decltype(get<matrix>(ready_.operators))>>) {
       enqueue_product<Pass>(ready_, staged, out_.stream(), entry);
     } else {
-      if (plan_.has_gates()) staged = reinterpret_cast<value_t<matrix>*>(memory_.staging);
+      if (plan_.has_gates()) staged = reinterpret_cast<value_t<matrix>*>(memory_.staging());
       enqueue_product<Pass>(ready_, staged, out_.stream());
     }
     out_.note_operator(matrix::name);
@@ -176,7 +139,7 @@ class encoder {
   }
 
   const prepared<Program, Operators>& ready_;
-  graph_memory<state_type> memory_;
+  const workspace<Program>& memory_;
   loop_plan plan_;
   Recorder& out_;
 };

@@ -52,7 +52,7 @@ auto open_operator([[maybe_unused]] std::string_view name, [[maybe_unused]] cons
     try {
       return A.open(side);
     } catch (const usage_error& refusal) {
-      refuse(quoted(name) + ": " + refusal.what());
+      refuse(in_quotes(name) + ": " + refusal.what());
     }
   } else {
     return nullptr;

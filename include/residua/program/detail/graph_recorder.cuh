@@ -36,7 +36,7 @@ class graph_recorder {
     // CUDA would only say "invalid argument", and later. Every copy is the same, so the first is looked at.
     if (!is_own_graph || !note("the kernels of " + std::string(name))) return;
     if (!std::ranges::all_of(nodes_of(capture_front::of(stream_).graph), is_resident))
-      refuse(quoted(name) + " allocates, calls the host or copies to or from it, which a solve must not");
+      refuse(in_quotes(name) + " allocates, calls the host or copies to or from it, which a solve must not");
   }
 
   [[nodiscard]] loop_flag new_flag() const {

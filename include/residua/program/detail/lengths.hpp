@@ -21,8 +21,8 @@ class lengths {
     if (found == nullptr) {
       known_.push_back({name, length, source});
     } else if (found->length != length) {
-      refuse(quoted(name) + " would need " + std::to_string(found->length) + " elements (" + found->source +
-             ") and " + std::to_string(length) + " (" + source + ")");
+      refuse(in_quotes(name) + " would need " + std::to_string(found->length) + " elements (" +
+             found->source + ") and " + std::to_string(length) + " (" + source + ")");
     }
   }
 
@@ -37,10 +37,10 @@ class lengths {
       if (!stage.outline->product.empty()) {
         *stage.length = std::ranges::find(operators, stage.outline->matrix(), &listed_operator::name)->rows;
       } else if (stage.outline->has_elements()) {
-        if (spanned.empty()) refuse("the map " + quoted(stage.outline->label()) + " uses no vector");
+        if (spanned.empty()) refuse("the map " + in_quotes(stage.outline->label()) + " uses no vector");
         const std::optional<std::size_t> length = of(spanned.front());
         if (!length)
-          refuse("nothing gives " + quoted(spanned.front()) +
+          refuse("nothing gives " + in_quotes(spanned.front()) +
                  " a length; bind it, or a vector that is used with it");
         *stage.length = *length;
       }
@@ -77,9 +77,9 @@ class lengths {
     const std::vector<std::string_view> spanned = spanned_by(stage);
     const auto note = [&](std::string_view matrix, const std::vector<std::string_view>& operands) {
       const listed_operator& A = *std::ranges::find(operators, matrix, &listed_operator::name);
-      for (const std::string_view name : spanned) require(name, A.rows, "the rows of " + quoted(matrix));
+      for (const std::string_view name : spanned) require(name, A.rows, "the rows of " + in_quotes(matrix));
       for (const std::string_view name : operands)
-        require(name, A.columns, "the columns of " + quoted(matrix));
+        require(name, A.columns, "the columns of " + in_quotes(matrix));
     };
     if (!stage.product.empty()) note(stage.matrix(), stage.operands());
     for (const symbol_use& found : stage.body) {

@@ -22,8 +22,21 @@ struct elements {
 template <class Symbol>
 using value_t = typename Symbol::value_type;
 
+/// Room for a parameter whose type has no default value.
+template <class T>
+union deferred {
+  char nothing;
+  T given;
+
+  RESIDUA_HOST_DEVICE deferred() : nothing() {}
+  explicit deferred(const T& value) : given(value) {}
+};
+
+template <class T>
+using room_for = std::conditional_t<std::is_default_constructible_v<T>, T, deferred<T>>;
+
 template <class Symbol>
-using stored_t = std::conditional_t<plays<Symbol, role::scalar, role::parameter>, value_t<Symbol>,
+using stored_t = std::conditional_t<plays<Symbol, role::scalar, role::parameter>, room_for<value_t<Symbol>>,
                                     elements<value_t<Symbol>>>;
 
 template <class Program>
@@ -110,6 +123,8 @@ struct memory {
       return get<Symbol>(fixed.scratch);
     } else if constexpr (plays<Symbol, role::linear_operator>) {
       return get<Symbol>(fixed.operators);
+    } else if constexpr (std::is_same_v<stored_t<Symbol>, deferred<value_t<Symbol>>>) {
+      return get<Symbol>(changing.values).given;
     } else {
       return get<Symbol>(changing.values);
     }

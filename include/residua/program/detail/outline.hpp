@@ -18,7 +18,7 @@ namespace residua::program::detail {
 
 [[noreturn]] inline void refuse(const std::string& cause) { throw usage_error("program: " + cause); }
 
-inline std::string quoted(std::string_view name) { return '"' + std::string(name) + '"'; }
+inline std::string in_quotes(std::string_view name) { return '"' + std::string(name) + '"'; }
 
 struct symbol_use {
   std::string_view name;

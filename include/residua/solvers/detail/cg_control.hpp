@@ -89,8 +89,11 @@ struct cg_control {
   }
 
   /// After w = A p: sets alpha, which is 0 if the cycle must end. Signs are not tested: (-A, -b) is as good.
-  RESIDUA_HOST_DEVICE void advance(Real curvature) {
-    alpha = quotient(rz, curvature);
+  RESIDUA_HOST_DEVICE void advance(Real curvature) { advance_along(rz, curvature); }
+
+  /// As `advance`, where the cost falls along p at the rate `descent`.
+  RESIDUA_HOST_DEVICE void advance_along(Real descent, Real curvature) {
+    alpha = quotient(descent, curvature);
     if (is_divisor(curvature) && is_finite(alpha)) {
       ++judge.iterations.done;
     } else {

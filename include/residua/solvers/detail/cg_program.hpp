@@ -15,13 +15,6 @@ namespace residua::detail {
 template <class Matrix>
 concept has_precise_product = requires(const Matrix& A) { A.precise(); };
 
-struct times_diagonal {
-  template <class Diagonal, class T>
-  RESIDUA_HOST_DEVICE T operator()(const Diagonal& M, std::size_t i, const T& value) const {
-    return M.times(i, value);
-  }
-};
-
 template <class T>
 RESIDUA_HOST_DEVICE T precise_difference(T b, const precise_sum<T>& Ax) {
   return Ax.subtracted_from(b);

@@ -1,0 +1,19 @@
+// What a line search needs to know of a penalty.
+#pragma once
+
+#include <residua/core/annotations.hpp>
+
+namespace residua {
+
+/// The first derivative of a penalty along a direction, and the second of a parabola that lies above it; or
+/// one element's share of them.
+struct line_terms {
+  double slope = 0;
+  double curvature = 0;
+
+  RESIDUA_HOST_DEVICE line_terms operator+(const line_terms& other) const {
+    return {slope + other.slope, curvature + other.curvature};
+  }
+};
+
+}  // namespace residua

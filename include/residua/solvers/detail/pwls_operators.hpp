@@ -1,0 +1,81 @@
+// The parts of a PWLS problem, as the operators that its program binds.
+#pragma once
+
+#include <cstddef>
+#include <cuda/std/span>
+#include <optional>
+#include <string>
+#include <type_traits>
+
+#include <residua/program/operator.hpp>
+#include <residua/solvers/sample_weights.hpp>
+
+namespace residua::detail {
+
+/// Stands for an operator that was not given.
+struct absent {};
+
+template <class Operator>
+struct enqueued_adjoint {
+  using value_type = operator_value_t<Operator>;
+  Operator A;
+
+  [[nodiscard]] std::size_t rows() const { return A.columns(); }
+  [[nodiscard]] std::size_t columns() const { return A.rows(); }
+  template <class... SideAndGate>
+  auto apply(cuda::std::span<const value_type> y, cuda::std::span<value_type> x, SideAndGate... where) const
+      -> decltype(A.apply_adjoint(y, x, where...)) {
+    return A.apply_adjoint(y, x, where...);
+  }
+};
+
+template <class Operator>
+auto adjoint_of(const Operator& A) {
+  if constexpr (requires { A.adjoint(); }) {
+    return A.adjoint();
+  } else {
+    return enqueued_adjoint<Operator>{A};
+  }
+}
+
+template <class T>
+struct weighting : sample_weights<real_t<T>> {
+  using value_type = T;
+  std::size_t samples;
+
+  [[nodiscard]] std::size_t rows() const { return samples; }
+  [[nodiscard]] std::size_t columns() const { return samples; }
+};
+
+/// A preconditioner that may be missing, in which case no included pass uses it.
+template <class Operator>
+struct optional_operator {
+  using value_type = operator_value_t<Operator>;
+  std::optional<Operator> M;
+
+  [[nodiscard]] std::size_t rows() const { return M ? M->rows() : 0; }
+  [[nodiscard]] std::size_t columns() const { return M ? M->columns() : 0; }
+  [[nodiscard]] std::string explain() const {
+    if constexpr (requires { M->explain(); })
+      return M ? M->explain() : "";
+    else
+      return "";
+  }
+  [[nodiscard]] auto view() const
+    requires row_operator<Operator>
+  {
+    return M ? view_of(*M) : view_t<Operator>{};
+  }
+  template <class Side>
+    requires requires(const Operator& given, Side side) { given.open(side); }
+  [[nodiscard]] auto open(Side side) const {
+    return M ? std::optional(M->open(side)) : std::nullopt;
+  }
+  template <class... SideAndGate>
+  auto apply(cuda::std::span<const value_type> x, cuda::std::span<value_type> y, SideAndGate... where) const
+      -> decltype(M->apply(x, y, where...)) {
+    if (M) M->apply(x, y, where...);
+  }
+};
+
+}  // namespace residua::detail

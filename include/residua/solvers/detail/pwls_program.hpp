@@ -1,0 +1,206 @@
+// Penalised weighted least squares by Fletcher-Reeves CG, as a program. It minimises
+//
+//   cost(x) = |y - A x|_W^2 / 2 + R(x),   whose negative gradient is g = h - grad R(x), with h = A^H W (y - A
+//   x).
+//
+// A cycle updates h by the normal operator N = A^H W A. Between cycles h is recomputed from A itself, so an N
+// that is only close, such as the Toeplitz form, cannot bring a false verdict. As in CG, g and p are divided
+// by a power of two near |g|, and x takes each step one iteration late, since R reads the neighbours of x.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+
+#include <residua/core/annotations.hpp>
+#include <residua/core/line_terms.hpp>
+#include <residua/program.hpp>
+#include <residua/solvers/detail/cg_control.hpp>
+#include <residua/solvers/program_solver.hpp>
+
+namespace residua::detail {
+
+struct penalty_value {
+  template <class Terms, class X>
+  RESIDUA_HOST_DEVICE double operator()(const Terms& R, std::size_t i, const X& x) const {
+    return R.value(i, x);
+  }
+};
+struct penalty_gradient {
+  template <class Terms, class X>
+  RESIDUA_HOST_DEVICE auto operator()(const Terms& R, std::size_t i, const X& x) const {
+    return R.gradient(i, x);
+  }
+};
+struct penalty_along {
+  template <class Terms, class X, class P>
+  RESIDUA_HOST_DEVICE line_terms operator()(const Terms& R, std::size_t i, const X& x, const P& p) const {
+    return R.along(i, x, p);
+  }
+};
+
+/// The first step of the line search, from alpha = 0, where a = <p, N p> and b = <p, h>.
+template <class Real>
+RESIDUA_HOST_DEVICE void search_first(cg_control<Real>& control, double a, double b, const line_terms& R) {
+  control.advance_along(static_cast<Real>(b - R.slope), static_cast<Real>(a + R.curvature));
+}
+
+/// A later step, with R taken at x + alpha p. Each goes to the lowest point of a parabola above the cost.
+template <class Real>
+RESIDUA_HOST_DEVICE void search_again(cg_control<Real>& control, double a, double b, const line_terms& R) {
+  const auto next = static_cast<Real>(control.alpha - (control.alpha * a - b + R.slope) / (a + R.curvature));
+  if (control.iterating && is_finite(next)) control.alpha = next;
+}
+
+/// x after its last step. p is not to be trusted if there was none.
+template <class T>
+RESIDUA_HOST_DEVICE T stepped(const cg_control<real_t<T>>& control, T x, T p) {
+  if (control.clearing) return T{};
+  return control.alpha == 0 ? x : x + control.alpha * p;
+}
+
+/// w |r|^2 / 2, given r and w r. Float would overflow for data that it can still solve.
+template <class T>
+RESIDUA_HOST_DEVICE double half_weighted_square(T r, T weighted) {
+  return real_product(convert<wide_t<T>>(r), convert<wide_t<T>>(weighted)) / 2;
+}
+
+/// What decides which passes the program has.
+struct pwls_switches {
+  bool quadratic = false;
+  bool preconditioned = false;
+  bool keeps_history = false;
+};
+
+template <class T, class Terms, bool HasNormal, bool MayPrecondition>
+struct pwls_program : solver_symbols<T> {
+  using real = real_t<T>;
+  using control_type = cg_control<real>;
+  using solver_symbols<T>::x, solver_symbols<T>::rule, solver_symbols<T>::from_zero,
+      solver_symbols<T>::result, solver_symbols<T>::result_log, solver_symbols<T>::history;
+
+  static constexpr program::linear_operator<"A", T> A{};
+  static constexpr program::linear_operator<"A^H", T> AH{};
+  static constexpr program::linear_operator<"W", T> W{};
+  static constexpr program::linear_operator<"N", T> N{};
+  static constexpr program::linear_operator<"M", T> M{};
+  static constexpr program::parameter<"R", Terms> R{};
+  static constexpr program::input<"y", T> y{};
+
+  static auto text(pwls_switches switches = {}) {
+    using namespace program;
+    constexpr program::scalar<"cycles", std::uint32_t> cycles;
+    constexpr program::scalar<"steps", std::uint32_t> steps;
+    const auto iteration =
+        sequence(turn(switches), first_search(), only_if(!switches.quadratic, later_search(), later_search()),
+                 only_if(switches.keeps_history, log_cost()), descend(switches));
+    return sequence(map(x = select(from_zero, T{}, x), p = x).then(call<&control_type::begin>(control, rule)),
+                    map(u = weighted(y)), program::apply(h, AH, u, at_zero = sum(call<square_of<T>>(h))),
+                    when(!from_zero, recompute_h()), judge(), only_if(switches.keeps_history, log_cost()),
+                    loop(cycles, UINT32_MAX, call<&control_type::cycling>(control), descend(switches),
+                         loop(steps, UINT32_MAX, call<&control_type::iterating>(control), iteration),
+                         map(x = call<stepped<T>>(control, x, p), p = x), recompute_h(), judge()));
+  }
+
+ private:
+  static constexpr program::scratch<"u", T> u{};  // As long as y.
+  static constexpr program::scratch<"h", T> h{};
+  static constexpr program::scratch<"g", T> g{};
+  static constexpr program::scratch<"p", T> p{};
+  static constexpr program::scratch<"q", T> q{};  // N p, and then M g.
+  static constexpr program::scalar<"control", control_type> control{};
+  static constexpr program::scalar<"|g(0)|", square_sum<real>> at_zero{};
+  static constexpr program::scalar<"p.Np", double> a{};
+  static constexpr program::scalar<"p.h", double> b{};
+  static constexpr program::scalar<"R along p", line_terms> line{};
+
+  static auto alpha() { return program::call<&control_type::alpha>(control); }
+  static auto weighted(const auto& value) {
+    return program::call(times_diagonal{}, W, program::element, value);
+  }
+  static auto gradient_at(const auto& image) {
+    return program::call(penalty_gradient{}, R, program::element, program::whole(image));
+  }
+  static auto along_p_at(const auto& image) {
+    return program::sum(
+        program::call(penalty_along{}, R, program::element, program::whole(image), program::whole(p)));
+  }
+
+  /// h = A^H W (y - A x), where p is a copy of x.
+  static auto recompute_h() {
+    return program::sequence(program::apply(u, A, p, u = weighted(y - u)), program::apply(h, AH, u));
+  }
+
+  static auto judge() {
+    using namespace program;
+    constexpr program::scalar<"|g|", square_sum<real>> gradient;
+    return map(gradient = sum(call<square_of<T>>(h - gradient_at(x))), p = 0, q = 0)
+        .then(result = call<&control_type::assess>(control, gradient, at_zero, at_zero),
+              result_log.set(0, result));
+  }
+
+  /// Updates h for the step alpha p, and forms g, M g and beta.
+  static auto descend([[maybe_unused]] pwls_switches switches) {
+    using namespace program;
+    constexpr program::scalar<"g.z", real> gz;
+    constexpr program::scalar<"g.g", real> gg;
+    const auto update = [](const auto&... more) {
+      return map(h -= alpha() * q,
+                 g = (h - gradient_at(x + alpha() * p)) * call<&control_type::inverse_scale>(control),
+                 more...);
+    };
+    const auto plain = update(gg = sum(squared(g))).then(call<&control_type::turn>(control, gg, gg));
+    if constexpr (MayPrecondition) {
+      return only_if(switches.preconditioned, update(),
+                     program::apply(q, M, g, gz = real_dot(g, q), gg = sum(squared(g)))
+                         .then(call<&control_type::turn>(control, gz, gg)))
+          .otherwise(plain);
+    } else {
+      return plain;
+    }
+  }
+
+  /// Takes the last step, and sets the next direction.
+  static auto turn([[maybe_unused]] pwls_switches switches) {
+    const auto towards = [](const auto& z) {
+      return program::map(x += alpha() * p, p = z + program::call<&control_type::beta>(control) * p);
+    };
+    if constexpr (MayPrecondition) {
+      return program::only_if(switches.preconditioned, towards(q)).otherwise(towards(g));
+    } else {
+      return towards(g);
+    }
+  }
+
+  static auto first_search() {
+    using namespace program;
+    const auto searched = [](const auto& matrix, const auto& operand) {
+      return program::apply(q, matrix, operand, a = real_dot(p, q), b = real_dot(p, h), line = along_p_at(x))
+          .then(call<search_first<real>>(control, a, b, line));
+    };
+    if constexpr (HasNormal) {
+      return searched(N, p);
+    } else {
+      return sequence(program::apply(u, A, p, u = weighted(u)), searched(AH, u));
+    }
+  }
+
+  static auto later_search() {
+    return program::map(line = along_p_at(x + alpha() * p))
+        .then(program::call<search_again<real>>(control, a, b, line));
+  }
+
+  /// The cost at x + alpha p, from A itself: formed from h and N, it would cancel.
+  static auto log_cost() {
+    using namespace program;
+    constexpr program::scratch<"t", T> t;
+    constexpr program::scalar<"penalty", double> penalty;
+    constexpr program::scalar<"misfit", double> misfit;
+    return sequence(
+        map(t = call<stepped<T>>(control, x, p), penalty = sum(call(penalty_value{}, R, program::element,
+                                                                    whole(call<stepped<T>>(control, x, p))))),
+        program::apply(u, A, t, misfit = sum(call<half_weighted_square<T>>(y - u, weighted(y - u))))
+            .then(history.set(call<iterations_of<real>>(control), misfit + penalty)));
+  }
+};
+
+}  // namespace residua::detail

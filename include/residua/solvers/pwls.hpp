@@ -1,0 +1,157 @@
+// Penalised weighted least squares: the x that minimises |y - A x|_W^2 / 2 + R(x).
+#pragma once
+
+#include <cstddef>
+#include <optional>
+#include <string>
+#include <type_traits>
+
+#include <residua/program.hpp>
+#include <residua/solvers/detail/pwls_operators.hpp>
+#include <residua/solvers/detail/pwls_program.hpp>
+#include <residua/solvers/program_solver.hpp>
+#include <residua/solvers/sample_weights.hpp>
+
+namespace residua {
+
+/// What `pwls` returns and `compile` takes. Each of its `with_` functions returns a changed copy.
+template <class Matrix, class Penalty, class Normal = detail::absent, class Preconditioner = detail::absent>
+struct pwls_method {
+  using value_type = detail::operator_value_t<Matrix>;
+  using penalty_type = Penalty;
+  static constexpr bool has_normal = !std::is_same_v<Normal, detail::absent>;
+  static constexpr bool may_precondition = !std::is_same_v<Preconditioner, detail::absent>;
+  using source = detail::pwls_program<value_type, decltype(std::declval<Penalty>().terms()), has_normal,
+                                      may_precondition>;
+
+  Matrix A;
+  Penalty R;
+  sample_weights<real_t<value_type>> W{};
+  Normal N{};
+  std::optional<Preconditioner> M{};
+  std::size_t history = 0;
+
+  [[nodiscard]] pwls_method with_weights(const sample_weights<real_t<value_type>>& weights) const {
+    return {A, R, weights, N, M, history};
+  }
+
+  /// An operator for A^H W A that is faster than the three, such as `normal_operator`. Iterations use it, and
+  /// the result is still measured with A.
+  template <detail::sized_operator Given>
+  [[nodiscard]] pwls_method<Matrix, Penalty, Given, Preconditioner> with_normal(const Given& normal) const {
+    return {A, R, W, normal, M, history};
+  }
+
+  /// A Hermitian positive definite operator near the inverse of the cost's Hessian.
+  template <detail::sized_operator Given>
+  [[nodiscard]] auto with_preconditioner(const Given& preconditioner) const {
+    return with_preconditioner(std::optional<Given>(preconditioner));
+  }
+  /// The same or none, in one type of solver.
+  template <detail::sized_operator Given>
+  [[nodiscard]] pwls_method<Matrix, Penalty, Normal, Given> with_preconditioner(
+      const std::optional<Given>& preconditioner) const {
+    return {A, R, W, N, preconditioner, history};
+  }
+
+  /// Keeps the cost at the first `length` iterates, from iterate 0. Each costs a product with A.
+  [[nodiscard]] pwls_method with_history(std::size_t length) const { return {A, R, W, N, M, length}; }
+
+  /// Returns `use(program, arguments...)`, which are what `compile` takes for any program.
+  template <class Use>
+  [[nodiscard]] auto with_program(const Use& use) const {
+    require_suitable(R, A.columns());
+    if (W.size() > 0 && A.rows() % W.size() != 0)
+      throw usage_error("pwls: " + std::to_string(W.size()) + " weights do not divide the " +
+                        std::to_string(A.rows()) + " rows of \"A\"");
+    const program::named<source> text(detail::pwls_switches{R.is_quadratic(), M.has_value(), history > 0});
+    const auto with = [&](const auto&... more) {
+      return use(text, source::A = A, source::AH = detail::adjoint_of(A),
+                 source::W = detail::weighting<value_type>{W, A.rows()}, source::R = R.terms(), more...);
+    };
+    const auto with_preconditioner = [&](const auto&... more) {
+      if constexpr (may_precondition)
+        return with(source::M = detail::optional_operator<Preconditioner>{M}, more...);
+      else
+        return with(more...);
+    };
+    if constexpr (has_normal)
+      return with_preconditioner(source::N = N);
+    else
+      return with_preconditioner();
+  }
+
+  /// Throws `usage_error` if the penalty is for an image of another size.
+  static void require_suitable([[maybe_unused]] const Penalty& penalty,
+                               [[maybe_unused]] std::size_t unknowns) {
+    if constexpr (requires { penalty.shape(); }) {
+      if (penalty.shape().pixels() == unknowns) return;
+      throw usage_error("pwls: the penalty is for an image of " + to_string(penalty.shape()) +
+                        ", but \"A\" has " + std::to_string(unknowns) + " columns");
+    }
+  }
+};
+
+/// PWLS for an operator A that has `apply_adjoint`, or an `adjoint()` that is any operator. R is a
+/// `roughness_penalty` or a `tikhonov_penalty`. The weights are 1, and there is no preconditioner.
+template <detail::sized_operator Matrix, class Penalty>
+pwls_method<Matrix, Penalty> pwls(const Matrix& A, const Penalty& R) {
+  return {A, R};
+}
+
+/// A compiled `pwls`. Its residual is the norm of the cost's gradient, recomputed from x, and a relative one
+/// is measured against that at x = 0. See `program::compiled` for its life.
+template <class Method>
+class pwls_solver
+    : public program_solver<typename Method::value_type, program::named<typename Method::source>> {
+  using source = typename Method::source;
+  using value_type = typename Method::value_type;
+  using real = real_t<value_type>;
+
+ public:
+  /// As for `cg_solver`.
+  template <class Target>
+  pwls_solver(const Method& method, const Target& target);
+
+  /// Starts to solve for the data y, and returns a `pending_solve`; as `cg_solver::solve_async`.
+  template <detail::operand_of<value_type> Y, detail::operand_of<value_type> X>
+  auto solve_async(const Y& y, X&& x, const stop_rule<real>& stop = {},
+                   const solve_options<real>& options = {}) {
+    return this->launch(x, stop, options, source::y = y);
+  }
+
+  /// As `solve_async`, and waits for the result.
+  template <detail::operand_of<value_type> Y, detail::operand_of<value_type> X>
+  [[nodiscard]] solve_result<real> solve(const Y& y, X&& x, const stop_rule<real>& stop = {},
+                                         const solve_options<real>& options = {}) {
+    return solve_async(y, x, stop, options).get();
+  }
+
+  /// Changes beta or delta for later solves. Throws `usage_error` if the solver was compiled with the
+  /// one-step line search of a quadratic penalty, and this one is not.
+  void set_penalty(const typename Method::penalty_type& penalty) {
+    Method::require_suitable(penalty, unknowns_);
+    if (quadratic_ && !penalty.is_quadratic())
+      throw usage_error("pwls: the solver was compiled for a quadratic penalty");
+    this->bind(source::R = penalty.terms());
+  }
+
+ private:
+  std::size_t unknowns_;
+  bool quadratic_;
+};
+
+template <class Method>
+template <class Target>
+pwls_solver<Method>::pwls_solver(const Method& method, const Target& target)
+    : pwls_solver::program_solver(detail::compile_method(method, target), method.A.columns(), method.history),
+      unknowns_(method.A.columns()),
+      quadratic_(method.R.is_quadratic()) {}
+
+/// Compiles PWLS for `on_host` or `on_device`.
+template <class Matrix, class Penalty, class Normal, class Preconditioner, class Target>
+auto compile(const pwls_method<Matrix, Penalty, Normal, Preconditioner>& method, const Target& target) {
+  return pwls_solver<pwls_method<Matrix, Penalty, Normal, Preconditioner>>(method, target);
+}
+
+}  // namespace residua

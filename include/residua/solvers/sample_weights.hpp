@@ -1,0 +1,88 @@
+// The weights of a least-squares problem.
+#pragma once
+
+#include <cstddef>
+#include <optional>
+#include <string>
+
+#include <residua/core/annotations.hpp>
+#include <residua/core/detail/arithmetic.hpp>
+#include <residua/core/detail/borrowed_vector.hpp>
+#include <residua/core/detail/for_each_index.hpp>
+#include <residua/core/error.hpp>
+#include <residua/core/number.hpp>
+
+namespace residua {
+namespace detail {
+
+template <class Real>
+struct is_bad_weight {
+  const Real* weights;
+  RESIDUA_HOST_DEVICE bool operator()(std::size_t i) const {
+    return weights[i] < 0 || !is_finite(weights[i]);
+  }
+};
+
+template <class Real>
+struct weight_rows {
+  const Real* weights;  ///< Null for weights of 1.
+  std::size_t period;
+
+  template <class T>
+  [[nodiscard]] RESIDUA_HOST_DEVICE T times(std::size_t i, T value) const {
+    return weights ? weights[i % period] * value : value;
+  }
+  template <class X>
+  [[nodiscard]] RESIDUA_HOST_DEVICE auto row(std::size_t i, const X& x) const {
+    return times(i, x[i]);
+  }
+};
+
+}  // namespace detail
+
+/// One weight for each sample, in the caller's memory, where they may change between solves. If the data are
+/// longer, as with several coils, the weights repeat.
+template <real_number Real>
+class sample_weights {
+ public:
+  /// Weights of 1.
+  sample_weights() = default;
+
+  /// `weights` is a dual vector or a span on `side`. Waits for the stream. Throws `usage_error`, naming the
+  /// sample, for a weight that is negative or not finite.
+  template <detail::operand_of<Real> V, class Side>
+  sample_weights(const V& weights, Side side)
+      : memory_(weights), side_(detail::backend_of(detail::side_of(side))) {
+    if (size() == 0) throw usage_error("sample_weights: there are none");
+    const auto opened = open(detail::side_of(side));
+    address_ = reinterpret_cast<const Real*>(opened.memory);
+    const std::size_t bad =
+        find_first_index(detail::side_of(side), size(), detail::is_bad_weight<Real>{address_});
+    if (bad < size())
+      throw usage_error("sample_weights: weight " + std::to_string(bad) + " is negative or not finite");
+  }
+
+  /// 0 for weights of 1.
+  [[nodiscard]] std::size_t size() const noexcept { return memory_ ? memory_->size() : 0; }
+
+  /// For programs; see <residua/program/operator.hpp>.
+  [[nodiscard]] detail::weight_rows<Real> view() const { return {address_, size()}; }
+  template <class Side>
+  [[nodiscard]] detail::opened_vector<Side> open(Side side) const {
+    if (!memory_) return {};
+    detail::require_side("sample_weights", side_, side);
+    if (const auto cause = memory_->why_unusable(side))
+      throw usage_error("sample_weights: the array " + *cause);
+    return memory_->open(side, detail::intent::read);
+  }
+
+ private:
+  std::optional<detail::borrowed_vector> memory_;
+  backend side_ = backend::cpu;
+  const Real* address_ = nullptr;
+};
+
+template <class V, class Side>
+sample_weights(const V&, Side) -> sample_weights<detail::element_t<V>>;
+
+}  // namespace residua
