@@ -123,7 +123,12 @@ inline void check_fused_product(extents image, std::size_t coils, bool cartesian
 
 TEST_CASE("The fused kernels agree with cuFFT") {
   check_fused_product({45, 70, 1}, 3, false);
+  check_fused_product({34, 35, 1}, 17, false);
   check_fused_product({64, 128, 1}, 2, true);
+}
+
+TEST_CASE("The fused kernels agree with cuFFT on a volume", "[slow]") {
+  check_fused_product({41, 42, 43}, 1, false);
 }
 
 TEST_CASE("The fused kernels agree with cuFFT at every length along every axis", "[slow]") {

@@ -63,7 +63,7 @@ TEST_CASE("The preconditioner is positive definite where the matrix is singular"
 
 TEST_CASE("The preconditioner halves CG's iterations on radial data, in any units", "[slow]") {
   const double scale = GENERATE(1.0, 1e-12, 1e12);
-  acquisition scan = mri_oracle::radial({24, 24, 1}, 20, 4);
+  acquisition scan = mri_oracle::radial({40, 40, 1}, 36, 4);
   scan.maps = mri_oracle::times(scale, scan.maps);
   const double beta = 0.01 * scale * scale;
   const auto normal = make_normal(make_sense(make_nufft<float>(scan), scan), scan);
