@@ -7,10 +7,9 @@
 #include <algorithm>
 #include <array>
 #include <cuda/stream_ref>
-#include <memory>
-#include <type_traits>
 
 #include <residua/core/backend.hpp>
+#include <residua/core/detail/cuda_handles.hpp>
 #include <residua/core/error.hpp>
 
 namespace bench {
@@ -42,7 +41,7 @@ class graph_timer {
     for (int copy = 0; copy < copies; ++copy) enqueue(cuda::stream_ref{stream});
     cudaGraph_t graph = nullptr;
     check_cuda(cudaStreamEndCapture(stream, &graph), "ending a capture");
-    const owned<cudaGraph_t, cudaGraphDestroy> recording(graph);
+    const residua::detail::owned_graph recording(graph);
     cudaGraphExec_t replay = nullptr;
     check_cuda(cudaGraphInstantiate(&replay, graph), "instantiating a graph");
     replay_.reset(replay);
@@ -62,13 +61,6 @@ class graph_timer {
   }
 
  private:
-  template <auto Destroy>
-  struct deleter {
-    void operator()(auto* handle) const { Destroy(handle); }
-  };
-  template <class Handle, auto Destroy>
-  using owned = std::unique_ptr<std::remove_pointer_t<Handle>, deleter<Destroy>>;
-
   // The untimed replay keeps the device busy while the host enqueues the timed one.
   [[nodiscard]] double replay_seconds() const {
     using residua::check_cuda;
@@ -83,9 +75,9 @@ class graph_timer {
   }
 
   int copies_;
-  owned<cudaStream_t, cudaStreamDestroy> stream_;
-  owned<cudaEvent_t, cudaEventDestroy> start_, stop_;
-  owned<cudaGraphExec_t, cudaGraphExecDestroy> replay_;
+  residua::detail::owned_stream stream_;
+  residua::detail::owned_event start_, stop_;
+  residua::detail::owned_graph_exec replay_;
 };
 
 }  // namespace bench

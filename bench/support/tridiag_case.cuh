@@ -14,7 +14,7 @@
 #include <vector>
 
 #include <residua/dual_vector.hpp>
-#include <residua/io.hpp>
+#include <residua/io/npy_reader.hpp>
 
 #include "support/graph_timer.cuh"
 #include "support/precompiled.cuh"

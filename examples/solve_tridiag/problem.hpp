@@ -9,7 +9,7 @@
 #include <vector>
 
 #include <residua/batched/problem.hpp>
-#include <residua/io.hpp>
+#include <residua/io/npy_reader.hpp>
 
 namespace solve_tridiag {
 

@@ -9,7 +9,8 @@
 #include <utility>
 #include <vector>
 
-#include <residua/io.hpp>
+#include <residua/io/npy_reader.hpp>
+#include <residua/io/npy_writer.hpp>
 
 #include "io/scratch_folder.hpp"
 #include "solve_tridiag/process.hpp"
