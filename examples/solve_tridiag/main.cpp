@@ -7,7 +7,7 @@
 #include <string>
 #include <vector>
 
-#include <residua/io.hpp>
+#include <residua/io/npy_writer.hpp>
 
 #include "solve_tridiag/diagnosis.hpp"
 #include "solve_tridiag/inspection.hpp"
@@ -20,6 +20,7 @@
 #include "support/exit_status.hpp"
 #include "support/paths.hpp"
 #include "support/report.hpp"
+#include "support/rounding.hpp"
 
 namespace solve_tridiag {
 namespace {
@@ -43,9 +44,8 @@ solution solve_in_float(const problem& systems, const options& chosen, residua::
   if (!changes_in_float(systems.S) && !changes_in_float(systems.b))
     return solve_as<float>(systems, chosen, backend);
 
-  std::cerr << "--precision float rounds the input; the status and residual are for the unrounded system.\n";
   options stricter = chosen;
-  if (stricter.common.tolerance) *stricter.common.tolerance /= 2;  // The other half is left for the rounding.
+  support::make_room_for_rounding(stricter.common.tolerance);
   solution solved = solve_as<float>(systems, stricter, backend);
   judge_against_files(systems, chosen.common.tolerance.value_or(0), solved);
   return solved;
@@ -81,14 +81,7 @@ void print_summary(std::ostream& out, const problem& systems, const options& cho
   if (!solved.direct) print_row(out, "precond", preconditioner_of(chosen));
   support::print_summary(out, report);
   print_row(out, "output", chosen.x_path, ", shape ", residua::io::format_shape(systems.b.shape));
-
-  const double aim =
-      in_float ? residua::stop_rule<float>::default_relative : residua::stop_rule<double>::default_relative;
-  if (!chosen.common.tolerance && report.status == residua::solve_status::converged &&
-      report.residual > aim) {
-    print_row(out, "note", "the residual is above ", aim, ", but within what rounding explains",
-              in_float ? "; --precision double goes further" : "");
-  }
+  if (!chosen.common.tolerance) support::print_floor_note(out, report, in_float);
 }
 
 int run(const options& chosen) {

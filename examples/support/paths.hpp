@@ -4,9 +4,11 @@
 #include <sys/stat.h>
 
 #include <CLI/CLI.hpp>
+#include <filesystem>
 #include <iostream>
 #include <stdexcept>
 #include <string>
+#include <system_error>
 
 namespace support {
 
@@ -34,10 +36,23 @@ inline void refuse_overwriting(const std::string& input, const std::string& outp
   }
 }
 
+/// Throws where two outputs, which need not exist yet, are one file.
+inline void refuse_sharing(const std::string& first, const std::string& second) {
+  const auto place = [](const std::string& path) {
+    std::error_code unresolved;  // Whatever opens the path names the cause.
+    const auto resolved = std::filesystem::weakly_canonical(std::filesystem::absolute(path), unresolved);
+    return unresolved ? std::filesystem::path(path) : resolved;
+  };
+  if (same_file(first, "/dev/null")) return;
+  if (same_file(first, second) || place(first) == place(second))
+    throw std::runtime_error("the outputs " + first + " and " + second + " are the same file");
+}
+
 /// Where the report goes: standard output, unless the output file goes there. JSON cannot move, and throws.
-inline std::ostream& report_stream(const std::string& output, bool json) {
+inline std::ostream& report_stream(const std::string& output, bool json, const std::string& flag = "-o") {
   if (!same_file(output, "/dev/stdout") || same_file(output, "/dev/null")) return std::cout;
-  if (json) throw std::runtime_error("--json and -o " + output + " would both write to standard output");
+  if (json)
+    throw std::runtime_error("--json and " + flag + " " + output + " would both write to standard output");
   return std::cerr;
 }
 

@@ -10,6 +10,7 @@
 
 #include <residua/core/backend.hpp>
 #include <residua/core/solve_result.hpp>
+#include <residua/core/stop_rule.hpp>
 
 #include "support/device.hpp"
 #include "support/text.hpp"
@@ -43,10 +44,10 @@ struct report {
   }
 };
 
-/// Prints one line. JSON has no NaN or Inf, so such a residual is null.
-inline void print_json(std::ostream& out, const report& run) {
+/// The keys that all tools share. JSON has no NaN or Inf, so such a residual prints as null.
+inline nlohmann::ordered_json as_json(const report& run) {
   const auto to_nanosecond = [](double microseconds) { return std::round(1e3 * microseconds) / 1e3; };
-  const nlohmann::ordered_json object{
+  return {
       {"device", run.backend == residua::backend::gpu ? "gpu" : "cpu"},
       {"path", run.path},
       {"status", residua::to_string(run.status)},
@@ -55,8 +56,10 @@ inline void print_json(std::ostream& out, const report& run) {
       {"setup_us", to_nanosecond(run.setup_us)},
       {"solve_us", to_nanosecond(run.solve_us)},
   };
-  out << object.dump() << '\n';
 }
+
+/// Prints one line.
+inline void print_json(std::ostream& out, const report& run) { out << as_json(run).dump() << '\n'; }
 
 /// Prints the rows that all tools share.
 inline void print_summary(std::ostream& out, const report& run) {
@@ -66,6 +69,20 @@ inline void print_summary(std::ostream& out, const report& run) {
   print_row(out, "iterations", run.iterations);
   print_row(out, "setup", format_duration(run.setup_us));
   print_row(out, "solve", format_duration(run.solve_us));
+}
+
+/// What a solve aims at when it is given no tolerance.
+inline double default_tolerance(bool in_float) {
+  return in_float ? residua::stop_rule<float>::default_relative
+                  : residua::stop_rule<double>::default_relative;
+}
+
+/// For a run with no tolerance: explains a residual that was accepted at the rounding floor.
+inline void print_floor_note(std::ostream& out, const report& run, bool in_float) {
+  const double aim = default_tolerance(in_float);
+  if (run.status != residua::solve_status::converged || run.residual <= aim) return;
+  print_row(out, "note", "the residual is above ", aim, ", but within what rounding explains",
+            in_float ? "; --precision double goes further" : "");
 }
 
 }  // namespace support

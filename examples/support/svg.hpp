@@ -7,6 +7,8 @@
 #include <string>
 #include <string_view>
 
+#include "support/xml_text.hpp"
+
 namespace support {
 
 inline constexpr const char* ink = "#1f2328";
@@ -75,15 +77,8 @@ class svg {
 
   void text(point baseline, std::string_view words, const font& style = {}) {
     out_ << "<text x=\"" << baseline.x << "\" y=\"" << baseline.y << "\" font-size=\"" << style.size
-         << "\" text-anchor=\"" << style.anchor << "\" fill=\"" << style.colour << "\">";
-    for (const char letter : words) {
-      if (letter == '<' || letter == '>' || letter == '&') {
-        out_ << "&#" << int{letter} << ';';
-      } else {
-        out_ << letter;
-      }
-    }
-    out_ << "</text>\n";
+         << "\" text-anchor=\"" << style.anchor << "\" fill=\"" << style.colour << "\">" << xml_text(words)
+         << "</text>\n";
   }
 
   [[nodiscard]] std::string document() const { return out_.str() + "</svg>\n"; }

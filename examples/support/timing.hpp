@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <chrono>
 #include <cstddef>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -76,36 +77,44 @@ std::vector<double> time_on_cpu(int runs, progress& shown, const Work& work) {
 }
 
 template <class Work>
-std::vector<double> time_on_gpu(cudaStream_t stream, int runs, progress& shown, const Work& work) {
+std::vector<double> time_on_gpu(cudaStream_t stream, int runs, int most_copies, progress& shown,
+                                const Work& work) {
   constexpr double long_work_us = 1e5;  // Beyond this, a cold start and the events' own cost do not show.
   constexpr double replay_us = 2e3;  // Shorter work is copied to fill this, which dilutes the events' cost.
-  constexpr double most_copies = 100;
 
   std::vector<double> samples;
-  timed_graph single(stream, 1, work);
-  const double cold_us = single.run();
+  std::optional<timed_graph> graph(std::in_place, stream, 1, work);
+  const double cold_us = graph->run();
   if (cold_us >= long_work_us) samples.push_back(cold_us);
-  const double estimate_us = samples.empty() ? single.run() : cold_us;
+  const double estimate_us = samples.empty() ? graph->run() : cold_us;
 
-  timed_graph graph(
-      stream, static_cast<int>(std::clamp(replay_us / std::max(estimate_us, 1.0), 1.0, most_copies)), work);
-  if (samples.empty()) graph.run();  // The first replay uploads the graph.
+  if (const int copies = std::min(static_cast<int>(replay_us / std::max(estimate_us, 1.0)), most_copies);
+      copies > 1) {
+    graph.emplace(stream, copies, work);
+    graph->run();  // The first replay uploads the graph.
+  }
   for (auto run = static_cast<int>(samples.size()); run < runs; ++run) {
     shown.start_run(run);
-    samples.push_back(graph.run());
+    samples.push_back(graph->run());
   }
   return samples;
 }
 
 }  // namespace detail
 
+/// How often short work may be copied within one graph.
+inline constexpr int default_most_copies = 100;
+
 /// Does `work()` at least `runs` >= 1 times, waits for it, and returns the median microseconds of one call.
-/// Every call must start from the same state. For the GPU, `work` enqueues on `stream` under capture.
+/// Every call must start from the same state. For the GPU, `work` enqueues on `stream` under capture, and the
+/// call that was captured last is the one that ran last. Short work is captured up to `most_copies` times in
+/// one graph.
 template <class Work>
 double median_microseconds(residua::backend backend, cudaStream_t stream, int runs,
-                           const std::string& activity, const Work& work) {
+                           const std::string& activity, const Work& work,
+                           int most_copies = default_most_copies) {
   progress shown(activity, runs);
-  return median(backend == residua::backend::gpu ? detail::time_on_gpu(stream, runs, shown, work)
+  return median(backend == residua::backend::gpu ? detail::time_on_gpu(stream, runs, most_copies, shown, work)
                                                  : detail::time_on_cpu(runs, shown, work));
 }
 
