@@ -4,5 +4,6 @@
 #include <residua/core/csr_matrix.hpp>
 #include <residua/operators/block_jacobi.hpp>
 #include <residua/operators/csr_operator.hpp>
+#include <residua/operators/csr_symmetry.hpp>
 #include <residua/operators/jacobi.hpp>
 #include <residua/solvers/cg.hpp>

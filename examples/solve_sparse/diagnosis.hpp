@@ -1,0 +1,58 @@
+// Tells the user why a solve failed, and what to try.
+#pragma once
+
+#include <cmath>
+#include <iomanip>
+#include <ostream>
+#include <string>
+
+#include <residua/core/solve_result.hpp>
+#include <residua/program/target.hpp>
+
+#include "solve_sparse/inspection.hpp"
+#include "solve_sparse/options.hpp"
+#include "solve_sparse/problem.hpp"
+#include "solve_sparse/solve.hpp"
+
+namespace solve_sparse {
+
+inline std::string advice(const outcome& ended, const options& chosen) {
+  using enum residua::solve_status;
+  if (ended.capped) {
+    return "The capacity of the gated lowering capped the solve. --max-iters sets it, up to " +
+           std::to_string(residua::on_device::most_capacity) + "; the other lowerings have no cap.";
+  }
+  const std::string or_double = chosen.in_float() ? ", or use --precision double." : ".";
+  const std::string check_matrix = std::string("Check that A is ") +
+                                   (chosen.skip_symmetry_check ? "symmetric and " : "") +
+                                   "positive or negative definite";
+  switch (ended.result.status) {
+    case iteration_limit:
+      return std::string("Raise --max-iters") +
+             (chosen.uses_jacobi() ? ". " : ", or use --precond jacobi. ") +
+             "More iterations help only if the residual is falling, which --history shows. " + check_matrix +
+             or_double;
+    case stalled:
+      return std::string(
+                 "The residual stopped falling, as rounding allows no better x or A is singular. Use ") +
+             (chosen.in_float() ? "--precision double or " : "") + "a looser --tol.";
+    case breakdown:
+      return "A is singular or indefinite at this precision. " + check_matrix + or_double;
+    default:
+      return "The solve overflowed. " + check_matrix + "; rescale the system" + or_double;
+  }
+}
+
+template <class Wide>
+void print_failure(std::ostream& out, const problem<Wide>& system, const options& chosen,
+                   const outcome& ended) {
+  out << residua::to_string(ended.result.status) << ": ";
+  if (const auto entry = find_value(system, [](double part) { return !std::isfinite(part); })) {
+    out << *entry << "\n  Remove any NaN or Inf from the input, and rescale what overflows.\n";
+    return;
+  }
+  out << "residual " << std::setprecision(3) << ended.result.relative_residual << " of |b| at iteration "
+      << ended.result.iterations << "\n  " << advice(ended, chosen) << '\n';
+}
+
+}  // namespace solve_sparse

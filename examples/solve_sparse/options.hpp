@@ -1,0 +1,72 @@
+// The command line.
+#pragma once
+
+#include <CLI/CLI.hpp>
+#include <stdexcept>
+#include <string>
+
+#include <residua/core/backend.hpp>
+#include <residua/program/target.hpp>
+
+#include "support/common_options.hpp"
+#include "support/device.hpp"
+#include "support/paths.hpp"
+
+namespace solve_sparse {
+
+struct options {
+  std::string A_path;
+  std::string b_path;  // Empty for b = A times ones.
+  std::string x_path;
+  std::string history_path;  // Empty for no plot.
+  std::string preconditioner = "jacobi";
+  std::string lowering_name = "auto";
+  bool skip_symmetry_check = false;
+  bool explain = false;
+  support::common_options common;
+
+  [[nodiscard]] bool in_float() const { return common.precision == "float"; }
+  [[nodiscard]] bool uses_jacobi() const { return preconditioner == "jacobi"; }
+  [[nodiscard]] residua::lowering lowering() const {
+    return lowering_name == "auto" ? residua::lowering::automatic : residua::lowering_named(lowering_name);
+  }
+};
+
+inline void add_options(CLI::App& app, options& chosen) {
+  const auto add_file = [&](const char* name, std::string& path, const char* dash, const char* help) {
+    return app.add_option(name, path, help)->type_name("FILE")->transform(support::file_or_dash(dash));
+  };
+  add_file("A", chosen.A_path, "/dev/stdin", "The matrix, in Matrix Market form")->required();
+  add_file("--rhs", chosen.b_path, "/dev/stdin", "b: a .npy or Matrix Market vector (default: A times ones)");
+  add_file("-o,--output", chosen.x_path, "/dev/stdout", "Receives x: a .npy with the shape of b")->required();
+  add_file("--history", chosen.history_path, "/dev/stdout", "Receives an SVG plot of the residual history");
+  app.add_option("--precond", chosen.preconditioner, "The preconditioner")
+      ->check(CLI::IsMember({"jacobi", "none"}))
+      ->capture_default_str();
+  app.add_option("--lowering", chosen.lowering_name, "How the solver runs; host is the CPU, the rest the GPU")
+      ->check(CLI::IsMember({"auto", "automatic", "host", "graph_loop", "gated", "persistent"}))
+      ->capture_default_str();
+  app.add_flag("--skip-symmetry-check", chosen.skip_symmetry_check, "Solve A even if it is not symmetric");
+  app.add_flag("--explain", chosen.explain,
+               "Print the lowering, its reason and its kernels on standard error");
+  support::add_common_options(app, chosen.common);
+  app.footer(
+      "Exit status: 0 converged, or ran the budget that --tol 0 asked for;\n"
+      "1 did not converge (x is still written); 2 bad usage or input.");
+}
+
+// A lowering implies a processor, which --device may not contradict.
+inline residua::backend backend_of(const options& chosen) {
+  if (chosen.lowering() == residua::lowering::automatic) return support::choose_backend(chosen.common.device);
+  const bool on_cpu = chosen.lowering() == residua::lowering::host;
+  const std::string runs =
+      "--lowering " + chosen.lowering_name + " runs on " + (on_cpu ? "the CPU" : "a GPU");
+  if (chosen.common.device == (on_cpu ? "gpu" : "cpu"))
+    throw std::runtime_error(runs + ", but --device asks for " + chosen.common.device + "; drop one of them");
+  if (on_cpu) return residua::backend::cpu;
+  if (!residua::gpu_available())
+    throw std::runtime_error(runs + ", but no GPU is usable (try --lowering host)");
+  return residua::backend::gpu;
+}
+
+}  // namespace solve_sparse

@@ -1,0 +1,48 @@
+// The system as its files give it.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include <residua/core/csr_matrix.hpp>
+#include <residua/core/detail/product_sums.hpp>
+#include <residua/core/number.hpp>
+
+namespace solve_sparse {
+
+// `Wide` is double or its complex, so that a float solve can be judged against the files.
+template <class Wide>
+struct problem {
+  std::string A_path;
+  std::string b_name;  // Its path, or how it was made.
+  residua::csr_matrix<Wide> A;
+  std::vector<Wide> b{};
+  std::vector<std::size_t> b_shape{};
+
+  // Calls `visit(row, column, value)`, row by row.
+  void for_each_entry(const auto& visit) const {
+    const auto offsets = A.offsets().read(residua::host);
+    const auto indices = A.indices().read(residua::host);
+    const auto values = A.values().read(residua::host);
+    for (std::size_t row = 0; row < A.rows(); ++row) {
+      for (std::int32_t k = offsets[row]; k < offsets[row + 1]; ++k)
+        visit(row, static_cast<std::size_t>(indices[k]), values[k]);
+    }
+  }
+
+  // b - A x for any b, in twice the precision: the rows of a stiffness matrix cancel almost wholly.
+  [[nodiscard]] std::vector<Wide> subtract_product(std::vector<Wide> from, const std::vector<Wide>& x) const {
+    std::vector<residua::detail::precise_sum<Wide>> sums(A.rows());
+    for_each_entry([&](std::size_t i, std::size_t j, Wide value) { sums[i].add_product(value, x[j]); });
+    for (std::size_t i = 0; i < from.size(); ++i) from[i] = sums[i].subtracted_from(from[i]);
+    return from;
+  }
+
+  [[nodiscard]] std::vector<Wide> times_ones() const {
+    return subtract_product(std::vector<Wide>(A.rows()), std::vector<Wide>(A.rows(), Wide(-1)));
+  }
+};
+
+}  // namespace solve_sparse
