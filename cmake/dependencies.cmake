@@ -54,6 +54,23 @@ function(residua_obtain_fftw)
   endif()
 endfunction()
 
+# Defines PNG::PNG from an installed libpng, else from conda-forge's build. The latter needs its zlib beside it.
+function(residua_obtain_libpng)
+  set(minimum 1.6.29)
+  set(version 1.6.43)
+  set(prefix ${PROJECT_BINARY_DIR}/deps/libpng-${version})
+  list(APPEND CMAKE_PREFIX_PATH ${prefix})
+  find_package(PNG ${minimum} QUIET)
+  if(NOT PNG_FOUND AND RESIDUA_MICROMAMBA)
+    residua_install_with_micromamba("libpng=${version};zlib=1.3.1;libzlib=1.3.1" ${prefix})
+    find_package(PNG ${minimum} QUIET)
+  endif()
+  if(NOT PNG_FOUND)
+    message(WARNING "libpng is missing, so recon_sense is left out. Install it (libpng-dev), or name its prefix "
+                    "with -DPNG_ROOT.")
+  endif()
+endfunction()
+
 if(RESIDUA_BUILD_TESTS)
   # 3.3 brought SKIP. conda-forge's builds after 3.6.0 need a newer libstdc++ than g++ 12 has.
   residua_require(Catch2 MINIMUM 3.3 PINNED 3.6.0 CONDA catch2 GITHUB catchorg/Catch2

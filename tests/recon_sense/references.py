@@ -1,0 +1,45 @@
+"""Iterate 20 of the data sets that RESIDUA_DATA names, against float64 references."""
+
+import json
+import os
+from pathlib import Path
+
+from scans import distance, load
+from session import Session
+
+
+class References(Session):
+    def compare(self, case: str) -> None:
+        root = os.environ.get("RESIDUA_DATA")
+        if not root or not (folder := Path(root, "mri", case).resolve()).is_dir():
+            self.skipTest(f"needs RESIDUA_DATA with mri/{case}")
+        (self.folder / "data").symlink_to(folder)
+        given = [name for name in ("kspace", "sens", "traj", "weights") if (folder / f"{name}.cfl").exists()]
+        inputs = " ".join(f"--{name} data/{name}" for name in given)
+        runs = json.loads((folder / "expected.json").read_text())["runs"]
+        self.assertIn("quad", runs)
+        for potential, run in runs.items():
+            with self.subTest(potential):
+                penalty = f"--potential {potential} --beta {run['beta']}"
+                if run["delta"]:
+                    penalty += f" --delta {run['delta']}"
+                self.reconstruct(f"{inputs} {penalty} --max-iters 20 --tol 0 --costs costs.csv")
+                self.assertLessEqual(distance(self.image(), load(folder / f"ref_{potential}").values), 5e-4)
+                for found, expected in zip(self.costs(), run["cost"], strict=True):
+                    self.assertAlmostEqual(found, expected, delta=5e-4 * expected)
+
+    def test_tiny2d(self) -> None:
+        self.compare("tiny2d")
+
+    def test_tiny3d(self) -> None:
+        self.compare("tiny3d")
+
+    def test_spiral_acr(self) -> None:
+        self.compare("spiral_acr")
+
+    def test_brain_cartesian(self) -> None:
+        self.compare("brain_cartesian")
+
+
+class ReferencesOnGpu(References):
+    device = "gpu"

@@ -1,0 +1,103 @@
+"""Bad usage and bad input, which are found before any reconstruction."""
+
+from math import inf, nan, pi
+
+from scans import Array, Scan, ones
+from session import Session
+
+RADIAL = Scan((16, 4, 1)).files | {"weights": ones(1, 32, 4)}
+CARTESIAN = {"kspace": ones(6, 5, 1, 2), "sens": ones(6, 5, 1, 2)}
+
+
+class Refusals(Session):
+    device = None
+
+    def assert_refused(self, words: str, *causes: str) -> None:
+        """Exit status 2, the causes on standard error, and every file as it was."""
+        for earlier in ("image.cfl", "image.hdr", "image.png"):
+            (self.folder / earlier).write_text("earlier")
+        before = self.contents()
+        done = self.run_tool(words, CUDA_VISIBLE_DEVICES="-1")
+        with self.subTest(words=words, causes=causes):
+            self.assertEqual((done.returncode, done.stdout, self.contents()), (2, b"", before), done)
+            for cause in causes:
+                self.assertIn(cause, self.errors)
+
+    def refuse(self, files: dict[str, Array], *causes: str) -> None:
+        self.assert_refused(f"{self.save(files)} -o image --png image.png", *causes)
+
+    def test_mismatched_dimensions_name_both_files(self) -> None:
+        radial, cartesian = "kspace.cfl (1, 32, 4, 3)", "kspace.cfl (6, 5, 1, 2)"
+        self.refuse(RADIAL | {"sens": ones(16, 4, 1, 2)}, radial, "sens.cfl (16, 4, 1, 2)", "coils")
+        self.refuse(RADIAL | {"traj": ones(3, 4, 32)}, radial, "traj.cfl (3, 4, 32)", "readout")
+        self.refuse(RADIAL | {"weights": ones(1, 32)}, radial, "weights.cfl (1, 32, 1)")
+        self.refuse({name: RADIAL[name] for name in CARTESIAN}, radial, "sens.cfl (16, 4, 1, 3)", "--traj")
+        self.refuse(CARTESIAN | {"sens": ones(5, 6, 1, 2)}, cartesian, "sens.cfl (5, 6, 1, 2)")
+        self.refuse(CARTESIAN | {"weights": ones(5, 6)}, cartesian, "weights.cfl (5, 6, 1)")
+
+    def test_arrays_of_the_wrong_form(self) -> None:
+        self.refuse(RADIAL | {"traj": ones(2, 32, 4)}, "traj.cfl: ", "(3, readout, shots), not (2, 32, 4)")
+        self.refuse(RADIAL | {"kspace": ones(32, 4, 1, 3)}, "kspace.cfl: ", "(1, readout, shots, coils)")
+        self.refuse(RADIAL | {"sens": ones(16, 4, 1, 3, 2)}, "sens.cfl: has 2 sets of maps")
+        self.refuse(RADIAL | {"weights": ones(1, 32, 4, 3)}, "weights.cfl: has 3 coils")
+        self.refuse(
+            CARTESIAN | {"kspace": ones(6, 5, 1, 2, *[1] * 6, 7)}, "kspace.cfl: has 7 frames", "axis 10"
+        )
+        self.refuse(CARTESIAN | {"sens": ones(6, 0, 1, 2)}, "sens.cfl: is empty")
+
+    def test_sizes_do_not_wrap_at_32_bits(self) -> None:
+        wrapped = Array((6 + 2**32, 5, 1, 2), CARTESIAN["sens"].values)
+        self.refuse(CARTESIAN | {"sens": wrapped}, "sens.cfl: holds 480 bytes", str(480 + 80 * 2**32))
+
+    def test_trajectories_in_other_units(self) -> None:
+        for factor, cause in ((1 / 16, "cycles per pixel"), (pi / 8, "radians"), (2, "out of range")):
+            self.refuse(RADIAL | {"traj": RADIAL["traj"].times(factor)}, "traj.cfl: ", cause)
+
+    def test_bad_values_are_located(self) -> None:
+        for name, offset, value, cause in (
+            ("kspace", 161, nan, "element (0, 1, 1, 1) is NaN"),
+            ("kspace", 0, complex(0, inf), "element (0, 0, 0, 0) is Inf"),
+            ("sens", 17, -inf, "element (1, 1, 0, 0) is -Inf"),
+            ("sens", 64, nan, "element (0, 0, 0, 1) is NaN"),
+            ("traj", 4, nan, "element (1, 1, 0) is NaN"),
+            ("traj", 4, 1 + 2j, "element (1, 1, 0) has the imaginary part 2"),
+            ("traj", 5, 1, "the trajectory is out of range: kz is 1 at sample 1"),
+            ("weights", 33, 1e-9j, "element (0, 1, 1) has the imaginary part 1e-09"),
+            ("weights", 33, -1, "the weight of sample 33 is negative"),
+        ):
+            self.refuse(RADIAL | {name: RADIAL[name].with_value(offset, value)}, f"{name}.cfl: {cause}")
+
+    def test_outputs_that_collide_or_cannot_be_written(self) -> None:
+        inputs = self.save(RADIAL)
+        (self.folder / "link").symlink_to("traj.cfl")
+        for outputs, cause in (
+            *((f"-o ./{name}.hdr", f"would replace the input {name}.cfl") for name in RADIAL),
+            ("-o image --png link", "would replace the input traj.cfl"),
+            ("-o image --costs sens.hdr", "would replace the input sens.hdr"),
+            ("-o image --png image.hdr", "are the same file"),
+            ("-o image --png new --costs new", "are the same file"),
+            ("-o image --costs - --json", "standard output"),
+            ("-o image --png absent/image.png", "absent/image.png"),
+            ("-o absent/image --png image.png", "absent/image.cfl"),
+        ):
+            self.assert_refused(f"{inputs} {outputs}", cause)
+
+    def test_bad_usage(self) -> None:
+        for words, cause in (
+            ("--kspace k -o image", "requires --sens"),
+            ("--kspace k --sens s", "requires --output"),
+            ("--sens s", "requires --kspace"),
+            ("--traj t", "requires --kspace"),
+            ("--weights w", "requires --kspace"),
+            ("--kspace absent --sens s -o image", "absent.hdr"),
+            ("-o -", "standard stream"),
+            ("--beta -1", "--beta"),
+            ("--beta nan", "--beta"),
+            ("--potential hyper --beta 1", "--delta"),
+            ("--potential hyper --delta 1", "--beta"),
+            ("--potential hyper --beta 1 --delta 0", "--delta: expected a positive number"),
+            ("--delta 1", "needs --potential hyper"),
+            ("--precond jacobi", "--precond"),
+            ("--device gpu", "no GPU is usable"),
+        ):
+            self.assert_refused(words, cause)
