@@ -87,7 +87,8 @@ TEST_CASE("unsorted and repeated entries agree with a dense comparison", "[C2]")
     std::optional<residua::asymmetry<double>> first;
     for (std::size_t i = 0; i < n; ++i) {
       for (const auto& [j, part] : rows[i]) {
-        if (!first && dense[i][j] != dense[j][i]) first = {i, std::size_t(j), dense[i][j], dense[j][i]};
+        if (!first && dense[i][j] != dense[j][i])
+          first = {i, static_cast<std::size_t>(j), dense[i][j], dense[j][i]};
       }
     }
     const auto found = matrix<>(rows).check();
