@@ -59,7 +59,7 @@ struct invert_block {
     for (unsigned pivot = 0; pivot < order; ++pivot) {
       const real_t<T> reciprocal = 1 / cuda::std::real(at(pivot, pivot));
       if (std::fabs(reciprocal) > limits<real_t<T>>::max) {
-        at(0, 0) = limits<real_t<T>>::infinity;  // Marks the block as singular.
+        at(0, 0) = reciprocal;  // An infinity marks the block as singular.
         return;
       }
       eliminate(at, order, pivot, reciprocal);

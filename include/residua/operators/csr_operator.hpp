@@ -100,6 +100,7 @@ class csr_operator {
     bool lanes_were_given;
     detail::csr_strategy strategy;
     detail::buffer<detail::csr_piece<Index>> pieces;
+    std::vector<Index> granule_offsets;
   };
 
   template <class Side>
@@ -122,16 +123,21 @@ class csr_operator {
       strategy.long_bits = options.long_row > 0 ? bits(options.long_row)
                                                 : detail::choose_long_bits(strategy.lane_bits, longest);
     }
-    plan_ =
-        std::make_shared<const plan>(plan{source, longest, options.lanes > 0, strategy,
-                                          detail::uploaded(detail::cut_long_rows(offsets, strategy), side)});
+    plan_ = std::make_shared<const plan>(
+        plan{source, longest, options.lanes > 0, strategy,
+             detail::uploaded(detail::cut_long_rows(offsets, strategy), side),
+             detail::every_nth(offsets, detail::csr_slice<value_type, Index>::granule)});
   }
 
   template <class Sum>
   [[nodiscard]] detail::csr_rows<value_type, Index, Sum> rows_summed_by() const {
     const std::size_t pieces = plan_->pieces.size();
-    return {plan_->source.arrays(), plan_->strategy, plan_->pieces.data(), pieces,
-            pieces == 0 ? 0 : (plan_->source.entries() >> plan_->strategy.long_bits) + 1};
+    return {plan_->source.arrays(),
+            plan_->strategy,
+            plan_->pieces.data(),
+            pieces,
+            pieces == 0 ? 0 : (plan_->source.entries() >> plan_->strategy.long_bits) + 1,
+            plan_->granule_offsets.data()};
   }
 
   std::shared_ptr<const plan> plan_;

@@ -3,6 +3,7 @@
 
 #include <cmath>
 #include <cstddef>
+#include <cstdint>
 #include <cuda/std/cmath>
 #include <type_traits>
 
@@ -14,21 +15,15 @@
 namespace residua::program {
 namespace detail {
 
-template <class F>
-inline constexpr bool is_const_member_function = false;
-template <class Result, class Class, class... Parameters>
-inline constexpr bool is_const_member_function<Result (Class::*)(Parameters...) const> = true;
-
 template <auto Function>
 struct named_function {
-  static_assert(!is_const_member_function<decltype(Function)>,
-                "nvcc cannot name a const member function in a kernel; use a static or a free one");
+  // nvcc cannot spell a const one in the name of a kernel, and g++ 12 may leave an inline one undefined.
+  static_assert(!std::is_member_function_pointer_v<decltype(Function)>,
+                "call takes no member function; wrap it in a free one");
 
   template <class First, class... Rest>
-  RESIDUA_HOST_DEVICE auto operator()(First& first, Rest&... rest) const {
-    if constexpr (std::is_member_function_pointer_v<decltype(Function)>) {
-      return (first.*Function)(rest...);
-    } else if constexpr (std::is_member_object_pointer_v<decltype(Function)>) {
+  RESIDUA_HOST_DEVICE auto operator()(First& first, [[maybe_unused]] Rest&... rest) const {
+    if constexpr (std::is_member_object_pointer_v<decltype(Function)>) {
       return first.*Function;
     } else {
       return Function(first, rest...);
@@ -46,7 +41,7 @@ constexpr auto call(const Function& function, const Arguments&... arguments) {
       function, detail::make_chain(detail::as_expression(arguments)...)};
 }
 
-/// As above, for a function, or for a data member or a non-const member function of the first argument.
+/// As above, for a function, or for a data member of the first argument.
 template <auto Function, class... Arguments>
 constexpr auto call(const Arguments&... arguments) {
   return call(detail::named_function<Function>{}, arguments...);
@@ -71,11 +66,15 @@ constexpr auto sum(const E& term) {
 
 namespace detail {
 
-// A real operand takes the precision of a complex one, so that 2.0 * z works for any z.
+// Brings an operand to a type that mixes with the other, so that 2.0 * z, 2 * x and count == 1 all work.
 template <class Other, class T>
 RESIDUA_HOST_DEVICE auto beside(const T& value) {
-  if constexpr (complex_number<Other> && std::is_arithmetic_v<T>) {
+  if constexpr ((complex_number<Other> && std::is_arithmetic_v<T>) ||
+                (real_number<Other> && std::is_integral_v<T>)) {
     return static_cast<real_t<Other>>(value);
+  } else if constexpr (std::is_integral_v<T> && std::is_integral_v<Other> &&
+                       std::is_signed_v<T> != std::is_signed_v<Other>) {
+    return static_cast<std::int64_t>(value);
   } else {
     return value;
   }
@@ -100,8 +99,8 @@ struct binary {
     if constexpr (Which == operation::less) return a < b;
     if constexpr (Which == operation::at_most) return a <= b;
     if constexpr (Which == operation::equal) return a == b;
-    if constexpr (Which == operation::both) return a && b;
-    if constexpr (Which == operation::either) return a || b;
+    if constexpr (Which == operation::both) return static_cast<bool>(a) && static_cast<bool>(b);
+    if constexpr (Which == operation::either) return static_cast<bool>(a) || static_cast<bool>(b);
   }
 };
 

@@ -67,12 +67,19 @@ struct spelling {
   static constexpr char letters[]{Letters..., 0};
 };
 
-template <text Text>
-struct spell {
-  template <std::size_t... I>
-  static auto out(std::index_sequence<I...>) -> spelling<Text.letters[I]...>;
-  using type = decltype(out(std::make_index_sequence<sizeof(Text.letters) - 1>{}));
+// nvcc can neither specialise on a `text`, nor pass one to the host's compiler within a `decltype`.
+template <class Positions>
+struct speller;
+template <std::size_t... I>
+struct speller<std::index_sequence<I...>> {
+  template <text Text>
+  struct of {
+    using type = spelling<Text.letters[I]...>;
+  };
 };
+
+template <text Text>
+struct spell : speller<std::make_index_sequence<sizeof(Text.letters) - 1>>::template of<Text> {};
 
 template <class V>
 inline constexpr bool is_sum = false;

@@ -26,7 +26,7 @@ struct cg_method {
   cg_options options;
 
   using source = detail::cg_program<detail::operator_value_t<Matrix>, detail::has_precise_product<Matrix>,
-                                    detail::preconditioning_of<Preconditioner>>;
+                                    detail::preconditioning_of<Preconditioner>()>;
 
   /// Returns `use(program, arguments...)`, which are what `compile` takes for any program.
   template <class Use>

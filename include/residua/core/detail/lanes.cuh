@@ -10,9 +10,10 @@ namespace residua::detail {
 
 inline constexpr unsigned warp_lanes = 32;
 
-/// All the threads that share a loop, in whole warps.
+/// All the threads that share a loop, in whole warps. `Size` holds twice the loop's length.
+template <class Size>
 struct thread_team {
-  unsigned rank;
+  Size rank;
   unsigned size;
 };
 
@@ -52,22 +53,42 @@ RESIDUA_DEVICE unsigned check_in(unsigned* counter, unsigned amount) {
 #endif
 }
 
-/// Returns when all blocks have arrived, one thread of each. A round's arrivals add up to 2^31, so the top
-/// bit flips with the last one and the counter, once zeroed, never needs resetting.
-RESIDUA_DEVICE void meet_blocks(unsigned* counter, int block, int blocks) {
-  constexpr unsigned top = 1U << 31;
-  const unsigned share = block == 0 ? top - (blocks - 1) : 1;
+/// A barrier for one thread of each block, on a counter that starts at zero. A round's arrivals add up to
+/// 2^31, so the top bit flips with the last one, and the counter never needs resetting. Knowing that bit, a
+/// block need not wait for the answer to its own arrival.
+class block_meeting {
+ public:
+  RESIDUA_DEVICE explicit block_meeting(unsigned* counter) : counter_(counter), seen_(look()) {}
+
+  RESIDUA_DEVICE void meet() {
+    constexpr unsigned top = 1U << 31;
+    const unsigned share = blockIdx.x == 0 ? top - (gridDim.x - 1) : 1;
 #ifdef __CUDA_ARCH__
-  unsigned before;
-  unsigned now;
-  asm volatile("atom.add.release.gpu.u32 %0, [%1], %2;" : "=r"(before) : "l"(counter), "r"(share) : "memory");
-  do {
-    asm volatile("ld.acquire.gpu.u32 %0, [%1];" : "=r"(now) : "l"(counter) : "memory");
-  } while (((before ^ now) & top) == 0);
+    asm volatile("red.add.release.gpu.global.u32 [%0], %1;" : : "l"(counter_), "r"(share) : "memory");
 #else
-  const unsigned before = atomicAdd(counter, share);
-  while (((before ^ atomicAdd(counter, 0U)) & top) == 0) __nanosleep(0);
+    atomicAdd(counter_, share);
 #endif
-}
+    while (((seen_ ^ look()) & top) == 0) {
+#ifndef __CUDA_ARCH__
+      __nanosleep(0);
+#endif
+    }
+    seen_ ^= top;
+  }
+
+ private:
+  [[nodiscard]] RESIDUA_DEVICE unsigned look() const {
+#ifdef __CUDA_ARCH__
+    unsigned now;
+    asm volatile("ld.acquire.gpu.global.u32 %0, [%1];" : "=r"(now) : "l"(counter_) : "memory");
+    return now;
+#else
+    return *counter_;
+#endif
+  }
+
+  unsigned* counter_;
+  unsigned seen_;
+};
 
 }  // namespace residua::detail

@@ -3,87 +3,150 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <type_traits>
 
 #include <residua/core/annotations.hpp>
+#include <residua/core/detail/arithmetic.hpp>
 #include <residua/core/detail/lanes.cuh>
 #include <residua/core/detail/pack.hpp>
 #include <residua/operators/detail/csr_rows.hpp>
 
 namespace residua::detail {
 
-/// One lane's share of `count` entries. A batch's loads are all issued before its first product.
-template <class Sum, class T, class Index, class X>
+/// Keeps an address in registers. The compiler would otherwise derive each of a batch's from the array's
+/// start, at seven instructions a load.
+template <class T>
+RESIDUA_DEVICE const T* held(const T* address) {
+#ifdef __CUDA_ARCH__
+  asm("" : "+l"(address));
+#endif
+  return address;
+}
+
+/// Adds up to `Batch` entries, `stride` apart, of the `left` that remain. All loads are issued before a
+/// product.
+template <unsigned Batch, class Sum, class T, class Index, class Stride, class X>
+RESIDUA_DEVICE void add_batch(Sum& sum, const Index* indices, const T* values, unsigned left, Stride stride,
+                              const X& x) {
+  std::make_unsigned_t<Index> columns[Batch]{};
+  T entries[Batch]{};
+  T operands[Batch]{};
+  RESIDUA_UNROLL
+  for (unsigned k = 0; k < Batch; ++k) {
+    if (k * stride < left) columns[k] = static_cast<std::make_unsigned_t<Index>>(indices[k * stride]);
+    if (k * stride < left) entries[k] = load_one(values + k * stride);
+  }
+  // No column has its top bit set. The assembler cannot know that, so it must ask for all before the first
+  // gather; left to itself, it waits for each before it asks for the next.
+  std::make_unsigned_t<Index> any = 0;
+  RESIDUA_UNROLL
+  for (const auto column : columns) any |= column;
+  left -= static_cast<unsigned>(any >> (8 * sizeof(Index) - 1));
+  RESIDUA_UNROLL
+  for (unsigned k = 0; k < Batch; ++k) {
+    if (k * stride < left) operands[k] = static_cast<T>(x[columns[k]]);
+  }
+  RESIDUA_UNROLL
+  for (unsigned k = 0; k < Batch; ++k) sum.add_product(entries[k], operands[k]);
+}
+
+/// A stride that is known when compiling, which makes it part of each load instruction.
+template <unsigned Lanes>
+struct fixed_lanes {
+  RESIDUA_HOST_DEVICE constexpr operator unsigned() const { return Lanes; }
+};
+
+/// One lane's share of `count` entries.
+template <class Sum, class T, class Index, class Lanes, class X>
 RESIDUA_DEVICE Sum sum_entries(const csr_arrays<T, Index>& matrix, Index first, unsigned count, unsigned lane,
-                               unsigned lanes, const X& x) {
+                               Lanes lanes, const X& x) {
   // Wide values and sums leave registers for fewer.
   constexpr unsigned batch =
       csr_strategy::entries_in_flight / (sizeof(Sum) > 8 ? 2 : 1) / (sizeof(Sum) > 16 ? 2 : 1);
-  const Index* const indices = matrix.indices + first;
-  const T* const values = matrix.values + first;
   Sum sum{};
   RESIDUA_UNROLL_BY(1)
   for (unsigned start = lane; start < count; start += batch * lanes) {
-    Index columns[batch];
-    T entries[batch];
-    T operands[batch];
-    RESIDUA_UNROLL
-    for (unsigned k = 0; k < batch; ++k) {
-      const unsigned at = start + k * lanes;
-      columns[k] = at < count ? indices[at] : 0;
-      entries[k] = at < count ? load_one(values + at) : T{};
-    }
-    RESIDUA_UNROLL
-    for (unsigned k = 0; k < batch; ++k)
-      operands[k] = start + k * lanes < count ? static_cast<T>(x[static_cast<std::size_t>(columns[k])]) : T{};
-    RESIDUA_UNROLL
-    for (unsigned k = 0; k < batch; ++k) sum.add_product(entries[k], operands[k]);
+    const Index at = first + static_cast<Index>(start);
+    add_batch<batch>(sum, held(matrix.indices + at), held(matrix.values + at), count - start, lanes, x);
   }
   return sum;
 }
 
+/// Copies this block's rows to `cache`. A barrier must pass before they are used.
+template <class T, class Index, class Sum>
+RESIDUA_DEVICE void cache_rows(csr_rows<T, Index, Sum>& A, std::byte* cache) {
+  using slice = csr_slice<T, Index>;
+  const std::size_t share = slice::rows_a_block(A.matrix.rows, gridDim.x);
+  const std::size_t first_row = smaller(A.matrix.rows, blockIdx.x * share);
+  const auto rows = static_cast<unsigned>(smaller(A.matrix.rows - first_row, share));
+  const Index first_entry = A.matrix.offsets[first_row];
+  const auto entries = static_cast<unsigned>(A.matrix.offsets[first_row + rows] - first_entry);
+  auto* const values = reinterpret_cast<T*>(cache);
+  auto* const indices = reinterpret_cast<Index*>(cache + slice::value_bytes(entries));
+  Index* const offsets = indices + entries;
+  const auto copy = [](auto* __restrict__ to, const auto* __restrict__ from, unsigned count, auto less) {
+    RESIDUA_UNROLL_BY(8)
+    for (unsigned k = threadIdx.x; k < count; k += blockDim.x) to[k] = load_one(from + k) - less;
+  };
+  copy(values, A.matrix.values + first_entry, entries, T{});
+  copy(indices, A.matrix.indices + first_entry, entries, Index{});
+  copy(offsets, A.matrix.offsets + first_row, rows + 1, first_entry);
+  A.own = {{rows, offsets, indices, values}, first_row, first_entry};
+}
+
 /// The first pass: sums each piece of the long rows into its slot.
-template <class T, class Index, class Sum, class X>
-RESIDUA_DEVICE void prepare_rows(const csr_rows<T, Index, Sum>& A, thread_team team, const X& x) {
-  const unsigned lane = team.rank % warp_lanes;
+template <class T, class Index, class Sum, class Size, class X>
+RESIDUA_DEVICE void prepare_rows(const csr_rows<T, Index, Sum>& A, thread_team<Size> team, const X& x) {
+  const auto lane = static_cast<unsigned>(team.rank % warp_lanes);
   for (std::size_t k = team.rank / warp_lanes; k < A.piece_count; k += team.size / warp_lanes) {
     const csr_piece<Index> piece = A.pieces[k];
-    const Sum sum =
-        sum_over_lanes(sum_entries<Sum>(A.matrix, piece.first_entry, piece.entries, lane, warp_lanes, x));
+    const Sum sum = sum_over_lanes(
+        sum_entries<Sum>(A.matrix, piece.first_entry, piece.entries, lane, fixed_lanes<warp_lanes>{}, x));
     if (lane == 0) reinterpret_cast<Sum*>(A.workspace)[piece.slot] = sum;
   }
 }
 
-template <class T, class Index, class Sum, class X, class Finish>
-RESIDUA_DEVICE void for_each_row(const csr_rows<T, Index, Sum>& A, thread_team team, const X& x,
+template <class T, class Index, class Sum, class Size, class X, class Finish>
+RESIDUA_DEVICE void for_each_row(const csr_rows<T, Index, Sum>& A, thread_team<Size> team, const X& x,
                                  const Finish& finish) {
+  using count = std::make_unsigned_t<Index>;
   const csr_strategy strategy = A.strategy;
+  const csr_arrays<T, Index>& matrix = A.own.arrays;
+  const auto rows = static_cast<Size>(matrix.rows);
   const unsigned lanes = 1U << strategy.lane_bits;
-  const unsigned lane = team.rank & (lanes - 1);
+  const auto lane = static_cast<unsigned>(team.rank & (lanes - 1));
   const unsigned groups = team.size >> strategy.lane_bits;
-  const unsigned group_in_warp = team.rank % warp_lanes >> strategy.lane_bits;
-  const auto offset = [&](std::size_t i) { return A.matrix.offsets[i < A.matrix.rows ? i : A.matrix.rows]; };
+  const auto group_in_warp = static_cast<unsigned>(team.rank % warp_lanes) >> strategy.lane_bits;
+  const count most_in_one_pass = A.piece_count > 0 ? count{1} << strategy.long_bits : ~count{0};
 
   // A warp stays together for its shuffles: rows past the last are empty.
-  std::size_t i = team.rank >> strategy.lane_bits;
-  Index begin = offset(i);
-  Index end = offset(i + 1);
+  Index begin = 0;
+  Index end = 0;
+  const auto fetch_offsets = [&](Size row) {
+    begin = row < rows ? matrix.offsets[row] : 0;
+    end = row < rows ? (matrix.offsets + row)[1] : 0;
+  };
+  Size i = team.rank >> strategy.lane_bits;
+  fetch_offsets(i);
   RESIDUA_UNROLL_BY(1)
-  for (; i - group_in_warp < A.matrix.rows; i += groups) {
+  for (; i - group_in_warp < rows; i += groups) {
     const Index first = begin;
-    const auto entries = static_cast<std::uint64_t>(end - begin);
-    begin = offset(i + groups);  // The next row's offsets travel while this one is summed.
-    end = offset(i + groups + 1);
+    const auto entries = static_cast<count>(end - begin);
+    fetch_offsets(i + groups);  // They travel while this row is summed.
 
     Sum sum{};
-    if (strategy.is_long(entries)) {
-      const Sum* const sums = reinterpret_cast<const Sum*>(A.workspace) + (first >> strategy.long_bits);
+    if (entries > most_in_one_pass) {
+      const Sum* const sums =
+          reinterpret_cast<const Sum*>(A.workspace) + ((A.own.first_entry + first) >> strategy.long_bits);
       RESIDUA_UNROLL_BY(1)
-      for (std::uint64_t k = lane; k << strategy.piece_bits() < entries; k += lanes) sum = sum + sums[k];
+      for (count k = lane; k <= (entries - 1) >> strategy.piece_bits(); k += lanes) sum = sum + sums[k];
+    } else if (sizeof(Sum) == sizeof(T) && lanes == 1) {  // Precise sums are too rare to compile twice.
+      sum = sum_entries<Sum>(matrix, first, static_cast<unsigned>(entries), 0, fixed_lanes<1>{}, x);
     } else {
-      sum = sum_entries<Sum>(A.matrix, first, static_cast<unsigned>(entries), lane, lanes, x);
+      sum = sum_entries<Sum>(matrix, first, static_cast<unsigned>(entries), lane, lanes, x);
     }
     sum = sum_over_lanes(sum, lanes);
-    if (lane == 0 && i < A.matrix.rows) finish(i, sum.result());
+    if (lane == 0 && i < rows) finish(static_cast<Size>(A.own.first_row) + i, sum.result());
   }
 }
 

@@ -50,15 +50,39 @@ struct csr_arrays {
   const T* values;
 };
 
+/// The rows that a team of threads works on: all of them, or one block's copy in its shared memory.
+template <class T, class Index>
+struct csr_slice {
+  /// A block's rows start at a multiple of this.
+  static constexpr std::size_t granule = 8;
+
+  csr_arrays<T, Index> arrays;
+  std::size_t first_row = 0;
+  Index first_entry = 0;
+
+  static RESIDUA_HOST_DEVICE std::size_t rows_a_block(std::size_t rows, unsigned blocks) {
+    return (rows + granule * blocks - 1) / (granule * blocks) * granule;
+  }
+  /// The values come first, then the indices and then the offsets.
+  static RESIDUA_HOST_DEVICE std::size_t value_bytes(std::size_t entries) {
+    return (entries * sizeof(T) + 15) / 16 * 16;
+  }
+};
+
 /// `Sum` accumulates a row; see product_sums.hpp. csr_product.cuh has the product by many threads.
 template <class T, class Index, class Sum>
 struct csr_rows {
+  static constexpr bool may_be_cached = sizeof(Sum) == sizeof(T);  // Precise sums are too rare to deserve it.
+
   csr_arrays<T, Index> matrix;
   csr_strategy strategy;
   const csr_piece<Index>* pieces;
   std::size_t piece_count;
   std::size_t slots;
+  const Index* granule_offsets;  ///< On the host: the offset of each granule of rows, and the last.
+  csr_slice<T, Index> own{matrix};
   std::byte* workspace = nullptr;
+  unsigned cache_offset = 0;
 
   template <class X>
   [[nodiscard]] RESIDUA_HOST_DEVICE auto row(std::size_t i, const X& x) const {
@@ -73,6 +97,20 @@ struct csr_rows {
   }
   [[nodiscard]] RESIDUA_HOST_DEVICE std::size_t first_pass_threads() const { return 32 * piece_count; }
   [[nodiscard]] std::size_t workspace_bytes() const { return slots * sizeof(Sum); }
+
+  /// The shared memory that holds any block's rows.
+  [[nodiscard]] std::size_t cache_bytes(unsigned blocks) const {
+    using slice = csr_slice<T, Index>;
+    if (!may_be_cached || matrix.rows == 0) return 0;
+    const std::size_t rows = slice::rows_a_block(matrix.rows, blocks);
+    const std::size_t granules = divide_rounding_up(matrix.rows, slice::granule);
+    std::size_t entries = 0;
+    for (std::size_t first = 0; first < granules; first += rows / slice::granule) {
+      const std::size_t last = std::min(granules, first + rows / slice::granule);
+      entries = std::max(entries, static_cast<std::size_t>(granule_offsets[last] - granule_offsets[first]));
+    }
+    return slice::value_bytes(entries) + (entries + rows + 1) * sizeof(Index);
+  }
 };
 
 template <class Index>
@@ -83,6 +121,14 @@ std::size_t longest_row(const std::vector<Index>& offsets) {
   return static_cast<std::size_t>(longest);
 }
 
+template <class Index>
+std::vector<Index> every_nth(const std::vector<Index>& offsets, std::size_t n) {
+  std::vector<Index> kept;
+  for (std::size_t i = 0; i + 1 < offsets.size(); i += n) kept.push_back(offsets[i]);
+  kept.push_back(offsets.back());
+  return kept;
+}
+
 /// Enough lanes that a row of average length has all its entries in flight at once.
 inline unsigned choose_lane_bits(std::size_t rows, std::size_t entries, std::size_t longest) {
   constexpr unsigned most = 5;
@@ -90,7 +136,10 @@ inline unsigned choose_lane_bits(std::size_t rows, std::size_t entries, std::siz
       65536;  // Up to here more lanes are free, and the longest row sets the time.
   unsigned bits = 0;
   const auto in_flight = [&] { return std::size_t{csr_strategy::entries_in_flight} << bits; };
-  while (bits < most && entries > rows * in_flight()) ++bits;
+  // So few entries go to one block, where shuffles cost more than a second batch of loads.
+  const bool tiny = entries <= 16384;
+  while (bits < most && entries > rows * in_flight() * (tiny ? 2 : 1)) ++bits;
+  if (tiny) return bits;
   while (bits < most && longest > in_flight() && rows << (bits + 1) <= idle_threads) ++bits;
   return bits;
 }

@@ -69,14 +69,17 @@ struct choice {
   unsigned threads = 0;
 };
 
-inline constexpr unsigned on_chip_threads = 512;
-inline constexpr unsigned grid_threads = 1024;
+/// More threads would leave each too few registers for the scalars, which was slower on an H100.
+inline constexpr unsigned persistent_threads = 512;
+inline constexpr std::size_t most_persistent_threads = std::size_t{1} << 31;
 
 inline choice choose_persistent(const on_device& target, const program_facts& program,
                                 const device_facts& device, const std::string& cause) {
   using residua::detail::divide_rounding_up;
+  if (program.useful_threads > most_persistent_threads)
+    refuse("the persistent lowering counts in 32 bits, so a pass cannot have over 2^31 elements");
   // Beyond these, spreading the work gains more than barriers over the grid cost. Timed on an H100.
-  constexpr std::size_t one_block_threads = 8 * std::size_t{on_chip_threads};
+  constexpr std::size_t one_block_threads = 6 * std::size_t{persistent_threads};
   const bool fits = program.on_chip_bytes <= device.shared_limit;
   const bool small =
       program.useful_threads <= one_block_threads && program.working_bytes <= device.shared_limit;
@@ -86,15 +89,17 @@ inline choice choose_persistent(const on_device& target, const program_facts& pr
   };
   if (fits && (target.blocks == 1 || (target.blocks == 0 && small))) {
     return {lowering::persistent, cause + "; one block holds the scratch in shared memory", true, 1,
-            threads_for(1, 32, on_chip_threads)};
+            threads_for(1, 32, persistent_threads)};
   }
   const unsigned most_blocks = device.cooperative ? device.multiprocessors : 1;
   if (target.blocks > most_blocks)
     refuse("this device runs at most " + std::to_string(most_blocks) + " persistent blocks, not " +
            std::to_string(target.blocks));
-  const unsigned threads = threads_for(target.blocks > 0 ? target.blocks : most_blocks, 256, grid_threads);
-  const auto blocks =
-      std::clamp<std::size_t>(divide_rounding_up(program.useful_threads, threads), 1, most_blocks);
+  const unsigned threads =
+      threads_for(target.blocks > 0 ? target.blocks : most_blocks, 256, persistent_threads);
+  // Each block slows the barriers, so take no more than shorten a thread's share.
+  const std::size_t wanted = std::max<std::size_t>(divide_rounding_up(program.useful_threads, threads), 1);
+  const std::size_t blocks = divide_rounding_up(wanted, divide_rounding_up(wanted, most_blocks));
   return {lowering::persistent, cause + "; its blocks meet at barriers over the grid", false,
           target.blocks > 0 ? target.blocks : static_cast<unsigned>(blocks), threads};
 }

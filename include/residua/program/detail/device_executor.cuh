@@ -126,12 +126,11 @@ class device_executor : public executor<Program> {
   }
 
   [[nodiscard]] launch_shape persistent_shape() const {
-    return {chosen_.blocks, chosen_.threads,
-            persistent_sum_bytes(totals_bytes_) + (chosen_.on_chip ? scratch_bytes(ready_.fixed.scratch) : 0),
-            chosen_.blocks > 1};
+    return {chosen_.blocks, chosen_.threads, shared_bytes_, chosen_.blocks > 1};
   }
 
   std::string load_kernel() {
+    shared_bytes_ = plan_shared_memory(ready_, chosen_.on_chip, chosen_.blocks, device_.shared_limit);
     if constexpr (can_persist) {
       const void* kernel = chosen_.on_chip ? kernel_of<persistent_work<Program, frame_type, true>>()
                                            : kernel_of<persistent_work<Program, frame_type, false>>();
@@ -184,6 +183,7 @@ class device_executor : public executor<Program> {
   cuda::stream_ref stream_;
   int device_number_ = cuda_memory::current_device();
   unsigned totals_bytes_ = static_cast<unsigned>(largest_totals(ready_.text));
+  std::size_t shared_bytes_ = 0;
   bool follows_other_stream_ = false;
   residua::detail::owned_event last_launch_{cuda_memory::create_event()};
   std::vector<residua::detail::owned_stream> body_streams_;

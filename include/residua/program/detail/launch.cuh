@@ -13,7 +13,8 @@
 namespace residua::program::detail {
 
 template <class Work>
-__global__ void __launch_bounds__(Work::most_threads) work_kernel(const __grid_constant__ Work work) {
+__global__ void __launch_bounds__(Work::most_threads, Work::least_blocks)
+    work_kernel(const __grid_constant__ Work work) {
   alignas(16) extern __shared__ std::byte program_shared[];
   work(program_shared);
 }

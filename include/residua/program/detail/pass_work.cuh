@@ -53,6 +53,7 @@ struct branch {
 template <class Pass, class Frame, class State, class Branch>
 struct pass_work {
   static constexpr unsigned most_threads = pass_threads;
+  static constexpr unsigned least_blocks = 4;
   static constexpr bool has_ending =
       has_sums<Pass> || !decltype(Pass::after)::empty || !std::is_same_v<Branch, no_branch>;
   /// The totals of the warps, and then the flag that marks the last block.
@@ -69,7 +70,8 @@ struct pass_work {
     // Only the fields that are used are loaded, and all in one go with the gate.
     const State snapshot = *shared_state;
     if (entry.closed()) return;
-    totals_t<Pass> totals = run_share(stage, memory<Frame, const State>{fixed, snapshot}, whole_grid());
+    totals_t<Pass> totals =
+        run_share(stage, memory<Frame, const State>{fixed, snapshot}, whole_grid<std::size_t>());
     if constexpr (has_ending) {
       if (!gather_in_last_block(totals, shared) || threadIdx.x != 0) return;
       const memory<Frame, State> where{fixed, *shared_state};
@@ -112,6 +114,7 @@ struct pass_work {
 template <class Pass, class Frame, class State>
 struct first_pass_work {
   static constexpr unsigned most_threads = pass_threads;
+  static constexpr unsigned least_blocks = 4;
   static constexpr std::size_t shared_bytes = 0;
 
   Pass stage;
@@ -121,7 +124,8 @@ struct first_pass_work {
 
   RESIDUA_DEVICE void operator()(std::byte* /*shared*/) const {
     const State snapshot = *shared_state;
-    if (!entry.closed()) prepare_share(stage, memory<Frame, const State>{fixed, snapshot}, whole_grid());
+    if (!entry.closed())
+      prepare_share(stage, memory<Frame, const State>{fixed, snapshot}, whole_grid<std::size_t>());
   }
 };
 
@@ -129,6 +133,7 @@ struct first_pass_work {
 template <class State>
 struct reset_work {
   static constexpr unsigned most_threads = 1;
+  static constexpr unsigned least_blocks = 1;
   State initial;
   State* shared_state;
 

@@ -3,10 +3,12 @@
 #pragma once
 
 #include <cstddef>
+#include <utility>
 
 #include <residua/core/annotations.hpp>
 #include <residua/core/detail/lanes.cuh>
 #include <residua/program/detail/choice.hpp>
+#include <residua/program/detail/executor.hpp>
 #include <residua/program/detail/share.cuh>
 
 namespace residua::program::detail {
@@ -16,11 +18,30 @@ RESIDUA_HOST_DEVICE constexpr std::size_t persistent_sum_bytes(std::size_t total
   return (warp_lanes + 1) * totals_bytes;
 }
 
+/// Deals out a block's shared memory: the sums, the scratch if it is `on_chip`, and then the rows of each
+/// operator that has room. Returns the total.
+template <class Program, class Operators>
+std::size_t plan_shared_memory(prepared<Program, Operators>& ready, bool on_chip, unsigned blocks,
+                               std::size_t limit) {
+  std::size_t used =
+      persistent_sum_bytes(largest_totals(ready.text)) + (on_chip ? scratch_bytes(ready.fixed.scratch) : 0);
+  for_each_type(operators_t<Program>{}, [&]<class Symbol>(Symbol /*symbol*/) {
+    auto& view = get<Symbol>(ready.fixed.operators);
+    if constexpr (requires { view.cache_offset; }) {
+      const std::size_t bytes = residua::detail::divide_rounding_up(view.cache_bytes(blocks), 16) * 16;
+      if (bytes > 0 && used + bytes <= limit)
+        view.cache_offset = static_cast<unsigned>(std::exchange(used, used + bytes));
+    }
+  });
+  return used;
+}
+
 /// With `OnChip` there is one block, and the scratch vectors are in its shared memory.
 template <class Program, class Frame, bool OnChip>
 struct persistent_work {
   using state_type = state<Program>;
-  static constexpr unsigned most_threads = OnChip ? on_chip_threads : grid_threads;
+  static constexpr unsigned most_threads = persistent_threads;
+  static constexpr unsigned least_blocks = 1;
 
   Program text;
   Frame fixed;
@@ -32,18 +53,35 @@ struct persistent_work {
   RESIDUA_DEVICE void operator()(std::byte* shared) const {
     Frame placed = fixed;
     if constexpr (OnChip) place_scratch(placed.scratch, shared + persistent_sum_bytes(totals_bytes));
+    fill_caches(placed.operators, shared);
     state_type own = initial;
     const memory<Frame, state_type> where{placed, own};
-    const bool leads = whole_grid().rank == 0;
-    pass_runner run_pass{where, meeting, shared, totals_bytes};
+    const bool leads = whole_grid<unsigned>().rank == 0;
+    pass_runner run_pass{where, residua::detail::block_meeting(meeting.counter), meeting.partials, shared,
+                         totals_bytes};
     interpret(text, step_scope<memory<Frame, state_type>>{where, leads}, run_pass);
     if (leads) *final_state = own;
   }
 
  private:
+  template <class... Symbols, class... Views>
+  static RESIDUA_DEVICE void fill_caches([[maybe_unused]] record<slot<Symbols, Views>...>& views,
+                                         [[maybe_unused]] std::byte* shared) {
+    (fill_cache(get<Symbols>(views), shared), ...);
+    __syncthreads();
+  }
+
+  template <class View>
+  static RESIDUA_DEVICE void fill_cache([[maybe_unused]] View& view, [[maybe_unused]] std::byte* shared) {
+    if constexpr (requires { view.cache_offset; }) {
+      if (View::may_be_cached && view.cache_offset > 0) cache_rows(view, shared + view.cache_offset);
+    }
+  }
+
   struct pass_runner {
     const memory<Frame, state_type>& where;
-    meeting_place meeting;
+    residua::detail::block_meeting blocks;
+    std::byte* partial_sums;
     std::byte* shared;
     unsigned totals_bytes;
     // A fast block may post its next partial sum while a slow one still reads the last, but not the one
@@ -52,12 +90,15 @@ struct persistent_work {
 
     template <class Pass>
     RESIDUA_DEVICE totals_t<Pass> operator()(const Pass& stage) {
-      const thread_team team = OnChip ? thread_team{threadIdx.x, blockDim.x} : whole_grid();
+      const thread_team<unsigned> block{threadIdx.x, blockDim.x};
+      thread_team<unsigned> team = OnChip ? block : whole_grid<unsigned>();
       if constexpr (deals_rows<Pass, Frame>) {
-        if (where[typename Pass::product_type::matrix{}].first_pass_threads() > 0) {
+        const auto& view = where[typename Pass::product_type::matrix{}];
+        if (view.first_pass_threads() > 0) {
           prepare_share(stage, where, team);
           barrier();
         }
+        if (view.cache_offset > 0) team = block;
       }
       const totals_t<Pass> share = run_share(stage, where, team);
       if constexpr (has_sums<Pass>) {
@@ -70,13 +111,11 @@ struct persistent_work {
 
     [[nodiscard]] static RESIDUA_DEVICE bool alone() { return OnChip || gridDim.x == 1; }
 
-    RESIDUA_DEVICE void meet() const {
-      if (threadIdx.x == 0)
-        residua::detail::meet_blocks(meeting.counter, static_cast<int>(blockIdx.x),
-                                     static_cast<int>(gridDim.x));
+    RESIDUA_DEVICE void meet() {
+      if (threadIdx.x == 0) blocks.meet();
     }
 
-    RESIDUA_DEVICE void barrier() const {
+    RESIDUA_DEVICE void barrier() {
       __syncthreads();
       if (alone()) return;
       meet();
@@ -89,7 +128,7 @@ struct persistent_work {
       Totals total = sum_over_block(share, shared);
       if (!alone() && threadIdx.x < warp_lanes) {
         auto* const partials =
-            reinterpret_cast<Totals*>(meeting.partials + (second_row ? gridDim.x * totals_bytes : 0));
+            reinterpret_cast<Totals*>(partial_sums + (second_row ? gridDim.x * totals_bytes : 0));
         if (threadIdx.x == 0) partials[blockIdx.x] = total;
         meet();
         __syncwarp();

@@ -5,7 +5,9 @@
 //   prepare_rows(view, team, x)             if `first_pass_threads()` is not 0; all of it ends before...
 //   for_each_row(view, team, x, finish)     ...one thread calls finish(i, product) for each row
 //
-// They pass values on in `view.workspace`, which is given `view.workspace_bytes()`.
+// They pass values on in `view.workspace`, which is given `view.workspace_bytes()`. A persistent kernel may
+// also give each block `view.cache_bytes(blocks)` at `view.cache_offset`, for `cache_rows(view, memory)` to
+// copy its rows to. The team of `for_each_row` is then the block.
 #pragma once
 
 #include <algorithm>
@@ -34,21 +36,23 @@ std::size_t useful_threads(const Pass& stage, [[maybe_unused]] const Frame& fixe
   }
 }
 
-RESIDUA_DEVICE thread_team whole_grid() {
+template <class Size>
+RESIDUA_DEVICE thread_team<Size> whole_grid() {
   return {blockIdx.x * blockDim.x + threadIdx.x, gridDim.x * blockDim.x};
 }
 
-template <class Pass, class Frame, class State>
-RESIDUA_DEVICE void prepare_share(const Pass& stage, const memory<Frame, State>& where, thread_team team) {
+template <class Pass, class Frame, class State, class Size>
+RESIDUA_DEVICE void prepare_share(const Pass& stage, const memory<Frame, State>& where,
+                                  thread_team<Size> team) {
   totals_t<Pass> unused{};
   const element_work work(stage, where, unused);
   prepare_rows(work.matrix(), team, work.operand());
 }
 
-template <class Pass, class Frame, class State>
+template <class Pass, class Frame, class State, class Size>
 RESIDUA_DEVICE totals_t<Pass> run_share([[maybe_unused]] const Pass& stage,
                                         [[maybe_unused]] const memory<Frame, State>& where,
-                                        [[maybe_unused]] thread_team team) {
+                                        [[maybe_unused]] thread_team<Size> team) {
   totals_t<Pass> totals{};
   if constexpr (deals_rows<Pass, Frame>) {
     const element_work work(stage, where, totals);
@@ -56,15 +60,16 @@ RESIDUA_DEVICE totals_t<Pass> run_share([[maybe_unused]] const Pass& stage,
                  [&](std::size_t i, const auto& product) { work.store(i, work.compute(i, product)); });
   } else if constexpr (Pass::has_elements) {
     const element_work work(stage, where, totals);
-    std::size_t i = team.rank;
+    const auto length = static_cast<Size>(stage.length);
+    Size i = team.rank;
     RESIDUA_UNROLL_BY(1)
-    for (; i + team.size < stage.length; i += 2 * std::size_t{team.size}) {
+    for (; i + team.size < length; i += 2 * team.size) {
       const auto first = work.compute(i);
       const auto second = work.compute(i + team.size);
       work.store(i, first);
       work.store(i + team.size, second);
     }
-    if (i < stage.length) work.store(i, work.compute(i));
+    if (i < length) work.store(i, work.compute(i));
   }
   return totals;
 }
@@ -77,9 +82,9 @@ RESIDUA_DEVICE Totals sum_over_block(Totals share, std::byte* slots) {
   share = residua::detail::sum_over_lanes(share);
   if (threadIdx.x % warp_lanes == 0) warp_totals[threadIdx.x / warp_lanes] = share;
   __syncthreads();
+  const unsigned warps = blockDim.x / warp_lanes;  // A power of two.
   if (threadIdx.x >= warp_lanes) return {};
-  return residua::detail::sum_over_lanes(threadIdx.x < blockDim.x / warp_lanes ? warp_totals[threadIdx.x]
-                                                                               : Totals{});
+  return residua::detail::sum_over_lanes(warp_totals[threadIdx.x & (warps - 1)], warps);
 }
 
 /// What the blocks of a launch meet at. The counter starts at zero.

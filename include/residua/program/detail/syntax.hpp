@@ -65,7 +65,7 @@ constexpr auto as_expression(const V& value) {
 }
 
 template <class V>
-using expression_t = decltype(as_expression(std::declval<V>()));
+using expression_t = std::conditional_t<expression<V>, V, literal<V>>;
 
 struct element_index {
   static constexpr bool is_expression = true;

@@ -55,7 +55,7 @@ struct slot {
 
 /// Values found by a key, which is a type.
 template <class... Slots>
-struct record : Slots... {};
+struct record : Slots... {};  // NOLINT(misc-multiple-inheritance): the bases are plain data.
 
 template <class Key, class Value>
 RESIDUA_HOST_DEVICE Value& get(slot<Key, Value>& found) {

@@ -38,7 +38,7 @@ RESIDUA_HOST_DEVICE T with_scattered_sign(std::size_t position, T value) {
 template <class Real>
 struct cg_control {
   rule_judge<Real> judge{};
-  residual_norms<Real> norms{};
+  Real rhs = 0;
   Real scale = 1;
   Real inverse_scale = 1;
   Real squared_bound = 0;
@@ -51,59 +51,7 @@ struct cg_control {
   bool iterating = false;
   bool clearing = false;  ///< This cycle only sets x to 0.
 
-  RESIDUA_HOST_DEVICE void begin(const resolved_rule<Real>& rule) { judge = rule_judge<Real>{rule}; }
-
-  /// Judges the recomputed residual, and prepares a cycle if one is needed. Returns the result so far.
-  RESIDUA_HOST_DEVICE solve_result<Real> assess(const square_sum<Real>& residual, const square_sum<Real>& rhs,
-                                                const square_sum<Real>& magnitude) {
-    norms = {residual.root(), rhs.root(), magnitude.root() + rhs.root(), 0};
-    const solve_status status = judge.verdict(norms);
-    clearing = judge.must_clear(status, norms);
-    iterating = status == keep_going;
-    cycling = iterating || clearing;
-    scale = power_of_two_below(norms.residual);
-    inverse_scale = 1 / scale;
-    squared_bound = judge.squared_bound(norms, scale);
-    alpha = beta = rz = 0;
-    done_before = judge.iterations.done;
-    judge.record(cycle_end::out_of_iterations, norms);
-    // The gated lowering may run out of cycles.
-    return make_result(cycling ? solve_status::iteration_limit : status, judge.iterations.done,
-                       norms.residual, norms.rhs);
-  }
-
-  /// After z = M r: ends the cycle, or sets beta.
-  RESIDUA_HOST_DEVICE void turn(Real next_rz, Real next_rr) {
-    if (!iterating) return;
-    rr = next_rr;
-    if (rr < squared_bound) {
-      end(cycle_end::goal_met);
-    } else if (!is_divisor(next_rz)) {
-      fail(next_rz);
-    } else if (judge.iterations.done == judge.iterations.limit) {
-      end(cycle_end::out_of_iterations);
-    } else {
-      beta = rz == 0 ? 0 : quotient(next_rz, rz);
-      rz = next_rz;
-    }
-  }
-
-  /// After w = A p: sets alpha, which is 0 if the cycle must end. Signs are not tested: (-A, -b) is as good.
-  RESIDUA_HOST_DEVICE void advance(Real curvature) { advance_along(rz, curvature); }
-
-  /// As `advance`, where the cost falls along p at the rate `descent`.
-  RESIDUA_HOST_DEVICE void advance_along(Real descent, Real curvature) {
-    alpha = quotient(descent, curvature);
-    if (is_divisor(curvature) && is_finite(alpha)) {
-      ++judge.iterations.done;
-    } else {
-      alpha = 0;
-      fail(curvature);
-    }
-  }
-
- private:
-  RESIDUA_HOST_DEVICE void end(cycle_end why) {
+  RESIDUA_HOST_DEVICE void end_cycle(cycle_end why) {
     judge.last_end = why;
     iterating = false;
   }
@@ -112,9 +60,67 @@ struct cg_control {
     const cycle_end why = failure_from(bad_divisor);
     const bool nothing_left =
         judge.iterations.done > done_before && rr <= vanished_norm<Real> * vanished_norm<Real>;
-    end(why == cycle_end::zero_divisor && nothing_left ? cycle_end::vanished : why);
+    end_cycle(why == cycle_end::zero_divisor && nothing_left ? cycle_end::vanished : why);
   }
 };
+
+template <class Real>
+RESIDUA_HOST_DEVICE void begin_solve(cg_control<Real>& control, const resolved_rule<Real>& rule) {
+  control.judge = rule_judge<Real>{rule};
+}
+
+/// Judges the recomputed residual, and prepares a cycle if one is needed. Returns the result so far.
+template <class Real>
+RESIDUA_HOST_DEVICE solve_result<Real> assess(cg_control<Real>& control, const square_sum<Real>& residual,
+                                              const square_sum<Real>& rhs,
+                                              const square_sum<Real>& magnitude) {
+  rule_judge<Real>& judge = control.judge;
+  const residual_norms<Real> norms{residual.root(), rhs.root(), magnitude.root() + rhs.root(), 0};
+  const solve_status status = judge.verdict(norms);
+  control.clearing = judge.must_clear(status, norms);
+  control.iterating = status == keep_going;
+  control.cycling = control.iterating || control.clearing;
+  control.rhs = norms.rhs;
+  control.scale = power_of_two_below(norms.residual);
+  control.inverse_scale = 1 / control.scale;
+  control.squared_bound = judge.squared_bound(norms, control.scale);
+  control.alpha = control.beta = control.rz = 0;
+  control.done_before = judge.iterations.done;
+  judge.record(cycle_end::out_of_iterations, norms);
+  // The gated lowering may have no cycle left.
+  return make_result(control.cycling ? solve_status::iteration_limit : status, judge.iterations.done,
+                     norms.residual, norms.rhs);
+}
+
+/// After z = M r: ends the cycle, or sets beta.
+template <class Real>
+RESIDUA_HOST_DEVICE void set_beta(cg_control<Real>& control, Real rz, Real rr) {
+  if (!control.iterating) return;
+  control.rr = rr;
+  if (rr < control.squared_bound) {
+    control.end_cycle(cycle_end::goal_met);
+  } else if (!is_divisor(rz)) {
+    control.fail(rz);
+  } else if (control.judge.iterations.done == control.judge.iterations.limit) {
+    control.end_cycle(cycle_end::out_of_iterations);
+  } else {
+    control.beta = control.rz == 0 ? 0 : quotient(rz, control.rz);
+    control.rz = rz;
+  }
+}
+
+/// Given how fast the cost falls along p, and how it curves: sets alpha, which is 0 if the cycle must end.
+/// Signs are not tested, as (-A, -b) is as good a system as (A, b).
+template <class Real>
+RESIDUA_HOST_DEVICE void set_alpha(cg_control<Real>& control, Real descent, Real curvature) {
+  control.alpha = quotient(descent, curvature);
+  if (is_divisor(curvature) && is_finite(control.alpha)) {
+    ++control.judge.iterations.done;
+  } else {
+    control.alpha = 0;
+    control.fail(curvature);
+  }
+}
 
 /// x after a cycle. d still lacks the last step, and p is not to be trusted if there was none.
 template <class T>
@@ -130,8 +136,7 @@ RESIDUA_HOST_DEVICE std::uint32_t iterations_of(const cg_control<Real>& control)
 /// In the units of `solve_result::relative_residual`.
 template <class Real>
 RESIDUA_HOST_DEVICE double updated_residual(const cg_control<Real>& control) {
-  return std::sqrt(static_cast<double>(control.rr)) * control.scale /
-         (control.norms.rhs == 0 ? 1 : control.norms.rhs);
+  return std::sqrt(static_cast<double>(control.rr)) * control.scale / (control.rhs == 0 ? 1 : control.rhs);
 }
 
 }  // namespace residua::detail

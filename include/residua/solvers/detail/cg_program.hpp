@@ -29,10 +29,10 @@ RESIDUA_HOST_DEVICE square_sum<real_t<T>> square_of_magnitude(const precise_sum<
 enum class preconditioning : std::uint8_t { diagonal, by_rows, enqueued };
 
 template <class Preconditioner>
-inline constexpr preconditioning preconditioning_of =
-    diagonal_operator<Preconditioner> ? preconditioning::diagonal
-    : row_operator<Preconditioner>    ? preconditioning::by_rows
-                                      : preconditioning::enqueued;
+constexpr preconditioning preconditioning_of() {
+  if (diagonal_operator<Preconditioner>) return preconditioning::diagonal;
+  return row_operator<Preconditioner> ? preconditioning::by_rows : preconditioning::enqueued;
+}
 
 template <class T, bool Precise, preconditioning Kind>
 struct cg_program : solver_symbols<T> {
@@ -55,7 +55,7 @@ struct cg_program : solver_symbols<T> {
     using namespace program;
     constexpr program::scalar<"cycles", std::uint32_t> cycles;
     constexpr program::scalar<"steps", std::uint32_t> steps;
-    return sequence(map(x = select(from_zero, T{}, x), p = x).then(call<&control_type::begin>(control, rule)),
+    return sequence(map(x = select(from_zero, T{}, x), p = x).then(call<begin_solve<real>>(control, rule)),
                     measure(),
                     loop(cycles, UINT32_MAX, call<&control_type::cycling>(control), restart(),
                          loop(steps, UINT32_MAX, call<&control_type::iterating>(control), iteration()),
@@ -75,7 +75,7 @@ struct cg_program : solver_symbols<T> {
     constexpr program::scalar<"|b|", square_sum<real>> rhs;
     constexpr program::scalar<"|A||x|", square_sum<real>> magnitude;
     const auto judged = [&](const auto& stage) {
-      return stage.then(result = call<&control_type::assess>(control, residual, rhs, magnitude),
+      return stage.then(result = call<assess<real>>(control, residual, rhs, magnitude),
                         result_log.set(0, result),
                         history.set(iterations(), call<&solve_result<real>::relative_residual>(result)));
     };
@@ -108,7 +108,7 @@ struct cg_program : solver_symbols<T> {
     constexpr program::scalar<"r.z", real> rz;
     constexpr program::scalar<"r.r", real> rr;
     const auto turned = [&](const auto& stage) {
-      return stage.then(call<&control_type::turn>(control, rz, rr),
+      return stage.then(call<set_beta<real>>(control, rz, rr),
                         history.set(iterations(), call<updated_residual<real>>(control)));
     };
     if constexpr (Kind == preconditioning::diagonal) {
@@ -139,9 +139,10 @@ struct cg_program : solver_symbols<T> {
     const auto search = [](const auto&... first) {
       return map(first..., d += alpha() * p, p = z() + beta() * p);
     };
-    const auto rest = sequence(program::apply(w, A, p, curvature = real_dot(p, w))
-                                   .then(call<&control_type::advance>(control, curvature)),
-                               precondition(r - alpha() * w));
+    const auto rest =
+        sequence(program::apply(w, A, p, curvature = real_dot(p, w))
+                     .then(call<set_alpha<real>>(control, call<&control_type::rz>(control), curvature)),
+                 precondition(r - alpha() * w));
     if constexpr (Kind == preconditioning::by_rows) {
       return sequence(search(r -= alpha() * w), rest);
     } else {

@@ -41,7 +41,7 @@ struct penalty_along {
 /// The first step of the line search, from alpha = 0, where a = <p, N p> and b = <p, h>.
 template <class Real>
 RESIDUA_HOST_DEVICE void search_first(cg_control<Real>& control, double a, double b, const line_terms& R) {
-  control.advance_along(static_cast<Real>(b - R.slope), static_cast<Real>(a + R.curvature));
+  set_alpha(control, static_cast<Real>(b - R.slope), static_cast<Real>(a + R.curvature));
 }
 
 /// A later step, with R taken at x + alpha p. Each goes to the lowest point of a parabola above the cost.
@@ -93,7 +93,7 @@ struct pwls_program : solver_symbols<T> {
     const auto iteration =
         sequence(turn(switches), first_search(), only_if(!switches.quadratic, later_search(), later_search()),
                  only_if(switches.keeps_history, log_cost()), descend(switches));
-    return sequence(map(x = select(from_zero, T{}, x), p = x).then(call<&control_type::begin>(control, rule)),
+    return sequence(map(x = select(from_zero, T{}, x), p = x).then(call<begin_solve<real>>(control, rule)),
                     map(u = weighted(y)), program::apply(h, AH, u, at_zero = sum(call<square_of<T>>(h))),
                     when(!from_zero, recompute_h()), judge(), only_if(switches.keeps_history, log_cost()),
                     loop(cycles, UINT32_MAX, call<&control_type::cycling>(control), descend(switches),
@@ -134,8 +134,7 @@ struct pwls_program : solver_symbols<T> {
     using namespace program;
     constexpr program::scalar<"|g|", square_sum<real>> gradient;
     return map(gradient = sum(call<square_of<T>>(h - gradient_at(x))), p = 0, q = 0)
-        .then(result = call<&control_type::assess>(control, gradient, at_zero, at_zero),
-              result_log.set(0, result));
+        .then(result = call<assess<real>>(control, gradient, at_zero, at_zero), result_log.set(0, result));
   }
 
   /// Updates h for the step alpha p, and forms g, M g and beta.
@@ -148,11 +147,11 @@ struct pwls_program : solver_symbols<T> {
                  g = (h - gradient_at(x + alpha() * p)) * call<&control_type::inverse_scale>(control),
                  more...);
     };
-    const auto plain = update(gg = sum(squared(g))).then(call<&control_type::turn>(control, gg, gg));
+    const auto plain = update(gg = sum(squared(g))).then(call<set_beta<real>>(control, gg, gg));
     if constexpr (MayPrecondition) {
       return only_if(switches.preconditioned, update(),
                      program::apply(q, M, g, gz = real_dot(g, q), gg = sum(squared(g)))
-                         .then(call<&control_type::turn>(control, gz, gg)))
+                         .then(call<set_beta<real>>(control, gz, gg)))
           .otherwise(plain);
     } else {
       return plain;
