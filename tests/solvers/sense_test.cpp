@@ -1,0 +1,217 @@
+// SENSE reconstruction by PWLS, against exact sums and against the references of the data sets.
+#include <catch2/catch_template_test_macros.hpp>
+#include <catch2/generators/catch_generators.hpp>
+#include <catch2/matchers/catch_matchers_floating_point.hpp>
+#include <fstream>
+#include <memory>
+#include <nlohmann/json.hpp>
+#include <string>
+#include <vector>
+
+#include "mri/cases.hpp"
+#include "solvers/pwls_oracle.hpp"
+#include "support/backends.hpp"
+#include "support/data.hpp"
+#include "support/graph_inspection.hpp"
+#include "support/sense_reconstruction.hpp"
+
+namespace {
+
+using Catch::Matchers::WithinAbs;
+using Catch::Matchers::WithinRel;
+using mri_oracle::distance;
+using residua::backend;
+using residua::dual_vector;
+using residua::lowering;
+using exact_image = mri_oracle::vector;
+
+template <class Real>
+std::vector<residua::complex<Real>> narrowed(const exact_image& values, double scale = 1) {
+  std::vector<residua::complex<Real>> narrow;
+  for (const auto value : values)
+    narrow.emplace_back(static_cast<Real>(scale * value.real()), static_cast<Real>(scale * value.imag()));
+  return narrow;
+}
+
+template <class Real>
+exact_image widened(const dual_vector<residua::complex<Real>>& image, double scale = 1) {
+  exact_image wide;
+  for (const auto value : image.to_vector()) wide.emplace_back(value.real() / scale, value.imag() / scale);
+  return wide;
+}
+
+template <class Real>
+bench::mri_case<Real> case_of(const mri_oracle::pwls_problem& problem, bool cartesian = false,
+                              double scale = 1) {
+  const mri_oracle::acquisition& scan = problem.scan;
+  return {residua::image_shape(scan.image[0], scan.image[1], scan.image[2]),
+          cartesian ? std::vector<Real>{} : std::vector<Real>(scan.trajectory.begin(), scan.trajectory.end()),
+          {scan.weights.begin(), scan.weights.end()},
+          narrowed<Real>(scan.maps),
+          narrowed<Real>(problem.kspace, scale)};
+}
+
+mri_oracle::pwls_problem problem_on(const mri_oracle::acquisition& scan, std::optional<double> delta) {
+  return {scan, scan.forward(mri_oracle::random_vector(scan.pixels(), 3)), 0.2, delta};
+}
+
+template <class Real>
+auto plan(backend side, const bench::mri_case<Real>& scan, const support::sense_choices& choices,
+          lowering form = lowering::automatic) {
+  using reconstruction = support::sense_reconstruction<Real>;
+  const support::acquisition<Real> given{scan.shape, scan.trajectory, scan.weights, scan.maps};
+  if (side == backend::gpu) return reconstruction::on({.lowering = form, .capacity = 32}, given, choices);
+#ifndef RESIDUA_WITH_FFTW
+  SKIP("needs FFTW");
+#endif
+  return reconstruction::on(residua::on_host{}, given, choices);
+}
+
+template <class Real>
+exact_image from_zero(support::sense_reconstruction<Real>& solver, const bench::mri_case<Real>& scan,
+                      const residua::stop_rule<Real>& stop, double scale = 1) {
+  dual_vector<residua::complex<Real>> image(scan.shape.pixels());
+  solver.start(dual_vector(scan.kspace), image, stop, residua::start::from_zero);
+  return widened(image, scale);
+}
+
+template <class Real>
+residua::stop_rule<Real> budget(std::uint32_t iterations) {
+  return {.relative = 0, .max_iterations = iterations};
+}
+
+exact_image read_image(const std::filesystem::path& stem) {
+  return residua::io::read_cfl<std::complex<double>>(stem).values;
+}
+
+}  // namespace
+
+TEMPLATE_TEST_CASE("iterates, costs and gradients are those of the exact sums", "", on_cpu, on_gpu) {
+  const backend side = TestType::backend();
+  const auto delta = GENERATE(std::optional<double>{}, std::optional(0.3));
+  const int kind = GENERATE(0, 1, 2);
+  CAPTURE(delta.has_value(), kind);
+  const auto problem = problem_on(
+      kind == 2 ? mri_oracle::cartesian({6, 5, 1}, 2)
+                : mri_oracle::scattered(
+                      kind == 0 ? mri_oracle::extents{7, 6, 1} : mri_oracle::extents{3, 4, 3}, 40, 2),
+      delta);
+  const std::vector<exact_image> iterates = problem.iterates(5);
+  const double gradient =
+      mri_oracle::norm(problem.descent(iterates[5])) / mri_oracle::norm(problem.descent(iterates[0]));
+
+  const auto check = [&]<class Real>(Real tolerance, double accuracy, lowering form) {
+    const auto scan = case_of<Real>(problem, kind == 2);
+    const auto solver =
+        plan(side, scan, {.beta = problem.beta, .delta = delta, .history = 9, .accuracy = accuracy}, form);
+    CHECK(distance(from_zero(*solver, scan, budget<Real>(5)), iterates[5]) < tolerance);
+    CHECK(solver->result().status == residua::solve_status::iteration_limit);
+    CHECK_THAT(solver->result().relative_residual, WithinAbs(gradient, tolerance));
+    const std::vector<double> costs = solver->costs();
+    REQUIRE(costs.size() == 6);
+    for (std::size_t k = 0; k < costs.size(); ++k)
+      CHECK_THAT(costs[k], WithinRel(problem.cost(iterates[k]), double{tolerance}));
+  };
+  check(1e-4F, 1e-5, lowering::automatic);
+  check(1e-4F, 1e-5, lowering::gated);
+  check(1e-9, 1e-11, lowering::automatic);
+}
+
+TEMPLATE_TEST_CASE("the scale of the data does not matter", "", on_cpu, on_gpu) {
+  const backend side = TestType::backend();
+  const double scale = GENERATE(1e-12, 1e12);
+  const auto problem = problem_on(mri_oracle::scattered({7, 6, 1}, 40, 2), 0.3);
+  const auto scan = case_of<float>(problem, false, scale);
+  const auto solver = plan(side, scan, {.beta = problem.beta, .delta = 0.3 * scale, .history = 200});
+  const exact_image image = from_zero(*solver, scan, {}, scale);
+  CHECK(solver->result().converged());
+  CHECK(mri_oracle::norm(problem.descent(image)) <
+        2e-5 * mri_oracle::norm(problem.descent(exact_image(image.size()))));
+  CHECK_THAT(solver->costs().back(), WithinRel(problem.cost(image) * scale * scale, 1e-4));
+}
+
+TEMPLATE_TEST_CASE("a plan serves many frames, and the preconditioner shortens each", "", on_cpu, on_gpu) {
+  const backend side = TestType::backend();
+  auto scan = bench::radial_mri_case<float>(residua::image_shape(32, 32), 24, 64, 3);
+  const auto plain = plan(side, scan, {.beta = 0.01});
+  const auto preconditioned = plan(side, scan, {.beta = 0.01, .circulant = true});
+  for (int frame = 0; frame < 2; ++frame) {
+    const exact_image image = from_zero(*plain, scan, {.relative = 1e-5F});
+    CHECK(distance(from_zero(*preconditioned, scan, {.relative = 1e-5F}), image) < 2e-3);
+    CHECK((plain->result().converged() && preconditioned->result().converged()));
+    CHECK(preconditioned->result().iterations < plain->result().iterations * 2 / 3);
+    std::ranges::reverse(scan.kspace);
+    preconditioned->grid();
+  }
+}
+
+TEMPLATE_TEST_CASE("iterate 20 of each data set is the reference", "[slow]", on_cpu, on_gpu) {
+  const backend side = TestType::backend();
+  const auto folder =
+      require_data(std::string("mri/") + GENERATE("tiny2d", "tiny3d", "spiral_acr", "brain_cartesian"));
+  const auto scan = bench::read_mri_case<float>(folder);
+  const auto expected = nlohmann::json::parse(std::ifstream(folder / "expected.json"));
+  REQUIRE(!expected["runs"].empty());
+  for (const auto& [potential, run] : expected["runs"].items()) {
+    CAPTURE(folder, potential);
+    const auto delta =
+        run["delta"].is_null() ? std::nullopt : std::optional(run["delta"].template get<double>());
+    const auto solver = plan(side, scan, {.beta = run["beta"], .delta = delta, .history = 21});
+    const double error =
+        distance(from_zero(*solver, scan, budget<float>(20)), read_image(folder / ("ref_" + potential)));
+    CHECK(error <= 5e-4);
+    CHECK_THAT(solver->costs().at(20), WithinRel(run["cost"][20].template get<double>(), 1e-4));
+  }
+}
+
+TEMPLATE_TEST_CASE("the phantom's early iterate and minimiser are the references", "[slow]", on_cpu, on_gpu) {
+  const backend side = TestType::backend();
+  const auto folder = require_data("mri/phantom256");
+  const auto scan = bench::read_mri_case<float>(folder);
+  const auto solver = plan(side, scan, {.beta = 0.01});
+  CHECK(distance(from_zero(*solver, scan, budget<float>(5)), read_image(folder / "early_quad")) <= 5e-4);
+  const exact_image image = from_zero(*solver, scan, budget<float>(300));
+  CHECK(distance(image, read_image(folder / "minimiser_quad")) <= 5e-4);
+  CHECK_THAT(distance(image, read_image(folder / "truth")), WithinAbs(0.196304, 1e-4));
+}
+
+TEST_CASE("the phantom's error is the CPU's wherever the inputs start, with no transfer in a solve",
+          "[slow]") {
+  REQUIRE_GPU();
+  const auto folder = require_data("mri/phantom256");
+  const auto scan = bench::read_mri_case<float>(folder);
+  const exact_image truth = read_image(folder / "truth");
+  const double on_host =
+      distance(from_zero(*plan(backend::cpu, scan, {.beta = 0.01}), scan, budget<float>(300)), truth);
+  const auto solver = plan(backend::gpu, scan, {.beta = 0.01});
+  const cuda::stream_ref stream{cudaStream_t{}};
+
+  for (const auto place : {residua::coherence::host, residua::coherence::device, residua::coherence::both}) {
+    CAPTURE(to_string(place));
+    dual_vector kspace(scan.kspace, {.checked = true});  // A stale side is filled with NaN.
+    dual_vector<residua::complex<float>> image(truth.size(), {}, {.checked = true});
+    for (auto* vector : {&kspace, &image}) {
+      vector->prefetch(stream);
+      if (place == residua::coherence::host) vector->modify(residua::host).release();
+      if (place == residua::coherence::device) vector->modify(stream).release();
+      REQUIRE(vector->state() == place);
+    }
+    solver->start(kspace, image, budget<float>(300), residua::start::from_x);
+    CHECK(solver->result().iterations == 300);
+    for (const auto* vector : {&kspace, &image}) {
+      CHECK(vector->transfers().uploads == (place == residua::coherence::host ? 2 : 1));
+      CHECK(vector->transfers().downloads == 0);
+    }
+    CHECK_THAT(distance(widened(image), truth), WithinAbs(on_host, 1e-4));
+  }
+}
+
+TEST_CASE("a reconstruction's graph holds only kernels and loops") {
+  REQUIRE_GPU();
+  const auto scan = bench::radial_mri_case<float>(residua::image_shape(GENERATE(32, 45), 32), 24, 64, 3);
+  const auto solver = plan(backend::gpu, scan, {.beta = 0.01, .delta = 1, .circulant = true, .history = 5});
+  CHECK(solver->chosen_lowering() == lowering::graph_loop);
+  const node_counts counts = count_nodes(solver->graphs());
+  CHECK(counts.others == 0);
+  CHECK(counts.loops == 3);
+}

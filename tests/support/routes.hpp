@@ -1,0 +1,49 @@
+// Every way that a program can run, for a test case to be repeated on.
+#pragma once
+
+#include <catch2/catch_test_macros.hpp>
+#include <catch2/generators/catch_generators.hpp>
+#include <cstdint>
+#include <cuda/stream_ref>
+
+#include <residua/core/coherence.hpp>
+#include <residua/program/target.hpp>
+
+#include "support/gpu.hpp"
+
+struct route {
+  residua::lowering form;
+  std::uint32_t blocks = 0;
+  std::uint32_t capacity = 256;
+  cudaStream_t stream = nullptr;
+
+  [[nodiscard]] bool on_gpu() const { return form != residua::lowering::host; }
+  [[nodiscard]] residua::on_device device() const { return {stream, form, capacity, blocks}; }
+
+  /// Returns `use(side, target)`.
+  template <class Use>
+  decltype(auto) with(const Use& use) const {
+    return on_gpu() ? use(cuda::stream_ref{stream}, device()) : use(residua::host, residua::on_host{});
+  }
+};
+
+/// Makes the test case run once for each lowering of the device. Skips where there is no GPU.
+inline route next_gpu_route() {
+  using residua::lowering;
+  REQUIRE_GPU();
+  return GENERATE(route{lowering::graph_loop}, route{lowering::gated}, route{lowering::persistent, 1},
+                  route{lowering::persistent, 3});
+}
+
+#define ROUTES_DEFINE(function, name, tags)                                \
+  static void function(route where);                                       \
+  TEST_CASE(name " (host)", tags) { function({residua::lowering::host}); } \
+  TEST_CASE(name " (device)", tags) {                                      \
+    const route where = next_gpu_route();                                  \
+    INFO(to_string(where.form) << ", blocks " << where.blocks);            \
+    function(where);                                                       \
+  }                                                                        \
+  static void function(route where)
+
+/// Two test cases with one body, which is given a `route where`.
+#define ON_EVERY_LOWERING(name, tags) ROUTES_DEFINE(INTERNAL_CATCH_UNIQUE_NAME(on_route_), name, tags)
