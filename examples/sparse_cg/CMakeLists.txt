@@ -1,0 +1,1 @@
+residua_add_example(sparse_cg SOURCES main.cu LIBRARIES residua_sparse_solvers)
