@@ -5,11 +5,15 @@
 
 #include "support/gpu.hpp"
 
+namespace {
+
 using test_side = cuda::stream_ref;
-static test_side start_side() {
+test_side start_side() {
   REQUIRE_GPU();
   return cudaStreamPerThread;
 }
+
+}  // namespace
 
 #include "mri/accuracy_cases.hpp"
 #include "mri/contract_cases.hpp"

@@ -5,8 +5,12 @@
 
 #include <residua/mri.hpp>
 
+namespace {
+
 using test_side = residua::host_t;
-static test_side start_side() { return residua::host; }
+test_side start_side() { return residua::host; }
+
+}  // namespace
 
 #include "mri/accuracy_cases.hpp"
 #include "mri/contract_cases.hpp"

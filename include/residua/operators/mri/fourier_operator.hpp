@@ -50,7 +50,7 @@ class fourier_operator {
   void apply_adjoint(cuda::std::span<const value_type> y, cuda::std::span<value_type> x, Side side,
                      gate entry = {}) const {
     detail::require_input_and_output("fourier_operator::apply_adjoint", y, rows(), x, columns());
-    plan_->adjoint(plan_->coils(), y.data(), x.data(), side, entry);
+    plan_->adjoint(y.data(), x.data(), side, entry);
   }
 
  protected:

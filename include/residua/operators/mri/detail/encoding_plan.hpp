@@ -1,6 +1,7 @@
 // Maps, FFT and sampler in a row: what every Fourier operator and its copies share.
 #pragma once
 
+#include <algorithm>
 #include <cstddef>
 #include <memory>
 #include <string>
@@ -55,16 +56,27 @@ class encoding_plan {
     }
   }
 
-  /// Takes the coils as an argument, so that it can also transform one set of samples without maps.
-  void adjoint(coil_range<Real> range, const complex<Real>* y, complex<Real>* x, Side side,
-               gate entry) const {
-    require_trajectory();
-    for (std::size_t first = 0; first < range.count; first += grids_.capacity()) {
-      const coil_range<Real> chunk = range.chunk(first, grids_.capacity());
-      sampler_->spread(y + first * sampler_->samples(), chunk.count, grids_.data(), side, entry);
-      grids_.transform(chunk.count, fft_sign::inverse, side);
+  void adjoint(const complex<Real>* y, complex<Real>* x, Side side, gate entry) const {
+    for (std::size_t first = 0; first < coils().count; first += grids_.capacity()) {
+      const coil_range<Real> chunk = coils().chunk(first, grids_.capacity());
+      fill_grids(y + first * sampler_->samples(), chunk.count, side, entry);
       for_each_index(side, image().size(),
                      combine_coils<Real>{embedding_, chunk, grids_.data(), x, first > 0}, entry);
+    }
+  }
+
+  /// The adjoint without maps, of `count` sets of samples, each into an image of its own.
+  void adjoint_of_each(std::size_t count, const complex<Real>* y, complex<Real>* images, Side side) const {
+    for (std::size_t i = 0; i < count; ++i) {
+      const std::size_t grid = i % grids_.capacity();
+      if (grid == 0)
+        fill_grids(y + i * sampler_->samples(), std::min(grids_.capacity(), count - i), side, {});
+      for_each_index(side, image().size(),
+                     combine_coils<Real>{embedding_,
+                                         {},
+                                         grids_.data() + grid * embedding_.grid.size(),
+                                         images + i * image().size(),
+                                         false});
     }
   }
 
@@ -76,6 +88,12 @@ class encoding_plan {
   }
 
  private:
+  void fill_grids(const complex<Real>* y, std::size_t count, Side side, gate entry) const {
+    require_trajectory();
+    sampler_->spread(y, count, grids_.data(), side, entry);
+    grids_.transform(count, fft_sign::inverse, side);
+  }
+
   std::shared_ptr<const sampler_type> sampler_;
   image_embedding<Real> embedding_;
   buffer<complex<Real>> maps_;

@@ -130,7 +130,8 @@ class fft_batch<Real, host_t> {
 
   void transform(std::size_t count, fft_sign sign, host_t /*side*/) const {
 #ifdef _OPENMP
-#pragma omp parallel for schedule(static) if (count > 1)
+    constexpr std::size_t worth_threads = 32768;
+#pragma omp parallel for schedule(static) if (count > 1 && count * cells_ >= worth_threads)
 #endif
     for (std::size_t i = 0; i < count; ++i) {
       complex<Real>* const grid = data() + i * cells_;

@@ -43,7 +43,7 @@ class gridding_sampler final : public kspace_sampler<Real, Side> {
     allocate(weights_, samples * static_cast<std::size_t>(layout_.weights_per_sample));
     allocate(bin_starts_, layout_.bins.size() + 1);
     allocate(loads_, layout_.tiles.size());
-    allocate(extra_shares_, samples / samples_per_slot);
+    allocate(extra_shares_, samples / samples_per_slot());
     allocate(slots_used_, 1);
     allocate(sorted_values_, samples * coils_together);
     allocate(slots_, extra_shares_.size() * coils_together * tile_cells);
@@ -94,8 +94,12 @@ class gridding_sampler final : public kspace_sampler<Real, Side> {
  private:
   /// As many as fill 16 registers.
   static constexpr std::size_t coils_together = 64 / sizeof(complex<Real>);
-  /// A share is this many times the tiles that look at a sample, so no trajectory needs more slots.
-  static constexpr std::size_t samples_per_slot = 12;
+
+  /// A share is this many times the tiles that look at a sample, so no trajectory needs more slots. Few
+  /// samples leave a GPU waiting for the longest share, and can afford the memory of short ones.
+  [[nodiscard]] std::size_t samples_per_slot() const {
+    return std::clamp<std::size_t>(samples_ / 4096, 4, 12);
+  }
 
   static int bits_of(std::size_t value) { return static_cast<int>(std::bit_width(value)); }
 
@@ -121,7 +125,7 @@ class gridding_sampler final : public kspace_sampler<Real, Side> {
   [[nodiscard]] sample_table<Real> table() const {
     return {.layout = layout_,
             .samples = samples_,
-            .share_length = samples_per_slot * layout_.tiles_per_sample(),
+            .share_length = samples_per_slot() * layout_.tiles_per_sample(),
             .index_bits = index_bits_,
             .keys = keys_.data(),
             .first_cells = first_cells_.data(),

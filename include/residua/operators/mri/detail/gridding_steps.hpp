@@ -143,26 +143,25 @@ struct gather_tiles : spreading<Real, Coils> {
     const auto lane = static_cast<int>(index % tile_cells);
     const grid_cell cell = layout.cell_in(tile, lane);
     const tile_load load = this->table.loads[tile];
-    const auto sum = load.candidates == 0 ? coil_values<Real, Coils>{} : this->gather(tile, 0, cell);
-    const std::size_t extras = this->table.extra_shares_of(load.candidates);
+    auto sum = load.candidates == 0 ? coil_values<Real, Coils>{} : this->gather(tile, 0, cell);
+    if (const std::size_t extras = this->table.extra_shares_of(load.candidates); extras > 0)
+      add_slots(load.first_slot, extras, lane, sum);
     complex<Real>* const target =
         this->grids + gridding_layout::index_in(layout.grid, cell.at[0], cell.at[1], cell.at[2]);
-    RESIDUA_UNROLL
-    for (std::size_t coil = 0; coil < Coils; ++coil) {
-      if (coil >= this->coils) break;
-      target[coil * layout.grid.size()] =
-          extras == 0 ? sum.of[coil] : with_slots(sum.of[coil], load.first_slot, extras, coil, lane);
-    }
+    for (std::size_t coil = 0; coil < Coils; ++coil)
+      if (coil < this->coils) target[coil * layout.grid.size()] = sum.of[coil];
   }
 
   // In double, as thousands of nearly equal terms would all round the same way.
-  [[nodiscard]] RESIDUA_HOST_DEVICE complex<Real> with_slots(complex<Real> own, std::size_t first_slot,
-                                                             std::size_t count, std::size_t coil,
-                                                             int lane) const {
-    auto total = convert<complex<double>>(own);
-    for (std::size_t i = 0; i < count; ++i)
-      total += convert<complex<double>>(this->slot_value(first_slot + i, coil, lane));
-    return convert<complex<Real>>(total);
+  RESIDUA_HOST_DEVICE void add_slots(std::size_t first_slot, std::size_t count, int lane,
+                                     coil_values<Real, Coils>& sum) const {
+    complex<double> total[Coils];
+    for (std::size_t coil = 0; coil < Coils; ++coil) total[coil] = convert<complex<double>>(sum.of[coil]);
+    for (std::size_t slot = first_slot; slot < first_slot + count; ++slot) {
+      for (std::size_t coil = 0; coil < Coils; ++coil)
+        total[coil] += convert<complex<double>>(this->slot_value(slot, coil, lane));
+    }
+    for (std::size_t coil = 0; coil < Coils; ++coil) sum.of[coil] = convert<complex<Real>>(total[coil]);
   }
 };
 

@@ -90,8 +90,8 @@ class normal_plan {
         product_(image(), cartesian() ? image_edges::periodic : image_edges::zero_padded, encoding_->coils(),
                  budget, allow_fused, side),
         weights_(sampler().samples(), backend_of(side)),
-        shifted_(sampler().samples(), backend_of(side)),
-        orthants_(cartesian() ? 0 : image().size() << (image().rank() - 1), backend_of(side)) {}
+        shifted_(orthant_count() * sampler().samples(), backend_of(side)),
+        orthants_(cartesian() ? 0 : orthant_count() * image().size(), backend_of(side)) {}
 
   [[nodiscard]] const box& image() const noexcept { return encoding_->image(); }
   [[nodiscard]] const kspace_sampler<Real, Side>& sampler() const noexcept { return *encoding_->sampler(); }
@@ -121,8 +121,8 @@ class normal_plan {
       for_each_index(side, shifted_.size(), shift_weights<Real>{w, nullptr, {}, 1, shifted_.data()});
       sampler().spread(shifted_.data(), 1, grid, side, {});
     } else {
-      for (std::size_t orthant = 0; orthant < orthants_.size() / image().size(); ++orthant)
-        compute_orthant(orthant, w, side);
+      for (std::size_t orthant = 0; orthant < orthant_count(); ++orthant) shift_to_orthant(orthant, w, side);
+      encoding_->adjoint_of_each(orthant_count(), shifted_.data(), orthants_.data(), side);
       for_each_index(
           side, cells,
           assemble_half_kernel<Real>{image(), product_.grid(), half_axis(), orthants_.data(), grid});
@@ -135,6 +135,10 @@ class normal_plan {
   }
 
  private:
+  [[nodiscard]] std::size_t orthant_count() const {
+    return cartesian() ? 1 : std::size_t{1} << (image().rank() - 1);
+  }
+
   [[nodiscard]] int half_axis() const {
     int axis = box_axes - 1;
     while (!image().spans(axis)) --axis;
@@ -142,9 +146,10 @@ class normal_plan {
   }
 
   /// Bit i of `orthant` says whether offsets are negative along the i-th axis that is longer than 1.
-  void compute_orthant(std::size_t orthant, const Real* weights, Side side) const {
+  void shift_to_orthant(std::size_t orthant, const Real* weights, Side side) const {
     const double scale = 1 / std::sqrt(static_cast<double>(image().size()));
-    shift_weights<Real> shift{weights, sampler().trajectory(), {}, scale, shifted_.data()};
+    shift_weights<Real> shift{
+        weights, sampler().trajectory(), {}, scale, shifted_.data() + orthant * sampler().samples()};
     std::size_t signs = orthant;
     for (int axis = 0; axis < box_axes; ++axis) {
       if (!image().spans(axis)) continue;
@@ -153,8 +158,7 @@ class normal_plan {
           static_cast<double>(signs % 2);
       signs /= 2;
     }
-    for_each_index(side, shifted_.size(), shift);
-    encoding_->adjoint({}, shifted_.data(), orthants_.data() + orthant * image().size(), side, {});
+    for_each_index(side, sampler().samples(), shift);
   }
 
   std::shared_ptr<const encoding_plan<Real, Side>> encoding_;
