@@ -56,12 +56,12 @@ class sense_pipeline : public sense_reconstruction<Real> {
         M_(choices.circulant ? std::optional(circulant(N_, {.roughness = choices.beta}, side))
                              : std::nullopt),
         solver_(residua::pwls(A_, penalty(scan.shape, choices.beta, either_potential(choices.delta)))
-                    .with_weights({weights_, side})
                     .with_normal(N_)
                     .with_preconditioner(M_)
                     .with_history(choices.history),
                 target) {
     trajectory_.prefetch(side);
+    weights_.prefetch(side);
   }
 
   void grid() override {

@@ -19,3 +19,4 @@ test_side start_side() {
 #include "mri/contract_cases.hpp"
 #include "mri/device_cases.cuh"
 #include "mri/preconditioner_cases.hpp"
+#include "mri/program_cases.cuh"

@@ -73,6 +73,17 @@ ON_EVERY_LOWERING("loops nest, follow each other and branch", "") {
   CHECK(memory.to_vector() == values{4320, 4320});
 }
 
+ON_EVERY_LOWERING("a loop that holds only a branch may end after any pass", "") {
+  dual_vector<double> memory{-1.5, 0.75};
+  auto run = compile_for(
+      where, loop(count, SIZE_MAX, count < limit, when(count != 1, map(x = select(x < 0, 0, x) + 1))),
+      x = memory);
+  CHECK(run.launch(limit = 1).get(count) == 1);
+  CHECK(memory.to_vector() == values{1, 1.75});
+  CHECK(run.launch(limit = 6).get(count) == 6);
+  CHECK(memory.to_vector() == values{6, 6.75});
+}
+
 TEST_CASE("an enqueued operator that takes a gate does no work once it closes", "[C12]") {
   REQUIRE_GPU();
   const route where{GENERATE(lowering::graph_loop, lowering::gated)};

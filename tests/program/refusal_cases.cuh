@@ -1,6 +1,7 @@
 // What is refused, and that each refusal names its operand.
 #pragma once
 
+#include <array>
 #include <optional>
 #include <utility>
 
@@ -24,6 +25,7 @@ TEST_CASE("a wrong type, a missing operator or a foreign symbol does not compile
   STATIC_CHECK(!accepted<matrix, bound<x, const values&>>);
   STATIC_CHECK(!accepted<matrix, bound<x, const dual_vector<double>&>>);
   STATIC_CHECK(!accepted<matrix, bound<x, values>>);
+  STATIC_CHECK(!accepted<matrix, bound<x, std::array<double, 3>>>);
   STATIC_CHECK(!accepted<matrix, bound<b, values&>>);
   STATIC_CHECK(!accepted<matrix, bound<v, values&>>);
 }
@@ -39,6 +41,7 @@ TEST_CASE("a program that cannot work is refused", "[C15]") {
   CHECK_REFUSED(check(map(x = v), x = four), "\"v\" is read before it is written");
   CHECK_REFUSED(check(map(total = sum(x), x = total), x = four), "\"total\" is read while");
   CHECK_REFUSED(check(map(x = b), x = four, b = three), "and 3 (as \"b\" was bound)");
+  CHECK_REFUSED(check(map(total = sum(x), total = dot(x, x)), x = four), "\"total\" is summed twice");
   CHECK_REFUSED(check(map(x = b)), "nothing gives \"b\" a length");
   CHECK_REFUSED(check(map(x = input<"x", float>{})), "two different symbols are named \"x\"");
   CHECK_REFUSED(check(apply(x, A, b), A = gated_shift{{4}}), "\"A\" is an enqueued operator");

@@ -142,7 +142,7 @@ TEST_CASE("a csr_matrix is checked with its current values") {
   residua::csr_matrix<double> A(2, 2, {0, 2, 4}, {0, 1, 0, 1}, {2.0, 1.0, 1.0, 2.0});
   CHECK_FALSE(find_asymmetry(A));
   {
-    const auto values = A.values().modify(residua::host);
+    const auto values = A.modify_values(residua::host);
     values[2] = 5;
   }
   CHECK(names(find_asymmetry(A), {0, 1, 1, 5}));

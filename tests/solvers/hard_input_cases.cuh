@@ -87,6 +87,16 @@ ON_EVERY_LOWERING("NaN and Inf end a solve at once", "[B7]") {
   }
 }
 
+ON_EVERY_LOWERING("a NaN that no iteration would meet is no success", "[B7]") {
+  const auto matrix = entries<float>{{{{0, 2}}, {{1, NAN}}}}.csr();
+  dual_vector<float> x(2);
+  const auto from_zero =
+      solver_for(where, matrix).solve(dual_vector<float>{0, 0}, x, {}, {.start = residua::start::from_zero});
+  CHECK(from_zero.status == solve_status::non_finite);
+  CHECK(solve<float>(where, {{{{0, 2}}, {}}}, {2, 0}, {}, {0, NAN}, plain).status ==
+        solve_status::non_finite);
+}
+
 ON_EVERY_LOWERING("no curvature is a breakdown", "[B8]") {
   const auto found = solve<float>(where, {{{{0, 1}}, {{1, -1}}}}, {1, 1}, {}, {}, plain);
   CHECK(found.status == solve_status::breakdown);

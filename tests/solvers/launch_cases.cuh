@@ -34,15 +34,15 @@ ON_EVERY_LOWERING("new values are used, and Jacobi keeps its own until a refresh
     residua::jacobi M(A, side);
     auto solver = residua::compile(residua::cg(A, M), target);
     CHECK(solve_with(solver, b4()).x == b4());
-    matrix->values().modify(residua::host)[0] = 2;
+    matrix->modify_values(residua::host)[0] = 2;
     const auto stale = solve_with(solver, b4());
     CHECK(stale.iterations == 2);
     CHECK(worst_error(stale.x, {1, 4, 6, 13}) < 1e-6);
     M.refresh(side);
     CHECK(solve_with(solver, b4()).iterations == 1);
-    matrix->values().resize(20);
+    *matrix = T4().csr();
     CHECK_THROWS_WITH(solve_with(solver, b4()),
-                      ContainsSubstring("\"A\"") && ContainsSubstring("values was resized"));
+                      ContainsSubstring("\"A\"") && ContainsSubstring("was resized, assigned to"));
     matrix.reset();
     CHECK_THROWS_WITH(solve_with(solver, b4()), ContainsSubstring("destroyed"));
   });

@@ -1,6 +1,7 @@
 // PWLS on a real row operator, so that every lowering runs it. sense_test.cpp has the MRI problems.
 #pragma once
 
+#include <array>
 #include <cmath>
 
 #include <residua/pwls.cuh>
@@ -35,7 +36,13 @@ struct waves {
 struct ridge_problem {
   waves A{60, 25};
   std::vector<double> y = random_values<double>(60, 1);
-  std::vector<double> w{1, 0, 2.5};
+  std::vector<double> w = weights_ending_in(2.5);
+
+  static std::vector<double> weights_ending_in(double last) {
+    std::vector<double> weights(60);
+    for (std::size_t i = 0; i < weights.size(); ++i) weights[i] = std::array{1.0, 0.0, last}[i % 3];
+    return weights;
+  }
 
   /// The cost, and the norm of its gradient.
   [[nodiscard]] std::pair<double, double> measure(const std::vector<double>& x, double beta) const {
@@ -43,7 +50,7 @@ struct ridge_problem {
     std::vector<double> weighted(y.size());
     for (std::size_t i = 0; i < y.size(); ++i) {
       const double misfit = y[i] - A.row(i, x.data());
-      weighted[i] = w[i % 3] * misfit;
+      weighted[i] = w[i] * misfit;
       cost += weighted[i] * misfit / 2;
     }
     double squares = 0;
@@ -58,7 +65,7 @@ struct ridge_problem {
 ON_EVERY_LOWERING("PWLS minimises a Tikhonov cost", "") {
   const ridge_problem problem;
   const dual_vector<double> y(problem.y);
-  const dual_vector<double> w(problem.w);
+  dual_vector<double> w(problem.w);
   auto solver = where.with([&](auto side, const auto& target) {
     return residua::compile(
         residua::pwls(problem.A, residua::tikhonov_penalty(0.5)).with_weights({w, side}).with_history(200),
@@ -88,6 +95,8 @@ ON_EVERY_LOWERING("PWLS minimises a Tikhonov cost", "") {
   CHECK(x.to_vector() == std::vector<double>(25));
   const auto poisoned = solver.solve(dual_vector<double>(60, NAN), x);
   CHECK((poisoned.status == solve_status::non_finite && poisoned.iterations == 0));
+  w.modify(residua::host)[3] = -1;
+  CHECK(solver.solve(y, x).status == solve_status::non_finite);
 }
 
 ON_EVERY_LOWERING("weights and penalties that do not suit are refused", "") {
@@ -97,8 +106,12 @@ ON_EVERY_LOWERING("weights and penalties that do not suit are refused", "") {
     const auto method = residua::pwls(waves{60, 25}, residua::tikhonov_penalty(1));
     CHECK_THROWS_WITH(residua::sample_weights(negative, side), ContainsSubstring("weight 2 is negative"));
     CHECK_THROWS_WITH(residua::compile(method.with_weights({seven, side}), target),
-                      ContainsSubstring("7 weights do not divide the 60"));
+                      ContainsSubstring("7 weights, but \"A\" has 60"));
   });
+  STATIC_CHECK(
+      !std::is_constructible_v<residua::sample_weights<double>, std::vector<double>, residua::host_t>);
+  STATIC_CHECK(
+      std::is_constructible_v<residua::sample_weights<double>, std::vector<double>&, residua::host_t>);
   using rough = residua::pwls_method<waves, residua::roughness_penalty<>>;
   CHECK_THROWS_WITH(rough::require_suitable({residua::image_shape(4, 6), 1}, 25),
                     ContainsSubstring("4 x 6 x 1"));
@@ -114,8 +127,9 @@ TEST_CASE("the divergence finder passes a sound solve, and names a wrong weight'
     std::vector<double> x(25);
     return residua::compile(method.with_weights({problem.w, residua::host}), target).solve(problem.y, x);
   };
-  CHECK(run({1, 0, 2.5}).converged());
-  CHECK_THROWS_WITH(run({1, 0, 2.6}), ContainsSubstring("pass 2, \"u\": \"u\" differs"));
+  CHECK(run(dual_vector(problem.w)).converged());
+  CHECK_THROWS_WITH(run(dual_vector(ridge_problem::weights_ending_in(2.6))),
+                    ContainsSubstring("pass 2, \"u\": \"u\" differs"));
 }
 
 }  // namespace sparse

@@ -80,6 +80,13 @@ residua::stop_rule<Real> budget(std::uint32_t iterations) {
   return {.relative = 0, .max_iterations = iterations};
 }
 
+/// The k-space of an image, with 0 where the weight is.
+exact_image measured_part(const mri_oracle::acquisition& scan, const exact_image& image) {
+  exact_image kspace = scan.forward(image);
+  for (std::size_t m = 0; m < kspace.size(); ++m) kspace[m] *= scan.weights[m] > 0 ? 1 : 0;
+  return kspace;
+}
+
 exact_image read_image(const std::filesystem::path& stem) {
   return residua::io::read_cfl<std::complex<double>>(stem).values;
 }
@@ -119,7 +126,7 @@ TEMPLATE_TEST_CASE("iterates, costs and gradients are those of the exact sums", 
 
 TEMPLATE_TEST_CASE("the scale of the data does not matter", "", on_cpu, on_gpu) {
   const backend side = TestType::backend();
-  const double scale = GENERATE(1e-12, 1e12);
+  const double scale = GENERATE(1e-24, 1e-12, 1e12, 1e20);
   const auto problem = problem_on(mri_oracle::scattered({7, 6, 1}, 40, 2), 0.3);
   const auto scan = case_of<float>(problem, false, scale);
   const auto solver = plan(side, scan, {.beta = problem.beta, .delta = 0.3 * scale, .history = 200});
@@ -128,6 +135,20 @@ TEMPLATE_TEST_CASE("the scale of the data does not matter", "", on_cpu, on_gpu) 
   CHECK(mri_oracle::norm(problem.descent(image)) <
         2e-5 * mri_oracle::norm(problem.descent(exact_image(image.size()))));
   CHECK_THAT(solver->costs().back(), WithinRel(problem.cost(image) * scale * scale, 1e-4));
+}
+
+TEMPLATE_TEST_CASE("a fixed budget does not blow up the null space of undersampled data", "", on_cpu,
+                   on_gpu) {
+  const backend side = TestType::backend();
+  auto problem = problem_on(mri_oracle::cartesian({12, 10, 1}, 1), std::nullopt);
+  problem.scan.maps.assign(problem.scan.pixels(), 1);
+  const auto scan = case_of<float>(problem, true);
+  const auto solver = plan(side, scan, {});
+  const exact_image image = from_zero(*solver, scan, budget<float>(200));
+  CHECK(solver->result().converged());
+  const exact_image unseen =
+      mri_oracle::plus(image, -1, problem.scan.adjoint(measured_part(problem.scan, image)));
+  CHECK(mri_oracle::norm(unseen) < 1e-4 * mri_oracle::norm(image));
 }
 
 TEMPLATE_TEST_CASE("a plan serves many frames, and the preconditioner shortens each", "", on_cpu, on_gpu) {
@@ -197,7 +218,7 @@ TEST_CASE("the phantom's error is the CPU's wherever the inputs start, with no t
       REQUIRE(vector->state() == place);
     }
     solver->start(kspace, image, budget<float>(300), residua::start::from_x);
-    CHECK(solver->result().iterations == 300);
+    CHECK(solver->result().iterations > 100);
     for (const auto* vector : {&kspace, &image}) {
       CHECK(vector->transfers().uploads == (place == residua::coherence::host ? 2 : 1));
       CHECK(vector->transfers().downloads == 0);

@@ -45,7 +45,13 @@ class csr_matrix {
   [[nodiscard]] const dual_vector<Index>& offsets() const noexcept { return offsets_; }
   [[nodiscard]] const dual_vector<Index>& indices() const noexcept { return indices_; }
   [[nodiscard]] const dual_vector<T>& values() const noexcept { return values_; }
-  [[nodiscard]] dual_vector<T>& values() noexcept { return values_; }
+
+  /// A guard, as from `dual_vector::modify`. The vector itself cannot be replaced, as operators are bound to
+  /// it.
+  template <class Side>
+  [[nodiscard]] auto modify_values(Side side) {
+    return values_.modify(side);
+  }
 
  private:
   std::size_t rows_;

@@ -1,6 +1,8 @@
 // What a line search needs to know of a penalty.
 #pragma once
 
+#include <array>
+
 #include <residua/core/annotations.hpp>
 
 namespace residua {
@@ -15,5 +17,8 @@ struct line_terms {
     return {slope + other.slope, curvature + other.curvature};
   }
 };
+
+/// For the divergence finder.
+inline std::array<double, 2> numbers_of(const line_terms& terms) { return {terms.slope, terms.curvature}; }
 
 }  // namespace residua

@@ -70,6 +70,15 @@ struct roughness_curvature {
   }
 };
 
+template <class X>
+struct widened {
+  const X& narrow;
+
+  RESIDUA_HOST_DEVICE auto operator[](std::size_t j) const {
+    return convert<wide_t<decltype(narrow[j])>>(narrow[j]);
+  }
+};
+
 /// The terms of a roughness penalty at pixel i, for images that are anything with a `[j]`.
 template <class Potential>
 struct roughness_terms {
@@ -79,7 +88,12 @@ struct roughness_terms {
 
   template <class X>
   [[nodiscard]] RESIDUA_HOST_DEVICE double value(std::size_t i, const X& x) const {
-    return beta * roughness_value<Potential>{potential}(around(i, x));
+    // Squares in float would overflow at scales that a solver can handle.
+    if constexpr (potential_for<Potential, wide_t<decltype(x[i])>>) {
+      return beta * roughness_value<Potential>{potential}(around(i, widened<X>{x}));
+    } else {
+      return beta * roughness_value<Potential>{potential}(around(i, x));
+    }
   }
 
   template <class X>

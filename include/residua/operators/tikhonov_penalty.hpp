@@ -21,7 +21,7 @@ struct tikhonov_terms {
 
   template <class X>
   [[nodiscard]] RESIDUA_HOST_DEVICE double value(std::size_t i, const X& x) const {
-    return beta / 2 * squared_magnitude(x[i]);
+    return beta / 2 * squared_magnitude(convert<wide_t<decltype(x[i])>>(x[i]));
   }
   template <class X>
   [[nodiscard]] RESIDUA_HOST_DEVICE auto gradient(std::size_t i, const X& x) const {

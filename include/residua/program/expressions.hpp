@@ -122,8 +122,9 @@ struct unary {
 
 struct conditional {
   template <class A, class B>
-  RESIDUA_HOST_DEVICE A operator()(bool condition, const A& then, const B& otherwise) const {
-    return condition ? then : converted<A>(otherwise);
+  RESIDUA_HOST_DEVICE auto operator()(bool condition, const A& then, const B& otherwise) const {
+    using common = std::common_type_t<decltype(beside<B>(then)), decltype(beside<A>(otherwise))>;
+    return condition ? converted<common>(then) : converted<common>(otherwise);
   }
 };
 
@@ -225,7 +226,7 @@ using detail::real;
 using detail::sqrt;
 using detail::squared;
 
-/// `condition ? then : otherwise`, in the type of `then`. Both are evaluated.
+/// `condition ? then : otherwise`. Both are evaluated.
 template <detail::expression Condition, class Then, class Otherwise>
 constexpr auto select(const Condition& condition, const Then& then, const Otherwise& otherwise) {
   return call(detail::conditional{}, condition, then, otherwise);

@@ -109,6 +109,8 @@ class comparing_executor : public executor<Program> {
         outputs.compare<T>(Symbol::name, {where[symbol].data, where[symbol].size}, found);
       } else if constexpr (number<T> && plays<Symbol, role::scalar>) {
         outputs.compare<T>(Symbol::name, {&after[symbol], 1}, {&there[symbol], 1});
+      } else if constexpr (plays<Symbol, role::scalar> && requires(T value) { numbers_of(value); }) {
+        outputs.compare<double>(Symbol::name, numbers_of(after[symbol]), numbers_of(there[symbol]));
       }
     });
     return totals;

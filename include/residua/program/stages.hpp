@@ -25,9 +25,15 @@ struct product {
   X operand;
 };
 
+template <class Chain>
+inline constexpr bool has_bare_expression = false;
+template <class... Statements>
+inline constexpr bool has_bare_expression<chain<Statements...>> = (expression<Statements> || ...);
+
 /// One pass over the elements: the product if there is one, then `body`. Then `after`, once.
 template <class Product, class Body, class After>
 struct pass {
+  static_assert(!has_bare_expression<Body>, "a statement of a map must assign or sum");
   static constexpr bool has_product = !std::is_same_v<Product, no_product>;
   static constexpr bool has_elements = has_product || !Body::empty;
   static constexpr std::uint32_t loops = 0;  ///< Counts each `when` too.
@@ -103,8 +109,10 @@ struct loop_test {
   RESIDUA_HOST_DEVICE bool proceeds(Scope& scope, bool entering) const {
     std::uint32_t& count = scope.value_of(Count{});
     count = entering ? 0 : count + 1;
-    const auto most = static_cast<std::int64_t>(bound.evaluate(scope));
-    return count < most && count < UINT32_MAX && condition.evaluate(scope);
+    const auto most = bound.evaluate(scope);
+    static_assert(std::is_integral_v<decltype(most)>, "a loop's bound must be an integer");
+    return most > 0 && count < static_cast<std::uint64_t>(most) && count < UINT32_MAX &&
+           condition.evaluate(scope);
   }
 };
 
@@ -206,6 +214,9 @@ template <class Count, class Bound, class Condition, detail::stage... Stages>
            std::is_same_v<typename Count::value_type, std::uint32_t> && (sizeof...(Stages) > 0)
 constexpr auto loop(const Count& /*count*/, const Bound& bound, const Condition& condition,
                     const Stages&... stages) {
+  static_assert(
+      !(detail::used_t<Stages, detail::access::write, detail::access::sum>::template has<Count> || ...),
+      "the stages of a loop, inner loops included, must not change its count");
   using test = detail::loop_test<Count, detail::expression_t<Bound>, detail::expression_t<Condition>>;
   return detail::loop_stage<test, decltype(sequence(stages...))>{
       {detail::as_expression(bound), detail::as_expression(condition)}, sequence(stages...)};

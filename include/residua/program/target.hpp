@@ -49,7 +49,8 @@ struct on_device {
   /// The most that `capacity` may be.
   static constexpr std::uint32_t most_capacity = 32768;
 
-  /// Where launches are enqueued. Compiling does not touch it.
+  /// Where launches are enqueued. Compiling captures on a stream of its own, and uses this one only to upload
+  /// a `csr_matrix`.
   cuda::stream_ref stream = cudaStream_t{};
   residua::lowering lowering = lowering::automatic;
   /// For the gated lowering: how many passes of a loop are written out. Each costs time, used or not.

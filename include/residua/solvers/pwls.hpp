@@ -31,12 +31,13 @@ struct pwls_method {
   std::optional<Preconditioner> M{};
   std::size_t history = 0;
 
+  /// One for each row of A or, if A has `samples()` as a SENSE operator does, for each of those.
   [[nodiscard]] pwls_method with_weights(const sample_weights<real_t<value_type>>& weights) const {
     return {A, R, weights, N, M, history};
   }
 
   /// An operator for A^H W A that is faster than the three, such as `normal_operator`. Iterations use it, and
-  /// the result is still measured with A.
+  /// the result is still measured with A. If it has `weights()`, those are the weights.
   template <detail::sized_operator Given>
   [[nodiscard]] pwls_method<Matrix, Penalty, Given, Preconditioner> with_normal(const Given& normal) const {
     return {A, R, W, normal, M, history};
@@ -61,24 +62,23 @@ struct pwls_method {
   template <class Use>
   [[nodiscard]] auto with_program(const Use& use) const {
     require_suitable(R, A.columns());
-    if (W.size() > 0 && A.rows() % W.size() != 0)
-      throw usage_error("pwls: " + std::to_string(W.size()) + " weights do not divide the " +
-                        std::to_string(A.rows()) + " rows of \"A\"");
     const program::named<source> text(detail::pwls_switches{R.is_quadratic(), M.has_value(), history > 0});
     const auto with = [&](const auto&... more) {
       return use(text, source::A = A, source::AH = detail::adjoint_of(A),
-                 source::W = detail::weighting<value_type>{W, A.rows()}, source::R = R.terms(), more...);
+                 source::W = detail::weighting_of(A, W, N), source::R = R.terms(), more...);
     };
-    const auto with_preconditioner = [&](const auto&... more) {
-      if constexpr (may_precondition)
+    const auto with_any_M = [&](const auto&... more) {
+      if constexpr (may_precondition) {
         return with(source::M = detail::optional_operator<Preconditioner>{M}, more...);
-      else
+      } else {
         return with(more...);
+      }
     };
-    if constexpr (has_normal)
-      return with_preconditioner(source::N = N);
-    else
-      return with_preconditioner();
+    if constexpr (has_normal) {
+      return with_any_M(source::N = N);
+    } else {
+      return with_any_M();
+    }
   }
 
   /// Throws `usage_error` if the penalty is for an image of another size.

@@ -30,7 +30,10 @@ struct weight_rows {
 
   template <class T>
   [[nodiscard]] RESIDUA_HOST_DEVICE T times(std::size_t i, T value) const {
-    return weights ? weights[i % period] * value : value;
+    if (weights == nullptr) return value;
+    const Real weight = weights[i % period];
+    // It may have changed since it was checked, and CG would find a saddle as good as a minimum.
+    return (weight >= 0 ? weight : Real{limits<Real>::nan}) * value;
   }
   template <class X>
   [[nodiscard]] RESIDUA_HOST_DEVICE auto row(std::size_t i, const X& x) const {
@@ -61,6 +64,11 @@ class sample_weights {
     if (bad < size())
       throw usage_error("sample_weights: weight " + std::to_string(bad) + " is negative or not finite");
   }
+
+  /// A temporary that owns its elements would be gone before the solve.
+  template <class V, class Side>
+    requires(!detail::lasting<V>)
+  sample_weights(V&& temporary, Side side) = delete;
 
   /// 0 for weights of 1.
   [[nodiscard]] std::size_t size() const noexcept { return memory_ ? memory_->size() : 0; }

@@ -5,9 +5,11 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <cuda/std/span>
 #include <cuda/stream_ref>
 #include <memory>
 #include <optional>
+#include <ranges>
 #include <string>
 #include <type_traits>
 
@@ -36,6 +38,16 @@ inline std::optional<std::string> why_unreachable(const void* memory, cuda::stre
 inline std::optional<std::string> why_unreachable(const void* /*memory*/, host_t /*side*/) {
   return std::nullopt;
 }
+
+template <class V>
+inline constexpr bool is_device_span = false;
+template <class T, std::size_t Extent>
+inline constexpr bool is_device_span<cuda::std::span<T, Extent>> = true;
+
+/// A temporary that owns its elements would be gone before the launch.
+template <class V>
+concept lasting =
+    std::is_lvalue_reference_v<V> || std::ranges::borrowed_range<V> || is_device_span<std::remove_cv_t<V>>;
 
 /// Access to a borrowed vector, for as long as it lives.
 template <class Side>

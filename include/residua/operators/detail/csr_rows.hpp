@@ -72,6 +72,7 @@ struct csr_slice {
 /// `Sum` accumulates a row; see product_sums.hpp. csr_product.cuh has the product by many threads.
 template <class T, class Index, class Sum>
 struct csr_rows {
+  static constexpr bool residua_deals_rows = true;                 // See program/detail/share.cuh.
   static constexpr bool may_be_cached = sizeof(Sum) == sizeof(T);  // Precise sums are too rare to deserve it.
 
   csr_arrays<T, Index> matrix;

@@ -44,6 +44,8 @@ class csr_source {
       refuse_csr(std::to_string(rows) + " rows need " + std::to_string(rows) +
                  " + 1 offsets, but there are " + std::to_string(std::size(offsets)));
     }
+    if (columns > std::size_t{1} << (8 * sizeof(Index) - 1))
+      refuse_csr(std::to_string(columns) + " columns need wider indices");
     if (std::size(indices) != std::size(values))
       refuse_csr("there are " + std::to_string(std::size(indices)) + " indices but " +
                  std::to_string(std::size(values)) + " values");

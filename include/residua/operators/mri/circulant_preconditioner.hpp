@@ -48,13 +48,18 @@ class circulant_preconditioner {
   /// The memory that it holds on its side, besides the normal operator's.
   [[nodiscard]] std::size_t bytes() const { return plan_->bytes(); }
 
+  /// As `normal_operator::open`.
+  [[nodiscard]] std::nullptr_t open(Side /*side*/) const {
+    require_current();
+    return {};
+  }
+
   /// y = M x, unless `entry` is closed. Throws `usage_error` for a wrong length, if y overlaps x, or if the
   /// normal operator has changed since the last update.
   void apply(cuda::std::span<const value_type> x, cuda::std::span<value_type> y, Side side,
              gate entry = {}) const {
     detail::require_input_and_output("circulant_preconditioner::apply", x, columns(), y, rows());
-    if (!plan_->current())
-      throw usage_error("circulant_preconditioner: it lags behind its normal operator; call update_async");
+    require_current();
     plan_->product().apply(x.data(), y.data(), side, entry);
   }
 
@@ -66,6 +71,11 @@ class circulant_preconditioner {
   }
 
  private:
+  void require_current() const {
+    if (!plan_->current())
+      throw usage_error("circulant_preconditioner: it lags behind its normal operator; call update_async");
+  }
+
   static penalty_strengths checked(penalty_strengths strengths) {
     for (const double beta : {strengths.roughness, strengths.tikhonov}) {
       if (beta < 0 || !std::isfinite(beta))

@@ -69,6 +69,15 @@ class normal_operator {
   /// The memory that it holds on its side, besides A's.
   [[nodiscard]] std::size_t bytes() const { return plan_->bytes(); }
 
+  /// Its copy of the weights, on its side and at a fixed address. `pwls` takes them from here.
+  [[nodiscard]] cuda::std::span<const Real> weights() const { return plan_->weights(); }
+
+  /// A compiled solver replays the kernels of `apply`, and calls this for its check before each launch.
+  [[nodiscard]] std::nullptr_t open(Side /*side*/) const {
+    plan_->require_current();
+    return {};
+  }
+
   /// y = A^H W A x, unless `entry` is closed. Throws `usage_error` for a wrong length, if y overlaps x, or if
   /// the trajectory has changed since the weights were set.
   void apply(cuda::std::span<const value_type> x, cuda::std::span<value_type> y, Side side,

@@ -3,7 +3,6 @@
 
 #include <array>
 #include <cstddef>
-#include <ranges>
 #include <span>
 #include <type_traits>
 #include <utility>
@@ -21,14 +20,9 @@ concept writable =
      !std::is_const_v<std::remove_reference_t<V>>) ||
     requires(V& view) { *residua::detail::address_of(view) = *residua::detail::address_of(view); };
 
-/// A temporary that owns its elements would be gone before the launch.
-template <class V>
-concept lasting =
-    std::is_lvalue_reference_v<V> || std::is_trivially_copyable_v<V> || std::ranges::borrowed_range<V>;
-
 template <class Symbol, class V>
-concept suits = (external<Symbol> && residua::detail::operand_of<V, value_t<Symbol>> && lasting<V> &&
-                 (plays<Symbol, role::input> || writable<V>)) ||
+concept suits = (external<Symbol> && residua::detail::operand_of<V, value_t<Symbol>> &&
+                 residua::detail::lasting<V> && (plays<Symbol, role::input> || writable<V>)) ||
                 (plays<Symbol, role::parameter> && std::is_convertible_v<V, value_t<Symbol>>) ||
                 (plays<Symbol, role::linear_operator> &&
                  std::is_same_v<residua::detail::operator_value_t<std::remove_cvref_t<V>>, value_t<Symbol>>);

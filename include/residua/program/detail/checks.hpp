@@ -35,7 +35,17 @@ inline void require_no_hazard(const pass_outline& stage) {
   }
 }
 
-/// Refuses a read of memory that no earlier statement writes.
+inline void require_single_sums(const pass_outline& stage) {
+  std::set<std::string_view> summed;
+  for (const use_list statement : stage.statements) {
+    for (const symbol_use& found : statement) {
+      if (found.how == access::sum && !summed.insert(found.name).second)
+        refuse(in_quotes(found.name) + " is summed twice in " + in_quotes(stage.label()));
+    }
+  }
+}
+
+/// Refuses a read of memory that no earlier statement of the text writes. Whether that one runs is not known.
 inline void require_defined_reads(std::span<const listed_pass> passes, use_list symbols) {
   std::set<std::string_view> written;
   const auto follow = [&](use_list statement) {
@@ -71,6 +81,7 @@ inline void check_program(std::span<const listed_pass> passes, use_list symbols,
   require_distinct_names(symbols);
   for (const listed_pass& stage : passes) {
     require_no_hazard(*stage.outline);
+    require_single_sums(*stage.outline);
     require_scratch_around_enqueued(*stage.outline, operators);
   }
   require_defined_reads(passes, symbols);

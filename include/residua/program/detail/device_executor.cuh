@@ -107,7 +107,7 @@ class device_executor : public executor<Program> {
   [[nodiscard]] state_type fetch() const override {
     require_own_device();
     if (cuda_memory::is_capturing(stream_)) refuse("a capture cannot return a result to the host");
-    cuda_memory::synchronize(last_launch_.get());
+    cuda_memory::wait(stream_, last_launch_.get());  // The stream may be another by now.
     state_type found{};
     residua::detail::copy_and_wait(&found, memory_.shared_state(), 1, stream_);
     return found;

@@ -45,7 +45,7 @@ struct view_of_pass<Pass, Frame> {
 };
 
 template <class Pass, class Frame>
-concept enqueues = requires(typename view_of_pass<Pass, Frame>::type view) { view.staged; };
+concept enqueues = is_enqueued_product<typename view_of_pass<Pass, Frame>::type>;
 
 template <class Row, class Memory, class... Symbols>
 RESIDUA_HOST_DEVICE void load_row([[maybe_unused]] Row& row, [[maybe_unused]] const Memory& where,

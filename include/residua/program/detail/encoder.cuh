@@ -89,8 +89,9 @@ class encoder {
     encode_pass(before, at, test(true, false));
 
     constexpr bool repeats = decltype(loop_type::test)::repeats;
-    const std::uint32_t copies =
-        repeats ? plan_.copies(at.outermost, !decltype(loop_type::body)::repeats) : 1;
+    // A closed gate must not skip the kernel that sets the flag of a WHILE node, even that of a `when`.
+    const bool innermost = plan_.while_nodes ? loop_type::loops == 1 : !decltype(loop_type::body)::repeats;
+    const std::uint32_t copies = repeats ? plan_.copies(at.outermost, innermost) : 1;
     const auto encode_copies = [&] {
       for (std::uint32_t copy = 1; copy <= copies; ++copy) {
         const bool last = !plan_.while_nodes && at.last_copy && copy == copies;

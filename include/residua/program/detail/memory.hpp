@@ -65,6 +65,11 @@ struct enqueued_product {
   const T* staged;
 };
 
+template <class View>
+inline constexpr bool is_enqueued_product = false;
+template <class T>
+inline constexpr bool is_enqueued_product<enqueued_product<T>> = true;
+
 template <class Operator>
 auto kernel_view_of(const Operator& A) {
   if constexpr (row_operator<Operator>) {

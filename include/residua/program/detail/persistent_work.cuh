@@ -27,7 +27,7 @@ std::size_t plan_shared_memory(prepared<Program, Operators>& ready, bool on_chip
       persistent_sum_bytes(largest_totals(ready.text)) + (on_chip ? scratch_bytes(ready.fixed.scratch) : 0);
   for_each_type(operators_t<Program>{}, [&]<class Symbol>(Symbol /*symbol*/) {
     auto& view = get<Symbol>(ready.fixed.operators);
-    if constexpr (requires { view.cache_offset; }) {
+    if constexpr (dealing<decltype(view)>) {
       const std::size_t bytes = residua::detail::divide_rounding_up(view.cache_bytes(blocks), 16) * 16;
       if (bytes > 0 && used + bytes <= limit)
         view.cache_offset = static_cast<unsigned>(std::exchange(used, used + bytes));
@@ -73,7 +73,7 @@ struct persistent_work {
 
   template <class View>
   static RESIDUA_DEVICE void fill_cache([[maybe_unused]] View& view, [[maybe_unused]] std::byte* shared) {
-    if constexpr (requires { view.cache_offset; }) {
+    if constexpr (dealing<decltype(view)>) {
       if (View::may_be_cached && view.cache_offset > 0) cache_rows(view, shared + view.cache_offset);
     }
   }

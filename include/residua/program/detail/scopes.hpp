@@ -47,12 +47,18 @@ struct element_scope {
   Totals& totals;
 
   template <class Symbol>
-  RESIDUA_HOST_DEVICE auto& value_of(Symbol symbol) const {
+  RESIDUA_HOST_DEVICE const auto& value_of(Symbol symbol) const {
     if constexpr (walked<Symbol> || plays<Symbol, role::local>) {
       return get<Symbol>(row);
     } else {
-      return static_cast<const std::remove_reference_t<decltype(where[symbol])>&>(where[symbol]);
+      return where[symbol];
     }
+  }
+
+  template <class Symbol>
+  RESIDUA_HOST_DEVICE void assign(Symbol /*symbol*/, const value_t<Symbol>& value) const {
+    static_assert(!plays<Symbol, role::scalar>, "a map changes a scalar only by a sum");
+    get<Symbol>(row) = value;
   }
 
   template <class E>
@@ -76,6 +82,11 @@ struct step_scope {
     } else {
       return static_cast<const value_t<Symbol>&>(where[symbol]);
     }
+  }
+
+  template <class Symbol>
+  RESIDUA_HOST_DEVICE void assign(Symbol symbol, const value_t<Symbol>& value) const {
+    value_of(symbol) = value;
   }
 
   template <class Symbol>

@@ -1,6 +1,7 @@
 // One thread's share of a pass, and the sum of the shares of a block.
 //
-// A view with `row_threads()` deals its rows out itself, through two functions that lookup by argument finds:
+// A `dealing` view deals its rows out to `row_threads()` threads itself, through two functions that lookup by
+// argument finds:
 //
 //   prepare_rows(view, team, x)             if `first_pass_threads()` is not 0; all of it ends before...
 //   for_each_row(view, team, x, finish)     ...one thread calls finish(i, product) for each row
@@ -23,8 +24,11 @@ namespace residua::program::detail {
 using residua::detail::thread_team;
 using residua::detail::warp_lanes;
 
+template <class View>
+concept dealing = std::remove_cvref_t<View>::residua_deals_rows;
+
 template <class Pass, class Frame>
-concept deals_rows = requires(typename view_of_pass<Pass, Frame>::type view) { view.row_threads(); };
+concept deals_rows = dealing<typename view_of_pass<Pass, Frame>::type>;
 
 /// How many threads a pass can keep busy.
 template <class Pass, class Frame>
@@ -61,15 +65,18 @@ RESIDUA_DEVICE totals_t<Pass> run_share([[maybe_unused]] const Pass& stage,
   } else if constexpr (Pass::has_elements) {
     const element_work work(stage, where, totals);
     const auto length = static_cast<Size>(stage.length);
+    // A pass without sums may take any order. Going backwards, it starts on what the pass before left in the
+    // cache, and ends where the next one starts.
+    const auto at = [length](Size i) { return has_sums<Pass> ? i : length - 1 - i; };
     Size i = team.rank;
     RESIDUA_UNROLL_BY(1)
     for (; i + team.size < length; i += 2 * team.size) {
-      const auto first = work.compute(i);
-      const auto second = work.compute(i + team.size);
-      work.store(i, first);
-      work.store(i + team.size, second);
+      const auto first = work.compute(at(i));
+      const auto second = work.compute(at(i + team.size));
+      work.store(at(i), first);
+      work.store(at(i + team.size), second);
     }
-    if (i < length) work.store(i, work.compute(i));
+    if (i < length) work.store(at(i), work.compute(at(i)));
   }
   return totals;
 }

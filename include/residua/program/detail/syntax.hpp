@@ -133,7 +133,7 @@ struct assignment {
 
   template <class Scope>
   RESIDUA_HOST_DEVICE void evaluate(Scope& scope) const {
-    scope.value_of(Symbol{}) = converted<typename Symbol::value_type>(source.evaluate(scope));
+    scope.assign(Symbol{}, converted<typename Symbol::value_type>(source.evaluate(scope)));
   }
 };
 

@@ -29,7 +29,7 @@ class workspace {
     if (scratch_.data() != nullptr) place_scratch(ready.fixed.scratch, scratch_.data());
     for_each_type(operators_t<Program>{}, [&]<class Symbol>(Symbol /*symbol*/) {
       auto& view = get<Symbol>(ready.fixed.operators);
-      if constexpr (requires { view.workspace; }) view.workspace = staging();
+      if constexpr (dealing<decltype(view)>) view.workspace = staging();
     });
   }
 

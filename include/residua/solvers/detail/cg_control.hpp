@@ -1,6 +1,7 @@
 // The scalar side of CG: the step lengths, and when cycles and the solve end. See core/detail/rule_judge.hpp.
 #pragma once
 
+#include <array>
 #include <cmath>
 #include <cstdint>
 
@@ -21,6 +22,12 @@ RESIDUA_HOST_DEVICE square_sum<real_t<T>> square_of(T value) {
     sum.add(value);
   }
   return sum;
+}
+
+/// For the divergence finder.
+template <class Real>
+std::array<double, 1> numbers_of(const square_sum<Real>& sum) {
+  return {sum.root()};
 }
 
 /// `value` or its negative, as a hash of the position has it. For a matrix that is known only by its

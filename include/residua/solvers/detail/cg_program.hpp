@@ -55,39 +55,48 @@ struct cg_program : solver_symbols<T> {
     using namespace program;
     constexpr program::scalar<"cycles", std::uint32_t> cycles;
     constexpr program::scalar<"steps", std::uint32_t> steps;
-    return sequence(map(x = select(from_zero, T{}, x), p = x).then(call<begin_solve<real>>(control, rule)),
-                    measure(),
-                    loop(cycles, UINT32_MAX, call<&control_type::cycling>(control), restart(),
-                         loop(steps, UINT32_MAX, call<&control_type::iterating>(control), iteration()),
-                         map(x = call<committed<T>>(control, x, d, p), p = x), measure()));
+    const auto begin = call<begin_solve<real>>(control, rule);
+    const auto cycling = call<&control_type::cycling>(control);
+    // From zero the first residual is b. But a solve that ends there must still look at A, which may hold a
+    // NaN.
+    return sequence(
+        when(from_zero, judged(map(x = 0, r = b, residual = squares_of(b), rhs = squares_of(b)).then(begin))),
+        when(!cycling, map(p = x).then(begin), measure()),
+        loop(cycles, UINT32_MAX, cycling, restart(),
+             loop(steps, UINT32_MAX, call<&control_type::iterating>(control), iteration()),
+             map(x = call<committed<T>>(control, x, d, p), p = x), measure()));
   }
 
  private:
+  static constexpr program::scalar<"|r|", square_sum<real>> residual{};
+  static constexpr program::scalar<"|b|", square_sum<real>> rhs{};
+  static constexpr program::scalar<"|A||x|", square_sum<real>> magnitude{};
+
   static auto alpha() { return program::call<&control_type::alpha>(control); }
   static auto beta() { return program::call<&control_type::beta>(control); }
   static auto iterations() { return program::call<iterations_of<real>>(control); }
   static auto squares_of(const auto& term) { return program::sum(program::call<square_of<T>>(term)); }
 
-  /// r = b - A x, where p is a copy of x, and the verdict on it.
+  static auto judged(const auto& stage) {
+    using namespace program;
+    return stage.then(result = call<assess<real>>(control, residual, rhs, magnitude),
+                      result_log.set(0, result),
+                      history.set(iterations(), call<&solve_result<real>::relative_residual>(result)));
+  }
+
+  /// r = b - A x, where p is a copy of x, and the verdict on it. 0 p shows a NaN that no entry of A reads.
   static auto measure() {
     using namespace program;
-    constexpr program::scalar<"|r|", square_sum<real>> residual;
-    constexpr program::scalar<"|b|", square_sum<real>> rhs;
-    constexpr program::scalar<"|A||x|", square_sum<real>> magnitude;
-    const auto judged = [&](const auto& stage) {
-      return stage.then(result = call<assess<real>>(control, residual, rhs, magnitude),
-                        result_log.set(0, result),
-                        history.set(iterations(), call<&solve_result<real>::relative_residual>(result)));
-    };
     if constexpr (Precise) {
       constexpr local<"Ax", precise_sum<T>> Ax;
-      return judged(program::apply(Ax, precise_A, p, r = call<precise_difference<T>>(b, Ax),
+      return judged(program::apply(Ax, precise_A, p, r = call<precise_difference<T>>(b, Ax) + 0 * p,
                                    residual = squares_of(r), rhs = squares_of(b),
                                    magnitude = sum(call<square_of_magnitude<T>>(Ax))));
     } else {
-      return sequence(program::apply(w, A, p, r = b - w, residual = squares_of(r), rhs = squares_of(b)),
-                      map(p = call<with_scattered_sign<T>>(program::element, p)),
-                      judged(program::apply(w, A, p, magnitude = squares_of(w))));
+      return sequence(
+          program::apply(w, A, p, r = b - w + 0 * p, residual = squares_of(r), rhs = squares_of(b)),
+          map(p = call<with_scattered_sign<T>>(program::element, p)),
+          judged(program::apply(w, A, p, magnitude = squares_of(w))));
     }
   }
 

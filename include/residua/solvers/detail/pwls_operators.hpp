@@ -39,13 +39,39 @@ auto adjoint_of(const Operator& A) {
 }
 
 template <class T>
-struct weighting : sample_weights<real_t<T>> {
+struct weighting {
   using value_type = T;
+  sample_weights<real_t<T>> given;
+  weight_rows<real_t<T>> in_use;
   std::size_t samples;
 
   [[nodiscard]] std::size_t rows() const { return samples; }
   [[nodiscard]] std::size_t columns() const { return samples; }
+  [[nodiscard]] weight_rows<real_t<T>> view() const { return in_use; }
+  template <class Side>
+  [[nodiscard]] auto open(Side side) const {
+    return given.open(side);
+  }
 };
+
+/// The weights of the normal operator if it has any, so that the two cannot disagree, and else those given.
+template <class Matrix, class Real, class Normal>
+weighting<operator_value_t<Matrix>> weighting_of(const Matrix& A, const sample_weights<Real>& W,
+                                                 [[maybe_unused]] const Normal& N) {
+  weight_rows<Real> in_use = W.view();
+  if constexpr (requires { N.weights(); }) {
+    if (W.size() > 0)
+      throw usage_error("pwls: the normal operator has the weights, so leave out with_weights");
+    in_use = {N.weights().data(), N.weights().size()};
+  }
+  std::size_t samples = A.rows();
+  if constexpr (requires { A.samples(); }) samples = A.samples();
+  if (in_use.weights != nullptr && in_use.period != samples && in_use.period != A.rows()) {
+    throw usage_error("pwls: there are " + std::to_string(in_use.period) + " weights, but \"A\" has " +
+                      std::to_string(samples) + " samples");
+  }
+  return {W, in_use, A.rows()};
+}
 
 /// A preconditioner that may be missing, in which case no included pass uses it.
 template <class Operator>

@@ -38,6 +38,21 @@ struct penalty_along {
   }
 };
 
+/// As `assess`, but even a fixed budget ends once the gradient is rounding noise. Undersampled data with no
+/// penalty make the system singular, and further steps would blow that noise up in its null space.
+template <class Real>
+RESIDUA_HOST_DEVICE solve_result<Real> assess_gradient(cg_control<Real>& control,
+                                                       const square_sum<Real>& gradient,
+                                                       const square_sum<Real>& at_zero) {
+  const bool fixed_budget = control.judge.rule.fixed_budget;
+  if (fixed_budget && control.judge.last_end == cycle_end::goal_met)
+    control.judge.last_end = cycle_end::vanished;
+  const solve_result<Real> result = assess(control, gradient, at_zero, at_zero);
+  const Real noise = vanished_norm<Real> / 2 * (control.rhs * control.inverse_scale);
+  if (fixed_budget) control.squared_bound = noise * noise;
+  return result;
+}
+
 /// The first step of the line search, from alpha = 0, where a = <p, N p> and b = <p, h>.
 template <class Real>
 RESIDUA_HOST_DEVICE void search_first(cg_control<Real>& control, double a, double b, const line_terms& R) {
@@ -134,7 +149,7 @@ struct pwls_program : solver_symbols<T> {
     using namespace program;
     constexpr program::scalar<"|g|", square_sum<real>> gradient;
     return map(gradient = sum(call<square_of<T>>(h - gradient_at(x))), p = 0, q = 0)
-        .then(result = call<assess<real>>(control, gradient, at_zero, at_zero), result_log.set(0, result));
+        .then(result = call<assess_gradient<real>>(control, gradient, at_zero), result_log.set(0, result));
   }
 
   /// Updates h for the step alpha p, and forms g, M g and beta.

@@ -24,14 +24,14 @@ namespace residua::detail {
 /// For each sample: scale w exp(2 pi i k . slope). A negative weight gives NaN.
 template <class Real>
 struct shift_weights {
-  const Real* weights;     ///< Null if all are 1.
+  const Real* weights;
   const Real* trajectory;  ///< Null for no shift.
   double slope[box_axes];
   double scale;
   complex<Real>* shifted;
 
   RESIDUA_HOST_DEVICE void operator()(std::size_t sample) const {
-    const double weight = weights == nullptr ? 1 : weights[sample];
+    const double weight = weights[sample];
     const double size = weight >= 0 ? scale * weight : NAN;
     double turns = 0;
     for (std::size_t axis = 0; trajectory != nullptr && axis < trajectory_components; ++axis)
@@ -73,6 +73,13 @@ struct assemble_half_kernel {
 };
 
 template <class Real>
+struct set_to_one {
+  Real* values;
+
+  RESIDUA_HOST_DEVICE void operator()(std::size_t i) const { values[i] = 1; }
+};
+
+template <class Real>
 struct take_real_parts {
   const complex<Real>* from;
   Real scale;
@@ -97,6 +104,7 @@ class normal_plan {
   [[nodiscard]] const kspace_sampler<Real, Side>& sampler() const noexcept { return *encoding_->sampler(); }
   [[nodiscard]] bool cartesian() const { return sampler().trajectory() == nullptr; }
   [[nodiscard]] const coil_convolution<Real, Side>& product() const noexcept { return product_; }
+  [[nodiscard]] cuda::std::span<const Real> weights() const noexcept { return weights_.span(); }
   [[nodiscard]] std::size_t bytes() const noexcept {
     return product_.bytes() + weights_.bytes() + shifted_.bytes() + orthants_.bytes();
   }
@@ -114,7 +122,8 @@ class normal_plan {
   void set_weights(cuda::std::span<const Real> weights, Side side) {
     encoding_->require_trajectory();
     enqueue_copy(weights_.data(), weights, side);
-    const Real* const w = weights.empty() ? nullptr : weights_.data();
+    if (weights.empty()) for_each_index(side, weights_.size(), set_to_one<Real>{weights_.data()});
+    const Real* const w = weights_.data();
     complex<Real>* const grid = product_.grids().data();
     const std::size_t cells = product_.grid().size();
     if (cartesian()) {
