@@ -8,7 +8,6 @@ function(residua_add_solvers name)
   target_include_directories(${name} PUBLIC ${PROJECT_SOURCE_DIR}/examples)
   target_link_libraries(${name} PUBLIC ${arg_LIBRARIES})
   residua_enable_warnings(${name})
-  residua_keep_optimised(${name})
   find_package(OpenMP QUIET COMPONENTS CXX)
   if(OpenMP_CXX_FOUND)
     target_compile_options(${name} PRIVATE $<$<COMPILE_LANGUAGE:CUDA>:-Xcompiler=${OpenMP_CXX_FLAGS}>)
@@ -18,7 +17,9 @@ endfunction()
 
 residua_add_solvers(residua_sparse_solvers
   SOURCES sparse_solvers_real.cu sparse_solvers_complex.cu LIBRARIES residua::residua)
+residua_keep_optimised(residua_sparse_solvers LEVEL 1)
 if(TARGET residua::mri)
   residua_add_solvers(residua_sense_reconstruction
     SOURCES sense_on_host.cpp sense_on_device.cu LIBRARIES residua::mri)
+  residua_keep_optimised(residua_sense_reconstruction LEVEL 2 LANGUAGES CXX)
 endif()

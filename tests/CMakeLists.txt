@@ -13,12 +13,18 @@ function(residua_add_compute_sanitizer_runs name)
   endif()
   math(EXPR last_shard "${RESIDUA_SANITIZER_SHARDS} - 1")
   foreach(tool memcheck racecheck synccheck)
+    set(cases "~[slow]")
+    if(tool STREQUAL racecheck)
+      # In a WHILE node it confuses the shared memory of different kernels, and then crashes. The gated lowering
+      # runs the same kernels.
+      string(APPEND cases "~[while]")
+    endif()
     foreach(shard RANGE ${last_shard})
       # Tests provoke API errors on purpose, and a shard may be empty or hold only cases for the CPU.
       add_test(NAME ${name}/${tool}/${shard} CONFIGURATIONS compute-sanitizer
         COMMAND ${RESIDUA_COMPUTE_SANITIZER} --tool ${tool} --error-exitcode 1
                 --report-api-errors no --require-cuda-init no
-                $<TARGET_FILE:${name}> "~[slow]" --allow-running-no-tests
+                $<TARGET_FILE:${name}> "${cases}" --allow-running-no-tests
                 --shard-count ${RESIDUA_SANITIZER_SHARDS} --shard-index ${shard})
       set_tests_properties(${name}/${tool}/${shard} PROPERTIES LABELS compute-sanitizer)
     endforeach()

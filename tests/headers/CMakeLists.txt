@@ -11,7 +11,9 @@ function(residua_check_headers name library)
     string(APPEND includes "${include}")
     if(header MATCHES "\\.cuh$")
       set(source ${CMAKE_CURRENT_BINARY_DIR}/${header}.cu)
-      list(APPEND cuda_sources ${source})
+      if(NOT RESIDUA_QUICK_BUILD OR NOT header MATCHES "/detail/")
+        list(APPEND cuda_sources ${source})
+      endif()
       string(APPEND cuda_includes "${include}")
     else()
       set(source ${CMAKE_CURRENT_BINARY_DIR}/${header}.cpp)
@@ -26,6 +28,13 @@ function(residua_check_headers name library)
   file(CONFIGURE OUTPUT ${stem}_cuda.cu CONTENT "${cuda_includes}")
   add_executable(${name} ${stem}.cu ${stem}_cuda.cu ${host_sources})
   set(targets ${name})
+  if(RESIDUA_QUICK_BUILD AND NOT library STREQUAL residua::block)
+    # Parsing these is most of the time. With them, a header is checked only for the includes of residua's own.
+    foreach(outside algorithm complex cuda/std/complex cuda/std/span cuda/stream_ref filesystem functional map memory
+            mutex optional ranges set sstream vector)
+      target_precompile_headers(${name} PRIVATE "$<$<COMPILE_LANGUAGE:CXX>:<${outside}$<ANGLE-R>>")
+    endforeach()
+  endif()
 
   # Alone, a CUDA header needs only nvcc's device pass, which parses the host code too. It is for the oldest GPU
   # that residua supports.

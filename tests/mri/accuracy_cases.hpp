@@ -78,7 +78,8 @@ TEST_CASE("Many equal samples at one point add up without drift", "[slow]") {
   const acquisition scan =
       without_maps({{6, 5, 1}, std::vector(3 * samples, 0.25), std::vector(samples, 1.0), {}});
   const mri_oracle::vector y(samples, {0.7F, 0.3F});
-  CHECK(distance(adjoint_applied(make_nufft<float>(scan), y), scan.adjoint(y)) <= default_accuracy);
+  const auto F = make_nufft<float>(scan);
+  CHECK(distance(adjoint_applied(F, y), scan.adjoint(y)) <= default_accuracy);
 }
 
 TEMPLATE_TEST_CASE("The Cartesian operators match the exact sums at any shape", "", float, double) {

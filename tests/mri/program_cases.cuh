@@ -34,10 +34,10 @@ struct operators {
   residua::circulant_preconditioner<float, Side> inverse{normal, {.tikhonov = 0.1}, side};
 };
 
-inline const std::vector<float> first_trajectory{0, 0, 0, 1, 0.5, 0, -1.5, 2, 0};
-inline const std::vector<float> second_trajectory{0, 0, 0, 1, -0.5, 0, 1.5, 1, 0};
+inline const std::vector<float> first_trajectory{0, 0, 0, 0.75, 0.5, 0, -1.5, 1.25, 0};
+inline const std::vector<float> second_trajectory{0, 0, 0, 0.25, -0.5, 0, 1.5, 0.75, 0};
 
-TEST_CASE("A compiled graph follows a new trajectory, and refuses operators that lag behind it") {
+TEST_CASE("A compiled graph follows a new trajectory, and refuses operators that lag behind it", "[while]") {
   REQUIRE_GPU();
   const cuda::stream_ref stream{cudaStreamPerThread};
   const auto compiled = [&](const operators<cuda::stream_ref>& given) {

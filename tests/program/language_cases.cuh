@@ -84,7 +84,7 @@ ON_EVERY_LOWERING("a loop that holds only a branch may end after any pass", "") 
   CHECK(memory.to_vector() == values{6, 6.75});
 }
 
-TEST_CASE("an enqueued operator that takes a gate does no work once it closes", "[C12]") {
+TEST_CASE("an enqueued operator that takes a gate does no work once it closes", "[C12][while]") {
   REQUIRE_GPU();
   const route where{GENERATE(lowering::graph_loop, lowering::gated)};
   dual_vector<unsigned> calls{0};

@@ -84,7 +84,7 @@ struct reads_back : gated_shift {
   }
 };
 
-TEST_CASE("an operator that leaves the device is refused", "[C13]") {
+TEST_CASE("an operator that leaves the device is refused", "[C13][while]") {
   REQUIRE_GPU();
   const route where{GENERATE(lowering::graph_loop, lowering::gated)};
   double landing = 0;

@@ -86,7 +86,7 @@ ON_EVERY_LOWERING("two solvers share a matrix from two threads", "[C16]") {
   });
 }
 
-TEST_CASE("the two graph lowerings give the same bits, and a graph stays bounded", "[C12]") {
+TEST_CASE("the two graph lowerings give the same bits, and a graph stays bounded", "[C12][while]") {
   REQUIRE_GPU();
   const route native{residua::lowering::graph_loop};
   const route gated{residua::lowering::gated, 0, 1024};
@@ -109,7 +109,7 @@ TEST_CASE("the two graph lowerings give the same bits, and a graph stays bounded
   CHECK(capped.iterations == 40);
 }
 
-TEST_CASE("a compiled graph holds only kernels and loops, three kernels an iteration", "[C13]") {
+TEST_CASE("a compiled graph holds only kernels and loops, three kernels an iteration", "[C13][while]") {
   REQUIRE_GPU();
   constexpr std::size_t order = 400000;
   const auto matrix = tridiagonal<double>(order, 4, -1).csr();
@@ -126,7 +126,7 @@ TEST_CASE("a compiled graph holds only kernels and loops, three kernels an itera
   CHECK(gated.others + gated.loops == 0);
 }
 
-TEST_CASE("a solve is recorded into the caller's graph", "[C13]") {
+TEST_CASE("a solve is recorded into the caller's graph", "[C13][while]") {
   route where = next_gpu_route();
   const auto stream = support::make_stream(residua::backend::gpu);
   where.stream = stream.get();
@@ -158,7 +158,7 @@ __global__ void repeat_until_converged(cudaGraphConditionalHandle flag,
   cudaGraphSetConditional(flag, ++*rounds < 100 && !result->converged() ? 1 : 0);
 }
 
-TEST_CASE("a solve runs in the body of the caller's WHILE node", "[C13]") {
+TEST_CASE("a solve runs in the body of the caller's WHILE node", "[C13][while]") {
   namespace detail = residua::program::detail;
   route where = next_gpu_route();
   const auto outer = support::make_stream(residua::backend::gpu);
@@ -192,7 +192,7 @@ TEST_CASE("a solve runs in the body of the caller's WHILE node", "[C13]") {
   CHECK(worst_error(x.to_vector(where.stream), x4) < 1e-4);
 }
 
-TEST_CASE("a solve makes no transfer, and follows a change of stream", "[C13]") {
+TEST_CASE("a solve makes no transfer, and follows a change of stream", "[C13][while]") {
   const route where = next_gpu_route();
   const auto matrix = T4().csr();
   auto solver = solver_for(where, matrix);
@@ -208,7 +208,7 @@ TEST_CASE("a solve makes no transfer, and follows a change of stream", "[C13]") 
   CHECK(matrix.values().transfers().uploads == 1);
 }
 
-TEST_CASE("memory of the wrong side is refused by name", "[C11][C15]") {
+TEST_CASE("memory of the wrong side is refused by name", "[C11][C15][while]") {
   const route where = next_gpu_route();
   const auto matrix = T4().csr();
   auto solver = solver_for(where, matrix);

@@ -91,10 +91,7 @@ exact_image read_image(const std::filesystem::path& stem) {
   return residua::io::read_cfl<std::complex<double>>(stem).values;
 }
 
-}  // namespace
-
-TEMPLATE_TEST_CASE("iterates, costs and gradients are those of the exact sums", "", on_cpu, on_gpu) {
-  const backend side = TestType::backend();
+void check_iterates(backend side, lowering form) {
   const auto delta = GENERATE(std::optional<double>{}, std::optional(0.3));
   const int kind = GENERATE(0, 1, 2);
   CAPTURE(delta.has_value(), kind);
@@ -107,7 +104,7 @@ TEMPLATE_TEST_CASE("iterates, costs and gradients are those of the exact sums", 
   const double gradient =
       mri_oracle::norm(problem.descent(iterates[5])) / mri_oracle::norm(problem.descent(iterates[0]));
 
-  const auto check = [&]<class Real>(Real tolerance, double accuracy, lowering form) {
+  const auto check = [&]<class Real>(Real tolerance, double accuracy) {
     const auto scan = case_of<Real>(problem, kind == 2);
     const auto solver =
         plan(side, scan, {.beta = problem.beta, .delta = delta, .history = 9, .accuracy = accuracy}, form);
@@ -119,12 +116,21 @@ TEMPLATE_TEST_CASE("iterates, costs and gradients are those of the exact sums", 
     for (std::size_t k = 0; k < costs.size(); ++k)
       CHECK_THAT(costs[k], WithinRel(problem.cost(iterates[k]), double{tolerance}));
   };
-  check(1e-4F, 1e-5, lowering::automatic);
-  check(1e-4F, 1e-5, lowering::gated);
-  check(1e-9, 1e-11, lowering::automatic);
+  check(1e-4F, 1e-5);
+  check(1e-9, 1e-11);
 }
 
-TEMPLATE_TEST_CASE("the scale of the data does not matter", "", on_cpu, on_gpu) {
+}  // namespace
+
+TEMPLATE_TEST_CASE("iterates, costs and gradients are those of the exact sums", "[while]", on_cpu, on_gpu) {
+  check_iterates(TestType::backend(), lowering::automatic);
+}
+
+TEST_CASE("the gated lowering follows the exact sums too") {
+  check_iterates(on_gpu::backend(), lowering::gated);
+}
+
+TEMPLATE_TEST_CASE("the scale of the data does not matter", "[while]", on_cpu, on_gpu) {
   const backend side = TestType::backend();
   const double scale = GENERATE(1e-24, 1e-12, 1e12, 1e20);
   const auto problem = problem_on(mri_oracle::scattered({7, 6, 1}, 40, 2), 0.3);
@@ -137,7 +143,7 @@ TEMPLATE_TEST_CASE("the scale of the data does not matter", "", on_cpu, on_gpu) 
   CHECK_THAT(solver->costs().back(), WithinRel(problem.cost(image) * scale * scale, 1e-4));
 }
 
-TEMPLATE_TEST_CASE("a fixed budget does not blow up the null space of undersampled data", "", on_cpu,
+TEMPLATE_TEST_CASE("a fixed budget does not blow up the null space of undersampled data", "[while]", on_cpu,
                    on_gpu) {
   const backend side = TestType::backend();
   auto problem = problem_on(mri_oracle::cartesian({12, 10, 1}, 1), std::nullopt);
@@ -151,7 +157,8 @@ TEMPLATE_TEST_CASE("a fixed budget does not blow up the null space of undersampl
   CHECK(mri_oracle::norm(unseen) < 1e-4 * mri_oracle::norm(image));
 }
 
-TEMPLATE_TEST_CASE("a plan serves many frames, and the preconditioner shortens each", "", on_cpu, on_gpu) {
+TEMPLATE_TEST_CASE("a plan serves many frames, and the preconditioner shortens each", "[while]", on_cpu,
+                   on_gpu) {
   const backend side = TestType::backend();
   auto scan = bench::radial_mri_case<float>(residua::image_shape(32, 32), 24, 64, 3);
   const auto plain = plan(side, scan, {.beta = 0.01});
@@ -227,7 +234,7 @@ TEST_CASE("the phantom's error is the CPU's wherever the inputs start, with no t
   }
 }
 
-TEST_CASE("a reconstruction's graph holds only kernels and loops") {
+TEST_CASE("a reconstruction's graph holds only kernels and loops", "[while]") {
   REQUIRE_GPU();
   const auto scan = bench::radial_mri_case<float>(residua::image_shape(GENERATE(32, 45), 32), 24, 64, 3);
   const auto solver = plan(backend::gpu, scan, {.beta = 0.01, .delta = 1, .circulant = true, .history = 5});

@@ -35,15 +35,25 @@ inline route next_gpu_route() {
                   route{lowering::persistent, 3});
 }
 
+// racecheck cannot follow WHILE nodes, so it leaves out the cases tagged [while].
 #define ROUTES_DEFINE(function, name, tags)                                \
   static void function(route where);                                       \
   TEST_CASE(name " (host)", tags) { function({residua::lowering::host}); } \
-  TEST_CASE(name " (device)", tags) {                                      \
-    const route where = next_gpu_route();                                  \
-    INFO(to_string(where.form) << ", blocks " << where.blocks);            \
-    function(where);                                                       \
+  TEST_CASE(name " (graph_loop)", tags "[while]") {                        \
+    REQUIRE_GPU();                                                         \
+    function({residua::lowering::graph_loop});                             \
+  }                                                                        \
+  TEST_CASE(name " (gated)", tags) {                                       \
+    REQUIRE_GPU();                                                         \
+    function({residua::lowering::gated});                                  \
+  }                                                                        \
+  TEST_CASE(name " (persistent)", tags) {                                  \
+    REQUIRE_GPU();                                                         \
+    const std::uint32_t blocks = GENERATE(1, 3);                           \
+    CAPTURE(blocks);                                                       \
+    function({residua::lowering::persistent, blocks});                     \
   }                                                                        \
   static void function(route where)
 
-/// Two test cases with one body, which is given a `route where`.
+/// Test cases with one body, which is given a `route where`.
 #define ON_EVERY_LOWERING(name, tags) ROUTES_DEFINE(INTERNAL_CATCH_UNIQUE_NAME(on_route_), name, tags)

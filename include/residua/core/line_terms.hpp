@@ -19,6 +19,8 @@ struct line_terms {
 };
 
 /// For the divergence finder.
-inline std::array<double, 2> numbers_of(const line_terms& terms) { return {terms.slope, terms.curvature}; }
+inline std::array<double, 2> numbers_of(const line_terms& terms) {
+  return std::array<double, 2>{{terms.slope, terms.curvature}};
+}
 
 }  // namespace residua

@@ -27,7 +27,7 @@ RESIDUA_HOST_DEVICE square_sum<real_t<T>> square_of(T value) {
 /// For the divergence finder.
 template <class Real>
 std::array<double, 1> numbers_of(const square_sum<Real>& sum) {
-  return {sum.root()};
+  return std::array<double, 1>{{sum.root()}};
 }
 
 /// `value` or its negative, as a hash of the position has it. For a matrix that is known only by its
