@@ -27,6 +27,11 @@ function(residua_add_compute_sanitizer_runs name)
                 $<TARGET_FILE:${name}> "${cases}" --allow-running-no-tests
                 --shard-count ${RESIDUA_SANITIZER_SHARDS} --shard-index ${shard})
       set_tests_properties(${name}/${tool}/${shard} PROPERTIES LABELS compute-sanitizer)
+      # While the GPU switches between processes, every tool loses track of WHILE nodes, and each of a graph's
+      # kernels waits for a time slice.
+      if(name MATCHES "^(program|solver|sense|mri_device)_tests$")
+        set_tests_properties(${name}/${tool}/${shard} PROPERTIES RUN_SERIAL ON)
+      endif()
     endforeach()
   endforeach()
 endfunction()

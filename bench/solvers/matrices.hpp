@@ -77,7 +77,7 @@ inline residua::csr_matrix<double> graph_laplacian(
     std::vector<std::size_t>& row = neighbours[i];
     row.push_back(i);
     std::ranges::sort(row);
-    row.erase(std::unique(row.begin(), row.end()), row.end());
+    row.erase(std::ranges::unique(row).begin(), row.end());
     const double diagonal =
         static_cast<double>(row.size() - 1) + static_cast<double>(i + 1) / static_cast<double>(order);
     for (const std::size_t j : row) rows.add(j, j == i ? diagonal : -1);
@@ -95,6 +95,7 @@ inline residua::csr_matrix<double> power_law_graph(std::size_t order) {
   std::ranges::shuffle(row_of_rank, random);
   std::uniform_real_distribution<double> uniform;
   std::vector<std::pair<std::size_t, std::size_t>> edges;
+  edges.reserve(4 * order);
   for (std::size_t k = 0; k < 4 * order; ++k)
     edges.emplace_back(
         k / 4,

@@ -93,11 +93,17 @@ void time_residua(benchmark::State& state, sparse_case<T>& system, budget stop, 
   state.counters["vectors"] = static_cast<double>(owned) / static_cast<double>(A.rows() * sizeof(T));
 }
 
+/// Never destroyed, as CUDA may be gone by the time that statics are.
+template <class T>
+auto& last_case() {
+  static auto* const kept = new std::pair<std::string, std::unique_ptr<sparse_case<T>>>;
+  return *kept;
+}
+
 /// A row of the table. Its columns share one matrix, made when the first of them runs.
 template <class T, class Make>
 void add_row(const std::string& row, budget stop, bool needs_data, Make make) {
-  static std::pair<std::string, std::unique_ptr<sparse_case<T>>>* const current =
-      new std::remove_pointer_t<decltype(current)>;
+  auto* const current = &last_case<T>();
   const auto add = [&](const std::string& column, std::optional<lowering> form) {
     const auto run = [=](benchmark::State& state) {
       if (bench::skip_without_gpu(state)) return;

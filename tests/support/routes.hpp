@@ -22,6 +22,7 @@ struct route {
 
   /// Returns `use(side, target)`.
   template <class Use>
+  // NOLINTNEXTLINE(modernize-use-nodiscard): `use` may return nothing.
   decltype(auto) with(const Use& use) const {
     return on_gpu() ? use(cuda::stream_ref{stream}, device()) : use(residua::host, residua::on_host{});
   }

@@ -29,7 +29,7 @@ struct csr_view {
 
 /// The arrays of a `csr_view` as dual vectors. The values may change, and the pattern may not.
 template <number T, csr_index Index = std::int32_t>
-class csr_matrix {
+class csr_matrix {  // NOLINT(bugprone-exception-escape): assignment is refused as a dual vector's is.
  public:
   /// Checks nothing: whatever first reads the arrays does.
   csr_matrix(std::size_t rows, std::size_t columns, dual_vector<Index> offsets, dual_vector<Index> indices,

@@ -92,7 +92,7 @@ struct single_test {
   Condition condition;
 
   template <class Scope>
-  RESIDUA_HOST_DEVICE bool proceeds(Scope& scope, bool entering) const {
+  [[nodiscard]] RESIDUA_HOST_DEVICE bool proceeds(Scope& scope, bool entering) const {
     return entering && condition.evaluate(scope);
   }
 };
@@ -106,7 +106,7 @@ struct loop_test {
 
   /// Whether there is another pass.
   template <class Scope>
-  RESIDUA_HOST_DEVICE bool proceeds(Scope& scope, bool entering) const {
+  [[nodiscard]] RESIDUA_HOST_DEVICE bool proceeds(Scope& scope, bool entering) const {
     std::uint32_t& count = scope.value_of(Count{});
     count = entering ? 0 : count + 1;
     const auto most = bound.evaluate(scope);

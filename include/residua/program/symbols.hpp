@@ -43,7 +43,7 @@ struct role_filter {
   template <class Symbol>
   static constexpr bool passes = plays<Symbol, Roles...>;
   template <class... Symbols>
-  static auto apply(type_set<Symbols...>) -> union_of<set_if<passes<Symbols>, Symbols>...>;
+  static constexpr auto apply(type_set<Symbols...>) -> union_of<set_if<passes<Symbols>, Symbols>...>;
 };
 
 template <class Set, role... Roles>
@@ -97,7 +97,7 @@ struct symbol {
   static constexpr std::string_view name = Spelling::letters;
 
   template <class Scope>
-  RESIDUA_HOST_DEVICE decltype(auto) evaluate(Scope& scope) const {
+  [[nodiscard]] RESIDUA_HOST_DEVICE decltype(auto) evaluate(Scope& scope) const {
     return scope.value_of(*this);
   }
 

@@ -45,10 +45,11 @@ template <class Side>
 void check_vectors(std::span<const bound_vector> vectors, Side side) {
   for (const bound_vector& vector : vectors) {
     if (!vector.memory) continue;
-    if (const auto cause = vector.memory->why_unusable(side)) refuse(in_quotes(vector.name) + " " + *cause);
+    const borrowed_vector& memory = *vector.memory;
+    if (const auto cause = memory.why_unusable(side)) refuse(in_quotes(vector.name) + " " + *cause);
     if (vector.kind == role::input) continue;
     for (const bound_vector& other : vectors) {
-      if (&other != &vector && other.memory && vector.memory->overlaps(*other.memory))
+      if (&other != &vector && other.memory && memory.overlaps(*other.memory))
         refuse(in_quotes(vector.name) + " is written, and shares memory with " + in_quotes(other.name));
     }
   }

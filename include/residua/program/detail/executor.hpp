@@ -10,6 +10,7 @@
 #include <span>
 #include <string>
 #include <string_view>
+#include <utility>
 #include <vector>
 
 #include <residua/program/detail/arguments.hpp>
@@ -83,10 +84,9 @@ class prepared {
  public:
   /// Completes the lengths of `vectors` too.
   template <class Side>
-  prepared(const Program& given_text, const Operators& given_operators, std::span<bound_vector> vectors,
-           Side side)
+  prepared(const Program& given_text, Operators given_operators, std::span<bound_vector> vectors, Side side)
       : text(given_text),
-        operators(given_operators),
+        operators(std::move(given_operators)),
         fixed{{}, kernel_views_of(operators)},
         listed_(list<Side>(operators_t<Program>{})) {
     std::vector<listed_pass> passes;

@@ -17,7 +17,7 @@ struct gather_scope {
   std::size_t index;
 
   template <class Symbol>
-  RESIDUA_HOST_DEVICE decltype(auto) value_of(Symbol symbol) const {
+  [[nodiscard]] RESIDUA_HOST_DEVICE decltype(auto) value_of(Symbol symbol) const {
     static_assert(!plays<Symbol, role::local>, "a local exists only at the element being worked on");
     if constexpr (walked<Symbol>) {
       return residua::detail::load_one(where[symbol].data + index);
@@ -47,7 +47,7 @@ struct element_scope {
   Totals& totals;
 
   template <class Symbol>
-  RESIDUA_HOST_DEVICE const auto& value_of(Symbol symbol) const {
+  [[nodiscard]] RESIDUA_HOST_DEVICE const auto& value_of(Symbol symbol) const {
     if constexpr (walked<Symbol> || plays<Symbol, role::local>) {
       return get<Symbol>(row);
     } else {
@@ -74,7 +74,7 @@ struct step_scope {
   bool writes_logs;
 
   template <class Symbol>
-  RESIDUA_HOST_DEVICE auto& value_of(Symbol symbol) const {
+  [[nodiscard]] RESIDUA_HOST_DEVICE auto& value_of(Symbol symbol) const {
     static_assert(plays<Symbol, role::scalar, role::parameter>,
                   "a scalar step or a loop's test uses only scalars");
     if constexpr (plays<Symbol, role::scalar>) {

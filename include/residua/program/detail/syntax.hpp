@@ -23,7 +23,7 @@ template <class Symbol, access How>
 struct use {};
 
 template <access... Wanted, class... Symbols, access... How>
-auto select_symbols(type_set<use<Symbols, How>...>)
+constexpr auto select_symbols(type_set<use<Symbols, How>...>)
     -> union_of<set_if<type_set<use<void, Wanted>...>::template has<use<void, How>>, Symbols>...>;
 
 /// The symbols that a node uses in any of these ways.
@@ -50,7 +50,7 @@ struct literal {
   T value;
 
   template <class Scope>
-  RESIDUA_HOST_DEVICE const T& evaluate(Scope& /*scope*/) const {
+  [[nodiscard]] RESIDUA_HOST_DEVICE const T& evaluate(Scope& /*scope*/) const {
     return value;
   }
 };
@@ -72,7 +72,7 @@ struct element_index {
   using uses = type_set<>;
 
   template <class Scope>
-  RESIDUA_HOST_DEVICE std::size_t evaluate(Scope& scope) const {
+  [[nodiscard]] RESIDUA_HOST_DEVICE std::size_t evaluate(Scope& scope) const {
     return scope.index;
   }
 };
@@ -85,14 +85,15 @@ struct invocation {
   chain<Arguments...> arguments;
 
   template <class Scope>
-  RESIDUA_HOST_DEVICE auto evaluate(Scope& scope) const {
+  [[nodiscard]] RESIDUA_HOST_DEVICE auto evaluate(Scope& scope) const {
     return invoke(scope, arguments);
   }
 
  private:
   template <class Scope, class Chain, class... Values>
-  RESIDUA_HOST_DEVICE auto invoke([[maybe_unused]] Scope& scope, [[maybe_unused]] const Chain& left,
-                                  Values&&... values) const {
+  [[nodiscard]] RESIDUA_HOST_DEVICE auto invoke([[maybe_unused]] Scope& scope,
+                                                [[maybe_unused]] const Chain& left,
+                                                Values&&... values) const {
     if constexpr (Chain::empty) {
       return function(values...);
     } else {
@@ -102,7 +103,7 @@ struct invocation {
 };
 
 template <class... Symbols, access... How>
-auto as_gathers(type_set<use<Symbols, How>...>) -> type_set<use<Symbols, access::gather>...>;
+constexpr auto as_gathers(type_set<use<Symbols, How>...>) -> type_set<use<Symbols, access::gather>...>;
 
 /// Evaluates to something that gives `E` at any index.
 template <class E>
@@ -112,7 +113,7 @@ struct gathering {
   E elements;
 
   template <class Scope>
-  RESIDUA_HOST_DEVICE auto evaluate(Scope& scope) const {
+  [[nodiscard]] RESIDUA_HOST_DEVICE auto evaluate(Scope& scope) const {
     return scope.anywhere(elements);
   }
 };
@@ -185,7 +186,7 @@ template <class Chain, class Scope>
 RESIDUA_HOST_DEVICE void evaluate_all([[maybe_unused]] const Chain& statements,
                                       [[maybe_unused]] Scope& scope) {
   if constexpr (!Chain::empty) {
-    statements.first.evaluate(scope);
+    static_cast<void>(statements.first.evaluate(scope));
     evaluate_all(statements.rest, scope);
   }
 }

@@ -67,7 +67,7 @@ RESIDUA_HOST_DEVICE const Value& get(const slot<Key, Value>& found) {
 }
 
 template <template <class> class ValueOf, class... Keys>
-auto record_for(type_set<Keys...>) -> record<slot<Keys, ValueOf<Keys>>...>;
+constexpr auto record_for(type_set<Keys...>) -> record<slot<Keys, ValueOf<Keys>>...>;
 
 /// A record with a `ValueOf<Key>` for each key.
 template <template <class> class ValueOf, class Keys>
