@@ -74,9 +74,8 @@ ON_EVERY_LOWERING("two solvers share a matrix from two threads", "[C16]") {
           support::make_stream(where.on_gpu() ? residua::backend::gpu : residua::backend::cpu);
       if constexpr (requires { own.stream; }) own.stream = stream.get();
       auto solver = residua::compile(method, own);
-      std::vector<std::vector<double>> solutions;
-      for (int round = 0; round < 3; ++round)
-        solutions.push_back(solve_with(solver, random_values<double>(3000, seed)).x);
+      std::vector<std::vector<double>> solutions(3);
+      for (std::vector<double>& x : solutions) x = solve_with(solver, random_values<double>(3000, seed)).x;
       return solutions;
     };
     auto first = std::async(std::launch::async, run, 1);
@@ -137,24 +136,24 @@ TEST_CASE("a solve is recorded into the caller's graph", "[C13][while]") {
   b.prefetch(where.stream);
   x.prefetch(where.stream);
 
-  std::optional<decltype(solver.solve_async(b, x))> pending;
+  auto pending = solver.solve_async(b, x);
   const support::captured_graph replay(where.stream, [&] {
     pending = solver.solve_async(b, x, {}, {.start = residua::start::from_zero});
-    CHECK_THROWS_WITH(pending->get(), ContainsSubstring("a capture cannot"));
+    CHECK_THROWS_WITH(pending.get(), ContainsSubstring("a capture cannot"));
   });
-  CHECK_THROWS_WITH(pending->get(), ContainsSubstring("has not been replayed"));
+  CHECK_THROWS_WITH(pending.get(), ContainsSubstring("has not been replayed"));
   for (const float scale : {1.0F, 0.0F, 3.0F}) {
     const std::vector<float> values = b4(scale);
     b.assign({values.data(), values.size()}, where.stream);
     replay();
-    CHECK(pending->get().iterations == (scale == 0 ? 0 : 4));
+    CHECK(pending.get().iterations == (scale == 0 ? 0 : 4));
     if (scale != 0)
       CHECK(worst_error(x.to_vector(where.stream), {scale, 2 * scale, 3 * scale, 4 * scale}) < 1e-5);
   }
 }
 
-__global__ void repeat_until_converged(cudaGraphConditionalHandle flag,
-                                       const residua::solve_result<float>* result, int* rounds) {
+static __global__ void repeat_until_converged(cudaGraphConditionalHandle flag,
+                                              const residua::solve_result<float>* result, int* rounds) {
   cudaGraphSetConditional(flag, ++*rounds < 100 && !result->converged() ? 1 : 0);
 }
 

@@ -60,7 +60,7 @@ auto plan(backend side, const bench::mri_case<Real>& scan, const support::sense_
           lowering form = lowering::automatic) {
   using reconstruction = support::sense_reconstruction<Real>;
   const support::acquisition<Real> given{scan.shape, scan.trajectory, scan.weights, scan.maps};
-  if (side == backend::gpu) return reconstruction::on({.lowering = form, .capacity = 32}, given, choices);
+  if (side == backend::gpu) return reconstruction::on({.lowering = form, .capacity = 5}, given, choices);
 #ifndef RESIDUA_WITH_FFTW
   SKIP("needs FFTW");
 #endif

@@ -37,7 +37,8 @@ template <class Uses>
 inline constexpr std::array<symbol_use, 0> use_table{};
 template <class... Symbols, access... How>
 inline constexpr std::array<symbol_use, sizeof...(Symbols)> use_table<type_set<use<Symbols, How>...>>{
-    {{Symbols::name, Symbols::kind, How}...}};
+    // NOLINTNEXTLINE(modernize-avoid-c-style-cast): it takes the substituted enumerator for a cast.
+    symbol_use{Symbols::name, Symbols::kind, How}...};
 
 /// The distinct names of the uses that pass `test`.
 inline std::vector<std::string_view> names_among(use_list uses, bool (*test)(const symbol_use&)) {
