@@ -15,7 +15,7 @@ function(residua_add_compute_sanitizer_runs name)
   foreach(tool memcheck racecheck synccheck)
     set(cases "~[slow]")
     if(tool STREQUAL racecheck)
-      # In a WHILE node it confuses the shared memory of different kernels, and then crashes. The gated lowering
+      # In a WHILE node it reports races between the shared memory of different kernels, and crashes. The gated lowering
       # runs the same kernels.
       string(APPEND cases "~[while]")
     endif()
@@ -27,8 +27,8 @@ function(residua_add_compute_sanitizer_runs name)
                 $<TARGET_FILE:${name}> "${cases}" --allow-running-no-tests
                 --shard-count ${RESIDUA_SANITIZER_SHARDS} --shard-index ${shard})
       set_tests_properties(${name}/${tool}/${shard} PROPERTIES LABELS compute-sanitizer)
-      # While the GPU switches between processes, every tool loses track of WHILE nodes, and each of a graph's
-      # kernels waits for a time slice.
+      # Beside other processes, memcheck reports valid addresses within WHILE nodes, and each of a graph's kernels
+      # waits for a time slice.
       if(name MATCHES "^(program|solver|sense|mri_device)_tests$")
         set_tests_properties(${name}/${tool}/${shard} PROPERTIES RUN_SERIAL ON)
       endif()
