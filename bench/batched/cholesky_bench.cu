@@ -111,7 +111,7 @@ void register_sweep() {
   }
 }
 
-const bool registered = [] {
+const bool cholesky_registered = [] {
   for (const int knots : {32, 64, 128, 512}) register_row<14>("iiwa", knots);
   register_row<36>("solo12", 32);
   register_row<6>("kalman", 1024);

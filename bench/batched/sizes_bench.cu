@@ -54,7 +54,7 @@ void register_preconditioners(const bench::tridiag_case& source, std::size_t bat
   }
 }
 
-const bool registered = [] {
+const bool sizes_registered = [] {
   for (const int knots : {64, 128, 512}) register_long_system({"iiwa", 14, knots});
   register_long_system({"solo12", 36, 32});
   register_long_system({"kalman", 6, 1024});

@@ -87,7 +87,7 @@ void register_row(const std::string& table, const char* model, bench::measure wh
   bench::register_batched<T>(row + "batched", source, what);
 }
 
-const bool registered = [] {
+const bool pcg_registered = [] {
   const std::string iteration = "Block-tridiagonal PCG, one iteration";
   register_row<float, 14, 32>(iteration, "iiwa", bench::per_iteration);
   register_row<double, 14, 32>(iteration, "iiwa", bench::per_iteration);

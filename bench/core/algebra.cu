@@ -68,7 +68,7 @@ void add_type(const std::string& type) {
   add_residua<T>("sum, " + type, 1, [](auto& ops, auto& v) { ops.sum(v.x, v.scalar); });
 }
 
-[[maybe_unused]] const bool registered = [] {
+[[maybe_unused]] const bool algebra_registered = [] {
   using complex = residua::complex<float>;
   add_residua<float>("copy, float", 2, [](auto& ops, auto& v) { ops.copy(v.x, v.y); });
   add_type<float>("float");

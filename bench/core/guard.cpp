@@ -63,7 +63,7 @@ void bare_event(benchmark::State& state) {
   cuda_memory::destroy_event(event);
 }
 
-[[maybe_unused]] const bool registered = [] {
+[[maybe_unused]] const bool guard_registered = [] {
   const auto add = [](const char* name, void (*run)(benchmark::State&)) {
     benchmark::RegisterBenchmark(name, run)->UseManualTime()->Unit(benchmark::kMicrosecond)->Iterations(10);
   };

@@ -83,7 +83,7 @@ void add(const std::string& name, std::size_t rows, order entry_order) {
       ->Iterations(5);
 }
 
-[[maybe_unused]] const bool registered = [] {
+[[maybe_unused]] const bool matrix_market_registered = [] {
   for (const std::size_t rows : {30'000U, 300'000U}) {
     add(std::to_string(rows) + " rows/banded, by column", rows, order::by_column);
     add(std::to_string(rows) + " rows/random order", rows, order::random);

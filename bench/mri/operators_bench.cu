@@ -208,7 +208,7 @@ std::optional<scan_type> phantom() {
   return folder ? std::optional(bench::read_mri_case<float>(*folder)) : std::nullopt;
 }
 
-[[maybe_unused]] const bool registered = [] {
+[[maybe_unused]] const bool operators_registered = [] {
   for (const named_case& source :
        {named_case{"phantom256", phantom}, radial(image_shape(120, 120), 190, 8),
         radial(image_shape(288, 288), 450, 8), radial(image_shape(512, 512), 800, 16),

@@ -47,7 +47,7 @@ auto edge_preserving(const images& v) {
   return residua::roughness_penalty(v.shape, beta, residua::hyperbola(delta));
 }
 
-[[maybe_unused]] const bool registered = [] {
+[[maybe_unused]] const bool penalties_registered = [] {
   for (const image_shape shape :
        {image_shape(256, 256, 512), image_shape(255, 255, 511), image_shape(4096, 8192),
         image_shape(4095, 8191), image_shape(1 << 25), image_shape(256, 256)}) {

@@ -63,7 +63,7 @@ void add(const std::string& row, const std::string& column, const support::sense
       ->Unit(benchmark::kMicrosecond);
 }
 
-[[maybe_unused]] const bool registered = [] {
+[[maybe_unused]] const bool sense_registered = [] {
   for (const char* name : {"phantom256", "spiral_acr", "brain_cartesian"}) {
     const auto load = [name] {
       const auto folder = bench::mri_folder(name);

@@ -142,7 +142,7 @@ residua::csr_matrix<double> laplacian_of_pattern(const residua::csr_matrix<doubl
   return bench::graph_laplacian(pattern.rows(), edges);
 }
 
-[[maybe_unused]] const bool registered = [] {
+[[maybe_unused]] const bool sparse_registered = [] {
   const std::string fixed = "sparse CG, an iteration of 48/";
   constexpr budget fixed_budget{0, 48};
   for (const std::size_t side : {32, 128, 512, 1024, 2048})
