@@ -2,14 +2,9 @@ add_custom_target(benchmarks)
 
 # residua_add_benchmark(name SOURCES ... [LIBRARIES ...]): a Google Benchmark program that bench/run runs.
 function(residua_add_benchmark name)
-  if(RESIDUA_QUICK_BUILD)
-    # It would be of no use for timings, so it is not linked, and a .cu file gets only nvcc's device pass.
-    cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "SOURCES;LIBRARIES")
-    add_library(${name} OBJECT ${arg_SOURCES})
-    set_target_properties(${name} PROPERTIES CUDA_PTX_COMPILATION ON)
-    target_include_directories(${name} PRIVATE ${PROJECT_SOURCE_DIR}/bench)
-    target_link_libraries(${name} PRIVATE residua::residua benchmark::benchmark ${arg_LIBRARIES})
-    residua_enable_warnings(${name})
+  if(RESIDUA_QUICK_BUILD)  # It would be of no use for timings.
+    residua_add_program(${name} bench COMPILE_ONLY ${ARGN})
+    target_link_libraries(${name} PRIVATE benchmark::benchmark)
     return()
   endif()
   residua_add_program(${name} bench ${ARGN})

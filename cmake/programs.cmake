@@ -1,12 +1,18 @@
 # What residua's tests, benchmarks and examples have in common.
 
-# An executable that links residua::residua and has the calling tree (`root`) on its include path.
+# An executable that links residua::residua and has the calling tree (`root`) on its include path. COMPILE_ONLY
+# links nothing, and gives a .cu file only nvcc's device pass, which parses the host code too.
 function(residua_add_program name root)
-  cmake_parse_arguments(PARSE_ARGV 2 arg "" "" "SOURCES;LIBRARIES")
+  cmake_parse_arguments(PARSE_ARGV 2 arg COMPILE_ONLY "" "SOURCES;LIBRARIES")
   if(arg_UNPARSED_ARGUMENTS OR NOT arg_SOURCES)
     message(FATAL_ERROR "${name}: expected SOURCES ... [LIBRARIES ...], got: ${ARGN}")
   endif()
-  add_executable(${name} ${arg_SOURCES})
+  if(arg_COMPILE_ONLY)
+    add_library(${name} OBJECT ${arg_SOURCES})
+    set_target_properties(${name} PROPERTIES CUDA_PTX_COMPILATION ON)
+  else()
+    add_executable(${name} ${arg_SOURCES})
+  endif()
   target_include_directories(${name} PRIVATE ${PROJECT_SOURCE_DIR}/${root})
   target_link_libraries(${name} PRIVATE residua::residua ${arg_LIBRARIES})
   residua_enable_warnings(${name})

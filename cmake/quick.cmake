@@ -9,6 +9,7 @@ if(RESIDUA_QUICK_BUILD)
   # Without a GPU no kernel runs, so unoptimised PTX will do. --fdevice-syntax-only would be quicker still, but it
   # accepts a kernel that calls a host function.
   if(NOT CMAKE_CUDA_ARCHITECTURES_NATIVE MATCHES "^[0-9]")
+    set(RESIDUA_SPARES_GPU_PROGRAMS ON)  # Those marked NEEDS_GPU are compiled, but not linked.
     list(TRANSFORM CMAKE_CUDA_ARCHITECTURES REPLACE "^([0-9]+[a-z]?)(-real)?$" "\\1-virtual")
     if(CMAKE_CUDA_COMPILER_VERSION VERSION_GREATER_EQUAL 13)
       string(APPEND CMAKE_CUDA_FLAGS " --Ofast-compile=max")

@@ -36,10 +36,18 @@ function(residua_add_compute_sanitizer_runs name)
   endforeach()
 endfunction()
 
-# residua_add_test(name SOURCES ... [LIBRARIES ...] [SANITIZE]): a Catch2 program, one CTest test a case.
+# residua_add_test(name SOURCES ... [LIBRARIES ...] [SANITIZE] [NEEDS_GPU]): a Catch2 program, one CTest test a case.
 # SANITIZE builds a program that has no CUDA sources with AddressSanitizer and UndefinedBehaviorSanitizer.
+# NEEDS_GPU marks one whose every case skips without a GPU.
 function(residua_add_test name)
-  cmake_parse_arguments(PARSE_ARGV 1 arg SANITIZE "" "")
+  cmake_parse_arguments(PARSE_ARGV 1 arg "SANITIZE;NEEDS_GPU" "" "")
+  if(arg_NEEDS_GPU AND RESIDUA_SPARES_GPU_PROGRAMS)
+    residua_add_program(${name} tests COMPILE_ONLY ${arg_UNPARSED_ARGUMENTS})
+    target_link_libraries(${name} PRIVATE Catch2::Catch2)
+    add_test(NAME ${name} COMMAND ${CMAKE_COMMAND} -E echo "needs a CUDA device")
+    set_tests_properties(${name} PROPERTIES SKIP_REGULAR_EXPRESSION "needs a CUDA device")
+    return()
+  endif()
   residua_add_program(${name} tests ${arg_UNPARSED_ARGUMENTS})
   target_link_libraries(${name} PRIVATE Catch2::Catch2WithMain)
   set_target_properties(${name} PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests)

@@ -1,5 +1,5 @@
 residua_add_test(block_emulated SOURCES in_emulator.cpp LIBRARIES simt tridiag_oracle SANITIZE)
-residua_add_test(block_device SOURCES on_device.cu LIBRARIES tridiag_oracle)
+residua_add_test(block_device NEEDS_GPU SOURCES on_device.cu LIBRARIES tridiag_oracle)
 
 add_test(NAME block/pcg_fits_64_registers
   COMMAND ${CMAKE_COMMAND} -DNVCC=${CMAKE_CUDA_COMPILER} -DINCLUDE=${PROJECT_SOURCE_DIR}/include

@@ -4,7 +4,7 @@ target_link_libraries(operator_references PRIVATE residua::residua Catch2::Catch
 residua_enable_warnings(operator_references)
 
 residua_add_test(operators_host_tests SANITIZE SOURCES host.cpp known_mistakes.cpp LIBRARIES operator_references)
-residua_add_test(operators_device_tests SOURCES device.cu LIBRARIES operator_references)
+residua_add_test(operators_device_tests NEEDS_GPU SOURCES device.cu LIBRARIES operator_references)
 
 # Optimising the host code of these tests would take far longer than running it does.
 target_compile_options(operator_references PRIVATE -O0)

@@ -4,12 +4,12 @@ from itertools import pairwise
 
 import grey_png
 from scans import Array, Scan, distance, load, ones
-from session import Session
+from workbench import Workbench
 
 FLAT, VOLUME = (9, 6, 1), (4, 5, 3)
 
 
-class Reconstructing(Session):
+class Reconstructing(Workbench):
     def test_exact_samples_give_back_the_image(self) -> None:
         for shape in (FLAT, VOLUME):
             for cartesian in (False, True):
@@ -67,7 +67,10 @@ class Reconstructing(Session):
 
     def test_budgets_succeed_and_missed_tolerances_fail(self) -> None:
         inputs = self.save(Scan(FLAT).files)
-        for flags, iterations in (("", 30), ("--max-iters 0", 0), ("--max-iters 4 --tol 0", 4)):
+        self.assertEqual(self.reconstruct("")["iterations"], 30)
+        # So small a problem is down to rounding noise before the budget is spent.
+        self.assertLess(self.reconstruct(inputs, "converged")["iterations"], 30)
+        for flags, iterations in (("--max-iters 0", 0), ("--max-iters 4 --tol 0", 4)):
             self.assertEqual(self.reconstruct(f"{inputs} {flags}")["iterations"], iterations)
         fourth = self.image()
         (self.folder / "image.cfl").unlink()

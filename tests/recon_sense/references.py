@@ -5,10 +5,10 @@ import os
 from pathlib import Path
 
 from scans import distance, load
-from session import Session
+from workbench import Workbench
 
 
-class References(Session):
+class References(Workbench):
     def compare(self, case: str) -> None:
         root = os.environ.get("RESIDUA_DATA")
         if not root or not (folder := Path(root, "mri", case).resolve()).is_dir():

@@ -3,13 +3,13 @@
 from math import inf, nan, pi
 
 from scans import Array, Scan, ones
-from session import Session
+from workbench import Workbench
 
 RADIAL = Scan((16, 4, 1)).files | {"weights": ones(1, 32, 4)}
 CARTESIAN = {"kspace": ones(6, 5, 1, 2), "sens": ones(6, 5, 1, 2)}
 
 
-class Refusals(Session):
+class Refusals(Workbench):
     device = None
 
     def assert_refused(self, words: str, *causes: str) -> None:

@@ -23,7 +23,7 @@ def why_unusable(device: str) -> str | None:
     return "needs a CUDA device" if b"no GPU is usable" in done.stderr else None
 
 
-class Session(unittest.TestCase):
+class Workbench(unittest.TestCase):
     device: str | None = "cpu"  # None for cases that reconstruct nothing.
 
     def setUp(self) -> None:
