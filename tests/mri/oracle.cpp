@@ -10,6 +10,7 @@
 #include <residua/io/npy_reader.hpp>
 
 #include "support/data.hpp"
+#include "support/npy_image.hpp"
 
 namespace mri_oracle {
 namespace {
@@ -53,22 +54,6 @@ std::vector<double> real_parts(const vector& values) {
   std::vector<double> parts;
   for (const number value : values) parts.push_back(value.real());
   return parts;
-}
-
-/// The reader gives the last axis fastest, and these arrays have the first fastest.
-vector read_first_axis_fastest(const std::filesystem::path& path) {
-  const auto array = residua::io::read_npy<number>(path);
-  vector reordered(array.values.size());
-  for (std::size_t i = 0; i < reordered.size(); ++i) {
-    std::size_t source = 0;
-    std::size_t rest = i;
-    for (const std::size_t extent : array.shape) {
-      source = source * extent + rest % extent;
-      rest /= extent;
-    }
-    reordered[i] = array.values[source];
-  }
-  return reordered;
 }
 
 }  // namespace
@@ -205,9 +190,9 @@ reference read_reference(const std::string& name) {
            maps.values},
           read("truth").values,
           read("kspace").values,
-          read_first_axis_fastest(folder / "forward.npy"),
-          read_first_axis_fastest(folder / "adjoint.npy"),
-          read_first_axis_fastest(folder / "normal.npy")};
+          read_first_axis_fastest<vector>(folder / "forward.npy"),
+          read_first_axis_fastest<vector>(folder / "adjoint.npy"),
+          read_first_axis_fastest<vector>(folder / "normal.npy")};
 }
 
 }  // namespace mri_oracle

@@ -8,6 +8,7 @@
 #include <residua/io/npy_reader.hpp>
 
 #include "support/data.hpp"
+#include "support/npy_image.hpp"
 
 namespace {
 
@@ -22,24 +23,8 @@ exact_vector read_cfl(const std::filesystem::path& path) {
   return samples::widen_all(elements);
 }
 
-/// The reader gives the last axis fastest, and images have the first fastest.
-exact_vector read_first_axis_fastest(const std::filesystem::path& path) {
-  const auto array = residua::io::read_npy<std::complex<double>>(path);
-  exact_vector reordered(array.values.size());
-  for (std::size_t i = 0; i < reordered.size(); ++i) {
-    std::size_t source = 0;
-    std::size_t rest = i;
-    for (const std::size_t extent : array.shape) {
-      source = source * extent + rest % extent;
-      rest /= extent;
-    }
-    reordered[i] = array.values[source];
-  }
-  return reordered;
-}
-
 std::vector<exact_vector> read_each_axis(const std::filesystem::path& path, std::ptrdiff_t pixels) {
-  const exact_vector all = read_first_axis_fastest(path);
+  const auto all = read_first_axis_fastest<exact_vector>(path);
   std::vector<exact_vector> images;
   for (auto first = all.begin(); all.end() - first >= pixels; first += pixels)
     images.emplace_back(first, first + pixels);
@@ -53,10 +38,11 @@ mri_reference read_mri_reference(const std::string& name) {
   const auto expected = nlohmann::json::parse(std::ifstream(folder / "expected.json"));
   const auto read_penalty = [&](const std::string& potential) {
     const auto& run = expected.at("runs").at(potential);
-    return penalty_reference{run.at("beta"),
-                             run.at("delta").is_null() ? 0.0 : run.at("delta").get<double>(),
-                             {run.at("penalty_at_truth"), run.at("curvature_at_truth_along_probe"),
-                              read_first_axis_fastest(folder / ("penalty_gradient_" + potential + ".npy"))}};
+    return penalty_reference{
+        run.at("beta"),
+        run.at("delta").is_null() ? 0.0 : run.at("delta").get<double>(),
+        {run.at("penalty_at_truth"), run.at("curvature_at_truth_along_probe"),
+         read_first_axis_fastest<exact_vector>(folder / ("penalty_gradient_" + potential + ".npy"))}};
   };
   std::vector<std::size_t> image = expected.at("image");
   image.resize(3, 1);

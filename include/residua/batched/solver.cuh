@@ -14,6 +14,7 @@
 #include <residua/batched/detail/gpu_backend.cuh>
 #include <residua/batched/detail/validation.hpp>
 #include <residua/batched/problem.hpp>
+#include <residua/core/detail/validate_rule.hpp>
 
 namespace residua::batched {
 
@@ -118,7 +119,7 @@ void solver<T, StateSize>::run(const systems<T>& memory, const stop_rule<T>& sto
                                bool uses_kept_factors) {
   require_plan();
   detail::validate_systems(sizes_, choices_.preconditioner, memory);
-  detail::validate_rule(stop);
+  residua::detail::validate_rule(stop, "batched solver");
   if (sizes_.batch == 0) return;
   detail::batch_view<T> batch(sizes_, memory, stop);
   batch.uses_kept_factors = uses_kept_factors;

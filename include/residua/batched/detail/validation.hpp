@@ -1,7 +1,6 @@
 // The checks that come before any work. Each throws usage_error, and names the argument.
 #pragma once
 
-#include <cmath>
 #include <cstddef>
 #include <cstdint>
 #include <cuda/std/span>
@@ -70,16 +69,6 @@ inline void require_apart(const operand& output, const operand& input) {
   if (output.bytes != 0 && input.bytes != 0 && a < b + input.bytes && b < a + output.bytes) {
     refuse(std::string(output.name) + " overlaps " + input.name);
   }
-}
-
-template <class T>
-void validate_rule(const stop_rule<T>& stop) {
-  const auto require_tolerance = [](T value, const char* name) {
-    if (std::isfinite(value) && value >= 0) return;
-    refuse(std::string("the ") + name + " tolerance must be finite and not negative");
-  };
-  if (stop.relative != stop_rule<T>::no_tolerance) require_tolerance(stop.relative, "relative");
-  require_tolerance(stop.absolute, "absolute");
 }
 
 template <class T>
