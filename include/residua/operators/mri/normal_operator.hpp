@@ -51,7 +51,8 @@ class normal_operator {
   /// nothing, if they fail `check_weights`.
   void set_weights(cuda::std::span<const Real> weights, Side side) {
     require_length(weights);
-    check_weights<Real>(detail::downloaded(weights, side));
+    const auto on_host = detail::downloaded(weights, side);
+    check_weights<Real>({on_host.data(), on_host.size()});
     plan_->set_weights(weights, side);
     detail::finish_work(side);
   }

@@ -43,7 +43,8 @@ class nufft : public fourier_operator<Real, Side> {
   /// from either side. Throws `usage_error`, and changes nothing, if it fails `check_trajectory`.
   void set_trajectory(cuda::std::span<const Real> trajectory, Side side) {
     require_length(trajectory);
-    check_trajectory<Real>(this->shape(), detail::downloaded(trajectory, side));
+    const auto on_host = detail::downloaded(trajectory, side);
+    check_trajectory<Real>(this->shape(), {on_host.data(), on_host.size()});
     sampler_->set_trajectory(trajectory, side);
     detail::finish_work(side);
   }

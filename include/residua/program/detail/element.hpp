@@ -122,6 +122,10 @@ class element_work {
   totals_t<Pass>& totals_;
 };
 
+/// CUDA 12.4 fails to deduce the arguments from the constructor.
+template <class Pass, class Frame, class State, class Totals>
+element_work(const Pass&, const memory<Frame, State>&, Totals&) -> element_work<Pass, Frame, State>;
+
 /// Gives the scalars their sums, and runs the scalar step.
 template <class Pass, class Scope, class... Symbols, class... Totals>
 RESIDUA_HOST_DEVICE void conclude(const Pass& stage, const Scope& scope,
