@@ -124,12 +124,10 @@ class factored_engine : public streamed_engine<T, wide_tiling<T, Capacity>, Team
  private:
   [[nodiscard]] RESIDUA_DEVICE T* spare() const { return this->vector(streamed_vectors); }
 
-  // Turns w into (sign * S)^-1 w.
-  [[nodiscard]] RESIDUA_DEVICE auto solver() const {
-    using type =
-        std::conditional_t<fits_lanes(Capacity), lane_substitution<factor_type>, substitution<factor_type>>;
-    return type(factor_, w(), spare());
-  }
+  // Turns w into (sign * S)^-1 w. With `auto`, the host pass of CUDA 12.4 would warn that it returns void.
+  using solver_type =
+      std::conditional_t<fits_lanes(Capacity), lane_substitution<factor_type>, substitution<factor_type>>;
+  [[nodiscard]] RESIDUA_DEVICE solver_type solver() const { return solver_type(factor_, w(), spare()); }
 
   RESIDUA_DEVICE void begin_solve(const T* v) {
     for_each_row([&](int i) { w()[i] = sign_ * v[i]; });
