@@ -9,6 +9,7 @@
 
 #include <residua/core/detail/find_non_finite.hpp>
 #include <residua/core/error.hpp>
+#include <residua/io/cfl_paths.hpp>
 #include <residua/io/cfl_reader.hpp>
 
 #include "recon_sense/scan.hpp"
@@ -21,9 +22,7 @@ class input_array {
  public:
   // Refuses an array that is empty, extends beyond its first `axes` axes, or is not finite.
   input_array(const std::string& stem, std::size_t axes)
-      : path_(residua::io::detail::cfl_member(stem, ".cfl").string()),
-        axes_(axes),
-        array_(residua::io::read_cfl<sample>(stem)) {
+      : path_(residua::io::cfl_paths(stem).data), axes_(axes), array_(residua::io::read_cfl<sample>(stem)) {
     if (array_.values.empty()) refuse("is empty: its dimensions are " + dimensions());
     for (std::size_t axis = axes; axis < array_.dimensions.size(); ++axis) {
       if (extent(axis) == 1) continue;
@@ -85,7 +84,7 @@ class input_array {
 
   [[nodiscard]] std::string element(std::size_t offset) const {
     return "element " +
-           residua::io::format_shape(residua::io::detail::unravel_fortran_index(offset, padded_dimensions()));
+           residua::io::format_shape(residua::io::unravel_fortran_index(offset, padded_dimensions()));
   }
 
   std::string path_;

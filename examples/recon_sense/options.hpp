@@ -2,7 +2,6 @@
 #pragma once
 
 #include <CLI/CLI.hpp>
-#include <cmath>
 #include <cstdint>
 #include <optional>
 #include <stdexcept>
@@ -55,17 +54,9 @@ inline std::string check_stem(const std::string& stem) {
   return stem.empty() ? "the stem is empty" : "";
 }
 
-inline std::string check_delta(const std::string& text) {
-  const double delta = support::detail::parse_decimal(text);
-  return std::isnormal(delta) && delta > 0 ? "" : "expected a positive number, but got \"" + text + '"';
-}
-
 inline void add_file_options(CLI::App& app, options& chosen) {
   const auto add_stem = [&](const char* flag, std::string& stem, const char* help) {
     return app.add_option(flag, stem, help)->type_name("STEM")->check(check_stem);
-  };
-  const auto add_output = [&](const char* flag, std::string& path, const char* help) {
-    app.add_option(flag, path, help)->type_name("FILE")->transform(support::file_or_dash("/dev/stdout"));
   };
   input_stems& inputs = chosen.inputs;
   CLI::Option* kspace =
@@ -79,19 +70,19 @@ inline void add_file_options(CLI::App& app, options& chosen) {
            "One for each sample of a coil (default: 1, or 0 for a Cartesian sample that is 0 in all coils)")
       ->needs(kspace);
   kspace->needs(add_stem("-o,--output", chosen.image_stem, "Receives the image: (Nx, Ny, Nz)"));
-  add_output("--png", chosen.png_path, "Receives the magnitude; of a volume, the middle slice");
-  add_output("--costs", chosen.costs_path, "Receives the cost at each iterate, as CSV");
+  support::add_output(app, "--png", chosen.png_path, "Receives the magnitude; of a volume, the middle slice");
+  support::add_output(app, "--costs", chosen.costs_path, "Receives the cost at each iterate, as CSV");
 }
 
 inline void add_options(CLI::App& app, options& chosen) {
   add_file_options(app, chosen);
   app.add_option("--beta", chosen.beta, "The strength of the penalty on differences (default: 0)")
-      ->check(support::detail::check_tolerance);
+      ->check(support::check_not_negative);
   app.add_option("--potential", chosen.potential, "hyper preserves edges, and needs --beta and --delta")
       ->check(CLI::IsMember({"quad", "hyper"}))
       ->capture_default_str();
   app.add_option("--delta", chosen.delta, "For hyper: the difference beyond which a step counts as an edge")
-      ->check(check_delta);
+      ->check(support::check_positive);
   app.add_option("--precond", chosen.preconditioner,
                  "circulant pays where the sampling density varies widely")
       ->check(CLI::IsMember({"none", "circulant"}))

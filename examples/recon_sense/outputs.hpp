@@ -3,46 +3,32 @@
 
 #include <cstddef>
 #include <iomanip>
-#include <iostream>
 #include <limits>
-#include <optional>
+#include <ostream>
 #include <sstream>
 #include <string>
 #include <vector>
 
+#include <residua/io/cfl_paths.hpp>
 #include <residua/io/cfl_writer.hpp>
 #include <residua/io/output_file.hpp>
 
 #include "recon_sense/options.hpp"
 #include "recon_sense/picture.hpp"
 #include "recon_sense/reconstruct.hpp"
-#include "support/paths.hpp"
+#include "support/output_set.hpp"
 
 namespace recon_sense {
 
 // Both files of each stem that was given.
-inline std::vector<std::string> files_of(const std::vector<std::string>& stems) {
+inline std::vector<std::string> files_of(const input_stems& stems) {
   std::vector<std::string> files;
-  for (const std::string& stem : stems) {
+  for (const std::string& stem : {stems.kspace, stems.maps, stems.trajectory, stems.weights}) {
     if (stem.empty()) continue;
-    for (const char* extension : {".cfl", ".hdr"})
-      files.push_back(residua::io::detail::cfl_member(stem, extension).string());
+    const residua::io::cfl_paths pair(stem);
+    files.insert(files.end(), {pair.data, pair.header});
   }
   return files;
-}
-
-inline void refuse_collisions(const options& chosen) {
-  const auto& [kspace, maps, trajectory, weights] = chosen.inputs;
-  const std::vector<std::string> inputs = files_of({kspace, maps, trajectory, weights});
-  std::vector<std::string> written = files_of({chosen.image_stem});
-  for (const std::string& path : {chosen.png_path, chosen.costs_path}) {
-    if (!path.empty()) written.push_back(path);
-  }
-  for (std::size_t output = 0; output < written.size(); ++output) {
-    for (const std::string& input : inputs) support::refuse_overwriting(input, written[output]);
-    for (std::size_t earlier = 0; earlier < output; ++earlier)
-      support::refuse_sharing(written[earlier], written[output]);
-  }
 }
 
 inline std::string format_costs(const std::vector<double>& costs) {
@@ -56,39 +42,34 @@ inline std::string format_costs(const std::vector<double>& costs) {
 class outputs {
  public:
   // Refuses, before any work, a path that cannot be written or that collides with another.
-  explicit outputs(const options& chosen) {
-    refuse_collisions(chosen);
-    const auto open = [&](auto& file, const std::string& path, const char* flag) {
-      if (path.empty()) return;
-      if (&support::report_stream(path, chosen.common.json, flag) != &std::cout) report_ = &std::cerr;
-      file.emplace(path);
-    };
-    if (!chosen.image_stem.empty()) image_.emplace(chosen.image_stem);
-    open(png_, chosen.png_path, "--png");
-    open(costs_, chosen.costs_path, "--costs");
+  explicit outputs(const options& chosen) : all_(files_of(chosen.inputs), chosen.common.json) {
+    if (!chosen.image_stem.empty()) {
+      const residua::io::cfl_paths pair(chosen.image_stem);
+      data_ = all_.add("-o", pair.data);
+      header_ = all_.add("-o", pair.header);
+    }
+    png_ = all_.add("--png", chosen.png_path);
+    costs_ = all_.add("--costs", chosen.costs_path);
   }
 
-  [[nodiscard]] std::ostream& report() const { return *report_; }
+  [[nodiscard]] std::ostream& report() const { return all_.report(); }
 
-  // All are on the disk before the first replaces anything, so a full disk leaves every earlier file.
   void write(const residua::image_shape& shape, const reconstruction& done) {
-    if (png_) draft(*png_, encode_png(middle_slice(shape, done.image)));
-    if (costs_) draft(*costs_, format_costs(done.costs));
-    if (image_) image_->write({shape.extent(0), shape.extent(1), shape.extent(2)}, done.image);
-    if (png_) png_->commit();
-    if (costs_) costs_->commit();
+    if (data_ != nullptr)
+      residua::io::write_cfl(*data_, *header_, {shape.extent(0), shape.extent(1), shape.extent(2)},
+                             done.image);
+    if (png_ != nullptr) png_->write(encode_png(middle_slice(shape, done.image)));
+    if (costs_ != nullptr) costs_->write(format_costs(done.costs));
+    all_.commit();
   }
 
  private:
-  static void draft(residua::io::output_file& file, const std::string& bytes) {
-    file.write(bytes);
-    file.flush();
-  }
-
-  std::ostream* report_ = &std::cout;
-  std::optional<residua::io::cfl_output> image_;
-  std::optional<residua::io::output_file> png_;
-  std::optional<residua::io::output_file> costs_;
+  support::output_set all_;
+  // Each is null unless it was asked for.
+  residua::io::output_file* data_ = nullptr;
+  residua::io::output_file* header_ = nullptr;
+  residua::io::output_file* png_ = nullptr;
+  residua::io::output_file* costs_ = nullptr;
 };
 
 }  // namespace recon_sense

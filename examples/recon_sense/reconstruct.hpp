@@ -66,8 +66,8 @@ reconstruction reconstruct(const scan& input, const options& chosen, residua::ba
   const int runs = chosen.common.repeat;
   done.report.setup_us =
       support::median_microseconds(backend, stream.get(), runs, "Gridding", [&] { solver->grid(); });
-  constexpr int most_copies =
-      1;  // A graph with WHILE nodes, or with its loops written out, is costly to copy.
+  // A graph with WHILE nodes, or with its loops written out, is costly to copy.
+  constexpr int most_copies = 1;
   done.report.solve_us = support::median_microseconds(
       backend, stream.get(), runs, "Solving",
       [&] { solver->start(kspace, image, stop, residua::start::from_zero); }, most_copies);

@@ -8,17 +8,18 @@
 #include <vector>
 
 #include <residua/io/matrix_market_reader.hpp>
+#include <residua/io/npy_writer.hpp>
 
 #include "solve_sparse/diagnosis.hpp"
 #include "solve_sparse/history_plot.hpp"
 #include "solve_sparse/inspection.hpp"
 #include "solve_sparse/options.hpp"
-#include "solve_sparse/outputs.hpp"
 #include "solve_sparse/problem.hpp"
 #include "solve_sparse/right_hand_side.hpp"
 #include "solve_sparse/rounding.hpp"
 #include "solve_sparse/solve.hpp"
 #include "support/exit_status.hpp"
+#include "support/output_set.hpp"
 #include "support/progress.hpp"
 #include "support/report.hpp"
 #include "support/rounding.hpp"
@@ -26,20 +27,28 @@
 namespace solve_sparse {
 namespace {
 
+// A definite matrix has no empty row, and each would take room in every vector of the solve.
+constexpr residua::io::matrix_market_limits A_limits{.max_empty_rows = 65'536};
+
+struct outputs {
+  explicit outputs(const options& chosen)
+      : all({chosen.A_path, chosen.b_path}, chosen.common.json),
+        x(all.add("-o", chosen.x_path)),
+        history(all.add("--history", chosen.history_path)) {}
+
+  support::output_set all;
+  residua::io::output_file* x;
+  residua::io::output_file* history;  // Null for no plot.
+};
+
 template <class Wide>
-problem<Wide> read_problem(residua::io::matrix_market_reader& A_file, const std::optional<right_hand_side>& b,
+problem<Wide> read_problem(residua::io::matrix_market_reader& A_file, std::optional<right_hand_side>& b,
                            const options& chosen) {
   const support::progress shown("Reading the matrix");
-  problem<Wide> system{chosen.A_path, b ? chosen.b_path : "A times ones", A_file.read_matrix<Wide>()};
+  problem<Wide> system{chosen.A_path, b ? chosen.b_path : "A times ones", A_file.read_matrix<Wide>(A_limits)};
   if (b) {
-    system.b_shape = b->shape;
-    for (const residua::complex<double> value : b->values) {
-      if constexpr (residua::real_number<Wide>) {
-        system.b.push_back(value.real());
-      } else {
-        system.b.push_back(value);
-      }
-    }
+    system.b_shape = b->shape();
+    system.b = b->read<Wide>();
   } else {
     system.b_shape = {system.A.rows()};
     system.b = system.times_ones();
@@ -74,7 +83,6 @@ solution<Wide> solve_as(const problem<Wide>& system, const options& chosen, resi
 }
 
 std::string plot_of(const outcome& ended, const options& chosen) {
-  if (chosen.history_path.empty()) return "";
   return plot_history(
       ended, chosen.common.tolerance.value_or(support::default_tolerance(chosen.in_float())),
       std::filesystem::path(chosen.A_path).filename().string() + ", preconditioner " + chosen.preconditioner);
@@ -99,7 +107,9 @@ template <class T, class Wide>
 int solve_and_report(const problem<Wide>& system, const options& chosen, residua::backend backend,
                      outputs& files) {
   const solution<Wide> solved = solve_as<T>(system, chosen, backend);
-  files.write(system.b_shape, std::vector<T>(solved.x.begin(), solved.x.end()), plot_of(solved, chosen));
+  residua::io::write_npy(*files.x, system.b_shape, std::vector<T>(solved.x.begin(), solved.x.end()));
+  if (files.history != nullptr) files.history->write(plot_of(solved, chosen));
+  files.all.commit();
 
   support::report report{.backend = backend,
                          .path = residua::to_string(solved.lowering),
@@ -108,9 +118,9 @@ int solve_and_report(const problem<Wide>& system, const options& chosen, residua
   report.include(solved.result);
   if (chosen.explain) std::cerr << solved.explanation;
   if (chosen.common.json) {
-    support::print_json(files.report(), report);
+    support::print_json(files.all.report(), report);
   } else {
-    print_summary(files.report(), system, chosen, report);
+    print_summary(files.all.report(), system, chosen, report);
   }
   if (support::succeeded(report.status, chosen.common.fixed_budget() && !solved.capped))
     return support::exit_solved;
@@ -129,14 +139,14 @@ int run(const options& chosen) {
                                                      " x " + std::to_string(header.columns));
   }
   std::optional<right_hand_side> b;
-  if (!chosen.b_path.empty()) b = read_right_hand_side(chosen.b_path, header.rows);
+  if (!chosen.b_path.empty()) b.emplace(chosen.b_path, header.rows);
 
   const auto run_in = [&]<class Narrow, class Wide>(Narrow, Wide) {
     const problem<Wide> system = read_problem<Wide>(A_file, b, chosen);
     return chosen.in_float() ? solve_and_report<Narrow>(system, chosen, backend, files)
                              : solve_and_report<Wide>(system, chosen, backend, files);
   };
-  const bool is_complex = header.field == residua::io::matrix_market_field::complex || (b && b->is_complex);
+  const bool is_complex = header.field == residua::io::matrix_market_field::complex || (b && b->is_complex());
   return is_complex ? run_in(residua::complex<float>{}, residua::complex<double>{})
                     : run_in(float{}, double{});
 }

@@ -33,13 +33,12 @@ struct options {
 };
 
 inline void add_options(CLI::App& app, options& chosen) {
-  const auto add_file = [&](const char* name, std::string& path, const char* dash, const char* help) {
-    return app.add_option(name, path, help)->type_name("FILE")->transform(support::file_or_dash(dash));
-  };
-  add_file("A", chosen.A_path, "/dev/stdin", "The matrix, in Matrix Market form")->required();
-  add_file("--rhs", chosen.b_path, "/dev/stdin", "b: a .npy or Matrix Market vector (default: A times ones)");
-  add_file("-o,--output", chosen.x_path, "/dev/stdout", "Receives x: a .npy with the shape of b")->required();
-  add_file("--history", chosen.history_path, "/dev/stdout", "Receives an SVG plot of the residual history");
+  using support::add_input;
+  using support::add_output;
+  add_input(app, "A", chosen.A_path, "The matrix, in Matrix Market form")->required();
+  add_input(app, "--rhs", chosen.b_path, "b: a .npy or Matrix Market vector (default: A times ones)");
+  add_output(app, "-o,--output", chosen.x_path, "Receives x: a .npy with the shape of b")->required();
+  add_output(app, "--history", chosen.history_path, "Receives an SVG plot of the residual history");
   app.add_option("--precond", chosen.preconditioner, "The preconditioner")
       ->check(CLI::IsMember({"jacobi", "none"}))
       ->capture_default_str();

@@ -18,6 +18,7 @@
 #include "solve_tridiag/strategy.hpp"
 #include "support/device.hpp"
 #include "support/exit_status.hpp"
+#include "support/output_set.hpp"
 #include "support/paths.hpp"
 #include "support/report.hpp"
 #include "support/rounding.hpp"
@@ -53,16 +54,18 @@ solution solve_in_float(const problem& systems, const options& chosen, residua::
 
 // For an x that replaces its own guess: a failure that leaves no usable iterate must not cost the start.
 void keep_guesses_of_broken_systems(const problem& systems, solution& solved) {
+  using enum residua::solve_status;
   const std::size_t unknowns = systems.shape.unknowns();
   std::size_t kept = 0;
   for (std::size_t system = 0; system < systems.shape.batch; ++system) {
     const residua::solve_status status = solved.results[system].status;
-    if (status != residua::solve_status::breakdown && status != residua::solve_status::non_finite) continue;
+    if (status != breakdown && status != non_finite && status != needs_double) continue;
     std::copy_n(&systems.guess.values[system * unknowns], unknowns, &solved.x[system * unknowns]);
     ++kept;
   }
   if (kept > 0)
-    std::cerr << systems.guess.path << " keeps the guess of each system with breakdown or non_finite.\n";
+    std::cerr << systems.guess.path
+              << " keeps the guess of each system with breakdown, non_finite or needs_double.\n";
 }
 
 support::report summarise(const solution& solved, residua::backend backend) {
@@ -86,10 +89,8 @@ void print_summary(std::ostream& out, const problem& systems, const options& cho
 
 int run(const options& chosen) {
   require_consistent(chosen);
-  support::refuse_overwriting(chosen.S_path, chosen.x_path);
-  support::refuse_overwriting(chosen.b_path, chosen.x_path);
-  std::ostream& out = support::report_stream(chosen.x_path, chosen.common.json);
-  residua::io::output_file x_file(chosen.x_path);
+  support::output_set outputs({chosen.S_path, chosen.b_path}, chosen.common.json);
+  residua::io::output_file& x_file = *outputs.add("-o", chosen.x_path);
   const residua::backend backend = support::choose_backend(chosen.common.device);
 
   const problem systems = read_problem(chosen.S_path, chosen.b_path, chosen.guess_path);
@@ -104,12 +105,13 @@ int run(const options& chosen) {
   } else {
     residua::io::write_npy(x_file, systems.b.shape, solved.x);
   }
+  outputs.commit();
 
   const support::report report = summarise(solved, backend);
   if (chosen.common.json) {
-    support::print_json(out, report);
+    support::print_json(outputs.report(), report);
   } else {
-    print_summary(out, systems, chosen, in_float, solved, report);
+    print_summary(outputs.report(), systems, chosen, in_float, solved, report);
   }
   print_failures(std::cerr, systems, chosen, in_float, solved);
   return support::succeeded(report.status, runs_a_budget(chosen)) ? support::exit_solved

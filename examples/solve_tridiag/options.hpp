@@ -32,24 +32,14 @@ struct options {
 };
 
 inline void add_options(CLI::App& app, options& chosen) {
-  const CLI::Validator input = support::file_or_dash("/dev/stdin");
-
-  app.add_option("S", chosen.S_path,
-                 "The matrices: a .npy of [L|D|R] strips, (batch, knots, n, 3n) or (knots, n, 3n)")
-      ->required()
-      ->type_name("FILE")
-      ->transform(input);
-  app.add_option("b", chosen.b_path, "The right-hand sides: a .npy, (batch, knots, n) or (knots, n)")
-      ->required()
-      ->type_name("FILE")
-      ->transform(input);
-  app.add_option("-o,--output", chosen.x_path, "Receives the solutions: a .npy with the shape of b")
-      ->required()
-      ->type_name("FILE")
-      ->transform(support::file_or_dash("/dev/stdout"));
-  app.add_option("--guess", chosen.guess_path, "Where to start: a .npy like b (default: zero)")
-      ->type_name("FILE")
-      ->transform(input);
+  support::add_input(app, "S", chosen.S_path,
+                     "The matrices: a .npy of [L|D|R] strips, (batch, knots, n, 3n) or (knots, n, 3n)")
+      ->required();
+  support::add_input(app, "b", chosen.b_path, "The right-hand sides: a .npy, (batch, knots, n) or (knots, n)")
+      ->required();
+  support::add_output(app, "-o,--output", chosen.x_path, "Receives the solutions: a .npy with the shape of b")
+      ->required();
+  support::add_input(app, "--guess", chosen.guess_path, "Where to start: a .npy like b (default: zero)");
   app.add_option("--method", chosen.method,
                  "The algorithm; auto is cholesky, or pcg with --precond or --tol 0")
       ->check(CLI::IsMember({"auto", "pcg", "cholesky"}))

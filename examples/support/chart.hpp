@@ -11,6 +11,7 @@
 
 namespace support {
 
+/// The range that a chart shows in one direction.
 struct axis {
   double least;
   double most;
@@ -32,6 +33,7 @@ struct axis {
     return std::isnan(value) ? 1 : std::clamp((value - least) / (most - least), 0.0, 1.0);
   }
 
+  /// Calls `visit(value, label)`.
   void for_each_tick(const auto& visit) const {
     for (long i = std::lround(std::ceil(least / tick)); static_cast<double>(i) * tick <= most; ++i) {
       const double value = static_cast<double>(i) * tick;
@@ -42,6 +44,7 @@ struct axis {
   }
 };
 
+/// A rectangle of the page, in pixels, and the values that it spans.
 struct chart {
   point corner;  ///< The upper left one.
   double width;
@@ -49,10 +52,12 @@ struct chart {
   axis x;
   axis y;
 
+  /// Where a pair of values lies on the page.
   [[nodiscard]] point at(double x_value, double y_value) const {
     return {corner.x + width * x.share(x_value), corner.y + height * (1 - y.share(y_value))};
   }
 
+  /// Draws the grid and its labels.
   void draw_frame(svg& page, std::string_view title, std::string_view x_label) const {
     const double bottom = corner.y + height;
     page.text({corner.x, corner.y - 16}, title, {.size = 14, .colour = ink});

@@ -15,6 +15,7 @@
 
 namespace support {
 
+/// What `add_common_options` declares.
 struct common_options {
   std::string device = "auto";
   std::string precision;  ///< "float", "double", or empty for the input's.
@@ -36,13 +37,20 @@ inline double parse_decimal(const std::string& text) {
   return code == std::errc{} && end == text.data() + text.size() ? value : std::nan("");
 }
 
-inline std::string check_tolerance(const std::string& text) {
-  const double value = parse_decimal(text);
+}  // namespace detail
+
+/// Checks an option that is 0 or a finite positive number.
+inline std::string check_not_negative(const std::string& text) {
+  const double value = detail::parse_decimal(text);
   if (std::isfinite(value) && value >= 0) return "";
   return "expected 0 or a positive number such as 1e-8, but got \"" + text + '"';
 }
 
-}  // namespace detail
+/// Checks an option that is a finite positive number, and not subnormal.
+inline std::string check_positive(const std::string& text) {
+  const double value = detail::parse_decimal(text);
+  return std::isnormal(value) && value > 0 ? "" : "expected a positive number, but got \"" + text + '"';
+}
 
 /// Transforms a count within the given bounds, which may be written as 10000 or 1e4.
 inline CLI::Validator count_between(std::uint32_t least, std::uint32_t most) {
@@ -73,7 +81,7 @@ inline void add_common_options(CLI::App& app, common_options& options) {
   app.add_option(
          "--tol", options.tolerance,
          "Residual norm to reach, relative to |b|; 0 runs a fixed budget (default: suits the precision)")
-      ->check(detail::check_tolerance);
+      ->check(check_not_negative);
   app.add_option("--max-iters", options.max_iterations, "Iteration limit (default: grows with the problem)")
       ->transform(count_between(0, residua::stop_rule<float>::automatic_limit - 1));
   app.add_option("--repeat", options.repeat, "Report median times over this many runs")

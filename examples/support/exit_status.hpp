@@ -19,8 +19,8 @@ inline constexpr int exit_refused = 2;     ///< Bad usage or input, or a failure
 template <class Options>
 int run_tool(int argc, char** argv, const char* name, const char* description,
              void (*add_options)(CLI::App&, Options&), int (*run)(const Options&)) {
-  static_cast<void>(
-      std::signal(SIGXFSZ, SIG_IGN));  // A file size limit then fails a write, like a full disk.
+  // A file size limit then fails a write, like a full disk.
+  static_cast<void>(std::signal(SIGXFSZ, SIG_IGN));
   try {
     Options options;
     CLI::App app(description, name);

@@ -9,6 +9,7 @@
 
 namespace support {
 
+/// Owns the executable graph, and launches it when called.
 class captured_graph {
  public:
   /// Captures what `work()` enqueues on `stream`. It may not allocate or wait, and the memory that it uses

@@ -1,14 +1,12 @@
-// File arguments, and the ways in which an output can collide with something else.
+// File arguments, and what they lead to.
 #pragma once
 
 #include <sys/stat.h>
 
 #include <CLI/CLI.hpp>
-#include <filesystem>
 #include <iostream>
 #include <stdexcept>
 #include <string>
-#include <system_error>
 
 namespace support {
 
@@ -21,31 +19,22 @@ inline CLI::Validator file_or_dash(const std::string& standard_stream) {
   return {transform, ""};
 }
 
+/// Declares a file to read, where "-" is standard input.
+inline CLI::Option* add_input(CLI::App& app, const char* name, std::string& path, const char* help) {
+  return app.add_option(name, path, help)->type_name("FILE")->transform(file_or_dash("/dev/stdin"));
+}
+
+/// Declares a file to write, where "-" is standard output.
+inline CLI::Option* add_output(CLI::App& app, const char* name, std::string& path, const char* help) {
+  return app.add_option(name, path, help)->type_name("FILE")->transform(file_or_dash("/dev/stdout"));
+}
+
 /// Whether both paths lead to one existing file. Unlike `std::filesystem::equivalent`, it can compare pipes.
 inline bool same_file(const std::string& first, const std::string& second) {
   struct stat a{};
   struct stat b{};
   return ::stat(first.c_str(), &a) == 0 && ::stat(second.c_str(), &b) == 0 && a.st_dev == b.st_dev &&
          a.st_ino == b.st_ino;
-}
-
-/// Throws where writing `output` would destroy `input`.
-inline void refuse_overwriting(const std::string& input, const std::string& output) {
-  if (same_file(input, output)) {
-    throw std::runtime_error("the output " + output + " would replace the input " + input);
-  }
-}
-
-/// Throws where two outputs, which need not exist yet, are one file.
-inline void refuse_sharing(const std::string& first, const std::string& second) {
-  const auto place = [](const std::string& path) {
-    std::error_code unresolved;  // Whatever opens the path names the cause.
-    const auto resolved = std::filesystem::weakly_canonical(std::filesystem::absolute(path), unresolved);
-    return unresolved ? std::filesystem::path(path) : resolved;
-  };
-  if (same_file(first, "/dev/null")) return;
-  if (same_file(first, second) || place(first) == place(second))
-    throw std::runtime_error("the outputs " + first + " and " + second + " are the same file");
 }
 
 /// Where the report goes: standard output, unless the output file goes there. JSON cannot move, and throws.

@@ -32,6 +32,7 @@ class either_potential {
   bool quadratic_;
 };
 
+/// The reconstruction on one `Side`: `host_t`, or a stream.
 template <class Real, class Side>
 class sense_pipeline : public sense_reconstruction<Real> {
   using vector = typename sense_reconstruction<Real>::vector;

@@ -30,6 +30,7 @@ struct acquisition {
   cuda::std::span<const residua::complex<Real>> maps;
 };
 
+/// The penalty, and how it is minimised.
 struct sense_choices {
   double beta = 0;
   std::optional<double> delta{};  ///< Of the hyperbola. None for the quadratic potential.
@@ -38,6 +39,7 @@ struct sense_choices {
   double accuracy = 1e-5;   ///< Of the NUFFT.
 };
 
+/// A planned reconstruction of one acquisition, for any number of its k-spaces.
 template <class Real>
 class sense_reconstruction {
  public:

@@ -20,6 +20,7 @@ struct point {
   double y = 0;
 };
 
+/// How a line is stroked, and its inside filled.
 struct pen {
   std::string colour;
   double width = 1;
@@ -27,6 +28,7 @@ struct pen {
   std::string fill = "none";
 };
 
+/// How text is set.
 struct font {
   int size = 12;
   std::string_view anchor = "start";  ///< "start", "middle" or "end".

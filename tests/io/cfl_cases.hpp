@@ -2,14 +2,17 @@
 #pragma once
 
 #include <catch2/catch_test_macros.hpp>
+#include <catch2/generators/catch_generators.hpp>
 #include <catch2/matchers/catch_matchers_string.hpp>
 #include <complex>
+#include <csignal>
 #include <cstddef>
 #include <filesystem>
 #include <limits>
 #include <random>
 #include <set>
 #include <string>
+#include <thread>
 #include <vector>
 
 #include <residua/io.hpp>
@@ -54,7 +57,7 @@ TEST_CASE("an untidy BART header reads like the tidy one") {
 
 TEST_CASE("a stem may have the extension of either file, or a dot of its own") {
   const scratch_folder folder;
-  for (const char* stem : {"côté 1.5", "côté 1.5.cfl", "côté 1.5.hdr"}) {
+  for (const char* stem : {"côté 1.5", "côté 1.5.", "côté 1.5.cfl", "côté 1.5.hdr"}) {
     write_cfl(folder / stem, {}, vector<single>{{1, 2}});
     CHECK(folder.names() == std::set<std::string>{"côté 1.5.cfl", "côté 1.5.hdr"});
     CHECK(read_cfl<residua::complex<double>>(folder / stem).values.at(0) == residua::complex<double>(1, 2));
@@ -86,6 +89,26 @@ TEST_CASE("a damaged pair is refused by the name of the file at fault") {
   folder.put("k.cfl", two_values());
   CHECK(read_cfl<wide>(folder / "k", 32).values.size() == 2);
   CHECK_THROWS_WITH(read_cfl<wide>(folder / "k", 31), ContainsSubstring("over the limit of 31 bytes"));
+}
+
+TEST_CASE("another kind of file in the place of a pair, or of its data, is named") {
+  const std::string pointer =
+      "version https://git-lfs.github.com/spec/v1\noid sha256:" + std::string(64, '0') + "\nsize 128\n";
+  REQUIRE(pointer.size() == 16 * sizeof(single));
+  CHECK_THROWS_WITH(read_pair("# Dimensions\n4 4\n", pointer),
+                    ContainsSubstring("k.cfl: expected complex numbers, found a Git LFS pointer"));
+  CHECK_THROWS_WITH(read_pair("# Dimensions\n1\n", "\x1f\x8b\x08"),
+                    ContainsSubstring("take 8; it begins like gzip"));
+  CHECK(read_pair("# Dimensions\n1\n", "\x1f\x8b\x08 like").values.size() == 1);
+
+  scratch_folder folder;
+  const auto other = folder.put("k.mat", "MATLAB 5.0");
+  CHECK_THROWS_WITH(read_cfl<single>(other),
+                    ContainsSubstring("k.mat: expected the stem of a .cfl and a .hdr file, found a MATLAB"));
+  CHECK_THROWS_WITH(read_cfl<single>(folder.put("k.cfl", two_values())),
+                    ContainsSubstring("k.hdr: cannot open"));
+  write_cfl(other, {1}, vector<single>{7});
+  CHECK(read_cfl<single>(other).values == vector<single>{7});
 }
 
 TEST_CASE("the data of a pair may come through a pipe, whose length is checked as it ends") {
@@ -124,6 +147,21 @@ TEST_CASE("a failed write leaves the earlier pair") {
   CHECK_THROWS_WITH(fill_the_disk(extents(64, 1)), ContainsSubstring("x.hdr: cannot write"));
   CHECK(contents_of(folder / "x.hdr") == "earlier header");
   CHECK(contents_of(folder / "x.cfl") == "earlier data");
+  CHECK(folder.names() == std::set<std::string>{"x.cfl", "x.hdr"});
+}
+
+TEST_CASE("an interrupt between the renames of a pair waits for the second") {
+  const int number = GENERATE(SIGHUP, SIGINT, SIGTERM);
+  const scratch_folder folder;
+  write_cfl(folder / "x", {2, 1}, vector<single>{1, 2});
+  CHECK(signal_that_ends([&] {
+          std::thread(::pause).detach();  // It would take a signal that the writer only masked.
+          signal_at_first_rename(folder.path(), number);
+          write_cfl(folder / "x", {1, 2}, vector<single>{3, 4});
+        }) == number);
+  const auto array = read_cfl<single>(folder / "x");
+  CHECK(array.dimensions == extents{1, 2});
+  CHECK(array.values == vector<single>{3, 4});
   CHECK(folder.names() == std::set<std::string>{"x.cfl", "x.hdr"});
 }
 

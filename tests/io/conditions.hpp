@@ -1,12 +1,23 @@
-// Awkward surroundings for a reader or a writer: a pipe, a full disk, a foreign locale.
+// Awkward surroundings for a reader or a writer: a pipe, a full disk, a signal, a foreign locale.
 #pragma once
 
+#include <fcntl.h>
+#include <linux/filter.h>
+#include <linux/seccomp.h>
+#include <sys/prctl.h>
 #include <sys/resource.h>
+#include <sys/syscall.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
 #include <array>
 #include <catch2/catch_test_macros.hpp>
+#include <cerrno>
 #include <csignal>
+#include <cstddef>
+#include <cstdlib>
+#include <filesystem>
+#include <functional>
 #include <locale>
 #include <string>
 
@@ -47,6 +58,47 @@ class small_disk {
   void (*handler_)(int);
   rlimit earlier_{};
 };
+
+/// Does `work` in a child process, and returns the signal that ends it, or 0 if it comes to its end.
+inline int signal_that_ends(const std::function<void()>& work) {
+  const pid_t child = ::fork();
+  REQUIRE(child >= 0);
+  if (child == 0) {
+    for (const int number : {SIGHUP, SIGINT, SIGTERM, SIGABRT})
+      std::signal(number, SIG_DFL);  // Not Catch2's.
+    try {
+      work();
+    } catch (...) {
+      std::abort();
+    }
+    std::_Exit(0);
+  }
+  int status = 0;
+  REQUIRE(::waitpid(child, &status, 0) == child);
+  return WIFSIGNALED(status) ? WTERMSIG(status) : WEXITSTATUS(status);
+}
+
+/// For a child process: Linux sends it the signal as soon as a file in `folder` is renamed.
+inline void signal_at_first_rename(const std::filesystem::path& folder, int number) {
+  const int watched = ::open(folder.c_str(), O_RDONLY);
+  if (::fcntl(watched, F_SETSIG, number) != 0 || ::fcntl(watched, F_NOTIFY, DN_RENAME) != 0) std::abort();
+}
+
+/// For a child process: from now on it cannot open a nameless file, as on NFS.
+inline void lose_nameless_files() {
+  std::array<sock_filter, 6> rules{{
+      BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(seccomp_data, nr)),
+      BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, SYS_openat, 0, 3),
+      BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(seccomp_data, args[2])),
+      BPF_JUMP(BPF_JMP | BPF_JSET | BPF_K, O_TMPFILE & ~O_DIRECTORY, 0, 1),
+      BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ERRNO | EOPNOTSUPP),
+      BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW),
+  }};
+  const sock_fprog filter{rules.size(), rules.data()};
+  if (::prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) != 0 ||
+      ::prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &filter) != 0)
+    std::abort();
+}
 
 /// While it lives, streams print 1234.5 as "1.234,5".
 class german_numbers {

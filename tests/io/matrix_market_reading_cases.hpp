@@ -7,6 +7,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <limits>
+#include <random>
 #include <set>
 #include <sstream>
 #include <string>
@@ -17,6 +18,7 @@
 
 #include "io/conditions.hpp"
 #include "io/matrix_market_text.hpp"
+#include "io/raw_bytes.hpp"
 #include "support/data.hpp"
 
 namespace matrix_market_reading_cases {
@@ -93,6 +95,12 @@ TEST_CASE("every spelling of a value is read, whatever the locale") {
   CHECK(std::isnan(read_vector_text(banner("array real general") + "1 1\nNaN\n").at(0)));
 }
 
+TEST_CASE("a value that is too small becomes a zero of its sign, however small it is") {
+  const std::string text = banner("array real general") + "4 1\n1e-5000\n-1D-99999999999999999999\n0." +
+                           std::string(5000, '0') + "1\n-." + std::string(500, '0') + "1e+9\n";
+  CHECK((bytes_of(read_vector_text(text)) == bytes_of<double>({0.0, -0.0, 0.0, -0.0})));
+}
+
 TEST_CASE("a float is rounded once, down to its subnormals and to zero") {
   // Rounded to double first, the last value would be a tie between two floats, and go down.
   CHECK(read_vector_text<complex>(banner("array real general") +
@@ -105,6 +113,37 @@ TEST_CASE("entries come in any order, repeats add up, and a listed zero is kept"
   CHECK(matrix.offsets().to_vector() == vector{0, 2, 2, 4, 4});
   CHECK(matrix.indices().to_vector() == vector{0, 2, 0, 2});
   CHECK(matrix.values().to_vector() == vector<double>{3, 0, 7, 8});
+}
+
+TEST_CASE("random entries, in any order and any spelling, add up to their matrix") {
+  std::mt19937 random(1);  // NOLINT(bugprone-random-generator-seed): a failure must repeat.
+  const auto any_of = [&](const vector<std::string>& choices) { return choices[random() % choices.size()]; };
+  for (int trial = 0; trial < 100; ++trial) {
+    const std::string symmetry = any_of({"general", "symmetric", "skew-symmetric"});
+    const std::size_t order = 2 + random() % 6;
+    const std::size_t entries = random() % 40;
+    std::string text = banner("coordinate real " + symmetry);
+    const auto add_line = [&](const vector<std::string>& words) {
+      for (const std::string& word : words) text.append(any_of({" ", "\t", " \t "})).append(word);
+      text += any_of({"\n", "\r\n", "\r", " \n\n", "\n% 1 1 1\n"});
+    };
+    add_line({std::to_string(order), std::to_string(order), std::to_string(entries)});
+
+    vector<double> expected(order * order);
+    for (std::size_t entry = 0; entry < entries; ++entry) {
+      std::size_t i = random() % order;
+      std::size_t j = random() % order;
+      // Each pair keeps to one side of the diagonal, but both sides are used.
+      if (symmetry != "general" && (i < j) != ((i + j) % 2 == 0)) std::swap(i, j);
+      const int value = symmetry == "skew-symmetric" && i == j ? 0 : static_cast<int>(random() % 19) - 9;
+      add_line({std::to_string(i + 1), std::to_string(j + 1),
+                std::to_string(value) + any_of({"", ".", ".00", "0e-1", "D+00"})});
+      expected[i * order + j] += value;
+      if (symmetry != "general" && i != j)
+        expected[j * order + i] += symmetry == "symmetric" ? value : -value;
+    }
+    check_matrix(text, expected);
+  }
 }
 
 TEST_CASE("a matrix may be empty") {

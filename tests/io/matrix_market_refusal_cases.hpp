@@ -28,6 +28,7 @@ TEST_CASE("a file that is not Matrix Market is named for what it is") {
   check_refused("", "found an empty file");
   check_refused("2 2 1\n1 1 1\n", "%%MatrixMarket, found text that begins \"2 2 1\"");
   check_refused("\x1f\x8b\x08", "gzip");
+  check_refused(std::string(2 << 20, '\0'), "in binary data");
   check_refused("\x93NUMPY", ".npy");
   check_refused("\xff\xfe%", "UTF-16");
   check_refused("version https://git-lfs.github.com/spec/v1\noid sha256:0\n", "Git LFS pointer");
@@ -70,6 +71,10 @@ TEST_CASE("a damaged entry is refused with its line") {
   for (const char* value : {"1,5", "1.5x", "1e", "1.5+02", "+-1", "0x10", "."}) {
     check_refused(start + "2 2 " + value, std::string("line 6: expected a value, found \"") + value + '"');
   }
+  check_refused(start + "2 2 \u22121", R"(line 6: expected a value, found "\xe2\x88\x921")");
+  check_refused(start + "2 2 1e5000", "does not fit in double");
+  check_refused(start + "2 2 1D+99999999999999999999", "does not fit in double");
+  check_refused(start + "2 2 1" + std::string(500, '0') + "e-9", "does not fit in double");
   check_refused(start + std::string((1 << 20) + 1, '1'), "line 6: longer than the limit");
 }
 

@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-#include <residua/io.hpp>
+#include <residua/io/npy_reader.hpp>
 
 #include "io/raw_bytes.hpp"
 #include "io/scratch_folder.hpp"

@@ -9,6 +9,7 @@
 #include <cuda/std/complex>
 #include <limits>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include <residua/io.hpp>
@@ -123,6 +124,21 @@ TEST_CASE("a reader tells the type and shape first, even of a pipe") {
   CHECK(reader.shape() == extents{2, 1});
   CHECK(reader.read<double>().values == vector<double>{3, 4});
   CHECK_THROWS_AS(reader.read<double>(), residua::usage_error);
+}
+
+TEST_CASE("a pipe may be looked at before its reader is chosen") {
+  const vector<std::int32_t> values(GENERATE(1U, 1000U), 7);  // Within the start of the file, and beyond it.
+  const filled_pipe binary(
+      npy_bytes(dictionary("<i4", "(" + std::to_string(values.size()) + ",)"), bytes_of(values)));
+  residua::io::input_file file(binary.path());
+  CHECK(is_npy(file));
+  npy_reader array(std::move(file));
+  CHECK(array.read<std::int32_t>().values == values);
+
+  residua::io::input_file text(filled_pipe("%%MatrixMarket matrix array real general\n1 1\n7\n").path());
+  CHECK_FALSE(is_npy(text));
+  residua::io::matrix_market_reader column(std::move(text));
+  CHECK(column.read_vector<double>() == vector<double>{7});
 }
 
 }  // namespace npy_reading_cases

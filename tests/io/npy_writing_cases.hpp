@@ -54,6 +54,15 @@ TEST_CASE("values that do not fill the shape are refused, and the earlier file s
   CHECK(contents_of(path) == "earlier");
 }
 
+TEST_CASE("an array that is written to an output_file appears at its commit") {
+  scratch_folder folder;
+  residua::io::output_file file(folder.put("a.npy", "earlier"));
+  write_npy(file, {1}, std::vector<double>{0.1});
+  CHECK(contents_of(file.path()) == "earlier");
+  file.commit();
+  CHECK(residua::io::read_npy<double>(file.path()).values == std::vector{0.1});
+}
+
 TEMPLATE_TEST_CASE("random arrays come back bit for bit", "", float, double, std::complex<float>,
                    std::complex<double>, std::int8_t, std::uint16_t, std::int32_t, std::uint64_t) {
   const scratch_folder folder;

@@ -3,7 +3,6 @@
 
 #include <fcntl.h>
 #include <sys/stat.h>
-#include <sys/wait.h>
 #include <unistd.h>
 
 #include <catch2/catch_test_macros.hpp>
@@ -23,6 +22,7 @@ namespace output_file_cases {
 
 namespace fs = std::filesystem;
 using Catch::Matchers::ContainsSubstring;
+using residua::io::commit_together;
 using residua::io::output_file;
 using names = std::set<std::string>;
 
@@ -70,20 +70,64 @@ TEST_CASE("a full disk leaves the earlier output") {
   CHECK(folder.names() == names{"out"});
 }
 
-TEST_CASE("a process killed while it writes leaves the earlier output") {
+TEST_CASE("a process killed while it writes leaves the earlier output, and no draft") {
   scratch_folder folder;
   const fs::path path = folder.put("out", "earlier");
-  const pid_t child = ::fork();
-  REQUIRE(child >= 0);
-  if (child == 0) {
-    output_file file(path);
-    file.write(std::string(1'000'000, 'x'));
-    std::raise(SIGKILL);
-  }
-  int status = 0;
-  REQUIRE(::waitpid(child, &status, 0) == child);
-  CHECK(WIFSIGNALED(status));
+  CHECK(signal_that_ends([&] {
+          output_file file(path);
+          file.write(std::string(1'000'000, 'x'));
+          std::raise(SIGKILL);
+        }) == SIGKILL);
   CHECK(contents_of(path) == "earlier");
+  const int nameless = ::open(folder.path().c_str(), O_TMPFILE | O_WRONLY, 0600);
+  if (nameless < 0) SKIP("needs a file system with nameless files");
+  ::close(nameless);
+  CHECK(folder.names() == names{"out"});
+}
+
+TEST_CASE("without nameless files, a hidden draft serves, and only a killed process leaves it") {
+  scratch_folder folder;
+  const fs::path path = folder.put("out", "earlier");
+  CHECK(signal_that_ends([&] {
+          lose_nameless_files();
+          save(path, "committed");
+          output_file(path).write("abandoned");
+          output_file file(path);
+          file.write("killed");
+          std::raise(SIGKILL);
+        }) == SIGKILL);
+  CHECK(contents_of(path) == "committed");
+  REQUIRE(folder.names().size() == 2);
+  CHECK(folder.names().begin()->starts_with(".residua-"));
+}
+
+TEST_CASE("outputs that belong together all fail with any one of them") {
+  scratch_folder folder;
+  output_file first(folder.put("first", "earlier"));
+  fs::create_directory(folder / "inner");
+  const std::string second_name = GENERATE("/dev/full", "inner/second");
+  output_file second(folder / second_name);
+  first.write("later");
+  second.write("later");
+  fs::remove_all(folder / "inner");
+  CHECK_THROWS_WITH(commit_together({&first, &second}), ContainsSubstring(second_name + ": cannot write"));
+  CHECK_THROWS_AS(first.commit(), residua::usage_error);
+  CHECK(contents_of(first.path()) == "earlier");
+  CHECK(folder.names() == names{"first"});
+}
+
+TEST_CASE("committing together leaves the program's own treatment of signals as it was") {
+  const scratch_folder folder;
+  CHECK(signal_that_ends([&] {
+          std::signal(SIGHUP, SIG_IGN);
+          signal_at_first_rename(folder.path(), SIGHUP);
+          output_file file(folder / "out");
+          commit_together({&file});
+          std::raise(SIGHUP);
+          std::raise(SIGTERM);
+          std::raise(SIGKILL);
+        }) == SIGTERM);
+  CHECK(folder.names() == names{"out"});
 }
 
 TEST_CASE("a path that cannot be written is refused at construction") {

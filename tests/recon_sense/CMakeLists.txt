@@ -9,8 +9,8 @@ set(environment
   OMP_WAIT_POLICY=passive)  # Beside other tests, spinning threads would take most of the time.
 
 # One CTest test a class, so that a missing GPU, FFTW or data set shows as a skip.
-foreach(cases refusals.Refusals reconstructing.Reconstructing reconstructing.ReconstructingOnGpu
-              references.References references.ReferencesOnGpu)
+foreach(cases refusals.Refusals bart_files.BartFiles reconstructing.Reconstructing
+              reconstructing.ReconstructingOnGpu references.References references.ReferencesOnGpu)
   residua_add_python_test(recon_sense_program/${cases} ../solve_sparse/run_cases.py ${cases})
   set_tests_properties(recon_sense_program/${cases} PROPERTIES ENVIRONMENT "${environment}" SKIP_RETURN_CODE 4)
 endforeach()

@@ -3,6 +3,7 @@
 from itertools import pairwise
 
 import grey_png
+from conditions import contents_of
 from scans import Array, Scan, distance, load, ones
 from workbench import Workbench
 
@@ -88,9 +89,9 @@ class Reconstructing(Workbench):
     def test_a_full_disk_leaves_every_earlier_output(self) -> None:
         inputs = f"{self.save(Scan(FLAT).files)} --png image.png"
         self.reconstruct(f"{inputs} --max-iters 1")
-        earlier = self.contents()
+        earlier = contents_of(self.folder)
         done = self.run_tool(f"{inputs} -o image --costs /dev/full --device {self.device}")
-        self.assertEqual((done.returncode, self.contents()), (2, earlier))
+        self.assertEqual((done.returncode, contents_of(self.folder)), (2, earlier))
         self.assertIn("/dev/full: cannot write", self.errors)
 
     def test_repeats_start_from_zero_and_are_timed(self) -> None:
@@ -144,7 +145,7 @@ class Reconstructing(Workbench):
         done = self.run_tool(
             "--max-iters 1", **({"CUDA_VISIBLE_DEVICES": "-1"} if self.device == "cpu" else {})
         )
-        self.assertEqual((done.returncode, self.contents()), (0, {}))
+        self.assertEqual((done.returncode, contents_of(self.folder)), (0, {}))
         self.assertRegex(done.stdout.decode(), r"(?s)128 x 128 x 1.*fixed budget.*nrmse +0\.\d+")
         self.assertEqual("using the CPU" in self.errors, self.device == "cpu")
 

@@ -2,6 +2,7 @@
 
 from math import inf, nan, pi
 
+from conditions import contents_of
 from scans import Array, Scan, ones
 from workbench import Workbench
 
@@ -16,10 +17,10 @@ class Refusals(Workbench):
         """Exit status 2, the causes on standard error, and every file as it was."""
         for earlier in ("image.cfl", "image.hdr", "image.png"):
             (self.folder / earlier).write_text("earlier")
-        before = self.contents()
+        before = contents_of(self.folder)
         done = self.run_tool(words, CUDA_VISIBLE_DEVICES="-1")
         with self.subTest(words=words, causes=causes):
-            self.assertEqual((done.returncode, done.stdout, self.contents()), (2, b"", before), done)
+            self.assertEqual((done.returncode, done.stdout, contents_of(self.folder)), (2, b"", before), done)
             for cause in causes:
                 self.assertIn(cause, self.errors)
 

@@ -10,6 +10,7 @@ import unittest
 from pathlib import Path
 from typing import Any
 
+from conditions import Condition
 from scans import Array, load
 
 PROGRAM = os.environ["RECON_SENSE"]
@@ -31,6 +32,7 @@ class Workbench(unittest.TestCase):
             self.skipTest(reason)
         self.folder = Path(tempfile.mkdtemp())
         self.addCleanup(shutil.rmtree, self.folder)
+        self.condition: Condition | None = None
         self.errors = ""
 
     def save(self, files: dict[str, Array]) -> str:
@@ -39,9 +41,16 @@ class Workbench(unittest.TestCase):
             array.save(self.folder / name)
         return " ".join(f"--{name} {name}" for name in files)
 
-    def run_tool(self, words: str, **environment: str) -> subprocess.CompletedProcess[bytes]:
-        command = [PROGRAM, *words.split()]
-        done = subprocess.run(command, cwd=self.folder, env=os.environ | environment, capture_output=True)
+    def run_tool(self, words: str | list[str], **environment: str) -> subprocess.CompletedProcess[bytes]:
+        command = [PROGRAM, *(words.split() if isinstance(words, str) else words)]
+        done = subprocess.run(
+            command,
+            cwd=self.folder,
+            env=os.environ | environment,
+            capture_output=True,
+            preexec_fn=self.condition,
+            close_fds=False,
+        )
         self.errors = done.stderr.decode()
         return done
 
@@ -61,6 +70,3 @@ class Workbench(unittest.TestCase):
         self.assertEqual(title, ["iterate", "cost"])
         self.assertEqual([int(iterate) for iterate, _ in rows], list(range(len(rows))))
         return [float(cost) for _, cost in rows]
-
-    def contents(self) -> dict[str, bytes]:
-        return {path.name: path.read_bytes() for path in self.folder.iterdir()}

@@ -70,10 +70,6 @@ class CommandLine(Workspace):
             (format_matrix({(0, 0): 1e-60}), "--precision float", "is 1e-60, which Jacobi cannot invert"),
             (format_matrix({(0, 0): 1e60}), "--precision float", "(1, 1) is 1e+60, which does not fit"),
             (banner + "3 4 1\n1 1 1\n", "", "A must be square, not 3 x 4"),
-            (banner + "3000000000 3000000000 1\n1 1 1\n", "", "3000000000 rows"),
-            (banner + "2 2 2\n1 1 1\n3 1 1\n", "", "A.mtx: line 4"),
-            (banner + "1 1 1\n1 1 1,5\n", "", "A.mtx: line 3"),
-            ("", "", "an empty file"),
         ):
             with self.subTest(cause):
                 (self.folder / "A.mtx").write_text(text)

@@ -14,6 +14,13 @@ Vector = list[complex]
 PART_CODES = {"<f4": "f", "<f8": "d", "<c8": "f", "<c16": "d", "<i8": "q"}
 
 
+def npy_header(
+    dtype: str, shape: tuple[int, ...], fortran_order: bool = False, version: int = 1, padding: int = 0
+) -> bytes:
+    text = f"{ {'descr': dtype, 'fortran_order': fortran_order, 'shape': shape} }{' ' * padding}\n".encode()
+    return b"\x93NUMPY" + bytes([version, 0]) + struct.pack("<H" if version == 1 else "<I", len(text)) + text
+
+
 @dataclass
 class Array:
     values: Vector
@@ -21,10 +28,9 @@ class Array:
     dtype: str = "<f8"
 
     def npy(self) -> bytes:
-        header = f"{ {'descr': self.dtype, 'fortran_order': False, 'shape': self.shape} }\n".encode()
         parts = [part for z in self.values for part in ((z.real, z.imag) if "c" in self.dtype else (z.real,))]
         data = struct.pack(f"<{len(parts)}{PART_CODES[self.dtype]}", *parts)
-        return b"\x93NUMPY\x01\x00" + struct.pack("<H", len(header)) + header + data
+        return npy_header(self.dtype, self.shape) + data
 
 
 def parse_npy(content: bytes) -> Array:

@@ -8,6 +8,7 @@ import unittest
 from pathlib import Path
 from typing import Any
 
+from conditions import Condition, contents_of
 from systems import Array, Matrix, Vector, format_matrix, parse_npy, relative_residual
 
 
@@ -19,6 +20,7 @@ class Workspace(unittest.TestCase):
         self.addCleanup(folder.cleanup)
         self.folder = Path(folder.name)
         self.environment = dict(os.environ)
+        self.condition: Condition | None = None
         self.errors = ""
         if self.device == "gpu":
             self.save({(0, 0): 1})
@@ -33,7 +35,13 @@ class Workspace(unittest.TestCase):
     def run_tool(self, words: str | list[str], piped: bytes = b"") -> subprocess.CompletedProcess[bytes]:
         command = [os.environ["SOLVE_SPARSE"], *(words.split() if isinstance(words, str) else words)]
         done = subprocess.run(
-            command, cwd=self.folder, env=self.environment, input=piped, capture_output=True
+            command,
+            cwd=self.folder,
+            env=self.environment,
+            input=piped,
+            capture_output=True,
+            preexec_fn=self.condition,
+            close_fds=False,
         )
         self.errors = done.stderr.decode(errors="replace")
         return done
@@ -66,8 +74,8 @@ class Workspace(unittest.TestCase):
         """Exit status 2, the cause on standard error, and no trace in the folder or on standard output."""
         for earlier in ("x.npy", "history.svg"):
             (self.folder / earlier).write_text("earlier")
-        before = {path: path.read_bytes() for path in self.folder.iterdir()}
+        before = contents_of(self.folder)
         done = self.run_tool(words, piped)
         self.assertEqual((done.returncode, done.stdout), (2, b""), done)
         self.assertIn(cause, self.errors)
-        self.assertEqual({path: path.read_bytes() for path in self.folder.iterdir()}, before)
+        self.assertEqual(contents_of(self.folder), before)

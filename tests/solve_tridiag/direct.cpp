@@ -91,6 +91,11 @@ TEMPLATE_TEST_CASE("a system that float cannot factor asks for double, which sol
                             ContainsSubstring("Use --precision double"));
   CHECK(files.solution() == std::vector<double>{0, 0});
 
+  workspace::save<float>(files.x, {2}, {5, 7});
+  CHECK_THAT(files.run({"--precision", "float", "--guess", files.x}).err,
+             ContainsSubstring("keeps the guess"));
+  CHECK(files.solution() == std::vector<double>{5, 7});
+
   CHECK(files.report({}, 0).at("status") == "converged");
   CHECK(given.residual(files.solution()) < 1e-5);
 }

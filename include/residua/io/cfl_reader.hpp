@@ -7,13 +7,16 @@
 #include <new>
 #include <optional>
 #include <string>
+#include <system_error>
 #include <vector>
 
 #include <residua/core/number.hpp>
+#include <residua/io/cfl_paths.hpp>
 #include <residua/io/detail/cfl_header.hpp>
-#include <residua/io/detail/input_file.hpp>
+#include <residua/io/detail/describe_content.hpp>
 #include <residua/io/detail/npy_elements.hpp>
 #include <residua/io/file_error.hpp>
+#include <residua/io/input_file.hpp>
 #include <residua/io/max_bytes.hpp>
 #include <residua/io/shape.hpp>
 
@@ -31,25 +34,31 @@ struct cfl_array {
   }
 };
 
-/// Reads the pair that `stem` names, with or without the extension of either file. Throws `file_error` for
-/// whatever is wrong with them, for data of another size than the header's, and for a result over
-/// `max_bytes`.
+/// Reads the pair that `stem` names, as `cfl_paths` takes it. Throws `file_error` for whatever is wrong with
+/// the files, for data of another size than the header's, and for a result over `max_bytes`.
 template <complex_number T>
 [[nodiscard]] cfl_array<T> read_cfl(const std::filesystem::path& stem,
                                     std::size_t max_bytes = default_max_bytes) {
-  const std::filesystem::path header = detail::cfl_member(stem, ".hdr");
-  cfl_array<T> array{detail::read_cfl_header(header), {}};
+  const cfl_paths paths(stem);
+  if (std::error_code absent;
+      !exists(paths.header, absent) && stem != paths.data && is_regular_file(stem, absent)) {
+    detail::refuse_content(input_file(stem), "the stem of a .cfl and a .hdr file");
+  }
+  cfl_array<T> array{detail::read_cfl_header(input_file(paths.header)), {}};
   const std::string dimensions = "dimensions " + format_shape(array.dimensions);
   const std::optional<std::size_t> count = detail::element_count(array.dimensions);
   if (!count || *count > array.values.max_size()) {
-    throw file_error(header, dimensions + " are too large for any file");
+    throw file_error(paths.header, dimensions + " are too large for any file");
   }
 
-  detail::input_file data(detail::cfl_member(stem, ".cfl"));
+  input_file data(paths.data);
+  // The data have no signature, and a pointer to 128 bytes is itself 128 bytes long.
+  if (data.start().starts_with(detail::git_lfs_signature)) detail::refuse_content(data, "complex numbers");
   const std::size_t bytes = *count * detail::cfl_element_bytes;
   const auto refuse_length = [&](const std::string& held) {
-    data.fail("holds " + held + " bytes, but the " + dimensions + " of " + header.filename().string() +
-              " take " + std::to_string(bytes));
+    const std::optional<std::string> format = detail::recognise_format(data.start());
+    data.fail("holds " + held + " bytes, but the " + dimensions + " of " + paths.header.filename().string() +
+              " take " + std::to_string(bytes) + (format ? "; it begins like " + *format : ""));
   };
   if (const auto held = data.remaining(); held && *held != bytes) refuse_length(std::to_string(*held));
   if (*count > max_bytes / sizeof(T)) {
@@ -60,7 +69,7 @@ template <complex_number T>
     if (data.remaining()) array.values.reserve(*count);  // The array of a pipe grows as its data arrive.
     for (std::size_t done = 0; done < bytes; done += detail::chunk_bytes) {
       const std::size_t wanted = std::min(detail::chunk_bytes, bytes - done);
-      const std::string chunk = data.read_at_most(wanted);
+      const std::string chunk = data.read(wanted);
       if (chunk.size() < wanted) refuse_length(std::to_string(done + chunk.size()));
       for (std::size_t at = 0; at < wanted; at += detail::cfl_element_bytes) {
         array.values.emplace_back(detail::load<float>(&chunk[at], false),
@@ -70,7 +79,7 @@ template <complex_number T>
   } catch (const std::bad_alloc&) {
     data.fail("not enough memory for " + dimensions);
   }
-  if (!data.read_at_most(1).empty()) refuse_length("more than " + std::to_string(bytes));
+  if (!data.read(1).empty()) refuse_length("more than " + std::to_string(bytes));
   return array;
 }
 

@@ -17,6 +17,7 @@
 #include <residua/io/detail/line_reader.hpp>
 #include <residua/io/detail/matrix_market_entries.hpp>
 #include <residua/io/detail/matrix_market_preamble.hpp>
+#include <residua/io/input_file.hpp>
 #include <residua/io/matrix_market_header.hpp>
 #include <residua/io/max_bytes.hpp>
 
@@ -40,7 +41,11 @@ class matrix_market_reader {
  public:
   /// Reads the header, and checks it against the length of the file where that is known.
   explicit matrix_market_reader(std::filesystem::path path)
-      : lines_(std::move(path)), header_(detail::read_matrix_market_preamble(lines_)) {}
+      : matrix_market_reader(input_file(std::move(path))) {}
+
+  /// As above, for a file of which nothing has been read.
+  explicit matrix_market_reader(input_file file)
+      : lines_(std::move(file)), header_(detail::read_matrix_market_preamble(lines_)) {}
 
   /// What the file declares.
   [[nodiscard]] const matrix_market_header& header() const { return header_; }
@@ -90,7 +95,7 @@ class matrix_market_reader {
   template <class T, class Read>
   auto read_within(matrix_market_limits limits, std::size_t rows, double bytes, Read read) {
     if (header_.field == matrix_market_field::complex && !complex_number<T>) {
-      lines_.fail_file("expected real numbers, found a complex matrix");
+      lines_.file().fail("expected real numbers, found a complex matrix");
     }
     const std::string matrix = "a matrix of " + detail::format_size(header_) + " with " +
                                std::to_string(header_.entries) + " entries";
@@ -104,7 +109,7 @@ class matrix_market_reader {
     try {
       return read();
     } catch (const std::bad_alloc&) {
-      lines_.fail_file("not enough memory for " + matrix);
+      lines_.file().fail("not enough memory for " + matrix);
     }
   }
 

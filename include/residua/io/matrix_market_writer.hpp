@@ -20,14 +20,14 @@ namespace detail {
 
 template <number T>
 std::string format_banner(std::string_view format) {
-  return "%%MatrixMarket matrix " + std::string(format) + (residua::real_number<T> ? " real" : " complex") +
+  return "%%MatrixMarket matrix " + std::string(format) + (real_number<T> ? " real" : " complex") +
          " general\n";
 }
 
 // A float is written as the double of the same value, so that a reader in either precision gets it exactly.
 template <number T>
 std::string format_value(T value) {
-  if constexpr (residua::real_number<T>) {
+  if constexpr (real_number<T>) {
     return format_number<double>(value);
   } else {
     return format_value(value.real()) + ' ' + format_value(value.imag());
@@ -53,8 +53,8 @@ void check_writable(const csr_view<T, Index>& matrix) {
 
 }  // namespace detail
 
-/// Writes a matrix in host memory as the whole of `file`, in coordinate format with no symmetry, and commits
-/// it. Throws `usage_error` if the arrays make no matrix, and `file_error` where writing fails.
+/// Writes a matrix in host memory as the whole of `file`, in coordinate format with no symmetry. The caller
+/// commits it. Throws `usage_error` if the arrays make no matrix, and `file_error` where writing fails.
 template <number T, csr_index Index>
 void write_matrix_market(output_file& file, const csr_view<T, Index>& matrix) {
   detail::check_writable(matrix);
@@ -70,7 +70,6 @@ void write_matrix_market(output_file& file, const csr_view<T, Index>& matrix) {
       file.write(line);
     }
   }
-  file.commit();
 }
 
 /// As above, for a matrix that owns its arrays. They are brought to the host if need be.
@@ -87,16 +86,16 @@ template <class Matrix>
 void write_matrix_market(const std::filesystem::path& path, const Matrix& matrix) {
   output_file file(path);
   write_matrix_market(file, matrix);
+  file.commit();
 }
 
-/// Writes `values` as the whole of `file`, as an array of one column, and commits it.
+/// Writes `values` as the whole of `file`, as an array of one column. The caller commits it.
 template <std::ranges::sized_range Values>
   requires number<std::ranges::range_value_t<Values>>
 void write_matrix_market_vector(output_file& file, const Values& values) {
   using T = std::ranges::range_value_t<Values>;
   file.write(detail::format_banner<T>("array") + std::to_string(std::ranges::size(values)) + " 1\n");
   for (const T value : values) file.write(detail::format_value(value) + '\n');
-  file.commit();
 }
 
 /// As above, to a file at `path` that appears whole or not at all.
@@ -105,6 +104,7 @@ template <std::ranges::sized_range Values>
 void write_matrix_market_vector(const std::filesystem::path& path, const Values& values) {
   output_file file(path);
   write_matrix_market_vector(file, values);
+  file.commit();
 }
 
 }  // namespace residua::io

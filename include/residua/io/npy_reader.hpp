@@ -11,10 +11,11 @@
 #include <vector>
 
 #include <residua/core/error.hpp>
+#include <residua/core/number.hpp>
 #include <residua/io/detail/conversions.hpp>
-#include <residua/io/detail/input_file.hpp>
 #include <residua/io/detail/npy_elements.hpp>
 #include <residua/io/detail/npy_header.hpp>
+#include <residua/io/input_file.hpp>
 #include <residua/io/max_bytes.hpp>
 #include <residua/io/npy_type.hpp>
 #include <residua/io/shape.hpp>
@@ -28,13 +29,20 @@ struct npy_array {
   std::vector<T> values;           ///< In C order: the last axis varies fastest.
 };
 
+/// Whether the file begins as a .npy file does.
+[[nodiscard]] inline bool is_npy(const input_file& file) {
+  return file.start().starts_with(detail::npy_signature);
+}
+
 /// Reads a .npy file in two steps, so that the caller can choose a type after seeing the file's. It reads
 /// each byte once, so a pipe serves as well as a file. Whatever is wrong with the file throws `file_error`.
 class npy_reader {
  public:
   /// Reads the header, and checks it against the length of the file where that is known.
-  explicit npy_reader(std::filesystem::path path)
-      : file_(std::move(path)), header_(detail::read_npy_header(file_)) {
+  explicit npy_reader(std::filesystem::path path) : npy_reader(input_file(std::move(path))) {}
+
+  /// As above, for a file of which nothing has been read.
+  explicit npy_reader(input_file file) : file_(std::move(file)), header_(detail::read_npy_header(file_)) {
     const std::optional<std::size_t> count = detail::element_count(shape());
     if (!count || !detail::element_count({*count, type().bytes})) {
       file_.fail(describe(type()) + " is too large for any file");
@@ -53,7 +61,7 @@ class npy_reader {
   template <npy_element T>
   [[nodiscard]] npy_array<T> read(std::size_t max_bytes = default_max_bytes) {
     if (consumed_) throw usage_error("npy_reader::read may be called only once");
-    if (type().kind == npy_kind::complex && !detail::complex_number<T>) {
+    if (type().kind == npy_kind::complex && !complex_number<T>) {
       file_.fail("expected real numbers, found " + to_string(type()));
     }
     if (count_ > std::min(max_bytes / sizeof(T), std::vector<T>().max_size())) {
@@ -78,7 +86,7 @@ class npy_reader {
     while (values.size() < count_) {
       const std::size_t bytes_read = values.size() * type().bytes;
       const std::size_t wanted = std::min(detail::chunk_bytes, data_bytes() - bytes_read);
-      const std::string chunk = file_.read_at_most(wanted);
+      const std::string chunk = file_.read(wanted);
       if (chunk.size() < wanted) check_length(bytes_read + chunk.size());
       detail::visit_stored_type(type(), [&]<class Stored>(Stored) {
         for (std::size_t at = 0; at < chunk.size(); at += type().bytes) {
@@ -86,13 +94,13 @@ class npy_reader {
         }
       });
     }
-    check_length(data_bytes() + file_.read_at_most(1).size());
+    check_length(data_bytes() + file_.read(1).size());
     return values;
   }
 
   template <class T, class Stored>
   T load_element(const char* source, std::size_t position) const {
-    if constexpr (detail::complex_number<T>) {
+    if constexpr (complex_number<T>) {
       using part = typename T::value_type;
       const part real = load_element<part, Stored>(source, position);
       if (type().kind != npy_kind::complex) return T(real, 0);
@@ -106,7 +114,7 @@ class npy_reader {
   }
 
   [[nodiscard]] std::vector<std::size_t> index_of(std::size_t position) const {
-    return header_.fortran_order ? detail::unravel_fortran_index(position, shape())
+    return header_.fortran_order ? unravel_fortran_index(position, shape())
                                  : unravel_index(position, shape());
   }
 
@@ -124,7 +132,7 @@ class npy_reader {
     return "shape " + format_shape(shape()) + " of " + to_string(as);
   }
 
-  detail::input_file file_;
+  input_file file_;
   detail::npy_header header_;
   std::size_t count_ = 0;
   bool consumed_ = false;

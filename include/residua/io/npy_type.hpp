@@ -6,6 +6,8 @@
 #include <string>
 #include <type_traits>
 
+#include <residua/core/number.hpp>
+
 namespace residua::io {
 
 /// The family of an element type. Each value is NumPy's letter for it.
@@ -46,17 +48,7 @@ struct npy_type {
 namespace detail {
 
 template <class T>
-concept real_number = std::same_as<T, float> || std::same_as<T, double>;
-
-template <class T>
 concept integer_number = std::integral<T> && !std::same_as<T, bool> && !std::same_as<T, char>;
-
-// Matched by form, so that cuda::std::complex serves without its slow header being included here.
-template <class T>
-concept complex_number = requires(const T z) {
-  requires real_number<typename T::value_type> && sizeof(T) == 2 * sizeof(typename T::value_type);
-  T(z.real(), z.imag());
-};
 
 template <class T>
 consteval npy_kind kind_of() {
@@ -67,9 +59,9 @@ consteval npy_kind kind_of() {
 
 }  // namespace detail
 
-/// What an array in memory may hold: float, double, a complex of either (std or cuda::std), or an integer.
+/// What an array in memory may hold: a real or complex number, or an integer.
 template <class T>
-concept npy_element = detail::real_number<T> || detail::complex_number<T> || detail::integer_number<T>;
+concept npy_element = number<T> || detail::integer_number<T>;
 
 /// The type in which an array of T is written.
 template <npy_element T>

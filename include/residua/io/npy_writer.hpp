@@ -13,17 +13,16 @@
 
 namespace residua::io {
 
-/// Writes `values`, which are in C order, as the whole of `file`, and commits it.
+/// Writes `values`, which are in C order, as the whole of `file`, which the caller commits.
 /// Throws `usage_error` unless they fill `shape` exactly, and `file_error` where writing fails.
 template <std::ranges::contiguous_range Values>
   requires npy_element<std::ranges::range_value_t<Values>>
 void write_npy(output_file& file, const std::vector<std::size_t>& shape, const Values& values) {
   constexpr npy_type type = npy_type_of<std::ranges::range_value_t<Values>>;
   const std::size_t count = std::ranges::size(values);
-  detail::check_shape("write_npy", shape, count, detail::npy_max_axes);
+  detail::check_shape("write_npy", shape, count);
   file.write(detail::format_npy_header(type, shape));
   file.write({reinterpret_cast<const char*>(std::ranges::data(values)), count * type.bytes});
-  file.commit();
 }
 
 /// As above, to a file at `path` that appears whole or not at all.
@@ -33,6 +32,7 @@ void write_npy(const std::filesystem::path& path, const std::vector<std::size_t>
                const Values& values) {
   output_file file(path);
   write_npy(file, shape, values);
+  file.commit();
 }
 
 }  // namespace residua::io

@@ -8,19 +8,21 @@
 #include <charconv>
 #include <cstdio>
 #include <filesystem>
-#include <random>
 #include <string>
 #include <string_view>
 #include <system_error>
 #include <utility>
+#include <vector>
 
 #include <residua/core/error.hpp>
 #include <residua/io/detail/c_file.hpp>
+#include <residua/io/detail/draft.hpp>
+#include <residua/io/detail/held_interrupts.hpp>
 #include <residua/io/file_error.hpp>
 
 namespace residua::io {
 
-/// Collects bytes in a hidden file beside the destination, which `commit` renames over it. Until then an
+/// Collects bytes in a draft beside the destination, which `commit` renames over it. Until then an
 /// earlier file of that name stays intact, through a full disk, an exception or a signal.
 ///
 /// A symbolic link stays, and the file that it names is replaced, keeping its permissions. What cannot be
@@ -38,13 +40,16 @@ class output_file {
 
     destination_ = follow_links(path_);
     if (const int descriptor = descriptor_named_by(destination_); descriptor >= 0) {
-      share_descriptor(descriptor);
+      // Opening the path again would truncate a file that the shell opened for appending.
+      file_ = detail::adopt_for_writing(::dup(descriptor));
+      if (!file_) fail("it is not open for writing");
     } else if (exists && !S_ISREG(status.st_mode)) {
       file_.reset(std::fopen(path_.c_str(), "wbe"));
       if (!file_) fail(detail::last_system_error());
     } else {
       // A rename needs no permission on the file, so it would get past the owner's protection.
       if (exists && ::access(path_.c_str(), W_OK) != 0) fail(detail::last_system_error());
+      uses_draft_ = true;
       create_draft();
       discard_draft();
     }
@@ -58,6 +63,9 @@ class output_file {
   /// Discards whatever was not committed.
   ~output_file() { discard_draft(); }
 
+  /// As it was given.
+  [[nodiscard]] const std::filesystem::path& path() const { return path_; }
+
   /// Appends bytes.
   void write(std::string_view bytes) {
     ensure_open();
@@ -66,27 +74,42 @@ class output_file {
     }
   }
 
-  /// Sends what was written to the disk, so that a `commit` straight after it needs no more room. Outputs
-  /// that belong together are all flushed before the first is committed.
-  void flush() {
-    ensure_open();
-    if (std::fflush(file_.get()) != 0 || (!draft_.empty() && ::fsync(::fileno(file_.get())) != 0)) {
-      fail(detail::last_system_error());
-    }
-  }
-
   /// Makes what was written appear at the path. After this, or any failure, further use throws `usage_error`.
   void commit() {
-    flush();  // Or a power cut could leave the new name on a file whose data never reached the disk.
-    if (std::fclose(file_.release()) != 0 ||
-        (!draft_.empty() && std::rename(draft_.c_str(), destination_.c_str()) != 0)) {
-      fail(detail::last_system_error());
-    }
-    draft_.clear();
-    finished_ = true;
+    flush();
+    close();
+    replace_destination();
   }
 
  private:
+  friend void commit_together(const std::vector<output_file*>& files);
+
+  // Without the sync, a power cut could leave the new name on a file whose data never reached the disk.
+  void flush() {
+    ensure_open();
+    if (std::fflush(file_.get()) != 0 || (uses_draft_ && ::fsync(::fileno(file_.get())) != 0)) {
+      fail(detail::last_system_error());
+    }
+  }
+
+  // The last step that needs room on the disk. Only a file with a name can replace another.
+  void close() {
+    ensure_open();
+    if (uses_draft_ && draft_.empty()) {
+      const std::filesystem::path name = detail::new_draft_name(destination_.parent_path());
+      if (!detail::give_name(file_, name)) fail(detail::last_system_error());
+      draft_ = name;
+    }
+    finished_ = true;
+    if (std::fclose(file_.release()) != 0) fail(detail::last_system_error());
+  }
+
+  void replace_destination() {
+    if (uses_draft_ && std::rename(draft_.c_str(), destination_.c_str()) != 0)
+      fail(detail::last_system_error());
+    draft_.clear();
+  }
+
   // Unlike `canonical`, this also follows a link to a file that does not exist yet. The constructor's stat
   // has ruled out a loop.
   static std::filesystem::path follow_links(const std::filesystem::path& start) {
@@ -111,24 +134,16 @@ class output_file {
     return descriptor;
   }
 
-  // Opening the path again would truncate a file that the shell opened for appending.
-  void share_descriptor(int descriptor) {
-    const int copy = ::dup(descriptor);
-    if (copy >= 0) file_.reset(::fdopen(copy, "wb"));
-    if (file_) return;
-    if (copy >= 0) ::close(copy);
-    fail("it is not open for writing");
-  }
-
   void create_draft() {
-    std::random_device random;
     const std::filesystem::path folder = destination_.parent_path();
-    const std::filesystem::path draft =
-        folder / (".residua-" + std::to_string(random()) + std::to_string(random()));
-    file_.reset(std::fopen(draft.c_str(), "wbxe"));
-    if (!file_)
-      fail(errno == ENOENT ? "there is no directory " + folder.string() : detail::last_system_error());
-    draft_ = draft;
+    file_ = detail::open_nameless(folder);
+    if (!file_) {
+      const std::filesystem::path name = detail::new_draft_name(folder);
+      file_.reset(std::fopen(name.c_str(), "wbxe"));
+      if (!file_)
+        fail(errno == ENOENT ? "there is no directory " + folder.string() : detail::last_system_error());
+      draft_ = name;
+    }
     // A file system without permissions refuses the change, and loses nothing by it.
     struct stat earlier{};
     if (::stat(destination_.c_str(), &earlier) == 0) ::fchmod(::fileno(file_.get()), earlier.st_mode & 0777U);
@@ -145,17 +160,38 @@ class output_file {
     if (!file_) create_draft();
   }
 
-  [[noreturn]] void fail(const std::string& cause) {
+  void abandon() noexcept {
     finished_ = true;
     discard_draft();
+  }
+
+  [[noreturn]] void fail(const std::string& cause) {
+    abandon();
     throw file_error(path_, "cannot write: " + cause);
   }
 
   std::filesystem::path path_;         // As the caller spelled it, for messages.
   std::filesystem::path destination_;  // With links followed.
-  std::filesystem::path draft_;        // Empty unless a draft is on disk.
+  std::filesystem::path draft_;        // Empty unless a draft has a name.
   detail::c_file file_;
+  bool uses_draft_ = false;
   bool finished_ = false;
 };
+
+/// Commits outputs that belong together. All are on the disk before the first replaces an earlier file, so a
+/// full disk leaves every earlier one. During the renames, a SIGHUP, SIGINT, SIGQUIT or SIGTERM that would
+/// end the process is caught, and sent again after the last. A failure abandons all that are not yet
+/// committed.
+inline void commit_together(const std::vector<output_file*>& files) {
+  try {
+    for (output_file* file : files) file->flush();
+    const detail::held_interrupts held;
+    for (output_file* file : files) file->close();
+    for (output_file* file : files) file->replace_destination();
+  } catch (...) {
+    for (output_file* file : files) file->abandon();
+    throw;
+  }
+}
 
 }  // namespace residua::io

@@ -33,7 +33,16 @@ namespace residua::io {
   return index;
 }
 
+/// As `unravel_index`, where the first axis varies fastest, as in a BART array.
+[[nodiscard]] inline std::vector<std::size_t> unravel_fortran_index(std::size_t offset,
+                                                                    const std::vector<std::size_t>& shape) {
+  const std::vector<std::size_t> reversed = unravel_index(offset, {shape.rbegin(), shape.rend()});
+  return {reversed.rbegin(), reversed.rend()};
+}
+
 namespace detail {
+
+inline constexpr std::size_t max_axes = 64;  // As in NumPy.
 
 // The product of the extents, or nothing where it overflows.
 inline std::optional<std::size_t> element_count(const std::vector<std::size_t>& shape) {
@@ -47,21 +56,13 @@ inline std::optional<std::size_t> element_count(const std::vector<std::size_t>& 
 }
 
 // Throws unless `count` values that were given to `writer` make an array of this shape.
-inline void check_shape(const std::string& writer, const std::vector<std::size_t>& shape, std::size_t count,
-                        std::size_t max_axes) {
+inline void check_shape(const std::string& writer, const std::vector<std::size_t>& shape, std::size_t count) {
   if (shape.size() > max_axes)
     throw usage_error(writer + ": more than " + std::to_string(max_axes) + " axes");
   if (element_count(shape) != count) {
     throw usage_error(writer + ": " + std::to_string(count) + " values do not make shape " +
                       format_shape(shape));
   }
-}
-
-// As `unravel_index`, where the first axis varies fastest.
-inline std::vector<std::size_t> unravel_fortran_index(std::size_t offset,
-                                                      const std::vector<std::size_t>& shape) {
-  const std::vector<std::size_t> reversed = unravel_index(offset, {shape.rbegin(), shape.rend()});
-  return {reversed.rbegin(), reversed.rend()};
 }
 
 // Reorders elements from "first axis fastest" to "last axis fastest".

@@ -1,6 +1,10 @@
 // libFuzzer harnesses for the readers, which `run` builds. RESIDUA_FUZZ_FORMAT chooses one, and its files go
-// in the current folder. Any input must give a consistent result or a `file_error`.
+// in the current folder. Any input must give a consistent result or a `file_error`, and the same
+// from a pipe as from a file.
+#include <unistd.h>
+
 #include <algorithm>
+#include <array>
 #include <complex>
 #include <cstddef>
 #include <cstdint>
@@ -9,8 +13,10 @@
 #include <functional>
 #include <iostream>
 #include <map>
+#include <optional>
 #include <source_location>
 #include <span>
+#include <string>
 #include <string_view>
 #include <vector>
 
@@ -35,27 +41,47 @@ void put(const char* path, std::string_view bytes) {
   require((file << bytes).flush().good());
 }
 
-template <class... Read>
-void attempt_each(Read... reads) {
-  const auto attempt = [](auto read) {
-    try {
-      read();
-    } catch (const io::file_error& refusal) {
-      require(std::string_view(refusal.what()).starts_with("input."));
-    }
-  };
-  (attempt(reads), ...);
+// Reads the file at a path, checks the result, and returns its bytes.
+using reader = std::string (*)(const std::string& path);
+
+// Nothing for a refusal, which must name the file.
+std::optional<std::string> attempt(reader read, const std::string& path) {
+  try {
+    return read(path);
+  } catch (const io::file_error& refusal) {
+    require(std::string_view(refusal.what()).starts_with(path));
+    return std::nullopt;
+  }
+}
+
+// A pipe has no length, so it gets past the checks that a file meets first. It holds all that `run` sends.
+void compare_file_and_pipe(std::string_view bytes, const std::vector<reader>& readers) {
+  put("input", bytes);
+  for (const reader read : readers) {
+    std::array<int, 2> ends{};
+    require(::pipe(ends.data()) == 0 && ::write(ends[1], bytes.data(), bytes.size()) == std::ssize(bytes));
+    ::close(ends[1]);
+    require(attempt(read, "input") == attempt(read, "/dev/fd/" + std::to_string(ends[0])));
+    ::close(ends[0]);
+  }
 }
 
 template <class T>
-void read_npy() {
-  const auto array = io::read_npy<T>("input.npy", max_bytes);
+std::string bytes_of(const std::vector<T>& values) {
+  const auto* const first = reinterpret_cast<const char*>(values.data());
+  return {first, first + values.size() * sizeof(T)};
+}
+
+template <class T>
+std::string read_npy(const std::string& path) {
+  const auto array = io::read_npy<T>(path, max_bytes);
   require(io::detail::element_count(array.shape) == array.values.size());
+  return bytes_of(array.values);
 }
 
 template <class T, class Index>
-void read_matrix() {
-  const auto matrix = io::read_matrix_market<T, Index>("input.mtx", limits);
+std::string read_matrix(const std::string& path) {
+  const auto matrix = io::read_matrix_market<T, Index>(path, limits);
   const std::vector<Index> offsets = matrix.offsets().to_vector(), indices = matrix.indices().to_vector();
   const std::vector<T> values = matrix.values().to_vector();
   // A `usage_error` from here ends the run.
@@ -64,27 +90,29 @@ void read_matrix() {
     const std::span columns(indices.begin() + offsets[row], indices.begin() + offsets[row + 1]);
     require(std::ranges::adjacent_find(columns, std::greater_equal{}) == columns.end());
   }
+  return bytes_of(offsets) + bytes_of(indices) + bytes_of(values);
 }
 
-void read_vector() {
-  io::matrix_market_reader reader("input.mtx");
-  require(reader.read_vector<double>(limits).size() == reader.header().rows * reader.header().columns);
+std::string read_vector(const std::string& path) {
+  io::matrix_market_reader file(path);
+  const std::vector<double> values = file.read_vector<double>(limits);
+  require(values.size() == file.header().rows * file.header().columns);
+  return bytes_of(values);
 }
 
-void read_cfl() {
-  const auto array = io::read_cfl<std::complex<double>>("input", max_bytes);
+std::string read_cfl(const std::string& stem) {
+  const auto array = io::read_cfl<std::complex<double>>(stem, max_bytes);
   require(io::detail::element_count(array.dimensions) == array.values.size());
+  return bytes_of(array.values);
 }
 
 void fuzz_npy(std::string_view bytes) {
-  put("input.npy", bytes);
-  attempt_each(read_npy<std::complex<float>>, read_npy<std::int32_t>);
+  compare_file_and_pipe(bytes, {read_npy<std::complex<float>>, read_npy<std::int32_t>});
 }
 
 void fuzz_matrix_market(std::string_view bytes) {
-  put("input.mtx", bytes);
-  attempt_each(read_matrix<double, std::int64_t>, read_matrix<std::complex<float>, std::int32_t>,
-               read_vector);
+  compare_file_and_pipe(bytes, {read_matrix<double, std::int64_t>,
+                                read_matrix<std::complex<float>, std::int32_t>, read_vector});
 }
 
 // The first "@" parts the header from the data.
@@ -92,7 +120,7 @@ void fuzz_cfl(std::string_view bytes) {
   const std::string_view header = bytes.substr(0, bytes.find('@'));
   put("input.hdr", header);
   put("input.cfl", bytes.substr(std::min(header.size() + 1, bytes.size())));
-  attempt_each(read_cfl);
+  attempt(read_cfl, "input");
 }
 
 }  // namespace

@@ -6,15 +6,16 @@
 #include <algorithm>
 #include <bit>
 #include <cstddef>
-#include <filesystem>
 #include <optional>
 #include <string>
 #include <string_view>
+#include <utility>
 #include <vector>
 
 #include <residua/io/detail/line_parser.hpp>
 #include <residua/io/detail/line_reader.hpp>
-#include <residua/io/file_error.hpp>
+#include <residua/io/input_file.hpp>
+#include <residua/io/shape.hpp>
 
 namespace residua::io::detail {
 
@@ -22,14 +23,6 @@ static_assert(std::endian::native == std::endian::little,
               "floats are copied to and from .cfl files as bytes");
 
 inline constexpr std::size_t cfl_element_bytes = 2 * sizeof(float);
-inline constexpr std::size_t cfl_max_axes = 64;
-
-// One file of the pair that `stem` names. Any other extension is part of the stem, as in "scan.v2".
-inline std::filesystem::path cfl_member(std::filesystem::path stem, std::string_view extension) {
-  if (!stem.has_filename()) throw file_error(stem, "expected the stem of a .cfl and a .hdr file");
-  if (stem.extension() == ".cfl" || stem.extension() == ".hdr") stem.replace_extension();
-  return stem += extension;
-}
 
 inline bool opens_dimensions(std::string_view line, const line_reader& lines) {
   if (!line.starts_with('#')) return false;
@@ -42,7 +35,7 @@ inline std::vector<std::size_t> parse_dimensions(line_reader& lines) {
   if (!text) lines.fail("truncated: the file ends before its dimensions");
   std::vector<std::size_t> dimensions;
   for (line_parser line(*text, lines); !line.at_end();) {
-    if (dimensions.size() == cfl_max_axes) lines.fail("more than " + std::to_string(cfl_max_axes) + " axes");
+    if (dimensions.size() == max_axes) lines.fail("more than " + std::to_string(max_axes) + " axes");
     dimensions.push_back(line.count("a dimension"));
   }
   while (!dimensions.empty() && dimensions.back() == 1) dimensions.pop_back();
@@ -50,8 +43,8 @@ inline std::vector<std::size_t> parse_dimensions(line_reader& lines) {
 }
 
 // The dimensions without their trailing ones. Other sections, before or after, are passed over.
-inline std::vector<std::size_t> read_cfl_header(const std::filesystem::path& path) {
-  line_reader lines(path);
+inline std::vector<std::size_t> read_cfl_header(input_file file) {
+  line_reader lines(std::move(file));
   std::optional<std::vector<std::size_t>> dimensions;
   bool in_dimensions = false;
   while (const std::optional<std::string_view> line = lines.next()) {
@@ -61,7 +54,7 @@ inline std::vector<std::size_t> read_cfl_header(const std::filesystem::path& pat
     if (dimensions) lines.fail("a second \"# Dimensions\" section");
     dimensions = parse_dimensions(lines);
   }
-  if (!dimensions) lines.fail_as_other_format("a BART header with a line \"# Dimensions\"");
+  if (!dimensions) refuse_content(lines.file(), "a BART header with a line \"# Dimensions\"");
   return *dimensions;
 }
 

@@ -4,19 +4,31 @@
 #include <algorithm>
 #include <array>
 #include <cstddef>
+#include <optional>
 #include <string>
 #include <string_view>
 
+#include <residua/io/input_file.hpp>
+
 namespace residua::io::detail {
 
-inline constexpr std::size_t bytes_to_describe = 256;
+inline constexpr std::string_view byte_order_mark = "\xef\xbb\xbf";
+inline constexpr std::string_view git_lfs_signature = "version https://git-lfs";
 
-// The start of `text` in quotation marks, safe to print on a terminal.
+// The start of `text` in quotation marks, safe to print on a terminal. A byte that is not plain ASCII is
+// spelled out, as a no-break space or a typographic minus would otherwise look like the right character.
 inline std::string quote(std::string_view text) {
   constexpr std::size_t longest = 40;
-  std::string shown(text.substr(0, longest));
-  std::ranges::replace(shown, '\t', ' ');
-  std::ranges::replace_if(shown, [](unsigned char byte) { return byte < ' ' || byte > '~'; }, '?');
+  constexpr std::string_view hexadecimal = "0123456789abcdef";
+  std::string shown;
+  for (const char letter : text.substr(0, longest)) {
+    const auto byte = static_cast<unsigned char>(letter);
+    if (byte >= ' ' && byte <= '~') {
+      shown += letter;
+    } else {
+      shown += letter == '\t' ? " " : std::string{'\\', 'x', hexadecimal[byte / 16], hexadecimal[byte % 16]};
+    }
+  }
   return '"' + shown + (text.size() > longest ? "...\"" : "\"");
 }
 
@@ -31,19 +43,19 @@ inline bool is_harwell_boeing(std::string_view text) {
          text.find_first_of("AEae", 2) == 2 && text.substr(3).starts_with("   ");
 }
 
-// A noun phrase for a file that begins with these bytes.
-inline std::string describe_content(std::string_view start) {
+// A noun phrase for a file that begins with the signature of a known format.
+inline std::optional<std::string> recognise_format(std::string_view start) {
   struct format {
     std::string_view signature, description;
   };
   constexpr std::array<format, 15> formats{{
-      {"PK\x03\x04", "a zip archive, such as an .npz (unzip it, or save each array with numpy.save)"},
+      {"PK\x03\x04", "a zip archive, such as an .npz (save each array with numpy.save or scipy.io.mmwrite)"},
       {"PK\x05\x06", "an empty zip archive"},
       {"\x1f\x8b", "gzip data (unpack it with gunzip)"},
       {"BZh", "bzip2 data (unpack it with bunzip2)"},
       {"\xfd\x37zXZ", "xz data (unpack it with unxz)"},
       {"\x28\xb5\x2f\xfd", "zstd data (unpack it with unzstd)"},
-      {"version https://git-lfs", "a Git LFS pointer (fetch the data with git lfs pull)"},
+      {git_lfs_signature, "a Git LFS pointer (fetch the data with git lfs pull)"},
       {"%%MatrixMarket", "a Matrix Market file"},
       {"\x93NUMPY", "a NumPy .npy file"},
       {"\xff\xfe", "UTF-16 text (save it as UTF-8)"},
@@ -53,14 +65,25 @@ inline std::string describe_content(std::string_view start) {
       {"\x80\x04\x95", "a Python pickle"},
       {"\x80\x05\x95", "a Python pickle"},
   }};
-  if (start.empty()) return "an empty file";
   for (const auto& [signature, description] : formats) {
     if (start.starts_with(signature)) return std::string(description);
   }
+  return std::nullopt;
+}
+
+// A noun phrase for any file that begins with these bytes.
+inline std::string describe_content(std::string_view start) {
+  if (start.starts_with(byte_order_mark)) start.remove_prefix(byte_order_mark.size());
+  if (start.empty()) return "an empty file";
+  if (const std::optional<std::string> format = recognise_format(start)) return *format;
   const auto is_text = [](unsigned char byte) { return byte >= ' ' || (byte >= '\t' && byte <= '\r'); };
   if (!std::ranges::all_of(start, is_text)) return "binary data of an unknown format";
   if (is_harwell_boeing(start)) return "a Harwell-Boeing file (convert it to Matrix Market)";
   return "text that begins " + quote(start.substr(0, start.find_first_of("\r\n", 1)));
+}
+
+[[noreturn]] inline void refuse_content(const input_file& file, const std::string& wanted) {
+  file.fail("expected " + wanted + ", found " + describe_content(file.start()));
 }
 
 }  // namespace residua::io::detail

@@ -3,7 +3,6 @@
 
 #include <algorithm>
 #include <charconv>
-#include <cmath>
 #include <concepts>
 #include <cstddef>
 #include <string>
@@ -29,6 +28,17 @@ std::errc parse_number(std::string_view word, Number& value) {
   if (word.starts_with('+') && !word.starts_with("+-")) word.remove_prefix(1);
   const auto [end, code] = std::from_chars(word.data(), word.data() + word.size(), value);
   return end == word.data() + word.size() ? code : std::errc::invalid_argument;
+}
+
+// Whether a number in lower case that is out of range is too small, not too large. `from_chars` has one code
+// for both.
+inline bool underflows(std::string_view text) {
+  const std::string_view digits = text.substr(0, text.find('e'));
+  const std::string_view power = digits.size() < text.size() ? text.substr(digits.size() + 1) : "0";
+  std::ptrdiff_t exponent = 0;
+  if (parse_number(power, exponent) != std::errc{}) return power.starts_with('-');
+  const auto point = static_cast<std::ptrdiff_t>(std::min(digits.find('.'), digits.size()));
+  return exponent < static_cast<std::ptrdiff_t>(digits.find_first_of("123456789")) - point;
 }
 
 // Takes words from the front of a line. `what` names the word wanted, for the message if there is none.
@@ -83,10 +93,7 @@ class line_parser {
     const std::errc code = parse_number(respelled, value);
     if (code == std::errc{}) return value;
     if (code == std::errc::invalid_argument) fail_expecting(what, text);
-    // Underflow and overflow share one code. A wider type tells them apart.
-    long double wide = 0;
-    if (parse_number(respelled, wide) == std::errc{} && std::abs(wide) < 1)
-      return static_cast<Real>(wide * 0);
+    if (underflows(respelled)) return text.starts_with('-') ? -Real{0} : Real{0};
     lines_->fail(quote(text) + " does not fit in " + (std::same_as<Real, float> ? "float" : "double"));
   }
 

@@ -3,14 +3,13 @@
 
 #include <algorithm>
 #include <cstddef>
-#include <filesystem>
 #include <optional>
 #include <string>
 #include <string_view>
 #include <utility>
 
 #include <residua/io/detail/describe_content.hpp>
-#include <residua/io/detail/input_file.hpp>
+#include <residua/io/input_file.hpp>
 
 namespace residua::io::detail {
 
@@ -25,11 +24,9 @@ inline void skip_blanks(std::string_view& text) {
 // Lines end in LF, CRLF or CR, and the last may have no end. A UTF-8 byte-order mark is passed over.
 class line_reader {
  public:
-  explicit line_reader(std::filesystem::path path) : file_(std::move(path)) {
-    constexpr std::string_view byte_order_mark = "\xef\xbb\xbf";
+  explicit line_reader(input_file file) : file_(std::move(file)) {
     read_chunk();
     if (buffer_.starts_with(byte_order_mark)) position_ = byte_order_mark.size();
-    start_ = buffer_.substr(position_, bytes_to_describe);
   }
 
   // The next line that is not blank, without its indentation. It is valid until the next call.
@@ -50,14 +47,12 @@ class line_reader {
     return unread ? std::optional(*unread + buffer_.size() - position_) : std::nullopt;
   }
 
-  [[noreturn]] void fail_file(const std::string& problem) const { file_.fail(problem); }
+  [[nodiscard]] const input_file& file() const { return file_; }
+
   [[noreturn]] void fail_at(std::size_t line, const std::string& problem) const {
-    fail_file("line " + std::to_string(line) + ": " + problem);
+    file_.fail("line " + std::to_string(line) + ": " + problem);
   }
   [[noreturn]] void fail(const std::string& problem) const { fail_at(line_number_, problem); }
-  [[noreturn]] void fail_as_other_format(const std::string& wanted) const {
-    fail_file("expected " + wanted + ", found " + describe_content(start_));
-  }
 
  private:
   std::optional<std::string_view> next_as_written() {
@@ -69,8 +64,10 @@ class line_reader {
     const std::string_view rest = std::string_view(buffer_).substr(position_);
     if (rest.empty()) return std::nullopt;
     ++line_number_;
-    if (length > max_line_bytes)
-      fail("longer than the limit of " + std::to_string(max_line_bytes) + " bytes");
+    if (length > max_line_bytes) {
+      fail("longer than the limit of " + std::to_string(max_line_bytes) + " bytes, in " +
+           describe_content(file_.start()));
+    }
     position_ += std::min(rest.size(), length + (rest.substr(length).starts_with("\r\n") ? 2 : 1));
     return rest.substr(0, length);
   }
@@ -83,13 +80,12 @@ class line_reader {
 
   // Drops the lines already read. Returns false at the end of the file.
   bool read_chunk() {
-    const std::string chunk = file_.read_at_most(chunk_bytes);
+    const std::string chunk = file_.read(chunk_bytes);
     buffer_.erase(0, std::exchange(position_, 0)).append(chunk);
     return !chunk.empty();
   }
 
   input_file file_;
-  std::string start_;
   std::string buffer_;
   std::size_t position_ = 0;  // Of the next line in the buffer.
   std::size_t line_number_ = 0;

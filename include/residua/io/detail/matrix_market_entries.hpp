@@ -1,11 +1,11 @@
 // The entries of a Matrix Market file, as it lists them.
 #pragma once
 
-#include <cmath>
 #include <cstddef>
 #include <optional>
 #include <string>
 
+#include <residua/core/detail/find_non_finite.hpp>
 #include <residua/core/number.hpp>
 #include <residua/io/detail/line_parser.hpp>
 #include <residua/io/detail/line_reader.hpp>
@@ -61,7 +61,7 @@ template <number T>
 T parse_value(line_parser& line, matrix_market_field field) {
   if (field == matrix_market_field::pattern) return T(1);
   const auto real = line.real<real_t<T>>("a value");
-  if constexpr (residua::complex_number<T>) {
+  if constexpr (complex_number<T>) {
     if (field == matrix_market_field::complex) return T(real, line.real<real_t<T>>("an imaginary part"));
   }
   return T(real);
@@ -94,25 +94,16 @@ void read_entries(line_reader& lines, const matrix_market_header& header, Visit 
 template <number T>
 T mirror_value(T value, matrix_market_symmetry symmetry) {
   if (symmetry == matrix_market_symmetry::skew_symmetric) return -value;
-  if constexpr (residua::complex_number<T>) {
-    if (symmetry == matrix_market_symmetry::hermitian) return conj(value);
-  }
-  return value;
+  return symmetry == matrix_market_symmetry::hermitian ? residua::detail::conjugate(value) : value;
 }
 
 // The sum of two entries at one position. Adding to a zero would lose the sign of a negative zero.
 template <number T>
 T add_repeat(T total, T value, matrix_position at, const line_reader& lines) {
   if (total == T{}) return value;
-  const auto is_finite = [](T x) {
-    if constexpr (residua::complex_number<T>) {
-      return std::isfinite(x.real()) && std::isfinite(x.imag());
-    } else {
-      return std::isfinite(x);
-    }
-  };
+  const auto is_finite = [](T x) { return residua::detail::non_finite_name(x) == nullptr; };
   if (is_finite(total) && is_finite(value) && !is_finite(total + value)) {
-    lines.fail_file("the sum of the entries at " + format_position(at) + " overflows");
+    lines.file().fail("the sum of the entries at " + format_position(at) + " overflows");
   }
   return total + value;
 }

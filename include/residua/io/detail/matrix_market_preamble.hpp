@@ -51,7 +51,7 @@ inline matrix_market_header read_banner(line_reader& lines) {
   if (const std::string_view tag = line.word();
       lower_case(tag) != "%%matrixmarket" && lower_case(tag) != "%matrixmarket") {
     if (tag.starts_with("%%")) line.fail_expecting("%%MatrixMarket and a space", tag);
-    lines.fail_as_other_format("a file that begins with %%MatrixMarket");
+    refuse_content(lines.file(), "a file that begins with %%MatrixMarket");
   }
   if (const std::string_view object = line.word(); lower_case(object) != "matrix") {
     line.fail_expecting("the word matrix", object);

@@ -13,7 +13,7 @@
 #include <vector>
 
 #include <residua/io/detail/describe_content.hpp>
-#include <residua/io/detail/input_file.hpp>
+#include <residua/io/input_file.hpp>
 #include <residua/io/npy_type.hpp>
 #include <residua/io/shape.hpp>
 
@@ -21,7 +21,6 @@ namespace residua::io::detail {
 
 inline constexpr std::string_view npy_signature = "\x93NUMPY";
 inline constexpr std::size_t npy_max_header_bytes = std::size_t{1} << 20;
-inline constexpr std::size_t npy_max_axes = 64;  // As in NumPy.
 inline constexpr char native_order = std::endian::native == std::endian::little ? '<' : '>';
 
 struct npy_header {
@@ -101,7 +100,7 @@ class npy_dictionary_parser {
     std::vector<std::size_t> shape;
     expect("(");
     parse_items(")", [&] {
-      if (shape.size() == npy_max_axes) file_->fail("more than " + std::to_string(npy_max_axes) + " axes");
+      if (shape.size() == max_axes) file_->fail("more than " + std::to_string(max_axes) + " axes");
       const auto [end, code] =
           std::from_chars(rest_.data(), rest_.data() + rest_.size(), shape.emplace_back());
       if (code != std::errc{}) fail_expecting("an extent from 0 to 2^64 - 1");
@@ -160,13 +159,10 @@ class npy_dictionary_parser {
 
 // Leaves the file at its first element.
 inline npy_header read_npy_header(input_file& file) {
-  const std::string start = file.read_at_most(npy_signature.size());
-  if (start.empty() || !npy_signature.starts_with(start)) {
-    file.fail("expected a .npy file, found " +
-              describe_content(start + file.read_at_most(bytes_to_describe)));
-  }
+  const std::string start = file.read(npy_signature.size());
+  if (start.empty() || !npy_signature.starts_with(start)) refuse_content(file, "a .npy file");
   const auto read_exactly = [&](std::size_t count) {
-    std::string bytes = file.read_at_most(count);
+    std::string bytes = file.read(count);
     if (bytes.size() < count) file.fail("truncated: the file ends inside its .npy header");
     return bytes;
   };
@@ -193,7 +189,7 @@ inline npy_header read_npy_header(input_file& file) {
   return npy_dictionary_parser(dictionary, file).parse();
 }
 
-// Format 1.0, whose 16-bit length holds any shape of up to `npy_max_axes`. Numbers are formatted without a
+// Format 1.0, whose 16-bit length holds any shape of up to `max_axes`. Numbers are formatted without a
 // stream, so that no locale can group their digits.
 inline std::string format_npy_header(npy_type type, const std::vector<std::size_t>& shape) {
   constexpr std::size_t alignment = 64;  // Of the first element, for readers that map the file.
