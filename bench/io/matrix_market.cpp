@@ -1,4 +1,5 @@
 // The rate and the peak memory of reading a Matrix Market file, at two sizes: both should be in proportion.
+// The rate is per second of CPU time, which other load disturbs less.
 #include <benchmark/benchmark.h>
 #include <malloc.h>
 #include <unistd.h>
@@ -79,7 +80,6 @@ void read_matrix(benchmark::State& state, std::size_t rows, order entry_order) {
 
 void add(const std::string& name, std::size_t rows, order entry_order) {
   benchmark::RegisterBenchmark(("Reading Matrix Market/" + name).c_str(), read_matrix, rows, entry_order)
-      ->UseRealTime()
       ->Iterations(5);
 }
 
