@@ -4,7 +4,7 @@ project(residua VERSION 0.1.0 DESCRIPTION "Conjugate-gradient solvers that never
 option(RESIDUA_BUILD_TESTS "Build the tests, and the examples that they run" ${PROJECT_IS_TOP_LEVEL})
 option(RESIDUA_BUILD_BENCHMARKS "Build the benchmarks" ${PROJECT_IS_TOP_LEVEL})
 option(RESIDUA_BUILD_EXAMPLES "Build the example programs" ${PROJECT_IS_TOP_LEVEL})
-option(RESIDUA_INSTALL "Install the headers and the CMake package" ${PROJECT_IS_TOP_LEVEL})
+option(RESIDUA_INSTALL "Install the headers, the CMake package and the command-line solvers" ${PROJECT_IS_TOP_LEVEL})
 option(RESIDUA_WARNINGS_AS_ERRORS "Fail on a warning in the tests, benchmarks and examples" OFF)
 option(RESIDUA_QUICK_BUILD "Optimise only what the tests spend time in" OFF)
 
@@ -32,6 +32,9 @@ include(cmake/mri.cmake)
 
 if(RESIDUA_INSTALL)
   include(cmake/install.cmake)
+  if(PROJECT_IS_TOP_LEVEL)  # A build has one CPack configuration, which is the enclosing project's.
+    include(cmake/archive.cmake)
+  endif()
 endif()
 
 if(RESIDUA_BUILD_TESTS OR RESIDUA_BUILD_BENCHMARKS OR RESIDUA_BUILD_EXAMPLES)
@@ -52,6 +55,9 @@ if(RESIDUA_BUILD_TESTS OR RESIDUA_BUILD_BENCHMARKS OR RESIDUA_BUILD_EXAMPLES)
 endif()
 if(RESIDUA_BUILD_EXAMPLES OR RESIDUA_BUILD_TESTS)
   add_subdirectory(examples)
+endif()
+if(RESIDUA_BUILD_EXAMPLES AND RESIDUA_INSTALL)
+  include(cmake/install-solvers.cmake)
 endif()
 if(RESIDUA_BUILD_BENCHMARKS)
   add_subdirectory(bench)

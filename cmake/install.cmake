@@ -1,20 +1,21 @@
-# The headers and a package for find_package(residua). No path is recorded, so the prefix may be moved.
+# The install component `headers`: they and a package for find_package(residua). No path and nothing of this
+# machine's toolkit is recorded, so the prefix may be moved, or packed for another machine.
 include(CMakePackageConfigHelpers)
 include(GNUInstallDirs)
 
 set(package_dir ${CMAKE_INSTALL_DATADIR}/cmake/residua)
 
-set_target_properties(residua_block PROPERTIES EXPORT_NAME block)
-install(TARGETS residua_block residua EXPORT residua-targets INCLUDES DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})
-install(EXPORT residua-targets NAMESPACE residua:: DESTINATION ${package_dir})
-if(TARGET residua_mri)
-  install(TARGETS residua_mri EXPORT residua-mri-targets)
-  install(EXPORT residua-mri-targets NAMESPACE residua:: DESTINATION ${package_dir})
-endif()
-install(DIRECTORY include/residua TYPE INCLUDE)
-install(FILES LICENSE TYPE DOC)
+# A file for each target, so that a consumer needs only the dependencies of those that it asks for.
+foreach(target residua_block residua residua_mri)
+  string(REPLACE residua_ "" name ${target})
+  set_target_properties(${target} PROPERTIES EXPORT_NAME ${name})
+  install(TARGETS ${target} EXPORT ${name}-target INCLUDES DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})
+  install(EXPORT ${name}-target NAMESPACE residua:: DESTINATION ${package_dir} COMPONENT headers)
+endforeach()
+install(DIRECTORY include/residua TYPE INCLUDE COMPONENT headers)
+install(FILES LICENSE TYPE DOC COMPONENT headers)
 
 write_basic_package_version_file(residua-config-version.cmake COMPATIBILITY SameMinorVersion ARCH_INDEPENDENT)
 install(FILES cmake/residua-config.cmake cmake/residua-fftw.cmake cmake/residua-toolkit.cmake
               ${PROJECT_BINARY_DIR}/residua-config-version.cmake
-        DESTINATION ${package_dir})
+        DESTINATION ${package_dir} COMPONENT headers)

@@ -1,6 +1,10 @@
 # residua::mri: the MRI operators, with cuFFT on the device and FFTW on the host.
 option(RESIDUA_WITH_FFTW "Run the MRI operators on the CPU too, by linking FFTW, which is under the GPL" ON)
 
+# Defined even without cuFFT, as the machine that uses an installed package may have it.
+add_library(residua_mri INTERFACE)
+target_link_libraries(residua_mri INTERFACE residua CUDA::cufft $<TARGET_NAME_IF_EXISTS:residua::fftw>)
+
 if(NOT TARGET CUDA::cufft)
   message(STATUS "The CUDA toolkit has no cuFFT, so residua::mri is left out")
   return()
@@ -11,7 +15,4 @@ if(RESIDUA_WITH_FFTW AND NOT TARGET residua::fftw AND COMMAND residua_obtain_fft
   residua_obtain_fftw()
 endif()
 
-add_library(residua_mri INTERFACE)
 add_library(residua::mri ALIAS residua_mri)
-set_target_properties(residua_mri PROPERTIES EXPORT_NAME mri)
-target_link_libraries(residua_mri INTERFACE residua CUDA::cufft $<TARGET_NAME_IF_EXISTS:residua::fftw>)

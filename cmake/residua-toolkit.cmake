@@ -4,8 +4,12 @@ if(TARGET residua::toolkit)
   return()
 endif()
 
-# From CUDA 13 on, libcu++ and CUB lie outside the runtime's include directory.
-find_package(CCCL CONFIG REQUIRED COMPONENTS libcudacxx CUB HINTS "${CUDAToolkit_LIBRARY_DIR}/cmake")
+# From CUDA 13 on, libcu++ and CUB lie outside the runtime's include directory. They must be of the same toolkit as
+# its headers, and on a machine that has two, CMake may have taken the libraries from the other.
+list(GET CUDAToolkit_INCLUDE_DIRS 0 residua_toolkit_headers)
+find_package(CCCL CONFIG REQUIRED COMPONENTS libcudacxx CUB
+             HINTS "${residua_toolkit_headers}/../lib/cmake" "${CUDAToolkit_LIBRARY_DIR}/cmake")
+unset(residua_toolkit_headers)
 
 add_library(residua::toolkit INTERFACE IMPORTED GLOBAL)
 target_compile_features(residua::toolkit INTERFACE cxx_std_20)

@@ -1,13 +1,24 @@
-# Builds and runs a project that uses residua, in each of the ways that a user can get it.
-set(ways subdirectory)
-if(RESIDUA_INSTALL)
-  list(APPEND ways installed)
+# Builds and runs programs that use residua, outside the checkout, in each of the ways that a user can get it.
+set(environment
+  PYTHONPATH=${CMAKE_CURRENT_SOURCE_DIR}
+  RESIDUA_BUILD_DIR=${PROJECT_BINARY_DIR} RESIDUA_VERSION=${PROJECT_VERSION}
+  CMAKE_COMMAND=${CMAKE_COMMAND} CPACK_COMMAND=${CMAKE_CPACK_COMMAND} CMAKE_GENERATOR=${CMAKE_GENERATOR}
+  CXX=${CMAKE_CXX_COMPILER} CUDACXX=${CMAKE_CUDA_COMPILER} CUDAToolkit_ROOT=${CUDAToolkit_BIN_DIR}/..
+  HAS_CUFFT=$<TARGET_EXISTS:CUDA::cufft> HAS_RECON_SENSE=$<TARGET_EXISTS:recon_sense>)
+if(TARGET residua::fftw)
+  list(APPEND environment FFTW_ROOT=${RESIDUA_FFTW_INCLUDE_DIR}/..)
 endif()
 
-foreach(way IN LISTS ways)
-  add_test(NAME package/${way} COMMAND ${CMAKE_COMMAND}
-    -Dway=${way} -Dwork=${CMAKE_CURRENT_BINARY_DIR}/${way}
-    -Dresidua_source=${PROJECT_SOURCE_DIR} -Dresidua_build=${PROJECT_BINARY_DIR}
-    -Dgenerator=${CMAKE_GENERATOR} -Dcxx=${CMAKE_CXX_COMPILER} -Dnvcc=${CMAKE_CUDA_COMPILER}
-    -P ${CMAKE_CURRENT_SOURCE_DIR}/check.cmake)
+set(all_cases consumers.Archive consumers.Fetched consumers.BareNvcc)
+if(RESIDUA_INSTALL)
+  list(APPEND all_cases consumers.Installed components.Components)
+  if(RESIDUA_BUILD_EXAMPLES)
+    list(APPEND all_cases solvers.InstalledSolvers)
+  endif()
+endif()
+
+# One CTest test a class.
+foreach(cases IN LISTS all_cases)
+  residua_add_python_test(package/${cases} ../solve_sparse/run_cases.py ${cases})
+  set_tests_properties(package/${cases} PROPERTIES ENVIRONMENT "${environment}" SKIP_RETURN_CODE 4)
 endforeach()

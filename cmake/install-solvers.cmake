@@ -1,0 +1,17 @@
+# The install component `solvers`: the command-line solvers, which run without the build folder.
+set(solvers solve_tridiag solve_sparse)
+if(TARGET recon_sense)
+  list(APPEND solvers recon_sense)
+endif()
+
+# They find the toolkit's libraries where the build did, and those obtained into the build folder in `own_libraries`.
+set(own_libraries ${CMAKE_INSTALL_LIBDIR}/residua)
+file(RELATIVE_PATH from_solvers ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTALL_FULL_LIBDIR}/residua)
+set_property(TARGET ${solvers} APPEND PROPERTY INSTALL_RPATH $ORIGIN/${from_solvers})
+set_target_properties(${solvers} PROPERTIES INSTALL_RPATH_USE_LINK_PATH ON)
+
+install(TARGETS ${solvers} RUNTIME_DEPENDENCY_SET solver_libraries RUNTIME COMPONENT solvers)
+install(RUNTIME_DEPENDENCY_SET solver_libraries
+  PRE_INCLUDE_REGEXES "^lib(fftw3|png|z\\.)" PRE_EXCLUDE_REGEXES .
+  POST_INCLUDE_REGEXES "/deps/(fftw|libpng)-[0-9.]+/" POST_EXCLUDE_REGEXES .
+  LIBRARY DESTINATION ${own_libraries} COMPONENT solvers)
