@@ -2,3 +2,4 @@
 #include "batched/contract_cases.cuh"
 #include "batched/direct_cases.cuh"
 #include "batched/solve_cases.cuh"
+#include "portability/launch_cases.cuh"

@@ -1,0 +1,39 @@
+// Dynamic shared memory is chosen at run time, so ptxas cannot check it. tests/batched includes these cases,
+// as it compiles the same kernels anyway.
+#pragma once
+
+#include <catch2/catch_test_macros.hpp>
+#include <catch2/generators/catch_generators.hpp>
+#include <cstddef>
+#include <cstdint>
+
+#include <residua/batched.cuh>
+
+namespace portability {
+
+TEST_CASE("every batched launch fits the shared memory of sm_75, sm_87, sm_90 and sm_120") {
+  namespace batched = residua::batched;
+  struct architecture {
+    std::size_t shared_kib;
+    bool has_clusters;
+  };
+  const architecture limits =
+      GENERATE(values<architecture>({{64, false}, {163, false}, {227, true}, {99, true}}));
+  const batched::detail::device_traits device{limits.shared_kib * 1024, 40,
+                                              [=](const void*, const auto&) { return limits.has_clusters; }};
+  constexpr std::uint32_t n = 41;
+  for (const std::size_t batch : {1, 40}) {
+    for (std::uint32_t knots = 1; knots <= 512; ++knots) {
+      CAPTURE(limits.shared_kib, batch, knots);
+      const batched::shape sizes{n, knots, batch};
+      for (const auto& choice :
+           {batched::detail::choose_pcg<float, n>(sizes, batched::path::automatic, device),
+            batched::detail::choose_cholesky<float, n>(sizes, {}, device)}) {
+        REQUIRE(choice.shared_bytes <= device.shared_limit);
+        REQUIRE((limits.has_clusters || choice.path != batched::path::cluster));
+      }
+    }
+  }
+}
+
+}  // namespace portability
