@@ -12,7 +12,7 @@ function(residua_add_compute_sanitizer_runs name)
     return()
   endif()
   math(EXPR last_shard "${RESIDUA_SANITIZER_SHARDS} - 1")
-  foreach(tool memcheck racecheck synccheck)
+  foreach(tool memcheck racecheck synccheck initcheck)
     set(cases "~[slow]")
     if(tool STREQUAL racecheck)
       # In a WHILE node it reports races between the shared memory of different kernels, and crashes. The gated lowering
@@ -29,7 +29,7 @@ function(residua_add_compute_sanitizer_runs name)
       set_tests_properties(${name}/${tool}/${shard} PROPERTIES LABELS compute-sanitizer)
       # Beside other processes, memcheck reports valid addresses within WHILE nodes, and each of a graph's kernels
       # waits for a time slice.
-      if(name MATCHES "^(program|solver|sense|mri_device)_tests$")
+      if(name MATCHES "^(program|solver|sense|mri_device|soak)_tests$")
         set_tests_properties(${name}/${tool}/${shard} PROPERTIES RUN_SERIAL ON)
       endif()
     endforeach()

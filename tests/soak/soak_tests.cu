@@ -1,0 +1,3 @@
+#include "soak/memory_cases.cuh"
+#include "soak/random_cases.cuh"
+#include "soak/referee_cases.hpp"
