@@ -38,6 +38,14 @@ struct penalty_along {
   }
 };
 
+/// From zero, x may never have been written, so it is not even loaded.
+struct first_iterate {
+  template <class X>
+  RESIDUA_HOST_DEVICE auto operator()(bool from_zero, std::size_t i, const X& x) const {
+    return from_zero ? decltype(x[i]){} : x[i];
+  }
+};
+
 /// As `assess`, but even a fixed budget ends once the gradient is rounding noise. Undersampled data with no
 /// penalty make the system singular, and further steps would blow that noise up in its null space.
 template <class Real>
@@ -108,8 +116,10 @@ struct pwls_program : solver_symbols<T> {
     const auto iteration =
         sequence(turn(switches), first_search(), only_if(!switches.quadratic, later_search(), later_search()),
                  only_if(switches.keeps_history, log_cost()), descend(switches));
-    return sequence(map(x = select(from_zero, T{}, x), p = x).then(call<begin_solve<real>>(control, rule)),
-                    map(u = weighted(y)), program::apply(h, AH, u, at_zero = sum(call<square_of<T>>(h))),
+    const auto begin = map(p = call(first_iterate{}, from_zero, program::element, whole(x)))
+                           .then(call<begin_solve<real>>(control, rule));
+    return sequence(begin, map(u = weighted(y)),
+                    program::apply(h, AH, u, x = p, at_zero = sum(call<square_of<T>>(h))),
                     when(!from_zero, recompute_h()), judge(), only_if(switches.keeps_history, log_cost()),
                     loop(cycles, UINT32_MAX, call<&control_type::cycling>(control), descend(switches),
                          loop(steps, UINT32_MAX, call<&control_type::iterating>(control), iteration),

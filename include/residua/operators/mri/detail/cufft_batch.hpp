@@ -11,6 +11,7 @@
 #include <string_view>
 #include <vector>
 
+#include <residua/core/cuda_memory.hpp>
 #include <residua/core/detail/buffer.hpp>
 #include <residua/core/detail/cuda_context.hpp>
 #include <residua/core/error.hpp>
@@ -78,12 +79,15 @@ class fft_batch<Real, cuda::stream_ref> {
  public:
   static constexpr const char* library = "cuFFT";
 
-  fft_batch(const box& grid, std::size_t capacity, cuda::stream_ref /*side*/)
+  fft_batch(const box& grid, std::size_t capacity, cuda::stream_ref side)
       : cells_(grid.size()), capacity_(capacity), grids_(cells_ * capacity, backend::gpu), one_(grid, 1) {
     if (capacity > 1) all_.emplace(grid, capacity);
     work_ = buffer<std::byte>(std::max(one_.work_bytes(), all_ ? all_->work_bytes() : 0), backend::gpu);
     one_.work_in(work_.data());
     if (all_) all_->work_in(work_.data());
+    // cuFFT heeds no gate, so it may transform grids that no kernel has written yet.
+    cuda_memory::fill(grids_.data(), std::byte{0}, grids_.bytes(), side);
+    cuda_memory::synchronize(side);
   }
 
   [[nodiscard]] complex<Real>* data() const noexcept { return grids_.data(); }
