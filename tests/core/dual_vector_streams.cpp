@@ -142,6 +142,21 @@ TEST_CASE("V16: a failed allocation leaves the vector as it was") {
   CHECK(y.to_vector() == floats{1, 2, 3});
 }
 
+TEST_CASE("V16: a vector is read, copied and freed on a device that has no room for a stream") {
+  struct full : machine::memory {
+    static cudaStream_t create_stream() {
+      throw residua::cuda_error(cudaErrorMemoryAllocation, "creating a stream");
+    }
+  };
+  const machine::device device;
+  const machine::stream busy;
+  residua::dual_vector<float, full> x(3);
+  machine::stall(busy);
+  machine::count_from(1, x.overwrite(busy).span(), busy);
+  CHECK(residua::dual_vector<float, full>(x).to_vector() == floats{1, 2, 3});
+  CHECK(x.to_vector() == floats{1, 2, 3});
+}
+
 TEST_CASE("V16: with another device current, the host is served and a stream is refused") {
   const machine::device device;
   if (machine::device_count() < 2) SKIP("needs two CUDA devices");

@@ -48,7 +48,7 @@ struct mark {
 
 /// The state of the simulated runtime. Handles are never reused, so that any use of a dead one is seen.
 struct runtime {
-  std::deque<queue> queues;
+  std::deque<queue> queues = std::deque<queue>(1);  ///< The first is the default stream.
   std::deque<mark> marks;
   std::set<void*> allocations;
   std::set<void*> pinned;
@@ -70,7 +70,7 @@ inline runtime& call() {
 }
 
 inline queue& queue_of(cuda::stream_ref stream) {
-  queue& found = *reinterpret_cast<queue*>(stream.get());
+  queue& found = stream.get() ? *reinterpret_cast<queue*>(stream.get()) : runtime::get().queues.front();
   if (found.destroyed) call().faults.emplace_back("a destroyed stream was used");
   return found;
 }

@@ -9,6 +9,7 @@
 
 #include <residua/core/detail/access_order.hpp>
 #include <residua/core/detail/cuda_context.hpp>
+#include <residua/core/error.hpp>
 
 namespace residua::detail {
 
@@ -35,8 +36,18 @@ class device_scope {
 template <class Memory>
 class private_stream {
  public:
-  explicit private_stream(int device) : scope_(device), stream_(Memory::create_stream()) {}
-  ~private_stream() { Memory::destroy_stream(stream_); }
+  explicit private_stream(int device) : scope_(device) {
+    try {
+      stream_ = Memory::create_stream();
+    } catch (const cuda_error& refusal) {
+      // A full device has no room for a stream, yet its vectors must be read and freed. The default stream
+      // serves then, unless it belongs to a capture. Asking throws where using it would invalidate one.
+      if (refusal.code() != cudaErrorMemoryAllocation || Memory::is_capturing(stream_)) throw;
+    }
+  }
+  ~private_stream() {
+    if (stream_ != nullptr) Memory::destroy_stream(stream_);
+  }
   private_stream(const private_stream&) = delete;
   private_stream& operator=(const private_stream&) = delete;
 
@@ -44,7 +55,7 @@ class private_stream {
 
  private:
   device_scope<Memory> scope_;
-  cudaStream_t stream_;
+  cudaStream_t stream_ = nullptr;
 };
 
 /// A buffer on the device that was current when it was made. It is freed after the last work that uses it.
