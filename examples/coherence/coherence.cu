@@ -3,7 +3,6 @@
 #include <cstdio>
 #include <exception>
 
-#include <residua/core/backend.hpp>
 #include <residua/dual_vector.hpp>
 
 namespace {

@@ -68,8 +68,8 @@ inline void form_system(std::span<double> S, std::span<double> b, std::span<cons
       diagonal[j] += arriving[i][j];
     }
     for (std::size_t j = 0; j < axis_size && k + 1 < fixes.size(); ++j) {
-      diagonal[j] +=
-          leaving[std::min(i, j)][std::max(i, j)];  // One triangle, so that D is exactly symmetric.
+      // One triangle, so that D is exactly symmetric.
+      diagonal[j] += leaving[std::min(i, j)][std::max(i, j)];
       right[j] = -coupling[j][i];
     }
     if (k == 0) diagonal[i] += 1 / (assumed.start_deviations[i] * assumed.start_deviations[i]);

@@ -5,7 +5,6 @@
 #include <iostream>
 #include <numbers>
 
-#include <residua/core/backend.hpp>
 #include <residua/dual_vector.hpp>
 #include <residua/program.cuh>
 

@@ -17,8 +17,7 @@ namespace trajectory {
 /// How the linear systems of each step are solved.
 enum class strategy : std::uint8_t {
   warm_pcg,     ///< PCG with the stair preconditioner, from the last step's multipliers.
-  kept_factor,  ///< As `direct` once in `factor_lifetime` steps. In between, that factor preconditions warm
-                ///< PCG.
+  kept_factor,  ///< `direct` once in `factor_lifetime` steps, and between them PCG with that factor.
   direct,       ///< A block Cholesky, refined.
 };
 

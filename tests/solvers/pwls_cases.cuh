@@ -112,9 +112,8 @@ ON_EVERY_LOWERING("weights and penalties that do not suit are refused", "") {
       !std::is_constructible_v<residua::sample_weights<double>, std::vector<double>, residua::host_t>);
   STATIC_CHECK(
       std::is_constructible_v<residua::sample_weights<double>, std::vector<double>&, residua::host_t>);
-  using rough = residua::pwls_method<waves, residua::roughness_penalty<>>;
-  CHECK_THROWS_WITH(rough::require_suitable({residua::image_shape(4, 6), 1}, 25),
-                    ContainsSubstring("4 x 6 x 1"));
+  const residua::roughness_penalty too_small(residua::image_shape(4, 6), 1);
+  CHECK_THROWS_WITH(residua::detail::require_suitable_penalty(too_small, 25), ContainsSubstring("4 x 6 x 1"));
 }
 
 TEST_CASE("the divergence finder passes a sound solve, and names a wrong weight's stage", "") {

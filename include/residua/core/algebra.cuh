@@ -57,8 +57,10 @@ class follow_the_data {
 /// and destroyed outside any capture, and must outlive the graphs that its calls were captured in.
 class device_algebra : public basic_algebra<detail::device_engine> {
  public:
+  /// Starts cuBLAS on the current device. Throws `usage_error` if `stream` is capturing.
   explicit device_algebra(cuda::stream_ref stream) : basic_algebra(detail::device_engine(stream)) {}
 
+  /// Where its calls are enqueued.
   [[nodiscard]] cuda::stream_ref stream() const noexcept { return placement().side(); }
 
   /// Enqueues later calls on another stream of the same device.

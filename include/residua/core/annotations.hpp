@@ -1,6 +1,8 @@
 // Execution-space annotations that a plain host compiler also accepts.
 #pragma once
 
+// RESIDUA_HOST_DEVICE marks a function of your own, such as an operator's `row`, for both sides. The other
+// macros are internal.
 #ifdef __CUDACC__
 #define RESIDUA_HOST_DEVICE __host__ __device__ __forceinline__
 #define RESIDUA_DEVICE __device__ __forceinline__

@@ -119,6 +119,7 @@ class basic_algebra {
     };
     reduce("dot", action, result, x, y);
   }
+  /// The same, returned.
   template <detail::numbers X, detail::operand_of<element_t<X>> Y>
   [[nodiscard]] element_t<X> dot(const X& x, const Y& y) {
     detail::returned<element_t<X>> result;
@@ -134,6 +135,7 @@ class basic_algebra {
     };
     reduce("dot_unconjugated", action, result, x, y);
   }
+  /// The same, returned.
   template <detail::numbers X, detail::operand_of<element_t<X>> Y>
   [[nodiscard]] element_t<X> dot_unconjugated(const X& x, const Y& y) {
     detail::returned<element_t<X>> result;
@@ -154,6 +156,7 @@ class basic_algebra {
     };
     reduce("norm", action, result, x);
   }
+  /// The same, returned.
   template <detail::numbers X>
   [[nodiscard]] magnitude_t<X> norm(const X& x) {
     detail::returned<magnitude_t<X>> result;
@@ -169,6 +172,7 @@ class basic_algebra {
     };
     reduce("sum", action, result, x);
   }
+  /// The same, returned.
   template <detail::numbers X>
   [[nodiscard]] element_t<X> sum(const X& x) {
     detail::returned<element_t<X>> result;
@@ -176,8 +180,7 @@ class basic_algebra {
     return result.value;
   }
 
-  /// Calls `use(engine)` with the engine of the side that these operands select. The library's operators are
-  /// built on this; the engines' interface is internal.
+  /// Internal: calls `use(engine)` with the engine of the side that these operands select.
   template <class Use, class... Operands>
   void with_engine(Use use, const Operands&... operands) {
     placement_.with_engine(use, operands...);

@@ -61,18 +61,18 @@ struct vector_options {
 
 /// The copies that a dual vector has made between host and device.
 struct transfer_counts {
-  std::size_t uploads = 0;
-  std::size_t downloads = 0;
-  std::size_t uploaded_bytes = 0;
-  std::size_t downloaded_bytes = 0;
+  std::size_t uploads = 0;           ///< Copies from the host to the device.
+  std::size_t downloads = 0;         ///< Copies from the device to the host.
+  std::size_t uploaded_bytes = 0;    ///< Of all uploads together.
+  std::size_t downloaded_bytes = 0;  ///< Of all downloads together.
 
   friend bool operator==(const transfer_counts&, const transfer_counts&) = default;
 };
 
 /// The memory that a dual vector holds. A side that was never used holds none.
 struct memory_footprint {
-  std::size_t host_bytes = 0;
-  std::size_t device_bytes = 0;
+  std::size_t host_bytes = 0;    ///< Pinned or not.
+  std::size_t device_bytes = 0;  ///< Current or stale.
 };
 
 /// What `dual_vector::validate` found.
@@ -80,6 +80,7 @@ struct validation {
   std::optional<std::size_t> first_non_finite;  ///< The index of the first NaN or Inf, if there is one.
   std::string message;                          ///< Such as "element 3 of 8 is NaN (state: device)".
 
+  /// Whether every element is finite.
   [[nodiscard]] bool ok() const noexcept { return !first_non_finite; }
 };
 

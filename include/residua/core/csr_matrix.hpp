@@ -20,11 +20,11 @@ concept csr_index = std::integral<Index> && (sizeof(Index) == 4 || sizeof(Index)
 /// and `indices` are their columns, counted from 0. A row's entries may come in any order; repeats add up.
 template <number T, csr_index Index = std::int32_t>
 struct csr_view {
-  std::size_t rows = 0;
-  std::size_t columns = 0;
-  cuda::std::span<const Index> offsets;
-  cuda::std::span<const Index> indices;
-  cuda::std::span<const T> values;
+  std::size_t rows = 0;                  ///< Empty ones included.
+  std::size_t columns = 0;               ///< Every index is below this.
+  cuda::std::span<const Index> offsets;  ///< rows + 1, from 0 up to the number of entries.
+  cuda::std::span<const Index> indices;  ///< One for each entry.
+  cuda::std::span<const T> values;       ///< One for each entry.
 };
 
 /// The arrays of a `csr_view` as dual vectors. The values may change, and the pattern may not.
@@ -40,6 +40,7 @@ class csr_matrix {  // NOLINT(bugprone-exception-escape): assignment is refused 
         indices_(std::move(indices)),
         values_(std::move(values)) {}
 
+  /// The parts, as `csr_view` describes them.
   [[nodiscard]] std::size_t rows() const noexcept { return rows_; }
   [[nodiscard]] std::size_t columns() const noexcept { return columns_; }
   [[nodiscard]] const dual_vector<Index>& offsets() const noexcept { return offsets_; }

@@ -15,9 +15,9 @@
 
 namespace residua {
 
-/// The default memory policy of `dual_vector`: the CUDA runtime and its stream-ordered pool. Derive from it
-/// and hide `allocate` and `deallocate` to use another allocator. Functions not marked noexcept throw
-/// `cuda_error`.
+/// The default memory policy of `dual_vector`: the CUDA runtime and its stream-ordered pool. To use another
+/// allocator, derive from it and hide `allocate`, `deallocate` and `deallocate_after_reset`. Its other
+/// members are internal. Functions not marked noexcept throw `cuda_error`.
 struct cuda_memory {
   using event = cudaEvent_t;
   using context = detail::cuda_context;
@@ -32,6 +32,7 @@ struct cuda_memory {
   /// Whether `cudaDeviceReset` has destroyed the context. Its device must be current.
   static bool was_reset(const context& earlier) { return context::current().replaces(earlier); }
 
+  /// Device memory, for work on `stream` from this point on.
   static void* allocate(std::size_t bytes, cuda::stream_ref stream) {
     const detail::relaxed_capture relaxed;
     void* memory = nullptr;
@@ -40,6 +41,7 @@ struct cuda_memory {
     if (code != cudaSuccess) check_cuda(code, "allocating " + std::to_string(bytes) + " bytes on the device");
     return memory;
   }
+  /// Frees it after the work that is on `stream`, which may be destroyed as soon as this returns.
   static void deallocate(void* memory, cuda::stream_ref stream) {
     const detail::relaxed_capture relaxed;
     check_cuda(has_pool() ? cudaFreeAsync(memory, stream.get()) : cudaFree(memory), "freeing device memory");

@@ -46,7 +46,7 @@ class dual_vector {
   static_assert(alignof(T) <= detail::host_side::least_alignment, "the element type is over-aligned");
 
  public:
-  using value_type = T;
+  using value_type = T;  ///< The type of an element.
 
   /// A vector of size 0, which is always readable.
   dual_vector() noexcept = default;
@@ -107,12 +107,17 @@ class dual_vector {
   /// Guards and graphs follow the values.
   friend void swap(dual_vector& a, dual_vector& b) noexcept { a.mirror_.swap(b.mirror_); }
 
+  /// The number of elements, written or not.
   [[nodiscard]] std::size_t size() const noexcept { return mirror_ ? mirror_->bytes() / sizeof(T) : 0; }
+  /// Which sides are current.
   [[nodiscard]] coherence state() const { return mirror_ ? mirror_->state() : coherence::empty; }
+  /// As given to the constructor, or taken over by assignment.
   [[nodiscard]] vector_options options() const { return mirror_ ? mirror_->options() : vector_options{}; }
+  /// The uploads and downloads so far.
   [[nodiscard]] transfer_counts transfers() const {
     return mirror_ ? mirror_->transfers() : transfer_counts{};
   }
+  /// The bytes that it holds on each side.
   [[nodiscard]] memory_footprint footprint() const {
     return mirror_ ? mirror_->footprint() : memory_footprint{};
   }

@@ -24,10 +24,12 @@ class usage_error : public error {
 /// The CUDA runtime refused a call.
 class cuda_error : public error {
  public:
+  /// The message is `action`, followed by the runtime's description and name of the code.
   cuda_error(cudaError_t code, std::string_view action)
       : error(std::string(action) + ": " + cudaGetErrorString(code) + " (" + cudaGetErrorName(code) + ")"),
         code_(code) {}
 
+  /// What the runtime returned.
   [[nodiscard]] cudaError_t code() const noexcept { return code_; }
 
  private:

@@ -37,6 +37,7 @@ class guard {
   static constexpr bool on_host = std::same_as<Side, host_t>;
 
  public:
+  /// Takes over the access, and leaves `other` released.
   guard(guard&& other) noexcept
       : owner_(std::move(other.owner_)),
         elements_(std::exchange(other.elements_, {})),
@@ -44,6 +45,7 @@ class guard {
         lease_(other.lease_),
         exceptions_(other.exceptions_) {}
 
+  /// Releases its own access first.
   guard& operator=(guard&& other) noexcept {
     if (this == &other) return *this;
     release();
@@ -68,6 +70,7 @@ class guard {
     elements_ = {};
   }
 
+  /// The number of elements, which is 0 once it is released.
   [[nodiscard]] std::size_t size() const noexcept { return elements_.size(); }
 
   /// All the elements.
@@ -91,6 +94,7 @@ class guard {
     return {elements_.data(), rows, columns};
   }
 
+  /// With `end`, the elements as a range. Host only.
   [[nodiscard]] T* begin() const noexcept
     requires on_host
   {
@@ -103,6 +107,7 @@ class guard {
     return elements_.data() + size();
   }
 
+  /// Host only. The index is not checked.
   T& operator[](std::size_t index) const noexcept
     requires on_host
   {

@@ -48,12 +48,13 @@ inline constexpr std::int32_t no_knot = -1;
 /// The outcome of one solve. It is trivial, so it may be declared `__shared__` and copied as bytes.
 template <class T>
 struct solve_result {
-  solve_status status;
-  std::uint32_t iterations;
+  solve_status status;       ///< Why it stopped.
+  std::uint32_t iterations;  ///< Of CG over all restarts, or steps of refinement.
   T residual;                ///< |b - A x|, recomputed from the returned x in higher precision.
   T relative_residual;       ///< residual / |b|, or the residual itself where b is zero.
   std::int32_t failed_knot;  ///< Where a block Cholesky met a pivot that it could not use, or `no_knot`.
 
+  /// Whether the stop rule was met.
   [[nodiscard]] RESIDUA_HOST_DEVICE constexpr bool converged() const {
     return status == solve_status::converged;
   }

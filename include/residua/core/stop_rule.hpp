@@ -9,8 +9,10 @@ namespace residua {
 /// and the residual is recomputed from x. The test is also made before the first iteration.
 ///
 /// - No tolerance given: a direct solver refines until corrections stop mattering. CG aims at
-/// `default_relative`. Where T cannot hold so good an x, it accepts a
-///   residual that rounding x alone explains: at most epsilon * | |A| |x| + |b| |, and at most |b| / 16.
+///   `default_relative`. Where T cannot hold so good an x, it accepts a residual that rounding x alone
+///   explains, up to |b| / 16. That floor is epsilon * | |A| |x| + |b| | for a block-tridiagonal system, and
+///   epsilon * (| |A| |x| | + |b|) in `cg`, which estimates the first norm for an operator that is not CSR.
+///   `pwls` accepts no floor.
 /// - Only `absolute` given: `relative` counts as 0.
 /// - Both 0: a fixed budget of `max_iterations`, which converges early only when the residual vanishes: the
 ///   updated one underflows, and the recomputed one is at most 4 * epsilon * |b|.
@@ -23,9 +25,9 @@ struct stop_rule {
   /// What a solve aims at when it is given no tolerance.
   static constexpr T default_relative = sizeof(T) < sizeof(double) ? T(1e-5) : T(1e-10);
 
-  T relative = no_tolerance;
-  T absolute = 0;
-  std::uint32_t max_iterations = automatic_limit;
+  T relative = no_tolerance;                       ///< The residual allowed, as a share of |b|.
+  T absolute = 0;                                  ///< Added to that, in the units of b.
+  std::uint32_t max_iterations = automatic_limit;  ///< Over all restarts.
 };
 
 }  // namespace residua

@@ -10,6 +10,7 @@
 #include <residua/core/detail/arithmetic.hpp>
 #include <residua/core/detail/buffer.hpp>
 #include <residua/core/detail/for_each_index.hpp>
+#include <residua/core/detail/require_square.hpp>
 #include <residua/operators/csr_operator.hpp>
 #include <residua/operators/jacobi.hpp>
 
@@ -94,15 +95,17 @@ struct invert_block {
 template <number T, csr_index Index = std::int32_t>
 class block_jacobi {
  public:
+  /// T, with `residua::complex` in place of `std::complex`.
   using value_type = detail::native_t<T>;
-  static constexpr unsigned most_block_size = 32;
+  /// A larger block is refused.
+  static constexpr unsigned max_block_size = 32;
 
   /// Waits for the stream. Throws `usage_error`, naming the row, where a block meets a zero pivot.
   template <class Side>
   block_jacobi(const csr_operator<T, Index>& A, unsigned block_size, Side side)
       : A_(A), block_size_(block_size), side_(detail::backend_of(detail::side_of(side))) {
-    detail::require_square("block_jacobi", A);
-    if (block_size == 0 || block_size > most_block_size)
+    detail::require_square("block_jacobi", A.rows(), A.columns());
+    if (block_size == 0 || block_size > max_block_size)
       throw usage_error("block_jacobi: the block size must be from 1 to 32, not " +
                         std::to_string(block_size));
     inverses_ = std::make_shared<detail::buffer<value_type>>(A.rows() * block_size, side_);
@@ -124,15 +127,17 @@ class block_jacobi {
                    detail::invert_block<value_type, Index>{A_.view().matrix, view()});
   }
 
+  /// Both are the order of A.
   [[nodiscard]] std::size_t rows() const noexcept { return A_.rows(); }
   [[nodiscard]] std::size_t columns() const noexcept { return A_.rows(); }
   /// The memory that it owns.
   [[nodiscard]] std::size_t bytes() const noexcept { return inverses_->bytes(); }
+  /// Its line in a solver's `explain()`.
   [[nodiscard]] std::string explain() const {
     return "Block-Jacobi, with blocks of " + std::to_string(block_size_) + " rows.";
   }
 
-  /// For programs; see <residua/program/operator.hpp>.
+  /// Internal, like `open`: see <residua/program/operator.hpp>.
   [[nodiscard]] detail::block_diagonal_rows<value_type> view() const {
     return {inverses_->data(), rows(), block_size_};
   }

@@ -29,6 +29,7 @@ struct csr_options {
 template <number T, csr_index Index = std::int32_t>
 class csr_operator {
  public:
+  /// T, with `residua::complex` in place of `std::complex`.
   using value_type = detail::native_t<T>;
 
   /// Validates the pattern and plans the product, waiting for the stream. `side` is `host` or a stream, for
@@ -46,9 +47,11 @@ class csr_operator {
                                  matrix.values(), detail::side_of(side)),
                      detail::side_of(side), options) {}
 
+  /// A temporary matrix would be gone before the launch.
   template <class Side>
   csr_operator(csr_matrix<T, Index>&& temporary, Side side, csr_options options = {}) = delete;
 
+  /// The dimensions of the matrix.
   [[nodiscard]] std::size_t rows() const noexcept { return plan_->source.arrays().rows; }
   [[nodiscard]] std::size_t columns() const noexcept { return plan_->source.columns(); }
   /// The size of the caller's three arrays.
@@ -71,7 +74,7 @@ class csr_operator {
            std::to_string(plan_->pieces.size()) + " pieces.";
   }
 
-  /// The same matrix as a row operator whose sums have about twice the precision, for true residuals.
+  /// Internal, like `precise`: the matrix with sums in about twice the precision, for true residuals.
   struct precise_operator {
     using value_type = csr_operator::value_type;
     csr_operator matrix;
@@ -84,7 +87,7 @@ class csr_operator {
   };
   [[nodiscard]] precise_operator precise() const { return {*this}; }
 
-  /// For programs; see <residua/program/operator.hpp>.
+  /// Internal, like `open`: see <residua/program/operator.hpp>.
   [[nodiscard]] auto view() const { return rows_summed_by<detail::working_sum<value_type>>(); }
   template <class Side>
   [[nodiscard]] auto open(Side side) const {

@@ -6,23 +6,23 @@
 #include <cstddef>
 #include <numeric>
 #include <optional>
-#include <string>
 #include <vector>
 
 #include <residua/core/csr_matrix.hpp>
+#include <residua/core/detail/require_square.hpp>
 #include <residua/core/error.hpp>
 #include <residua/core/number.hpp>
 #include <residua/operators/detail/csr_source.hpp>
 
 namespace residua {
 
-/// A stored entry that is not the conjugate of its mirror. Rows and columns count from 0.
+/// A stored entry that is not the conjugate of its mirror.
 template <number T>
 struct asymmetry {
-  std::size_t row;
-  std::size_t column;
-  T value;   ///< A(row, column), with its repeats added up.
-  T mirror;  ///< A(column, row), not conjugated; 0 where none is stored.
+  std::size_t row;     ///< Counted from 0.
+  std::size_t column;  ///< Counted from 0.
+  T value;             ///< A(row, column), with its repeats added up.
+  T mirror;            ///< A(column, row), not conjugated; 0 where none is stored.
 };
 
 /// Twice the 1e-5 by which two nearly equal numbers can differ once each is printed with 6 digits.
@@ -102,10 +102,7 @@ template <class T, class Index>
 std::optional<asymmetry<T>> find_asymmetry(const csr_source<T, Index>& source, double tolerance) {
   if (!std::isfinite(tolerance) || tolerance < 0)
     throw usage_error("find_asymmetry: the tolerance must be finite and not negative");
-  if (source.arrays().rows != source.columns()) {
-    throw usage_error("find_asymmetry: the matrix must be square, not " +
-                      std::to_string(source.arrays().rows) + " x " + std::to_string(source.columns()));
-  }
+  require_square("find_asymmetry", source.arrays().rows, source.columns());
   const auto held = source.open(host);
   static_cast<void>(source.validate(host));
   return first_asymmetry(source.arrays(), tolerance);

@@ -13,6 +13,7 @@ namespace residua {
 /// An image of one to three axes, the first of them fastest: pixel (i, j, k) is element i + nx (j + ny k).
 class image_shape {
  public:
+  /// Every shape has three. Those that an image lacks have extent 1.
   static constexpr std::size_t axes = 3;
 
   /// Throws `usage_error` if the pixels cannot be counted, as happens when an extent was negative.
@@ -25,10 +26,12 @@ class image_shape {
     }
   }
 
+  /// nx ny nz
   [[nodiscard]] constexpr std::size_t pixels() const noexcept {
     return extents_[0] * extents_[1] * extents_[2];
   }
 
+  /// The pixels along `axis`. Throws `usage_error` unless that is 0, 1 or 2.
   [[nodiscard]] constexpr std::size_t extent(std::size_t axis) const { return extents_[checked(axis)]; }
 
   /// How many elements apart two neighbours along `axis` are.

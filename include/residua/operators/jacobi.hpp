@@ -11,6 +11,7 @@
 #include <residua/core/detail/arithmetic.hpp>
 #include <residua/core/detail/buffer.hpp>
 #include <residua/core/detail/for_each_index.hpp>
+#include <residua/core/detail/require_square.hpp>
 #include <residua/operators/csr_operator.hpp>
 
 namespace residua {
@@ -54,13 +55,6 @@ struct diagonal_rows {
   }
 };
 
-template <class Matrix>
-void require_square(const std::string& what, const Matrix& A) {
-  if (A.rows() == A.columns()) return;
-  throw usage_error(what + ": the matrix must be square, not " + std::to_string(A.rows()) + " x " +
-                    std::to_string(A.columns()));
-}
-
 }  // namespace detail
 
 /// Divides by the real part of the diagonal. It keeps the values that it was built from until `refresh`;
@@ -68,6 +62,7 @@ void require_square(const std::string& what, const Matrix& A) {
 template <number T, csr_index Index = std::int32_t>
 class jacobi {
  public:
+  /// T, with `residua::complex` in place of `std::complex`.
   using value_type = detail::native_t<T>;
 
   /// Built on the side of A, which `side` must name. Waits for the stream. Throws `usage_error`, naming the
@@ -97,13 +92,15 @@ class jacobi {
                    detail::invert_diagonal<value_type, Index>{A_.view().matrix, inverses_->data()});
   }
 
+  /// Both are the order of A.
   [[nodiscard]] std::size_t rows() const noexcept { return A_.rows(); }
   [[nodiscard]] std::size_t columns() const noexcept { return A_.rows(); }
   /// The memory that it owns.
   [[nodiscard]] std::size_t bytes() const noexcept { return inverses_->bytes(); }
+  /// Its line in a solver's `explain()`.
   [[nodiscard]] std::string explain() const { return inverses_->size() == rows() ? "Jacobi." : "None."; }
 
-  /// For programs; see <residua/program/operator.hpp>.
+  /// Internal, like `open`: see <residua/program/operator.hpp>.
   [[nodiscard]] detail::diagonal_rows<value_type> view() const { return {inverses_->data()}; }
   template <class Side>
   [[nodiscard]] std::nullptr_t open(Side side) const {
@@ -114,7 +111,7 @@ class jacobi {
  private:
   jacobi(const csr_operator<T, Index>& A, backend side)
       : A_(A), side_(side), inverses_(std::make_shared<detail::buffer<real_t<T>>>()) {
-    detail::require_square("jacobi", A);
+    detail::require_square("jacobi", A.rows(), A.columns());
   }
 
   csr_operator<T, Index> A_;

@@ -53,13 +53,16 @@ RESIDUA_HOST_DEVICE Real reciprocal_sqrt(Real x) {
 
 /// psi = |t|^2 / 2, which smooths edges and noise alike.
 struct quadratic {
+  /// Lets a line search take one step.
   [[nodiscard]] static constexpr bool is_quadratic() { return true; }
 
+  /// psi(|t|)
   template <number T>
   [[nodiscard]] RESIDUA_HOST_DEVICE real_t<T> value(T t) const {
     return squared_magnitude(t) / 2;
   }
 
+  /// omega = 1
   template <number T>
   [[nodiscard]] RESIDUA_HOST_DEVICE real_t<T> weight(T /*t*/) const {
     return 1;
@@ -93,6 +96,7 @@ class hyperbola {
     }
   }
 
+  /// omega = 1 / q
   template <number T>
   [[nodiscard]] RESIDUA_HOST_DEVICE real_t<T> weight(T t) const {
     return detail::reciprocal_sqrt(q_squared(t));

@@ -6,8 +6,8 @@
 #include <string_view>
 
 #include <residua/core/annotations.hpp>
+#include <residua/core/detail/line_terms.hpp>
 #include <residua/core/detail/operands.hpp>
-#include <residua/core/line_terms.hpp>
 #include <residua/core/number.hpp>
 #include <residua/operators/detail/stencil.hpp>
 #include <residua/operators/image_shape.hpp>
@@ -155,6 +155,7 @@ class roughness_penalty {
                               "roughness_penalty: beta must be finite and not negative", beta);
   }
 
+  /// What it was constructed with.
   [[nodiscard]] image_shape shape() const noexcept { return shape_; }
   [[nodiscard]] double beta() const noexcept { return beta_; }
   [[nodiscard]] const Potential& potential() const noexcept { return potential_; }
@@ -167,7 +168,7 @@ class roughness_penalty {
       return beta_ == 0;
   }
 
-  /// The penalty one pixel at a time, as `pwls` fuses it into its passes.
+  /// Internal: the penalty one pixel at a time, as `pwls` fuses it into its passes.
   [[nodiscard]] detail::roughness_terms<Potential> terms() const {
     return {{shape_.extent(0), shape_.extent(1), shape_.extent(2)}, beta_, potential_};
   }
@@ -178,6 +179,7 @@ class roughness_penalty {
   void value(Algebra&& ops, const X& x, Result&& result) const {
     sum(ops, "roughness_penalty::value", detail::roughness_value<Potential>{potential_}, result, x);
   }
+  /// The same, returned.
   template <class Algebra, detail::numbers X>
   [[nodiscard]] result_t<X> value(Algebra&& ops, const X& x) const {
     detail::returned<result_t<X>> result;
@@ -209,6 +211,7 @@ class roughness_penalty {
     sum(ops, "roughness_penalty::curvature", detail::roughness_curvature<Potential>{potential_}, result, x,
         p);
   }
+  /// The same, returned.
   template <class Algebra, detail::numbers X, detail::operand_of<detail::element_t<X>> P>
   [[nodiscard]] result_t<X> curvature(Algebra&& ops, const X& x, const P& p) const {
     detail::returned<result_t<X>> result;

@@ -7,8 +7,8 @@
 
 #include <residua/core/detail/element_functions.hpp>
 #include <residua/core/detail/elementwise.hpp>
+#include <residua/core/detail/line_terms.hpp>
 #include <residua/core/detail/operands.hpp>
-#include <residua/core/line_terms.hpp>
 #include <residua/core/number.hpp>
 #include <residua/operators/potentials.hpp>
 
@@ -47,9 +47,12 @@ class tikhonov_penalty {
                               "tikhonov_penalty: beta must be finite and not negative", beta);
   }
 
+  /// What it was constructed with.
   [[nodiscard]] double beta() const noexcept { return beta_; }
 
+  /// One step of a line search is exact.
   [[nodiscard]] static constexpr bool is_quadratic() { return true; }
+  /// Internal, as for `roughness_penalty`.
   [[nodiscard]] detail::tikhonov_terms terms() const { return {beta_}; }
 
   /// R(x)
@@ -57,6 +60,7 @@ class tikhonov_penalty {
   void value(Algebra&& ops, const X& x, Result&& result) const {
     sum_squares(ops, "tikhonov_penalty::value", beta_ / 2, x, result);
   }
+  /// The same, returned.
   template <class Algebra, detail::numbers X>
   [[nodiscard]] result_t<X> value(Algebra&& ops, const X& x) const {
     detail::returned<result_t<X>> result;
@@ -79,6 +83,7 @@ class tikhonov_penalty {
     detail::require_equal_sizes(name, x, p);
     sum_squares(ops, name, beta_, p, result);
   }
+  /// The same, returned.
   template <class Algebra, detail::numbers X, detail::operand_of<detail::element_t<X>> P>
   [[nodiscard]] result_t<X> curvature(Algebra&& ops, const X& x, const P& p) const {
     detail::returned<result_t<X>> result;

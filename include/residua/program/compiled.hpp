@@ -75,8 +75,10 @@ class outcome {
 template <class Program>
 class compiled {
  public:
+  /// Internal: `compile` makes one.
   compiled(std::shared_ptr<detail::executor<Program>> lowered, detail::arguments<Program> bound)
       : executor_(std::move(lowered)), bound_(std::move(bound)) {}
+  /// A program that was moved from throws `usage_error` when it is used.
   compiled(compiled&&) noexcept = default;
   compiled& operator=(compiled&&) noexcept = default;
   ~compiled() = default;
@@ -101,7 +103,7 @@ class compiled {
   /// Where launches are enqueued. None for the host.
   [[nodiscard]] std::optional<cuda::stream_ref> stream() const { return require_plan().stream(); }
 
-  /// Never `automatic`.
+  /// The lowering in use, which is never `automatic`.
   [[nodiscard]] lowering chosen_lowering() const { return require_plan().summary().form; }
 
   /// The lowering and the reason for it, what the operators say of themselves, and every kernel's shape.

@@ -20,6 +20,7 @@ namespace residua {
 /// The first stage whose outputs differ between the host and the device, or stop being finite.
 class divergence_error : public error {
  public:
+  /// `finding` ends the message, as in "differs by 0.03".
   divergence_error(const std::string& finding, std::string stage_label, std::string output_name,
                    std::size_t passes)
       : error("divergence at pass " + std::to_string(passes) + ", \"" + stage_label + "\": \"" + output_name +

@@ -4,6 +4,7 @@
 //   std::string explain() const     sentences for `explain()`
 //   std::size_t bytes() const       the memory that a product reads, which guides the choice of a lowering
 //   auto open(side) const           called before each launch; what it returns is kept until that is enqueued
+//   auto view() const               what kernels get in place of a row operator that owns memory
 #pragma once
 
 #include <concepts>

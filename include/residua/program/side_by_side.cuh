@@ -16,16 +16,18 @@
 
 namespace residua {
 
-struct comparison_options {
+/// The choices of `side_by_side`.
+struct side_by_side_options {
+  /// Where the device runs its stages.
   cuda::stream_ref stream = cudaStream_t{};
   /// The difference allowed in an element, as a share of the largest value that its output has held.
   double tolerance = 1e-4;
 };
 
-/// What `side_by_side` returns.
+/// What `side_by_side` returns and `compile` takes. Its members are internal.
 template <class Operators>
 struct side_by_side_target {
-  comparison_options options;
+  side_by_side_options options;
   Operators device_operators;
 };
 
@@ -119,7 +121,7 @@ class comparing_executor : public executor<Program> {
   template <class Symbol>
   using copy_t = residua::detail::buffer<value_t<Symbol>>;
 
-  comparison_options options_;
+  side_by_side_options options_;
   unsigned multiprocessors_;
   host_executor<Program, HostOperators> host_;
   record_of<copy_t, externals_t<Program>> copies_{};
@@ -137,7 +139,7 @@ class comparing_executor : public executor<Program> {
 /// again, built for the device. A launch then runs every stage on both sides, which is slow, and throws
 /// `divergence_error` at the first whose vectors or numbers differ or are not finite.
 template <class... Symbols, class... Operators>
-auto side_by_side(const comparison_options& options,
+auto side_by_side(const side_by_side_options& options,
                   const program::detail::argument<Symbols, Operators>&... given) {
   using namespace program::detail;
   auto operators = collect_operators(with_role<type_set<Symbols...>, role::linear_operator>{}, given...);
@@ -147,7 +149,7 @@ auto side_by_side(const comparison_options& options,
 /// The same for a solver: `compile(method_for_host, side_by_side({}, method_for_device))`.
 template <class Method>
   requires requires { typename Method::source; }
-auto side_by_side(const comparison_options& options, const Method& for_device) {
+auto side_by_side(const side_by_side_options& options, const Method& for_device) {
   return for_device.with_program(
       [&](const auto& /*text*/, const auto&... given) { return side_by_side(options, given...); });
 }

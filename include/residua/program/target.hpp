@@ -52,6 +52,7 @@ struct on_device {
   /// Where launches are enqueued. Compiling captures on a stream of its own, and uses this one only to upload
   /// a `csr_matrix`.
   cuda::stream_ref stream = cudaStream_t{};
+  /// One that the operators or the driver rule out is refused.
   residua::lowering lowering = lowering::automatic;
   /// For the gated lowering: how many passes of a loop are written out. Each costs time, used or not.
   std::uint32_t capacity = 1024;

@@ -2,11 +2,11 @@
 #pragma once
 
 #include <cstddef>
-#include <string>
-#include <type_traits>
 
+#include <residua/core/detail/require_square.hpp>
 #include <residua/program.hpp>
 #include <residua/solvers/detail/cg_program.hpp>
+#include <residua/solvers/no_preconditioner.hpp>
 #include <residua/solvers/program_solver.hpp>
 
 namespace residua {
@@ -18,7 +18,7 @@ struct cg_options {
   std::size_t history = 0;
 };
 
-/// What `cg` returns and `compile` takes.
+/// What `cg` returns and `compile` takes. Its members are internal.
 template <class Matrix, class Preconditioner>
 struct cg_method {
   Matrix A;
@@ -31,9 +31,7 @@ struct cg_method {
   /// Returns `use(program, arguments...)`, which are what `compile` takes for any program.
   template <class Use>
   [[nodiscard]] auto with_program(const Use& use) const {
-    if (A.rows() != A.columns())
-      throw usage_error("cg: \"A\" must be square, not " + std::to_string(A.rows()) + " x " +
-                        std::to_string(A.columns()));
+    detail::require_square("cg", A.rows(), A.columns());
     if constexpr (detail::has_precise_product<Matrix>) {
       return use(program::named<source>(), source::A = A, source::M = M, source::precise_A = A.precise());
     } else {

@@ -22,24 +22,6 @@
 #include <residua/solvers/solve_options.hpp>
 
 namespace residua {
-
-/// The preconditioner that does nothing.
-template <number T>
-struct no_preconditioner {
-  using value_type = detail::native_t<T>;
-  std::size_t order;
-
-  [[nodiscard]] std::size_t rows() const noexcept { return order; }
-  [[nodiscard]] std::size_t columns() const noexcept { return order; }
-  [[nodiscard]] static RESIDUA_HOST_DEVICE value_type times(std::size_t /*i*/, value_type value) {
-    return value;
-  }
-  template <class X>
-  [[nodiscard]] static RESIDUA_HOST_DEVICE value_type row(std::size_t i, const X& x) {
-    return x[i];
-  }
-};
-
 namespace detail {
 
 /// The symbols that every solver's program has.
@@ -74,6 +56,7 @@ auto compile_method(const Method& method, const Target& target) {
 template <class T, class Program>
 class pending_solve {
  public:
+  /// Internal: `solve_async` makes one.
   pending_solve(program::outcome<Program> outcome, std::shared_ptr<const detail::buffer<double>> history)
       : outcome_(std::move(outcome)), history_(std::move(history)) {}
 
@@ -95,13 +78,14 @@ class pending_solve {
   std::shared_ptr<const detail::buffer<double>> history_;
 };
 
-/// The base of `cg_solver` and `pwls_solver`. Its public members are those of `program::compiled`.
+/// The base of `cg_solver` and `pwls_solver`. Its protected members are internal.
 template <class T, class Program>
 class program_solver {
  public:
   /// What `solve_async` returns.
   using pending = pending_solve<T, Program>;
 
+  /// These six are as in `program::compiled`. The workspace includes the history.
   [[nodiscard]] std::string explain() const { return compiled_.explain(); }
   [[nodiscard]] lowering chosen_lowering() const { return compiled_.chosen_lowering(); }
   [[nodiscard]] std::uint32_t capacity() const { return compiled_.capacity(); }
@@ -115,9 +99,9 @@ class program_solver {
   using real = real_t<T>;
   using symbols = detail::solver_symbols<T>;
 
-  program_solver(program::compiled<Program> lowered, std::size_t unknowns, std::size_t history_length)
+  program_solver(program::compiled<Program> lowered, std::size_t order, std::size_t history_length)
       : compiled_(std::move(lowered)),
-        unknowns_(unknowns),
+        unknowns_(order),
         history_(std::make_shared<detail::buffer<double>>(history_length,
                                                           compiled_.stream() ? backend::gpu : backend::cpu)) {
     compiled_.bind(symbols::history = history_->span());
@@ -142,6 +126,8 @@ class program_solver {
     }
     return run(x);
   }
+
+  [[nodiscard]] std::size_t unknowns() const noexcept { return unknowns_; }
 
   template <class Argument>
   void bind(const Argument& given) {

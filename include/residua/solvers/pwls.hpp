@@ -3,8 +3,7 @@
 
 #include <cstddef>
 #include <optional>
-#include <string>
-#include <type_traits>
+#include <utility>
 
 #include <residua/program.hpp>
 #include <residua/solvers/detail/pwls_operators.hpp>
@@ -14,15 +13,14 @@
 
 namespace residua {
 
-/// What `pwls` returns and `compile` takes. Each of its `with_` functions returns a changed copy.
+/// What `pwls` returns and `compile` takes. `with_weights`, `with_normal`, `with_preconditioner` and
+/// `with_history` each return a changed copy; its other members are internal.
 template <class Matrix, class Penalty, class Normal = detail::absent, class Preconditioner = detail::absent>
 struct pwls_method {
   using value_type = detail::operator_value_t<Matrix>;
   using penalty_type = Penalty;
-  static constexpr bool has_normal = !std::is_same_v<Normal, detail::absent>;
-  static constexpr bool may_precondition = !std::is_same_v<Preconditioner, detail::absent>;
-  using source = detail::pwls_program<value_type, decltype(std::declval<Penalty>().terms()), has_normal,
-                                      may_precondition>;
+  using source = detail::pwls_program<value_type, decltype(std::declval<Penalty>().terms()),
+                                      detail::is_given<Normal>, detail::is_given<Preconditioner>>;
 
   Matrix A;
   Penalty R;
@@ -61,33 +59,23 @@ struct pwls_method {
   /// Returns `use(program, arguments...)`, which are what `compile` takes for any program.
   template <class Use>
   [[nodiscard]] auto with_program(const Use& use) const {
-    require_suitable(R, A.columns());
+    detail::require_suitable_penalty(R, A.columns());
     const program::named<source> text(detail::pwls_switches{R.is_quadratic(), M.has_value(), history > 0});
     const auto with = [&](const auto&... more) {
       return use(text, source::A = A, source::AH = detail::adjoint_of(A),
                  source::W = detail::weighting_of(A, W, N), source::R = R.terms(), more...);
     };
     const auto with_any_M = [&](const auto&... more) {
-      if constexpr (may_precondition) {
+      if constexpr (detail::is_given<Preconditioner>) {
         return with(source::M = detail::optional_operator<Preconditioner>{M}, more...);
       } else {
         return with(more...);
       }
     };
-    if constexpr (has_normal) {
+    if constexpr (detail::is_given<Normal>) {
       return with_any_M(source::N = N);
     } else {
       return with_any_M();
-    }
-  }
-
-  /// Throws `usage_error` if the penalty is for an image of another size.
-  static void require_suitable([[maybe_unused]] const Penalty& penalty,
-                               [[maybe_unused]] std::size_t unknowns) {
-    if constexpr (requires { penalty.shape(); }) {
-      if (penalty.shape().pixels() == unknowns) return;
-      throw usage_error("pwls: the penalty is for an image of " + to_string(penalty.shape()) +
-                        ", but \"A\" has " + std::to_string(unknowns) + " columns");
     }
   }
 };
@@ -130,14 +118,13 @@ class pwls_solver
   /// Changes beta or delta for later solves. Throws `usage_error` if the solver was compiled with the
   /// one-step line search of a quadratic penalty, and this one is not.
   void set_penalty(const typename Method::penalty_type& penalty) {
-    Method::require_suitable(penalty, unknowns_);
+    detail::require_suitable_penalty(penalty, this->unknowns());
     if (quadratic_ && !penalty.is_quadratic())
       throw usage_error("pwls: the solver was compiled for a quadratic penalty");
     this->bind(source::R = penalty.terms());
   }
 
  private:
-  std::size_t unknowns_;
   bool quadratic_;
 };
 
@@ -145,7 +132,6 @@ template <class Method>
 template <class Target>
 pwls_solver<Method>::pwls_solver(const Method& method, const Target& target)
     : pwls_solver::program_solver(detail::compile_method(method, target), method.A.columns(), method.history),
-      unknowns_(method.A.columns()),
       quadratic_(method.R.is_quadratic()) {}
 
 /// Compiles PWLS for `on_host` or `on_device`.

@@ -70,10 +70,10 @@ class sample_weights {
     requires(!detail::lasting<V>)
   sample_weights(V&& temporary, Side side) = delete;
 
-  /// 0 for weights of 1.
+  /// The number of weights, or 0 for weights of 1.
   [[nodiscard]] std::size_t size() const noexcept { return memory_ ? memory_->size() : 0; }
 
-  /// For programs; see <residua/program/operator.hpp>.
+  /// Internal, like `open`: see <residua/program/operator.hpp>.
   [[nodiscard]] detail::weight_rows<Real> view() const { return {address_, size()}; }
   template <class Side>
   [[nodiscard]] detail::opened_vector<Side> open(Side side) const {

@@ -15,6 +15,7 @@
 #include <residua/core/detail/cublas.hpp>
 #include <residua/core/detail/operands.hpp>
 #include <residua/core/detail/task_kernels.cuh>
+#include <residua/core/detail/why_unreachable.hpp>
 #include <residua/core/dual_vector.hpp>
 #include <residua/core/error.hpp>
 
@@ -55,14 +56,7 @@ class device_engine {
   void admit(std::string_view operation, const void* memory, std::size_t alignment) const {
     if (reinterpret_cast<std::uintptr_t>(memory) % alignment != 0)
       refuse_operation(operation, "a span is not aligned to " + std::to_string(alignment) + " bytes");
-    cudaPointerAttributes attributes{};
-    check_cuda(cudaPointerGetAttributes(&attributes, memory), "examining a span");
-    // Memory that a graph will allocate is not known yet during its capture.
-    if (attributes.type == cudaMemoryTypeUnregistered && !cuda_memory::is_capturing(stream_))
-      refuse_operation(operation, "a span points to host memory, which the device cannot reach");
-    if (attributes.type == cudaMemoryTypeDevice && attributes.device != cuda_memory::current_device())
-      refuse_operation(operation,
-                       "a span points to the memory of device " + std::to_string(attributes.device));
+    if (const auto cause = why_unreachable(memory, stream_)) refuse_operation(operation, "a span " + *cause);
   }
 
   /// What `compute` stores through the device pointer that it is given. Waits for the stream.

@@ -133,8 +133,8 @@ std::vector<Index> every_nth(const std::vector<Index>& offsets, std::size_t n) {
 /// Enough lanes that a row of average length has all its entries in flight at once.
 inline unsigned choose_lane_bits(std::size_t rows, std::size_t entries, std::size_t longest) {
   constexpr unsigned most = 5;
-  constexpr std::size_t idle_threads =
-      65536;  // Up to here more lanes are free, and the longest row sets the time.
+  // Up to here more lanes are free, and the longest row sets the time.
+  constexpr std::size_t idle_threads = 65536;
   unsigned bits = 0;
   const auto in_flight = [&] { return std::size_t{csr_strategy::entries_in_flight} << bits; };
   // So few entries go to one block, where shuffles cost more than a second batch of loads.

@@ -28,6 +28,7 @@ struct penalty_strengths {
 template <real_number Real, operator_side Side>
 class circulant_preconditioner {
  public:
+  /// The elements of images.
   using value_type = complex<Real>;
 
   /// Allocates, plans and waits. If `normal` has no weights yet, call `update_async` once it has. Throws
@@ -43,12 +44,13 @@ class circulant_preconditioner {
   /// Follows the normal operator's present trajectory and weights, for all copies. It only enqueues.
   void update_async(Side side) { plan_->update(strengths_.roughness, strengths_.tikhonov, side); }
 
+  /// Both are the pixels of the image.
   [[nodiscard]] std::size_t rows() const { return plan_->image().size(); }
   [[nodiscard]] std::size_t columns() const { return rows(); }
   /// The memory that it holds on its side, besides the normal operator's.
   [[nodiscard]] std::size_t bytes() const { return plan_->bytes(); }
 
-  /// As `normal_operator::open`.
+  /// Internal, as `normal_operator::open`.
   [[nodiscard]] std::nullptr_t open(Side /*side*/) const {
     require_current();
     return {};

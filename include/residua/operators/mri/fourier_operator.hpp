@@ -1,12 +1,15 @@
 // What the NUFFT, the Cartesian FFT and SENSE have in common.
 #pragma once
 
+#include <concepts>
 #include <cstddef>
 #include <cuda/std/span>
+#include <cuda/stream_ref>
 #include <memory>
 #include <string>
 #include <utility>
 
+#include <residua/core/coherence.hpp>
 #include <residua/core/gate.hpp>
 #include <residua/core/number.hpp>
 #include <residua/operators/image_shape.hpp>
@@ -14,6 +17,10 @@
 #include <residua/operators/mri/detail/requirements.hpp>
 
 namespace residua {
+
+/// Where an operator works: `host_t`, or `cuda::stream_ref` for the device.
+template <class Side>
+concept operator_side = std::same_as<Side, host_t> || std::same_as<Side, cuda::stream_ref>;
 
 /// The bytes that an operator may spend on the grids of its coils, unless it is told otherwise: 2 GiB.
 inline constexpr std::size_t default_coil_budget = std::size_t{2} << 30;
@@ -26,13 +33,18 @@ inline constexpr std::size_t default_coil_budget = std::size_t{2} << 30;
 template <real_number Real, operator_side Side>
 class fourier_operator {
  public:
+  /// The elements of images and samples.
   using value_type = complex<Real>;
 
+  /// That of the image.
   [[nodiscard]] image_shape shape() const { return plan_->image().shape(); }
+  /// The number of maps, or 1 without any.
   [[nodiscard]] std::size_t coils() const { return plan_->coils().count; }
   /// The samples of one coil.
   [[nodiscard]] std::size_t samples() const { return plan_->sampler()->samples(); }
+  /// The samples of all coils.
   [[nodiscard]] std::size_t rows() const { return coils() * samples(); }
+  /// The pixels of the image.
   [[nodiscard]] std::size_t columns() const { return plan_->image().size(); }
   /// The memory that it keeps alive on its side.
   [[nodiscard]] std::size_t bytes() const { return plan_->bytes(); }

@@ -18,6 +18,7 @@
 
 namespace residua {
 
+/// The choices of `normal_operator`.
 struct normal_options {
   /// Bytes for the coils' grids and their FFTs. Beyond it, coils go in chunks, down to one at a time.
   std::size_t memory_budget = default_coil_budget;
@@ -31,6 +32,7 @@ struct normal_options {
 template <real_number Real, operator_side Side>
 class normal_operator {
  public:
+  /// The elements of images.
   using value_type = complex<Real>;
 
   /// Allocates and plans. Give it weights before applying it.
@@ -64,7 +66,9 @@ class normal_operator {
     plan_->set_weights(weights, side);
   }
 
+  /// That of the image.
   [[nodiscard]] image_shape shape() const { return plan_->image().shape(); }
+  /// Both are the pixels of the image.
   [[nodiscard]] std::size_t rows() const { return plan_->image().size(); }
   [[nodiscard]] std::size_t columns() const { return rows(); }
   /// The memory that it holds on its side, besides A's.
@@ -73,7 +77,8 @@ class normal_operator {
   /// Its copy of the weights, on its side and at a fixed address. `pwls` takes them from here.
   [[nodiscard]] cuda::std::span<const Real> weights() const { return plan_->weights(); }
 
-  /// A compiled solver replays the kernels of `apply`, and calls this for its check before each launch.
+  /// Internal: a compiled solver replays the kernels of `apply`, and calls this for its check before each
+  /// launch.
   [[nodiscard]] std::nullptr_t open(Side /*side*/) const {
     plan_->require_current();
     return {};

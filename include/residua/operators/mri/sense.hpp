@@ -12,6 +12,7 @@
 
 namespace residua {
 
+/// The choices of `sense`.
 struct sense_options {
   /// Bytes for the coils' grids and their FFTs. Beyond it, coils go in chunks, down to one at a time.
   std::size_t memory_budget = default_coil_budget;

@@ -53,7 +53,7 @@ using operators_t = with_role<symbols_t<Program>, role::linear_operator>;
 /// All that differs between launches, in one block. A launch starts by overwriting it.
 template <class Program>
 struct state {
-  std::uint32_t position;  ///< The run of stages that is next, which opens their gates; see encoder.hpp.
+  std::uint32_t position;  ///< The run of stages that is next, which opens their gates; see encoder.cuh.
   bool cut_short;          ///< The gated lowering ended a loop that had passes left.
   std::uint64_t launch;    ///< Tells this launch from the others of its program.
   record_of<stored_t, union_of<scalars_t<Program>, parameters_t<Program>, externals_t<Program>>> values;

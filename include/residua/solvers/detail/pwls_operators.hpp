@@ -16,6 +16,20 @@ namespace residua::detail {
 struct absent {};
 
 template <class Operator>
+inline constexpr bool is_given = !std::is_same_v<Operator, absent>;
+
+/// Refuses a penalty that is for an image of another size.
+template <class Penalty>
+void require_suitable_penalty([[maybe_unused]] const Penalty& penalty,
+                              [[maybe_unused]] std::size_t unknowns) {
+  if constexpr (requires { penalty.shape(); }) {
+    if (penalty.shape().pixels() == unknowns) return;
+    throw usage_error("pwls: the penalty is for an image of " + to_string(penalty.shape()) +
+                      ", but \"A\" has " + std::to_string(unknowns) + " columns");
+  }
+}
+
+template <class Operator>
 struct enqueued_adjoint {
   using value_type = operator_value_t<Operator>;
   Operator A;

@@ -1,7 +1,8 @@
 // Penalised weighted least squares by Fletcher-Reeves CG, as a program. It minimises
 //
-//   cost(x) = |y - A x|_W^2 / 2 + R(x),   whose negative gradient is g = h - grad R(x), with h = A^H W (y - A
-//   x).
+//   cost(x) = |y - A x|_W^2 / 2 + R(x),
+//
+// whose negative gradient is g = h - grad R(x), with h = A^H W (y - A x).
 //
 // A cycle updates h by the normal operator N = A^H W A. Between cycles h is recomputed from A itself, so an N
 // that is only close, such as the Toeplitz form, cannot bring a false verdict. As in CG, g and p are divided
@@ -12,7 +13,7 @@
 #include <cstdint>
 
 #include <residua/core/annotations.hpp>
-#include <residua/core/line_terms.hpp>
+#include <residua/core/detail/line_terms.hpp>
 #include <residua/program.hpp>
 #include <residua/solvers/detail/cg_control.hpp>
 #include <residua/solvers/program_solver.hpp>

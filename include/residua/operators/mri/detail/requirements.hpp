@@ -1,7 +1,6 @@
 // What the MRI operators demand of their arguments.
 #pragma once
 
-#include <concepts>
 #include <cstddef>
 #include <cuda/std/span>
 #include <cuda/stream_ref>
@@ -16,13 +15,7 @@
 #include <residua/core/error.hpp>
 #include <residua/operators/mri/detail/box.hpp>
 
-namespace residua {
-
-/// Where an operator works: `host_t`, or `cuda::stream_ref` for the device.
-template <class Side>
-concept operator_side = std::same_as<Side, host_t> || std::same_as<Side, cuda::stream_ref>;
-
-namespace detail {
+namespace residua::detail {
 
 template <class... Parts>
 std::string joined(const Parts&... parts) {
@@ -81,5 +74,4 @@ buffer<T> private_copy(cuda::std::span<const T> values, Side side) {
   return copy;
 }
 
-}  // namespace detail
-}  // namespace residua
+}  // namespace residua::detail

@@ -5,7 +5,7 @@
 
 #include <residua/core/annotations.hpp>
 
-namespace residua {
+namespace residua::detail {
 
 /// The first derivative of a penalty along a direction, and the second of a parabola that lies above it; or
 /// one element's share of them.
@@ -23,4 +23,4 @@ inline std::array<double, 2> numbers_of(const line_terms& terms) {
   return std::array<double, 2>{{terms.slope, terms.curvature}};
 }
 
-}  // namespace residua
+}  // namespace residua::detail
