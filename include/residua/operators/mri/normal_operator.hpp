@@ -77,8 +77,7 @@ class normal_operator {
   /// Its copy of the weights, on its side and at a fixed address. `pwls` takes them from here.
   [[nodiscard]] cuda::std::span<const Real> weights() const { return plan_->weights(); }
 
-  /// Internal: a compiled solver replays the kernels of `apply`, and calls this for its check before each
-  /// launch.
+  /// Internal: the check of `apply`, which a solver makes before each replay of its kernels.
   [[nodiscard]] std::nullptr_t open(Side /*side*/) const {
     plan_->require_current();
     return {};
