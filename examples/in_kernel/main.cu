@@ -3,9 +3,10 @@
 
 #include <residua/block.cuh>
 
+namespace block = residua::block;
+
 namespace {
 
-namespace block = residua::block;
 constexpr unsigned n = 2, knots = 32, threads = 128;
 
 __global__ void solve_chain() {

@@ -1,0 +1,1 @@
+residua_add_python_test(manual test_manual.py)
