@@ -55,7 +55,7 @@ class input_array {
       reals.push_back(value.real());
     }
     try {
-      check(reals);
+      check(cuda::std::span<const float>(reals.data(), reals.size()));
     } catch (const residua::usage_error& error) {
       refuse(error.what());
     }

@@ -35,7 +35,7 @@ inline std::vector<float> read_trajectory(const std::string& stem, const input_a
     kspace.refuse("with --traj, k-space has dimensions (1, readout, shots, coils), not " +
                   kspace.dimensions());
   require_agreement(kspace, file, {1, 2}, "they must have the same readout and shots");
-  return file.checked_reals([&](const std::vector<float>& trajectory) {
+  return file.checked_reals([&](cuda::std::span<const float> trajectory) {
     residua::check_trajectory<float>(shape, trajectory);
     residua::check_trajectory_units<float>(shape, trajectory);
   });

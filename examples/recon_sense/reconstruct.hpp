@@ -33,7 +33,10 @@ auto plan(const scan& input, const options& chosen, residua::backend backend, cu
   const std::vector<Real> trajectory(input.trajectory.begin(), input.trajectory.end());
   const std::vector<Real> weights(input.weights.begin(), input.weights.end());
   const std::vector<residua::complex<Real>> maps(input.maps.begin(), input.maps.end());
-  const support::acquisition<Real> acquired{input.shape, trajectory, weights, maps};
+  const support::acquisition<Real> acquired{input.shape,
+                                            {trajectory.data(), trajectory.size()},
+                                            {weights.data(), weights.size()},
+                                            {maps.data(), maps.size()}};
   const support::sense_choices choices{
       .beta = chosen.beta.value_or(0),
       .delta = chosen.delta,
@@ -44,7 +47,7 @@ auto plan(const scan& input, const options& chosen, residua::backend backend, cu
   using planner = support::sense_reconstruction<Real>;
   if (backend == residua::backend::cpu) return planner::on(residua::on_host{}, acquired, choices);
   const residua::on_device device{.stream = stream,
-                                  .capacity = std::clamp(limit, 1U, residua::on_device::most_capacity)};
+                                  .capacity = std::clamp(limit, 1U, residua::on_device::max_capacity)};
   return planner::on(device, acquired, choices);
 }
 

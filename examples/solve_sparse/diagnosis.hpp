@@ -20,7 +20,7 @@ inline std::string advice(const outcome& ended, const options& chosen) {
   using enum residua::solve_status;
   if (ended.capped) {
     return "The capacity of the gated lowering capped the solve. --max-iters sets it, up to " +
-           std::to_string(residua::on_device::most_capacity) + "; the other lowerings have no cap.";
+           std::to_string(residua::on_device::max_capacity) + "; the other lowerings have no cap.";
   }
   const std::string or_double = chosen.in_float() ? ", or use --precision double." : ".";
   const std::string check_matrix = std::string("Check that A is ") +

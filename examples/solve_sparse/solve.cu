@@ -19,7 +19,7 @@ constexpr std::uint32_t longest_history = 1'000'000;
 
 // The caller's `limit` where the gated lowering can hold it. `auto` may fall back to that lowering too.
 std::uint32_t capacity_for(std::uint32_t limit, bool limit_was_given) {
-  return std::clamp(limit, 1U, limit_was_given ? residua::on_device::most_capacity : default_capacity);
+  return std::clamp(limit, 1U, limit_was_given ? residua::on_device::max_capacity : default_capacity);
 }
 
 // `side` is `host` or `stream`, and holds the memory. The target agrees with it.

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <optional>
+#include <span>
 #include <string>
 #include <vector>
 
@@ -46,8 +47,8 @@ class sense_pipeline : public sense_reconstruction<Real> {
   template <class Target>
   sense_pipeline(Side side, const Target& target, const acquisition<Real>& scan, const sense_choices& choices)
       : side_(side),
-        trajectory_(scan.trajectory),
-        weights_(scan.weights),
+        trajectory_(std::span(scan.trajectory.data(), scan.trajectory.size())),
+        weights_(std::span(scan.weights.data(), scan.weights.size())),
         nufft_(make_nufft(scan, choices)),
         A_(residua::sense(nufft_
                               ? fourier(*nufft_)
