@@ -18,6 +18,13 @@ function(residua_add_compute_sanitizer_runs name)
       # In a WHILE node it reports races between the shared memory of different kernels, and crashes. The gated lowering
       # runs the same kernels.
       string(APPEND cases "~[while]")
+      # It takes milliseconds over each kernel of a graph, and a gated solver has thousands. A few cases have fewer.
+      if(NOT name STREQUAL program_tests)
+        string(APPEND cases "~[gated]")
+      endif()
+    elseif(tool STREQUAL synccheck)
+      # It takes every barrier for divergent in a WHILE body that also has a kernel of one thread.
+      string(APPEND cases "~[mixed_blocks]")
     endif()
     foreach(shard RANGE ${last_shard})
       # Tests provoke API errors on purpose, and a shard may be empty or hold only cases for the CPU.

@@ -108,6 +108,20 @@ TEST_CASE("the two graph lowerings give the same bits, and a graph stays bounded
   CHECK(capped.iterations == 40);
 }
 
+// Few enough kernels for racecheck, which sees those of the graph lowerings here.
+TEST_CASE("a short gated solve over several blocks takes the host's steps", "[C12]") {
+  REQUIRE_GPU();
+  const auto A = with_hubs<double>(2501);
+  const auto b = random_values<double>(2501, 4);
+  const auto two_steps = [&](const route& where) {
+    return solve(where, A, b, {.relative = 0, .max_iterations = 2}, {},
+                 {.product = {.lanes = 2, .long_row = 64}});
+  };
+  const auto found = two_steps({residua::lowering::gated, 0, 2});
+  CHECK(found.iterations == 2);
+  CHECK_THAT(found.residual, WithinRel(two_steps({residua::lowering::host}).residual, 1e-10));
+}
+
 TEST_CASE("a compiled graph holds only kernels and loops, three kernels an iteration", "[C13][while]") {
   REQUIRE_GPU();
   constexpr std::size_t order = 400000;
@@ -157,7 +171,7 @@ static __global__ void repeat_until_converged(cudaGraphConditionalHandle flag,
   cudaGraphSetConditional(flag, ++*rounds < 100 && !result->converged() ? 1 : 0);
 }
 
-TEST_CASE("a solve runs in the body of the caller's WHILE node", "[C13][while]") {
+TEST_CASE("a solve runs in the body of the caller's WHILE node", "[C13][while][mixed_blocks]") {
   namespace detail = residua::program::detail;
   route where = next_gpu_route();
   const auto outer = support::make_stream(residua::backend::gpu);

@@ -126,7 +126,7 @@ TEMPLATE_TEST_CASE("iterates, costs and gradients are those of the exact sums", 
   check_iterates(TestType::backend(), lowering::automatic);
 }
 
-TEST_CASE("the gated lowering follows the exact sums too") {
+TEST_CASE("the gated lowering follows the exact sums too", "[gated]") {
   check_iterates(on_gpu::backend(), lowering::gated);
 }
 

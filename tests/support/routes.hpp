@@ -36,7 +36,7 @@ inline route next_gpu_route() {
                   route{lowering::persistent, 3});
 }
 
-// racecheck cannot follow WHILE nodes, so it leaves out the cases tagged [while].
+// The tags tell racecheck what to leave out; see docs/testing.md.
 #define ROUTES_DEFINE(function, name, tags)                                \
   static void function(route where);                                       \
   TEST_CASE(name " (host)", tags) { function({residua::lowering::host}); } \
@@ -44,7 +44,7 @@ inline route next_gpu_route() {
     REQUIRE_GPU();                                                         \
     function({residua::lowering::graph_loop});                             \
   }                                                                        \
-  TEST_CASE(name " (gated)", tags) {                                       \
+  TEST_CASE(name " (gated)", tags "[gated]") {                             \
     REQUIRE_GPU();                                                         \
     function({residua::lowering::gated});                                  \
   }                                                                        \

@@ -47,7 +47,7 @@ struct on_host {};
 /// Compiles for the current CUDA device. Operands are in memory that it can reach.
 struct on_device {
   /// The most that `capacity` may be.
-  static constexpr std::uint32_t most_capacity = 32768;
+  static constexpr std::uint32_t max_capacity = 32768;
 
   /// Where launches are enqueued. Compiling captures on a stream of its own, and uses this one only to upload
   /// a `csr_matrix`.

@@ -70,14 +70,19 @@ RESIDUA_HOST_DEVICE bool is_divisor(T value) {
 template <class T>
 RESIDUA_HOST_DEVICE T quotient(T a, T b) {
 #ifdef __CUDA_ARCH__
+  T inverse;
   if constexpr (limits<T>::single) {
-    float inverse;
     asm("rcp.approx.ftz.f32 %0, %1;" : "=f"(inverse) : "f"(b));
-    const float rough = a * inverse;
-    return std::fma(std::fma(-rough, b, a), inverse, rough);
+  } else {
+    asm("rcp.approx.ftz.f64 %0, %1;" : "=d"(inverse) : "d"(b));
+    const double error = std::fma(-b, inverse, 1.0);  // Under 2^-19, and this step cubes it.
+    inverse = std::fma(inverse, std::fma(error, error, error), inverse);
   }
-#endif
+  const T rough = a * inverse;
+  return std::fma(std::fma(-rough, b, a), inverse, rough);
+#else
   return a / b;
+#endif
 }
 
 // The power of two at or below a positive value, held to where its reciprocal is normal too.
@@ -171,7 +176,18 @@ struct square_sum<float> {
 
   RESIDUA_HOST_DEVICE void add(float value) { squares += static_cast<double>(value) * value; }
   RESIDUA_HOST_DEVICE square_sum operator+(square_sum other) const { return {squares + other.squares}; }
-  [[nodiscard]] RESIDUA_HOST_DEVICE float root() const { return static_cast<float>(std::sqrt(squares)); }
+  [[nodiscard]] RESIDUA_HOST_DEVICE float root() const {
+#ifdef __CUDA_ARCH__
+    double inverse;  // It has 20 bits, and one step of Newton's method then gives more than a float needs.
+    asm("rsqrt.approx.ftz.f64 %0, %1;" : "=d"(inverse) : "d"(squares));
+    const double rough = squares * inverse;
+    const bool is_own_root = squares == 0 || squares > DBL_MAX;
+    return static_cast<float>(is_own_root ? squares
+                                          : std::fma(std::fma(-rough, rough, squares), inverse / 2, rough));
+#else
+    return static_cast<float>(std::sqrt(squares));
+#endif
+  }
 };
 
 // No type is wider, so tiny and huge values are scaled into range and summed apart.

@@ -32,8 +32,17 @@ RESIDUA_DEVICE T from_other_lane(const T& value, unsigned distance) {
 
 /// The sum over each aligned group of `lanes` lanes, in a fixed order. Use that of a group's first lane.
 template <class T>
-RESIDUA_DEVICE T sum_over_lanes(T value, unsigned lanes = warp_lanes) {
+RESIDUA_DEVICE T sum_over_lanes(T value, unsigned lanes) {
   for (unsigned distance = lanes / 2; distance > 0; distance /= 2)
+    value = value + from_other_lane(value, distance);
+  return value;
+}
+
+/// The same without a loop, for a count that is known when compiling.
+template <unsigned Lanes = warp_lanes, class T>
+RESIDUA_DEVICE T sum_over_lanes(T value) {
+  RESIDUA_UNROLL
+  for (unsigned distance = Lanes / 2; distance > 0; distance /= 2)
     value = value + from_other_lane(value, distance);
   return value;
 }
@@ -58,17 +67,17 @@ RESIDUA_DEVICE unsigned check_in(unsigned* counter, unsigned amount) {
 /// block need not wait for the answer to its own arrival.
 class block_meeting {
  public:
-  RESIDUA_DEVICE explicit block_meeting(unsigned* counter) : counter_(counter), seen_(look()) {}
+  RESIDUA_DEVICE explicit block_meeting(unsigned* counter) : counter_(counter), seen_(look<false>()) {}
 
-  RESIDUA_DEVICE void meet() {
+  RESIDUA_DEVICE void meet(unsigned block, unsigned blocks) {
     constexpr unsigned top = 1U << 31;
-    const unsigned share = blockIdx.x == 0 ? top - (gridDim.x - 1) : 1;
+    const unsigned share = block == 0 ? top - (blocks - 1) : 1;
 #ifdef __CUDA_ARCH__
     asm volatile("red.add.release.gpu.global.u32 [%0], %1;" : : "l"(counter_), "r"(share) : "memory");
 #else
     atomicAdd(counter_, share);
 #endif
-    while (((seen_ ^ look()) & top) == 0) {
+    while (((seen_ ^ look<true>()) & top) == 0) {
 #ifndef __CUDA_ARCH__
       __nanosleep(0);
 #endif
@@ -77,10 +86,15 @@ class block_meeting {
   }
 
  private:
+  template <bool Acquires>
   [[nodiscard]] RESIDUA_DEVICE unsigned look() const {
 #ifdef __CUDA_ARCH__
     unsigned now;
-    asm volatile("ld.acquire.gpu.global.u32 %0, [%1];" : "=r"(now) : "l"(counter_) : "memory");
+    if constexpr (Acquires) {
+      asm volatile("ld.acquire.gpu.global.u32 %0, [%1];" : "=r"(now) : "l"(counter_) : "memory");
+    } else {
+      asm volatile("ld.relaxed.gpu.global.u32 %0, [%1];" : "=r"(now) : "l"(counter_) : "memory");
+    }
     return now;
 #else
     return *counter_;

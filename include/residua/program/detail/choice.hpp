@@ -29,18 +29,6 @@ struct program_facts {
   std::size_t on_chip_bytes;  ///< The shared memory that holds all the scratch.
 };
 
-struct launch_shape {
-  unsigned blocks = 1;
-  unsigned threads = 1;
-  std::size_t shared_bytes = 0;
-  bool cooperative = false;
-
-  [[nodiscard]] std::string text() const {
-    return std::to_string(blocks) + (blocks == 1 ? " block" : " blocks") + " of " + std::to_string(threads) +
-           (threads == 1 ? " thread" : " threads");
-  }
-};
-
 /// How loops are written out in a graph.
 struct loop_plan {
   /// For a loop inside another, in the gated lowering.
@@ -109,8 +97,8 @@ inline choice choose(const on_device& target, const program_facts& program, cons
   const bool has_while_nodes = device.driver_version >= first_with_while_nodes;
   const bool enqueues = !program.enqueued_operator.empty();
   const std::string enqueued = in_quotes(program.enqueued_operator) + " is an enqueued operator";
-  if (target.capacity == 0 || target.capacity > on_device::most_capacity) {
-    refuse("the capacity must be from 1 to " + std::to_string(on_device::most_capacity) + ", not " +
+  if (target.capacity == 0 || target.capacity > on_device::max_capacity) {
+    refuse("the capacity must be from 1 to " + std::to_string(on_device::max_capacity) + ", not " +
            std::to_string(target.capacity));
   }
   switch (target.lowering) {

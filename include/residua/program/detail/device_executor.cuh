@@ -126,7 +126,7 @@ class device_executor : public executor<Program> {
   }
 
   [[nodiscard]] launch_shape persistent_shape() const {
-    return {chosen_.blocks, chosen_.threads, shared_bytes_, chosen_.blocks > 1};
+    return {chosen_.blocks, chosen_.threads, shared_bytes_, 0, chosen_.blocks > 1};
   }
 
   std::string load_kernel() {
@@ -134,10 +134,7 @@ class device_executor : public executor<Program> {
     if constexpr (can_persist) {
       const void* kernel = chosen_.on_chip ? kernel_of<persistent_work<Program, frame_type, true>>()
                                            : kernel_of<persistent_work<Program, frame_type, false>>();
-      // Always up to the device's limit: the setting belongs to the kernel, which other programs share.
-      check_cuda(cudaFuncSetAttribute(kernel, cudaFuncAttributeMaxDynamicSharedMemorySize,
-                                      static_cast<int>(device_.shared_limit)),
-                 "program: loading a kernel");
+      residua::detail::allow_shared_memory(kernel, device_.shared_limit);
     }
     const launch_shape shape = persistent_shape();
     return "  the whole program: " + shape.text() + ", " + std::to_string(shape.shared_bytes) +
@@ -155,7 +152,7 @@ class device_executor : public executor<Program> {
   }
 
   std::string record_graph(cudaStream_t own) {
-    resident_blocks(kernel_of<reset_work<state_type>>(), 1, 0);
+    residua::detail::load_kernel(kernel_of<reset_work<state_type>>());
     if (loops_.while_nodes) {
       body_streams_.resize(Program::loops);
       for (residua::detail::owned_stream& stream : body_streams_) stream.reset(cuda_memory::create_stream());

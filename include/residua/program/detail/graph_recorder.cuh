@@ -68,8 +68,7 @@ class graph_recorder {
         std::clamp(resident_blocks(kernel, pass_threads, shared_bytes), 1U, most_blocks_a_multiprocessor);
     const auto blocks = std::clamp<std::size_t>(residua::detail::divide_rounding_up(threads, pass_threads), 1,
                                                 resident * multiprocessors_);
-    const launch_shape shape{static_cast<unsigned>(blocks), threads > warp_lanes ? pass_threads : warp_lanes,
-                             shared_bytes};
+    const launch_shape shape{static_cast<unsigned>(blocks), pass_threads, shared_bytes};
     launch_kernel(kernel, work, shape, stream_);
     if (is_own_graph) note(prefix + stage.label() + ": " + shape.text());
   }

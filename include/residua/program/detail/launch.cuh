@@ -7,10 +7,13 @@
 #include <string>
 
 #include <residua/core/cuda_memory.hpp>
+#include <residua/core/detail/launch.hpp>
 #include <residua/core/error.hpp>
 #include <residua/program/detail/choice.hpp>
 
 namespace residua::program::detail {
+
+using residua::detail::launch_shape;
 
 template <class Work>
 __global__ void __launch_bounds__(Work::most_threads, Work::least_blocks)
@@ -27,13 +30,8 @@ const void* kernel_of() {
 
 inline void launch_kernel(const void* kernel, const void* work, const launch_shape& shape,
                           cudaStream_t stream) {
-  cudaLaunchAttribute at_once{};
-  at_once.id = cudaLaunchAttributeCooperative;
-  at_once.val.cooperative = 1;
-  const cudaLaunchConfig_t config{dim3(shape.blocks), dim3(shape.threads),        shape.shared_bytes, stream,
-                                  &at_once,           shape.cooperative ? 1U : 0U};
   void* addresses[]{const_cast<void*>(work)};
-  check_cuda(cudaLaunchKernelExC(&config, kernel, addresses), "program: launching a kernel");
+  residua::detail::launch_kernel(kernel, shape, stream, addresses);
 }
 
 template <class Work>
@@ -53,9 +51,7 @@ inline unsigned resident_blocks(const void* kernel, unsigned threads, std::size_
 inline device_facts facts_of_current_device() {
   const int device = cuda_memory::current_device();
   const auto ask = [device](cudaDeviceAttr attribute) {
-    int value = 0;
-    check_cuda(cudaDeviceGetAttribute(&value, attribute, device), "program: querying the GPU");
-    return static_cast<unsigned>(value);
+    return static_cast<unsigned>(residua::detail::device_attribute(attribute, device));
   };
   int driver = 0;
   check_cuda(cudaDriverGetVersion(&driver), "program: querying the driver");

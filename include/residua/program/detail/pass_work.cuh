@@ -87,7 +87,7 @@ struct pass_work {
     auto* const partials = reinterpret_cast<totals_t<Pass>*>(meeting.partials);
     auto* const is_last = reinterpret_cast<bool*>(shared + shared_bytes - 1);
     if constexpr (has_sums<Pass>) {
-      totals = sum_over_block(totals, shared);
+      totals = sum_over_block<most_threads>(totals, shared);
     } else {
       __syncthreads();
     }
@@ -104,7 +104,7 @@ struct pass_work {
       RESIDUA_UNROLL_BY(4)
       for (unsigned block = threadIdx.x; block < gridDim.x; block += blockDim.x)
         totals = totals + partials[block];
-      totals = sum_over_block(totals, shared);
+      totals = sum_over_block<most_threads>(totals, shared);
     }
     return true;
   }

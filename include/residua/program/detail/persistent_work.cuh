@@ -112,7 +112,7 @@ struct persistent_work {
     [[nodiscard]] static RESIDUA_DEVICE bool alone() { return OnChip || gridDim.x == 1; }
 
     RESIDUA_DEVICE void meet() {
-      if (threadIdx.x == 0) blocks.meet();
+      if (threadIdx.x == 0) blocks.meet(blockIdx.x, gridDim.x);
     }
 
     RESIDUA_DEVICE void barrier() {
@@ -125,18 +125,14 @@ struct persistent_work {
     template <class Totals>
     RESIDUA_DEVICE Totals sum_everywhere(const Totals& share) {
       auto* const result = reinterpret_cast<Totals*>(shared + warp_lanes * totals_bytes);
-      Totals total = sum_over_block(share, shared);
+      Totals total = sum_over_block<most_threads>(share, shared);
       if (!alone() && threadIdx.x < warp_lanes) {
         auto* const partials =
             reinterpret_cast<Totals*>(partial_sums + (second_row ? gridDim.x * totals_bytes : 0));
         if (threadIdx.x == 0) partials[blockIdx.x] = total;
         meet();
         __syncwarp();
-        total = {};
-        RESIDUA_UNROLL_BY((sizeof(Totals) <= 16 ? 5 : 1))
-        for (unsigned block = threadIdx.x; block < gridDim.x; block += warp_lanes)
-          total = total + partials[block];
-        total = residua::detail::sum_over_lanes(total);
+        total = sum_of_posts<(sizeof(Totals) <= 16 ? 5 : 2)>(partials, gridDim.x);
       }
       second_row = !second_row;
       if (threadIdx.x == 0) *result = total;

@@ -81,17 +81,40 @@ RESIDUA_DEVICE totals_t<Pass> run_share([[maybe_unused]] const Pass& stage,
   return totals;
 }
 
+/// The sum of `count` totals, by the first warp, for its first lane. A lane waits for `Batch` loads at a
+/// time.
+template <unsigned Batch, class Totals>
+RESIDUA_DEVICE Totals sum_of_posts(const Totals* posts, unsigned count) {
+  Totals total{};
+  RESIDUA_UNROLL_BY(1)
+  for (unsigned first = 0; first < count; first += Batch * warp_lanes) {
+    Totals loaded[Batch]{};
+    RESIDUA_UNROLL
+    for (unsigned k = 0; k < Batch; ++k) {
+      if (const unsigned i = first + k * warp_lanes + threadIdx.x; i < count) loaded[k] = posts[i];
+    }
+    RESIDUA_UNROLL
+    for (const Totals& post : loaded) total = total + post;
+  }
+  __syncwarp();  // Or the lanes would stay apart for the shuffles, which are then several times slower.
+  return residua::detail::sum_over_lanes(total);
+}
+
 /// The sum over the block, in a fixed order, for thread 0. `slots` has room for one total a warp, and a
 /// barrier must pass before it is used again.
-template <class Totals>
+template <unsigned MostThreads, class Totals>
 RESIDUA_DEVICE Totals sum_over_block(Totals share, std::byte* slots) {
+  constexpr unsigned most_warps = MostThreads / warp_lanes;
   auto* const warp_totals = reinterpret_cast<Totals*>(slots);
   share = residua::detail::sum_over_lanes(share);
   if (threadIdx.x % warp_lanes == 0) warp_totals[threadIdx.x / warp_lanes] = share;
   __syncthreads();
-  const unsigned warps = blockDim.x / warp_lanes;  // A power of two.
   if (threadIdx.x >= warp_lanes) return {};
-  return residua::detail::sum_over_lanes(warp_totals[threadIdx.x & (warps - 1)], warps);
+  const unsigned warps = blockDim.x / warp_lanes;  // A power of two.
+  share = warp_totals[threadIdx.x & (warps - 1)];
+  if (warps == most_warps) return residua::detail::sum_over_lanes<most_warps>(share);
+  if (2 * warps == most_warps) return residua::detail::sum_over_lanes<most_warps / 2>(share);
+  return residua::detail::sum_over_lanes(share, warps);
 }
 
 /// What the blocks of a launch meet at. The counter starts at zero.
