@@ -1,2 +1,3 @@
 residua_add_benchmark(batched_sizes_bench SOURCES sizes_bench.cu LIBRARIES residua_precompiled)
 residua_add_benchmark(batched_cholesky_bench SOURCES cholesky_bench.cu LIBRARIES residua_precompiled)
+residua_add_benchmark(batched_sweep OWN_MAIN SOURCES sweep.cu LIBRARIES residua_precompiled)

@@ -60,6 +60,12 @@ void register_kernel(const std::string& name, const bench::tridiag_case& source,
     residua::check_cuda(cudaFuncSetAttribute(kernel, cudaFuncAttributeMaxDynamicSharedMemorySize,
                                              static_cast<int>(shared_bytes)),
                         "opting in to shared memory");
+    // Left alone, the driver keeps shared memory for as many blocks as could run, and takes it from the L1
+    // cache.
+    const int carveout = what.batch == 1 ? cudaSharedmemCarveoutMaxL1 : cudaSharedmemCarveoutDefault;
+    residua::check_cuda(
+        cudaFuncSetAttribute(kernel, cudaFuncAttributePreferredSharedMemoryCarveout, carveout),
+        "asking for the L1 cache");
     return [=, memory = system.memory](std::uint32_t iterations, cuda::stream_ref stream) {
       kernel<<<static_cast<unsigned>(what.batch), threads, shared_bytes, stream.get()>>>(memory, iterations);
       residua::check_cuda(cudaGetLastError(), "launching a solver");

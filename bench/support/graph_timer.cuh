@@ -50,7 +50,7 @@ class graph_timer {
   /// The median seconds that one call takes.
   [[nodiscard]] double seconds() const {
     std::array<double, 5> samples{};
-    for (double& sample : samples) sample = replay_seconds() / copies_;
+    for (double& sample : samples) sample = replay_seconds();
     std::ranges::sort(samples);
     return samples[samples.size() / 2];
   }
@@ -60,8 +60,8 @@ class graph_timer {
     for ([[maybe_unused]] auto pass : state) state.SetIterationTime(seconds());
   }
 
- private:
-  // The untimed replay keeps the device busy while the host enqueues the timed one.
+  /// One sample of those seconds. The untimed replay keeps the device busy while the host enqueues the timed
+  /// one.
   [[nodiscard]] double replay_seconds() const {
     using residua::check_cuda;
     check_cuda(cudaGraphLaunch(replay_.get(), stream_.get()), "launching a graph");
@@ -71,9 +71,10 @@ class graph_timer {
     check_cuda(cudaEventSynchronize(stop_.get()), "running a graph");
     float milliseconds = 0;
     check_cuda(cudaEventElapsedTime(&milliseconds, start_.get(), stop_.get()), "reading a timer");
-    return 1e-3 * milliseconds;
+    return 1e-3 * milliseconds / copies_;
   }
 
+ private:
   int copies_;
   residua::detail::owned_stream stream_;
   residua::detail::owned_event start_, stop_;

@@ -1,1 +1,2 @@
 residua_add_python_test(bench_tables test_tables.py)
+residua_add_python_test(bench_sweep test_sweep.py)
