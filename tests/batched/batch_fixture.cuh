@@ -141,5 +141,6 @@ struct direct_cpu : route<backend::cpu, batched::path::automatic, batched::metho
 struct direct_gpu : route<backend::gpu, batched::path::automatic, batched::method::automatic> {};
 struct direct_spilled : route<backend::gpu, batched::path::spilled, batched::method::cholesky> {};
 struct direct_grid : route<backend::gpu, batched::path::grid, batched::method::cholesky> {};
+struct direct_two_ended : route<backend::gpu, batched::path::two_ended, batched::method::cholesky> {};
 
 }  // namespace batch_tests

@@ -122,6 +122,10 @@ TEST_CASE("B18: the path follows the size, the batch and the device") {
                     ContainsSubstring("the device has 65536"));
   CHECK_THROWS_WITH(path_for(cholesky, 8, 1, 64, false, path::cluster),
                     ContainsSubstring("only method::pcg"));
+  CHECK_THROWS_WITH(path_for(pcg, 8, 1, 64, false, path::two_ended),
+                    ContainsSubstring("only method::cholesky"));
+  CHECK_THROWS_WITH(path_for(cholesky, 8, 1, 227, false, path::two_ended),
+                    ContainsSubstring("at most 16 states"));
 }
 
 TEST_CASE("the method is Cholesky unless a preconditioner is chosen") {

@@ -8,8 +8,10 @@
 #include "batched/batch_fixture.cuh"
 #include "support/solution_checks.hpp"
 
-using direct_solvers = std::tuple<batch_tests::direct_cpu, batch_tests::direct_gpu,
-                                  batch_tests::direct_spilled, batch_tests::direct_grid>;
+using unbounded_solvers = std::tuple<batch_tests::direct_cpu, batch_tests::direct_gpu,
+                                     batch_tests::direct_spilled, batch_tests::direct_grid>;
+using direct_solvers =
+    decltype(std::tuple_cat(unbounded_solvers{}, std::tuple<batch_tests::direct_two_ended>{}));
 #include "support/direct_solver_cases.hpp"
 
 namespace batch_tests {
@@ -32,7 +34,7 @@ void check_direct(int n, int knots, tridiag::problem (*make)(int, int, unsigned)
   CHECK(batch.read() == found);
 }
 
-TEMPLATE_LIST_TEST_CASE("direct: every compiled size, and sizes between them", "", direct_solvers) {
+TEMPLATE_LIST_TEST_CASE("direct: every compiled size, and sizes between them", "", unbounded_solvers) {
   const auto [n, knots] = GENERATE(table<int, int>({{1, 1},
                                                     {4, 131},
                                                     {5, 64},
@@ -49,17 +51,24 @@ TEMPLATE_LIST_TEST_CASE("direct: every compiled size, and sizes between them", "
   check_direct<TestType, double>(n, knots);
 }
 
-TEMPLATE_LIST_TEST_CASE("direct: every knot count", "[slow]", direct_solvers) {
+TEST_CASE("direct: chains of every length meet in the middle") {
+  const auto [n, knots] =
+      GENERATE(table<int, int>({{1, 1}, {12, 2}, {9, 3}, {16, 4}, {15, 17}, {14, 32}, {13, 33}, {12, 47}}));
+  check_direct<direct_two_ended, float>(n, knots);
+  check_direct<direct_two_ended, double>(n, knots);
+}
+
+TEMPLATE_LIST_TEST_CASE("direct: every knot count", "[slow]", unbounded_solvers) {
   for (int knots = 1; knots <= 70; ++knots) check_direct<TestType, float>(2, knots);
   for (int knots = 1; knots <= 20; ++knots) check_direct<TestType, float>(18, knots);
 }
 
-TEMPLATE_LIST_TEST_CASE("direct: ten thousand knots", "[slow]", direct_solvers) {
+TEMPLATE_LIST_TEST_CASE("direct: ten thousand knots", "[slow]", unbounded_solvers) {
   check_direct<TestType, double>(6, 10'000);
   check_direct<TestType, float>(14, 10'000, tridiag::random_problem);
 }
 
-TEMPLATE_LIST_TEST_CASE("direct: the workspace grows no faster than the knots", "", direct_solvers) {
+TEMPLATE_LIST_TEST_CASE("direct: the workspace grows no faster than the knots", "", unbounded_solvers) {
   const auto bytes = [options = TestType::options()](std::uint32_t knots) {
     return batched::solver<float>({14, knots}, options).workspace_bytes();
   };
@@ -125,6 +134,20 @@ TEMPLATE_LIST_TEST_CASE("direct: kept factors precondition the next systems", ""
   }
 }
 
+TEMPLATE_LIST_TEST_CASE("direct: a kept factor that makes x overflow is given up", "", direct_solvers) {
+  const tridiag::problem healthy = stiff_problem(3, 5, 1);
+  tridiag::problem tiny = healthy;
+  tiny.S = tridiag::scaled(healthy.S, GENERATE(1e-20, 1e-30, 1e-34));
+  batched::options options = TestType::options();
+  options.keep_factors = true;
+  batch_fixture<float> before(TestType::side, {tiny});
+  batch_fixture<float> after(TestType::side, {healthy});
+  batched::solver<float> solver(before.shape, options);
+  solver.solve(before.required(), {.max_iterations = 0});
+  solver.solve_with_kept_factors(after.required());
+  tridiag::check_settled<float>(healthy, after.read()[0]);
+}
+
 TEMPLATE_LIST_TEST_CASE("direct: a factor that fails after stale steps reports those steps", "",
                         direct_solvers) {
   tridiag::problem broken = stiff_problem(6, 70, 2);
@@ -148,7 +171,7 @@ TEMPLATE_LIST_TEST_CASE("direct: a factor that fails after stale steps reports t
 }
 
 TEMPLATE_LIST_TEST_CASE("direct: an x as good as float can hold succeeds, however large its residual", "",
-                        direct_solvers) {
+                        unbounded_solvers) {
   constexpr int knots = 5000;
   tridiag::values b;
   for (int i = 0; i < knots; ++i) b.push_back(static_cast<float>(std::sin(3.0 * i / knots)));
@@ -166,7 +189,7 @@ TEMPLATE_LIST_TEST_CASE("direct: a singular system never succeeds, and b survive
   for (int member = 0; member < 24; ++member) {
     tridiag::problem system = tridiag::scalar_chain(0, 0, tridiag::values(20, 1));
     for (int i = 1; i < 20; ++i) {
-      const double weight = 1 + (i * i + 7 * member * i) % 29;
+      const double weight = member == 0 ? 1 : 1 + (i * i + 7 * member * i) % 29;
       matrix_entry(system, i, i) += weight;
       matrix_entry(system, i - 1, i - 1) += weight;
       matrix_entry(system, i, i - 1) = matrix_entry(system, i - 1, i) = -weight;

@@ -77,6 +77,16 @@ void check_spread_cholesky(int n, int knots, int blocks, int levels_per_stage) {
   CHECK(found.iterations <= 2);
 }
 
+template <int Capacity, bool InChains>
+void check_resident_cholesky(int n, int knots) {
+  using body = detail::resident_cholesky<float, Capacity, InChains>;
+  const problem system = with_corners(tridiag::stiff_problem(n, knots, 1), NAN);
+  const launch_plan plan{{}, 128, body::resident_bytes({n, knots}), body::vector_elements({n, knots})};
+  const tridiag::outcome found = run(system, {}, plan, body::run);
+  tridiag::check_settled<float>(system, found);
+  CHECK(found.iterations <= 2);
+}
+
 }  // namespace
 
 TEST_CASE("Cholesky over a grid, for each way of eliminating") {
@@ -88,14 +98,13 @@ TEST_CASE("Cholesky over a grid, for each way of eliminating") {
 }
 
 TEST_CASE("Cholesky in shared memory, with a padded state") {
-  using body = detail::resident_cholesky<float, 14>;
-  const int n = GENERATE(13, 14);
-  const problem system = tridiag::stiff_problem(n, 18, 1);
-  const std::size_t elements =
-      body::scratch_elements + body::factor_elements({n, 18}) + body::vector_elements({n, 18});
-  const tridiag::outcome found = run(system, {}, {{}, 128, elements * sizeof(float)}, body::run);
-  tridiag::check_settled<float>(system, found);
-  CHECK(found.iterations <= 2);
+  check_resident_cholesky<14, false>(GENERATE(13, 14), 18);
+}
+
+TEST_CASE("Cholesky from both ends") {
+  const auto [n, knots] = GENERATE(table<int, int>({{14, 1}, {3, 2}, {13, 3}, {14, 4}, {14, 19}}));
+  check_resident_cholesky<14, true>(n, knots);
+  check_resident_cholesky<16, true>(n + 2, knots / 2 + 1);
 }
 
 TEST_CASE("PCG over a grid") {

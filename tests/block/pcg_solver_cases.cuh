@@ -72,6 +72,13 @@ TEST_CASE("pcg_solver: the matrices overflow into shared memory, as far as there
   kernel<float, 13, 50, 0, 64 * kib>::check_random_problem();
 }
 
+TEST_CASE("pcg_solver: with room to spare, the matrices pass through shared memory") {
+  constexpr std::size_t kib = 1024;
+  using staged = kernel<float, 13, 13, 0, 63 * kib>;
+  STATIC_CHECK(staged::solver::scratch_bytes > 2 * sizeof(float) * residua::block::strips_size<13, 13>);
+  staged::check_random_problem();
+}
+
 TEST_CASE("pcg_solver: the caller's thread count and block shape") {
   kernel<float, 6, 5, 1024>::check_random_problem();
   kernel<float, 6, 40, 64>::check_random_problem();

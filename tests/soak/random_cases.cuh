@@ -60,9 +60,10 @@ TEMPLATE_TEST_CASE("random sparse systems end truthfully", "[while]", on_cpu, on
 }
 
 TEST_CASE("a million random systems on the GPU", "[.soak]") {
-  std::vector<std::string> paths{"cholesky resident", "cholesky spilled", "cholesky grid", "pcg resident",
-                                 "pcg streamed",      "pcg spilled",      "pcg grid",      "cg graph_loop",
-                                 "cg gated",          "cg persistent"};
+  std::vector<std::string> paths{"cholesky resident",  "cholesky spilled", "cholesky grid",
+                                 "cholesky two_ended", "pcg resident",     "pcg streamed",
+                                 "pcg spilled",        "pcg grid",         "cg graph_loop",
+                                 "cg gated",           "cg persistent"};
   const backend side = on_gpu::backend();
   int has_clusters = 0;
   residua::check_cuda(cudaDeviceGetAttribute(&has_clusters, cudaDevAttrClusterLaunch, 0), "querying the GPU");

@@ -76,6 +76,15 @@ TEMPLATE_LIST_TEST_CASE("direct, B5, B6 and B9: sign and scale do not matter", "
   tridiag::check_settled<float>(system, solve<TestType>(system));
 }
 
+TEMPLATE_LIST_TEST_CASE("direct, B5: a residual that underflows does not count as met", "", direct_solvers) {
+  problem system = stiff();
+  std::ranges::fill(system.S, 0);
+  for (int row = 0; row < n * knots; ++row) matrix_entry(system, row, row) = 1.25;
+  system.b =
+      values(system.b.size(), 0x3p-149);  // The nearest x leaves half a subnormal, which rounds to zero.
+  CHECK(solve<TestType>(system).status == solve_status::stalled);
+}
+
 TEMPLATE_LIST_TEST_CASE("direct, B7: NaN or Inf in an input is reported at once", "", direct_solvers) {
   problem system = stiff();
   const int place = GENERATE(0, 1, 2, 3);

@@ -93,6 +93,13 @@ TEMPLATE_LIST_TEST_CASE("B5: the scale of b does not matter", "", rule_solvers) 
   CHECK(relative_error(found.x, scaled<double>(t4_solution(), scale)) < 1e-10);
 }
 
+TEMPLATE_LIST_TEST_CASE("B5: a residual that underflows does not count as met", "", rule_solvers) {
+  // No float solves 1.25 x = 3 * 2^-149, but the nearest leaves half a subnormal, which rounds to zero.
+  const auto found =
+      solve_chain<TestType, 2>(tridiag::scalar_chain(0, 1.25, values(2, 0x3p-149)), {.relative = 1e-3F});
+  CHECK(found.status == solve_status::stalled);
+}
+
 TEMPLATE_LIST_TEST_CASE("B6: the scale of the whole system does not matter", "", rule_solvers) {
   const double scale = GENERATE(1e-20, 1e20);
   problem system = t4();

@@ -44,17 +44,19 @@ enum class preconditioner : std::uint8_t {
 enum class method : std::uint8_t {
   automatic,  ///< The library chooses. A `preconditioner` other than the default asks for `pcg`.
   pcg,        ///< Preconditioned CG: for a preconditioner of one's own, or a few steps from a good guess.
-  cholesky,   ///< Block Cholesky in cyclic-reduction order, refined. An iteration is a step of refinement.
+  cholesky,   ///< Block Cholesky, refined. An iteration is a step of refinement.
 };
 
 /// How a GPU solve holds a system. Size changes the path, never whether the call works.
 enum class path : std::uint8_t {
   automatic,
-  resident,  ///< One block. PCG's matrices, or the factor, stay on chip.
-  streamed,  ///< One block, for PCG. Each iteration reads the matrices again; vectors are in shared memory.
-  spilled,   ///< One block, with the vectors and any factor in a workspace in global memory.
-  cluster,   ///< A cluster of blocks, for PCG on sm_90 and later. The matrices stay on chip.
-  grid,      ///< As many blocks as help, which meet at barriers in global memory.
+  resident,   ///< One block. PCG's matrices, or the factor, stay on chip.
+  streamed,   ///< One block, for PCG. Each iteration reads the matrices again; vectors are in shared memory.
+  spilled,    ///< One block, with the vectors and any factor in a workspace in global memory.
+  cluster,    ///< A cluster of blocks, for PCG on sm_90 and later. The matrices stay on chip.
+  grid,       ///< As many blocks as help, which meet at barriers in global memory.
+  two_ended,  ///< One small block, for Cholesky up to 16 states. It works from both ends, with the factor on
+              ///< chip.
 };
 
 /// The choices that are fixed when a solver is planned.

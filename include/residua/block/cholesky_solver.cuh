@@ -3,6 +3,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <type_traits>
 
 #include <residua/block/detail/block_size.cuh>
 #include <residua/block/detail/factored_engine.cuh>
@@ -66,7 +67,8 @@ class cholesky_solver {
     constexpr detail::extent size = detail::checked_extent<state_size, knot_points>();
     const auto view = detail::own_factor<T, capacity>::in(storage_, size);
     __syncthreads();
-    detail::factorise_on_device(detail::block_team{}, view, S, detail::definite_sign(S, size), scratch_);
+    detail::factorise_on_device(detail::team_of<threads>(), view, S, detail::definite_sign(S, size),
+                                scratch_);
     const int failed = detail::find_failed_knot(view);
     __syncthreads();
     return failed;
@@ -91,10 +93,11 @@ class cholesky_solver {
     detail::require_block_size(threads);
     const detail::system_view<T> system{
         detail::checked_extent<state_size, knot_points>(), S, nullptr, b + state_size, guess, x + state_size};
-    detail::factored_engine<T, capacity> engine(
-        {}, system,
-        {storage_, storage_ + factor_elements, scratch_ + detail::pivot_row_elements(capacity, threads),
-         scratch_});
+    const auto team = detail::team_of<threads>();
+    detail::factored_engine<T, capacity, std::remove_const_t<decltype(team)>> engine(
+        team, system,
+        detail::factored_memory<T>::of(system.size, storage_, storage_ + factor_elements,
+                                       scratch_ + detail::pivot_row_elements(capacity, threads), scratch_));
     const solve_result<T> result = detail::solve_by_factor(engine, system, stop, use);
     __syncthreads();
     return result;

@@ -23,6 +23,7 @@ struct block_work {
   int blocks_per_system = 1;
   int knots_per_block = 0;                          // In a cluster.
   int levels_per_stage = block::detail::one_stage;  // On a grid.
+  bool stages = false;  // Shared memory has room for a resident plan's `staging_bytes`.
   T* vectors = nullptr;
   T* factors = nullptr;
   T* block_totals = nullptr;

@@ -20,13 +20,6 @@ using cholesky_sizes = compiled_sizes<StateSize + StateSize % 2, 4, 6, 8, 12, 14
                                       widest_in_registers, shape::max_state_size>;
 
 template <class T, int Capacity>
-std::size_t resident_cholesky_bytes(extent size) {
-  using layout = cholesky_layout<T, Capacity>;
-  return sizeof(T) *
-         (layout::scratch_elements + layout::factor_elements(size) + layout::vector_elements(size));
-}
-
-template <class T, int Capacity>
 kernel_choice<T> choose_spread(const shape& sizes, path wanted, const device_traits& device) {
   using layout = cholesky_layout<T, Capacity>;
   const extent size = extent_of(sizes);
@@ -36,7 +29,9 @@ kernel_choice<T> choose_spread(const shape& sizes, path wanted, const device_tra
                           layout::scratch_elements * sizeof(T)};
   choice.vector_elements = layout::vector_elements(size);
   choice.factor_elements = layout::factor_elements(size);
-  if (wanted == path::spilled || (wanted == path::automatic && spare_blocks(sizes, device) < 2))
+  // Two blocks do not repay their barriers, unless one takes only a few knots at a time.
+  const int fewest_blocks = layout::threads >= 4 * 3 * width ? 3 : 2;
+  if (wanted == path::spilled || (wanted == path::automatic && spare_blocks(sizes, device) < fewest_blocks))
     return choice;
 
   // A chunk is as long as lets about 12 warps take its first level in one pass: longer ones crowd a
@@ -53,6 +48,46 @@ kernel_choice<T> choose_spread(const shape& sizes, path wanted, const device_tra
   return choice;
 }
 
+// How many blocks of that much shared memory a multiprocessor holds. It keeps 1 KiB for each.
+inline int blocks_that_fit(std::size_t shared_bytes, const device_traits& device) {
+  return static_cast<int>((device.shared_limit + 1024) / (shared_bytes + 1024));
+}
+
+// A chain takes a whole warp, so narrow states are padded.
+template <int Capacity>
+inline constexpr int chain_capacity = std::max(Capacity, 12);
+
+template <class T, int Capacity>
+kernel_choice<T> choose_two_ended(const shape& sizes, const options& choices, const device_traits& device) {
+  using body = resident_cholesky<T, chain_capacity<Capacity>, true>;
+  const extent size = extent_of(sizes);
+  const std::size_t needed = body::resident_bytes(size);
+  if (needed > device.shared_limit)
+    refuse_path(path::two_ended, shortfall("the factor and the vectors", needed, device));
+  // Two warps eliminate. Others speed up the load and the residual, as far as the registers go round.
+  constexpr int warp = block::detail::warp_size;
+  const int threads = std::clamp(body::threads / blocks_that_fit(needed, device) / warp, 2, 8) * warp;
+  kernel_choice<T> choice{solver_kernel<T, body>, path::two_ended, threads, needed,
+                          "the batch fills the device, and this order of elimination has the smaller factor"};
+  choice.vector_elements = body::vector_elements(size);
+  if (choices.keep_factors) choice.factor_elements = body::factor_elements(size);
+  return choice;
+}
+
+// It has more steps but a smaller factor, so it wins where cyclic reduction would run in waves or off the
+// chip. Narrow states share a warp in cyclic reduction, and do not in a chain.
+template <class T, int Capacity>
+bool favours_two_ended(const shape& sizes, const device_traits& device) {
+  const extent size = extent_of(sizes);
+  if (Capacity <= 8 ||
+      cholesky_layout<T, chain_capacity<Capacity>, true>::resident_bytes(size) > device.shared_limit)
+    return false;
+  const int reductions =
+      std::min(blocks_that_fit(cholesky_layout<T, Capacity>::resident_bytes(size), device), 2);
+  if (reductions == 0) return spare_blocks(sizes, device) < 3;
+  return sizes.batch > static_cast<std::size_t>(reductions) * device.multiprocessors;
+}
+
 template <class T, int Capacity>
 kernel_choice<T> choose_with_capacity(const shape& sizes, const options& choices,
                                       const device_traits& device) {
@@ -62,9 +97,15 @@ kernel_choice<T> choose_with_capacity(const shape& sizes, const options& choices
     refuse("the padded factor of a system in " + describe(sizes) + " exceeds the limit of " +
            std::to_string(shape::max_matrix_elements) + " elements");
   }
+  if constexpr (block::detail::fits_lanes(Capacity)) {
+    if (choices.path == path::two_ended ||
+        (choices.path == path::automatic && favours_two_ended<T, Capacity>(sizes, device)))
+      return choose_two_ended<T, Capacity>(sizes, choices, device);
+  }
+  if (choices.path == path::two_ended) refuse_path(choices.path, "it takes at most 16 states");
   // Wider states fit too few knots for a resident kernel to earn its compile time.
   constexpr bool has_resident = Capacity > 0 && Capacity * sizeof(T) <= 192;
-  const std::size_t needed = resident_cholesky_bytes<T, Capacity>(size);
+  const std::size_t needed = layout::resident_bytes(size);
   if constexpr (has_resident) {
     if (needed <= device.shared_limit &&
         (choices.path == path::automatic || choices.path == path::resident)) {

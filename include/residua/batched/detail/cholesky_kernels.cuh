@@ -12,17 +12,27 @@
 namespace residua::batched::detail {
 
 // Shared memory holds the slots, the pivot rows and, on the resident path, the factor and the vectors.
-template <class T, int Capacity>
+// `InChains` it holds only the swept vectors, so that more systems share a multiprocessor, and the others are
+// in a workspace.
+template <class T, int Capacity, bool InChains = false>
 struct cholesky_layout {
   static constexpr int threads = block::detail::most_factor_threads(Capacity, sizeof(T));
   static constexpr int scratch_elements =
-      slot_elements + ceil_div(block::detail::pivot_row_elements(Capacity, threads), 4) * 4;
+      slot_elements + (block::detail::fits_lanes(Capacity)
+                           ? 0
+                           : ceil_div(block::detail::pivot_row_elements(Capacity, threads), 4) * 4);
 
   static RESIDUA_HOST_DEVICE std::size_t factor_elements(extent size) {
-    return block::detail::own_factor<T, Capacity>::shape_for(size).elements(size.knots);
+    using factor = block::detail::own_factor<T, Capacity, InChains>;
+    return factor::shape_for(size).elements(size.knots, factor::slots);
   }
   static RESIDUA_HOST_DEVICE std::size_t vector_elements(extent size) {
-    return std::size_t{block::detail::factored_vectors} * size.unknowns();
+    return std::size_t{block::detail::factored_vectors - (InChains ? block::detail::swept_vectors : 0)} *
+           size.unknowns();
+  }
+  static std::size_t resident_bytes(extent size) {
+    const std::size_t vectors = InChains ? block::detail::swept_vectors : block::detail::factored_vectors;
+    return sizeof(T) * (scratch_elements + factor_elements(size) + vectors * size.unknowns());
   }
 };
 
@@ -35,15 +45,14 @@ RESIDUA_DEVICE block::detail::factor_use use_of_factor(const Engine& engine, Tea
   return usable ? block::detail::factor_use::stale_first : block::detail::factor_use::fresh;
 }
 
-template <class T, int Capacity>
-struct resident_cholesky : cholesky_layout<T, Capacity> {
-  using layout = cholesky_layout<T, Capacity>;
+template <class T, int Capacity, bool InChains = false>
+struct resident_cholesky : cholesky_layout<T, Capacity, InChains> {
+  using layout = cholesky_layout<T, Capacity, InChains>;
 
   // Copies a factor between shared memory and its workspace.
-  static RESIDUA_DEVICE void copy_factor(T* to, const T* from, extent size) {
+  static RESIDUA_DEVICE void copy_factor(T* to, const T* from, extent size, block::detail::warps_team team) {
     using word = block::detail::packet<T, block::detail::own_factor<T, Capacity>::width>;
     const auto words = static_cast<int>(layout::factor_elements(size) * sizeof(T) / sizeof(word));
-    const block::detail::block_team team;
     RESIDUA_UNROLL_BY(4)
     for (int i = team.rank; i < words; i += team.size)
       reinterpret_cast<word*>(to)[i] = reinterpret_cast<const word*>(from)[i];
@@ -55,13 +64,20 @@ struct resident_cholesky : cholesky_layout<T, Capacity> {
       T* factor = slots + layout::scratch_elements;
       const std::size_t elements = layout::factor_elements(system.size);
       T* kept = work.factors != nullptr ? work.factors + blockIdx.x * elements : nullptr;
-      if (batch.uses_kept_factors) copy_factor(factor, kept, system.size);
+      const auto team = block::detail::row_of_warps();
+      if (batch.uses_kept_factors) copy_factor(factor, kept, system.size, team);
 
-      block::detail::factored_engine<T, Capacity> engine(
-          {}, system, {factor, factor + elements, slots, slots + slot_elements});
-      const auto use = use_of_factor(engine, block::detail::block_team{}, batch.uses_kept_factors);
+      auto memory = block::detail::factored_memory<T>::of(system.size, factor, factor + elements, slots,
+                                                          slots + slot_elements);
+      if constexpr (InChains) {
+        memory.swept = memory.vectors;
+        memory.vectors = work.vectors + blockIdx.x * layout::vector_elements(system.size);
+      }
+      block::detail::factored_engine<T, Capacity, block::detail::warps_team, InChains> engine(team, system,
+                                                                                              memory);
+      const auto use = use_of_factor(engine, team, batch.uses_kept_factors);
       const solve_result<T> result = block::detail::solve_by_factor(engine, system, stop, use);
-      if (kept != nullptr && engine.has_factored()) copy_factor(kept, factor, system.size);
+      if (kept != nullptr && engine.has_factored()) copy_factor(kept, factor, system.size, team);
       return result;
     });
   }
@@ -78,7 +94,8 @@ struct spread_cholesky : cholesky_layout<T, Capacity> {
       T* factor = work.factors + work.system() * layout::factor_elements(system.size);
       T* vectors = work.vectors + work.system() * layout::vector_elements(system.size);
       block::detail::factored_engine<T, Capacity, grid_team<T>> engine(
-          work.team(), system, {factor, vectors, slots, slots + slot_elements});
+          work.team(), system,
+          block::detail::factored_memory<T>::of(system.size, factor, vectors, slots, slots + slot_elements));
       return block::detail::solve_by_factor(engine, system, stop,
                                             use_of_factor(engine, work.team(), batch.uses_kept_factors));
     });

@@ -39,7 +39,7 @@ class gpu_backend {
     choice_ = choices.method == method::pcg ? choose_pcg<T, StateSize>(sizes, choices.path, device)
                                             : choose_cholesky<T, StateSize>(sizes, choices, device);
     if (choices.path != path::automatic) choice_.reason = "it was asked for";
-    allow_shared_memory(reinterpret_cast<const void*>(choice_.kernel), device.shared_limit);
+    residua::detail::allow_shared_memory(reinterpret_cast<const void*>(choice_.kernel), device.shared_limit);
 
     if (choices.method == method::pcg && kind_ != preconditioner::given)
       own_Pinv_ = allocate<T>(sizes.matrix_elements());

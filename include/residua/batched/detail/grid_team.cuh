@@ -5,40 +5,25 @@
 #include <residua/block/detail/block_sum.cuh>
 #include <residua/block/detail/warp.cuh>
 #include <residua/core/annotations.hpp>
+#include <residua/core/detail/lanes.cuh>
 
 namespace residua::batched::detail {
 
 // Each team's counter has a cache line of its own.
 inline constexpr int barrier_spacing = 32;
 
-// Returns when all blocks have arrived. A round's arrivals add up to 2^31, so the top bit flips with the last
-// one and the counter, once zeroed, never needs resetting.
-RESIDUA_DEVICE void meet_blocks(unsigned* counter, int block, int blocks) {
-  constexpr unsigned top = 1U << 31;
-  const unsigned share = block == 0 ? top - (blocks - 1) : 1;
-#ifdef __CUDA_ARCH__
-  unsigned before;
-  unsigned now;
-  asm volatile("atom.add.release.gpu.u32 %0, [%1], %2;" : "=r"(before) : "l"(counter), "r"(share) : "memory");
-  do {
-    asm volatile("ld.acquire.gpu.u32 %0, [%1];" : "=r"(now) : "l"(counter) : "memory");
-  } while (((before ^ now) & top) == 0);
-#else
-  const unsigned before = atomicAdd(counter, share);
-  while (((before ^ atomicAdd(counter, 0U)) & top) == 0) __nanosleep(0);
-#endif
-}
-
 // Ranks run on from block to block. Blocks are made of whole warps.
 template <class T>
 class grid_team {
+  residua::block::detail::warps_team own_block_ = residua::block::detail::row_of_warps();
+
  public:
   static constexpr bool is_one_block = false;
 
   // `block_totals` has `slot_rows` rows of one T for each block. With one block, neither pointer is used.
   RESIDUA_DEVICE grid_team(int block, int blocks, int levels_per_stage, unsigned* counter, T* block_totals)
-      : rank(block * own_block().size + own_block().rank),
-        size(blocks * own_block().size),
+      : rank(block * own_block_.size + own_block_.rank),
+        size(blocks * own_block_.size),
         block_(block),
         blocks_(blocks),
         levels_per_stage_(levels_per_stage),
@@ -46,13 +31,17 @@ class grid_team {
         block_totals_(block_totals) {}
 
   [[nodiscard]] RESIDUA_DEVICE int lane() const { return rank & (residua::block::detail::warp_size - 1); }
-  [[nodiscard]] RESIDUA_DEVICE int warp() const { return rank >> 5; }
+  [[nodiscard]] RESIDUA_DEVICE int warp() const {
+    return block_ * own_block_.full_warps() + own_block_.warp();
+  }
+  static RESIDUA_DEVICE bool has_full_warp() { return true; }
+  static RESIDUA_DEVICE bool in_full_warp() { return true; }
   [[nodiscard]] RESIDUA_DEVICE int full_warps() const { return size >> 5; }
   [[nodiscard]] RESIDUA_DEVICE int block() const { return block_; }
   [[nodiscard]] RESIDUA_DEVICE int blocks() const { return blocks_; }
   [[nodiscard]] RESIDUA_DEVICE int levels_per_stage() const { return levels_per_stage_; }
   [[nodiscard]] RESIDUA_DEVICE T* block_totals(int row) const { return block_totals_ + row * blocks_; }
-  static RESIDUA_DEVICE residua::block::detail::block_team own_block() { return {}; }
+  [[nodiscard]] RESIDUA_DEVICE residua::block::detail::warps_team own_block() const { return own_block_; }
 
   [[nodiscard]] RESIDUA_DEVICE grid_team unhoisted() const {
     grid_team copy = *this;
@@ -63,7 +52,7 @@ class grid_team {
   RESIDUA_DEVICE void sync() const {
     __syncthreads();
     if (blocks_ == 1) return;
-    if (own_block().rank == 0) meet_blocks(counter_, block_, blocks_);
+    if (own_block().rank == 0) residua::detail::block_meeting(counter_).meet(block_, blocks_);
     __syncthreads();
   }
 
@@ -81,12 +70,13 @@ class grid_team {
 // As block_sum, over the team: each block posts its own total, and each warp adds those up.
 template <class T>
 class grid_sum {
-  using local_sum = block::detail::block_sum<T>;
+  using local_sum = block::detail::block_sum<T, block::detail::warps_team>;
   using squares = block::detail::square_sum<T>;
 
  public:
   RESIDUA_DEVICE grid_sum(const grid_team<T>& team, T* slots, int row)
-      : local_(team.own_block(), slots, row),
+      : own_(team.own_block()),
+        local_(own_, slots, row),
         totals_(team.block_totals(row)),
         block_(team.block()),
         blocks_(team.blocks()) {}
@@ -132,7 +122,7 @@ class grid_sum {
     if (own_.rank == 0) totals_[row * blocks_ + block_] = total;
   }
 
-  block::detail::block_team own_;
+  block::detail::warps_team own_;
   local_sum local_;
   T* totals_;
   int block_;

@@ -17,7 +17,8 @@
 namespace residua::batched::detail {
 
 constexpr const char* name_of(path which) {
-  constexpr const char* names[] = {"automatic", "resident", "streamed", "spilled", "cluster", "grid"};
+  constexpr const char* names[] = {"automatic", "resident", "streamed", "spilled",
+                                   "cluster",   "grid",     "two_ended"};
   return names[static_cast<int>(which)];
 }
 
@@ -37,8 +38,9 @@ struct kernel_choice {
   std::size_t factor_elements = 0;
 
   [[nodiscard]] launch_shape launch(std::size_t batch) const {
-    return {dim3(static_cast<unsigned>(batch * work.blocks_per_system)), threads, shared_bytes,
-            path == path::cluster ? work.blocks_per_system : 0, path == path::grid};
+    return {static_cast<unsigned>(batch * work.blocks_per_system), static_cast<unsigned>(threads),
+            shared_bytes, static_cast<unsigned>(path == path::cluster ? work.blocks_per_system : 0),
+            path == path::grid};
   }
 };
 

@@ -17,9 +17,9 @@
 namespace residua::batched::detail {
 
 template <int StateSize>
-using resident_sizes = compiled_sizes<StateSize, 4, 6, 8, 12, 14, 16, 20, 24, 32>;
+using resident_sizes = compiled_sizes<StateSize, 2, 4, 6, 8, 12, 14, 16, 20, 24, 32>;
 template <int StateSize>
-using cluster_sizes = compiled_sizes<StateSize, 4, 6, 8, 12, 14, 16, 24, 36, 48, 64>;
+using cluster_sizes = compiled_sizes<StateSize, 4, 6, 8, 12, 14, 16, 20, 24, 36, 48, 64>;
 
 // The kernel whose blocks hold up to `Knots` knots of `StateSize` states, if that can run the shape.
 template <class T, bool Clustered, int StateSize, int Knots>
@@ -47,6 +47,10 @@ std::optional<kernel_choice<T>> on_chip_tier(const shape& sizes, const device_tr
                     ", in the kernel for up to " + std::to_string(Knots) + " knots of " +
                     std::to_string(StateSize) + " states a block";
     if (choice.shared_bytes > device.shared_limit) return std::nullopt;
+    const std::size_t staging =
+        plan.staging_bytes(knots, device.shared_limit - (Clustered ? sizeof(cluster_mailbox<T>) : 0));
+    choice.shared_bytes += staging;
+    choice.work.stages = staging > 0;
     if (Clustered && (sizes.batch * choice.work.blocks_per_system > shape::max_batch ||
                       !device.runs_cluster(reinterpret_cast<const void*>(choice.kernel), choice.launch(1)))) {
       return std::nullopt;
@@ -125,20 +129,37 @@ kernel_choice<T> choose_streamed(extent size, int most_blocks) {
   }
 }
 
+// A block whose tiles overflow far into shared memory is slow to load and to read them, so idle
+// multiprocessors help.
+template <class T>
+bool favours_cluster(const kernel_choice<T>& alone, const kernel_choice<T>& split, const shape& sizes,
+                     const device_traits& device) {
+  constexpr std::size_t much_overflow = 100'000;
+  return !alone.work.stages && alone.shared_bytes > much_overflow &&
+         split.work.blocks_per_system <= spare_blocks(sizes, device);
+}
+
 template <class T, std::uint32_t StateSize>
 kernel_choice<T> choose_pcg(const shape& sizes, path wanted, const device_traits& device) {
+  if (wanted == path::two_ended) refuse_path(wanted, "only method::cholesky has it");
   const bool automatic = wanted == path::automatic;
   const std::size_t matrix_bytes = 2 * sizes.matrix_elements() * sizeof(T);
   const std::string too_large =
       "no kernel holds the matrices (" + std::to_string(matrix_bytes) + " bytes) on this device's chip";
   const bool can_split = sizes.knots > 1;  // A cluster of one block may not send messages, even to itself.
   if (wanted == path::cluster && !can_split) refuse_path(wanted, "a system of one knot cannot be split");
-  std::optional<kernel_choice<T>> on_chip;
-  if (automatic || wanted == path::resident)
-    on_chip = choose_resident<T>(resident_sizes<StateSize>{}, sizes, device);
-  if (!on_chip && can_split && (automatic || wanted == path::cluster))
-    on_chip = choose_cluster<T>(cluster_sizes<StateSize>{}, sizes, device);
-  if (on_chip) return *std::move(on_chip);
+  const auto alone = automatic || wanted == path::resident
+                         ? choose_resident<T>(resident_sizes<StateSize>{}, sizes, device)
+                         : std::nullopt;
+  const auto split = can_split && (automatic || wanted == path::cluster)
+                         ? choose_cluster<T>(cluster_sizes<StateSize>{}, sizes, device)
+                         : std::nullopt;
+  const auto& on_chip = !alone || (split && favours_cluster(*alone, *split, sizes, device)) ? split : alone;
+  // A cluster pads the narrowest states fourfold, which only multiprocessors to spare make up for.
+  const bool too_padded = automatic && !alone && split && StateSize == dynamic_size &&
+                          sizes.state_size <= 2 &&
+                          split->work.blocks_per_system > spare_blocks(sizes, device);
+  if (on_chip && !too_padded) return *on_chip;
   if (wanted == path::resident || wanted == path::cluster) refuse_path(wanted, too_large + " in that way");
 
   // One block streams about this much in the time that a grid spends at an iteration's barriers.

@@ -19,9 +19,9 @@ template <class T, class Plan>
 struct resident_pcg {
   static constexpr int threads = Plan::get().threads();
 
-  static RESIDUA_DEVICE void run(const batch_view<T>& batch, const block_work<T>& /*work*/, void* shared) {
-    block_work<T>{}.record(batch, [=](const system_view<T>& system, const stop_rule<T>& stop) {
-      return block::detail::solve_resident<Plan>(system, stop, shared);
+  static RESIDUA_DEVICE void run(const batch_view<T>& batch, const block_work<T>& work, void* shared) {
+    block_work<T>{}.record(batch, [&](const system_view<T>& system, const stop_rule<T>& stop) {
+      return block::detail::solve_resident<Plan>(system, stop, shared, work.stages);
     });
   }
 };
@@ -37,7 +37,8 @@ struct cluster_pcg {
       auto* mailbox = static_cast<cluster_mailbox<T>*>(shared);
       const cluster_link<T, Plan, Fabric> link(mailbox, work.place(), work.blocks_per_system,
                                                work.knots_per_block, system.size.state_size);
-      const solve_result<T> result = block::detail::solve_resident<Plan>(system, stop, mailbox + 1, link);
+      const solve_result<T> result =
+          block::detail::solve_resident<Plan>(system, stop, mailbox + 1, work.stages, link);
       Fabric::close();
       return result;
     });
@@ -66,7 +67,7 @@ struct streamed_pcg {
       if constexpr (OnGrid) {
         return block::detail::solve_streamed<Tiling>(work.team(), system, stop, vectors, slots);
       } else {
-        return block::detail::solve_streamed<Tiling>(block::detail::block_team{}, system, stop, vectors,
+        return block::detail::solve_streamed<Tiling>(block::detail::row_of_warps(), system, stop, vectors,
                                                      slots);
       }
     });

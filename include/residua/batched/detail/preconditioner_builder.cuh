@@ -56,8 +56,8 @@ class preconditioner_builder {
     } else {
       choose<8>() || choose<16>() || choose<32>() || choose<0>();
     }
-    preload(diagonal_);
-    preload(couplings_);
+    for (const auto kernel : {diagonal_, couplings_})
+      residua::detail::load_kernel(reinterpret_cast<const void*>(kernel));
   }
 
   void enqueue(preconditioner kind, T* Pinv, const T* S, const std::uint8_t* skip,

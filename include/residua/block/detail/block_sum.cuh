@@ -11,11 +11,11 @@ namespace residua::block::detail {
 
 // A reduction is a post, a barrier and a read, and gives every thread the same bits. The caller places that
 // barrier, so that several reductions can share it, and another between a read and the next post.
-template <class T>
+template <class T, class Team>
 class block_sum {
  public:
   // Reductions that share a barrier take different rows of the slots.
-  RESIDUA_DEVICE block_sum(block_team team, T* slots, int row = 0)
+  RESIDUA_DEVICE block_sum(Team team, T* slots, int row = 0)
       : team_(team), slots_(slots + row * team.warps()) {}
 
   RESIDUA_DEVICE void post(T share) const { store(warp_total(share)); }
@@ -35,7 +35,7 @@ class block_sum {
 
   // Four norms at once, through four rows. They travel side by side, each in a quarter of a warp.
   RESIDUA_DEVICE void post(square_sum<T> (&shares)[4]) const {
-    if (team_.size % warp_size != 0) {
+    if (!team_.has_whole_warps()) {
       RESIDUA_UNROLL
       for (int row = 0; row < 4; ++row) block_sum(team_, slots_, row).post(shares[row]);
       return;
@@ -46,7 +46,7 @@ class block_sum {
   }
 
   RESIDUA_DEVICE void norms(T (&four)[4]) const {
-    if (team_.size % warp_size != 0) {
+    if (!team_.has_whole_warps()) {
       RESIDUA_UNROLL
       for (int row = 0; row < 4; ++row) four[row] = block_sum(team_, slots_, row).norm();
       return;
@@ -57,6 +57,7 @@ class block_sum {
   // The norm of each of four rows of `count` elements. A full warp calls it.
   static RESIDUA_DEVICE void norms_of_rows(T (&four)[4], const T* rows, int count, int lane) {
     square_sum<T> share;
+    RESIDUA_UNROLL_BY(1)
     for (int i = lane % quarter; i < count; i += quarter) share.add(rows[lane / quarter * count + i]);
     const T norm = lane_sum<quarter>(share).root();
     RESIDUA_UNROLL
@@ -68,7 +69,7 @@ class block_sum {
 
   template <class Value>
   [[nodiscard]] RESIDUA_DEVICE Value warp_total(const Value& share) const {
-    if (team_.warp() < team_.full_warps()) return lane_sum(share);
+    if (team_.in_full_warp()) return lane_sum(share);
     return ragged_lane_sum(share, team_.size % warp_size);
   }
 
@@ -79,7 +80,7 @@ class block_sum {
   // A ragged warp cannot run the butterfly, and all warps must add in one order, so then none does.
   template <class Term>
   [[nodiscard]] RESIDUA_DEVICE std::invoke_result_t<Term, T> gather(Term term) const {
-    if (team_.size % warp_size == 0) {
+    if (team_.has_whole_warps()) {
       return lane_sum(term(team_.lane() < team_.warps() ? slots_[team_.lane()] : 0));
     }
     auto total = term(0);
@@ -88,13 +89,14 @@ class block_sum {
     return total;
   }
 
-  block_team team_;
+  Team team_;
   T* slots_;
 };
 
 // The reduction that suits a team.
-template <class T>
-RESIDUA_DEVICE block_sum<T> team_sum(block_team team, T* slots, int row = 0) {
+template <class T, bool WholeWarps>
+RESIDUA_DEVICE block_sum<T, basic_block_team<WholeWarps>> team_sum(basic_block_team<WholeWarps> team,
+                                                                   T* slots, int row = 0) {
   return {team, slots, row};
 }
 

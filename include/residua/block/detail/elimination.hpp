@@ -7,6 +7,7 @@
 
 #include <residua/block/detail/arithmetic.hpp>
 #include <residua/block/detail/factor_view.hpp>
+#include <residua/block/detail/load_factor.hpp>
 #include <residua/block/detail/reduction_order.hpp>
 #include <residua/core/annotations.hpp>
 
@@ -29,17 +30,28 @@ RESIDUA_HOST_DEVICE bool has_columns(slot role, int knot, level at, int knots) {
   return role == slot::left ? knot >= at.stride() : role == slot::diagonal || knot + at.stride() < knots;
 }
 
-// 1 / sqrt(pivot). It is NaN or Inf unless the pivot is positive and finite, as `find_failed_knot` expects.
 template <class T>
-RESIDUA_HOST_DEVICE T pivot_root(T pivot) {
+RESIDUA_HOST_DEVICE T finite_or_nan(T value) {
+  return value + 0 * value;
+}
+
+// 1 / sqrt(pivot), for a pivot that is not +Inf. It is NaN or Inf unless the pivot is positive, as
+// `find_failed_knot` expects.
+template <class T>
+RESIDUA_HOST_DEVICE T unchecked_root(T pivot) {
 #ifdef __CUDA_ARCH__
   if constexpr (limits<T>::single) {
     float root;  // Without the rescaling that would save a denormal pivot, and lengthen every pivot's wait.
     asm("rsqrt.approx.ftz.f32 %0, %1;" : "=f"(root) : "f"(pivot));
-    return root + 0 * pivot;
+    return root;
   }
 #endif
-  return inverse_root(pivot) + 0 * pivot;
+  return inverse_root(pivot);
+}
+
+template <class T>
+RESIDUA_HOST_DEVICE T pivot_root(T pivot) {
+  return unchecked_root(finite_or_nan(pivot));
 }
 
 struct elimination_in_memory {
@@ -111,7 +123,7 @@ struct elimination_in_memory {
       inverse[task.c] = pivot_root(inverse[task.c]);
     }
     const schur_task<T> update = schur_task_of(factor, at, knot, task.role, task.c);
-    if (!update.exists) return;
+    if (update.target == nullptr) return;
     for (int i = 0; i < factor.size(); ++i) {
       T sum = 0;
       for (int row = 0; row < factor.size(); ++row)

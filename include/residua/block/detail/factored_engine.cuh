@@ -1,10 +1,12 @@
 // The engine of refinement.hpp on the GPU.
 #pragma once
 
+#include <cstddef>
 #include <type_traits>
 
 #include <residua/block/detail/elimination.hpp>
 #include <residua/block/detail/factor_view.hpp>
+#include <residua/block/detail/lane_chains.cuh>
 #include <residua/block/detail/lane_elimination.cuh>
 #include <residua/block/detail/lane_substitution.cuh>
 #include <residua/block/detail/refinement.hpp>
@@ -16,13 +18,14 @@
 namespace residua::block::detail {
 
 inline constexpr int factored_vectors = streamed_vectors + 1;
+inline constexpr int swept_vectors = 2;  // The last ones, which substitution works on.
 
 // As `factorise`, in the fastest way that the factor's size allows.
 template <class Team, class Factor, class T>
 RESIDUA_DEVICE void factorise_on_device(Team team, const Factor& factor, const T* S, T sign,
                                         [[maybe_unused]] T* pivot_rows) {
   if constexpr (fits_lanes(Factor::capacity)) {
-    factorise(team, factor, S, sign, elimination_in_lanes<T>{});
+    factorise(team, factor, S, sign, elimination_in_lanes<T, false, Team::is_one_block>{});
   } else if constexpr (Factor::capacity > 0) {
     factorise(team, factor, S, sign, elimination_in_registers<T>(pivot_rows));
   } else {
@@ -32,20 +35,27 @@ RESIDUA_DEVICE void factorise_on_device(Team team, const Factor& factor, const T
 
 // The tile of the products in higher precision, for threads that have 128 registers.
 template <class T, int Capacity, class Plain = tiling_for<T, Capacity == 0 ? 64 : Capacity>>
-using wide_tiling = tiling<Plain::rows, Plain::lanes, 2>;
+using wide_tiling =
+    tiling<Plain::rows, Plain::lanes, 2, true, limits<T>::single && fits_lanes(Capacity) ? Capacity : 0>;
 
 template <class T>
 struct factored_memory {
   T* factor;
   T* vectors;
+  T* swept;       // Apart from the other vectors, or else after them.
   T* slots;       // In shared memory.
   T* pivot_rows;  // In shared memory.
+
+  static RESIDUA_DEVICE factored_memory of(extent size, T* factor, T* vectors, T* slots, T* pivot_rows) {
+    return {factor, vectors, vectors + std::ptrdiff_t{factored_vectors - swept_vectors} * size.unknowns(),
+            slots, pivot_rows};
+  }
 };
 
-template <class T, int Capacity, class Team = block_team>
+template <class T, int Capacity, class Team, bool InChains = false>
 class factored_engine : public streamed_engine<T, wide_tiling<T, Capacity>, Team, wide_tiling<T, Capacity>> {
   using base = streamed_engine<T, wide_tiling<T, Capacity>, Team, wide_tiling<T, Capacity>>;
-  using factor_type = own_factor<T, Capacity>;
+  using factor_type = own_factor<T, Capacity, InChains>;
   using base::b;
   using base::d;
   using base::for_each_row;
@@ -57,15 +67,19 @@ class factored_engine : public streamed_engine<T, wide_tiling<T, Capacity>, Team
 
  public:
   RESIDUA_DEVICE factored_engine(Team team, const system_view<T>& system, const factored_memory<T>& memory)
-      : base(team, system, memory.vectors, memory.slots),
+      : base(team, system, memory.vectors, memory.swept, memory.slots),
         factor_(factor_type::in(memory.factor, system.size)),
         pivot_rows_(memory.pivot_rows),
-        sign_(definite_sign(system.S, system.size)) {}
+        sign_(definite_sign(this->corner_)) {}
 
   RESIDUA_DEVICE void factor() {
-    if constexpr (fits_lanes(Capacity)) {
+    if constexpr (InChains) {
       begin_solve(b());
-      factorise(team_, factor_, system_.S, sign_, elimination_in_lanes<T, true>{{w(), spare()}});
+      factorise_in_chains(team_.unhoisted(), factor_, system_.S, sign_, {w(), spare()});
+    } else if constexpr (fits_lanes(Capacity)) {
+      begin_solve(b());
+      factorise(team_.unhoisted(), factor_, system_.S, sign_,
+                elimination_in_lanes<T, true, Team::is_one_block>{{w(), spare()}});
     } else {
       factorise_on_device(team_, factor_, system_.S, sign_, pivot_rows_);
     }
@@ -122,15 +136,19 @@ class factored_engine : public streamed_engine<T, wide_tiling<T, Capacity>, Team
   // NOLINTEND(bugprone-derived-method-shadowing-base-method)
 
  private:
-  [[nodiscard]] RESIDUA_DEVICE T* spare() const { return this->vector(streamed_vectors); }
+  [[nodiscard]] RESIDUA_DEVICE T* spare() const { return w() + system_.size.unknowns(); }
 
   // Turns w into (sign * S)^-1 w. With `auto`, the host pass of CUDA 12.4 would warn that it returns void.
-  using solver_type =
-      std::conditional_t<fits_lanes(Capacity), lane_substitution<factor_type>, substitution<factor_type>>;
+  using solver_type = std::conditional_t<
+      InChains, chain_substitution<factor_type>,
+      std::conditional_t<fits_lanes(Capacity), lane_substitution<factor_type>, substitution<factor_type>>>;
   [[nodiscard]] RESIDUA_DEVICE solver_type solver() const { return solver_type(factor_, w(), spare()); }
 
   RESIDUA_DEVICE void begin_solve(const T* v) {
-    for_each_row([&](int i) { w()[i] = sign_ * v[i]; });
+    for_each_row([&](int i) {
+      w()[i] = sign_ * v[i];
+      if constexpr (fits_lanes(Capacity)) spare()[i] = 0;
+    });
   }
 
   RESIDUA_DEVICE void solve_forward(const T* v) {

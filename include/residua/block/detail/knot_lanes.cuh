@@ -16,7 +16,7 @@ RESIDUA_HOST_DEVICE constexpr bool fits_lanes(int capacity) {
 }
 
 // A knot's lanes form two halves, one for each neighbour, and lane c of a half takes row or column c. Lanes
-// without a part still get a valid knot and c, so that their loads need no branch.
+// without a part still get a valid knot, neighbour and c, so that their loads need no branch.
 template <int Capacity>
 struct knot_lane {
   static constexpr int half = power_of_two_above(Capacity);
@@ -26,11 +26,27 @@ struct knot_lane {
   int neighbour;
   int c;
   bool right;
+  bool has_knot;
   bool has_column;  // Of the padded blocks.
   bool has_row;     // Of the vectors, which are not padded.
   bool has_neighbour;
 
   [[nodiscard]] RESIDUA_DEVICE slot side() const { return right ? slot::right : slot::left; }
+
+  // Element i of column c of the identity.
+  template <class T>
+  [[nodiscard]] RESIDUA_DEVICE T unit(int i) const {
+#ifdef __CUDA_ARCH__
+    if constexpr (limits<T>::single) {
+      float element;  // One instruction, where the compiler takes three.
+      asm("set.eq.f32.f32 %0, %1, %2;"
+          : "=f"(element)
+          : "f"(static_cast<float>(c)), "f"(static_cast<float>(i)));
+      return element;
+    }
+#endif
+    return c == i ? 1 : 0;
+  }
 
   // The value in lane i of this knot's left half.
   template <class T>
@@ -38,28 +54,34 @@ struct knot_lane {
     return __shfl_sync(all_lanes, value, i, 2 * half);
   }
 
+  // A neighbour that is missing is out of range.
+  static RESIDUA_DEVICE knot_lane at_knot(extent size, int knot, int before, int after, bool has_knot,
+                                          int lane) {
+    const int c = lane & (half - 1);
+    const bool right = (lane & half) != 0;
+    const int neighbour = right ? after : before;
+    const bool has_neighbour = static_cast<unsigned>(neighbour) < static_cast<unsigned>(size.knots);
+    return {knot,     has_neighbour ? neighbour : knot, smaller(c, Capacity - 1),        right,
+            has_knot, has_knot && c < Capacity,         has_knot && c < size.state_size, has_neighbour};
+  }
+
   // Calls work(knot_lane) in whole warps until the level's knots are done. No barrier.
-  template <class Work>
-  static RESIDUA_DEVICE void for_each(block_team team, extent size, level at, Work work) {
-    const int count = team.warp() < team.full_warps() ? at.count() : 0;
+  template <class Team, class Work>
+  static RESIDUA_DEVICE void for_each(Team team, extent size, level at, Work work) {
+    const int count = team.in_full_warp() ? at.count() : 0;
     RESIDUA_UNROLL_BY(1)
     for (int first = team.warp() * knots_per_warp; first < count;
          first += team.full_warps() * knots_per_warp) {
       const int index = first + static_cast<int>(static_cast<unsigned>(team.lane()) / (2 * half));
-      const int c = team.lane() & (half - 1);
-      const bool right = (team.lane() & half) != 0;
-      const int knot = at.eliminated(knots_per_warp == 1 ? first : smaller(index, count - 1));
-      const int neighbour = right ? knot + at.stride() : knot - at.stride();
-      const bool has_column = (knots_per_warp == 1 || index < count) && c < Capacity;
-      work(knot_lane{knot, neighbour, smaller(c, Capacity - 1), right, has_column,
-                     has_column && c < size.state_size,
-                     static_cast<unsigned>(neighbour) < static_cast<unsigned>(size.knots)});
+      const bool has_knot = knots_per_warp == 1 || index < count;
+      const int knot = at.eliminated(knots_per_warp > 1 && has_knot ? index : first);
+      work(at_knot(size, knot, knot - at.stride(), knot + at.stride(), has_knot, team.lane()));
     }
   }
 };
 
 // A right-hand side on its way forward: y(j) = G^-1 v(j) replaces v(j), and the survivors lose Wl' y(j) and
-// Wr' y(j). As in the factor, what a survivor loses from its right is summed apart.
+// Wr' y(j). As in the factor, what a survivor loses from its right is summed apart, from zero.
 template <class T>
 struct forward_vectors {
   T* v;
@@ -71,16 +93,13 @@ template <class T>
 class forward_step {
  public:
   template <class Lane>
-  RESIDUA_DEVICE forward_step(forward_vectors<T> vectors, extent size, level at, const Lane& lane)
-      : has_own_(lane.has_row && !lane.right), has_target_(lane.has_row && lane.has_neighbour) {
-    const int own = has_own_ ? lane.knot * size.state_size + lane.c : 0;
-    own_ = vectors.v + own;
-    target_ = (lane.right ? vectors.v : vectors.from_right) +
-              (has_target_ ? lane.neighbour * size.state_size + lane.c : 0);
-    const T update = has_own_ && has_right_updates(lane.knot, at, size.knots) ? vectors.from_right[own] : 0;
-    value_ = (has_own_ ? *own_ : 0) + update;
-    before_ = has_target_ && (lane.right || at.index > 0) ? *target_ : 0;
-  }
+  RESIDUA_DEVICE forward_step(forward_vectors<T> vectors, extent size, const Lane& lane)
+      : has_own_(lane.has_row && !lane.right),
+        has_target_(lane.has_row && lane.has_neighbour),
+        own_(vectors.v + (lane.knot * size.state_size + lane.c)),
+        target_((lane.right ? vectors.v : vectors.from_right) + (lane.neighbour * size.state_size + lane.c)),
+        value_(has_own_ ? *own_ + vectors.from_right[own_ - vectors.v] : 0),
+        before_(has_target_ ? *target_ : 0) {}
 
   // v(j), in the left half.
   [[nodiscard]] RESIDUA_DEVICE T value() const { return value_; }

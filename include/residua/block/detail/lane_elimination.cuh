@@ -6,6 +6,7 @@
 #include <residua/block/detail/factor_view.hpp>
 #include <residua/block/detail/knot_lanes.cuh>
 #include <residua/block/detail/register_elimination.cuh>
+#include <residua/block/detail/schur_tile.cuh>
 #include <residua/block/detail/warp.cuh>
 #include <residua/block/detail/words.hpp>
 #include <residua/core/annotations.hpp>
@@ -13,43 +14,61 @@
 namespace residua::block::detail {
 
 // With `Carries`, it takes a right-hand side forward as it goes, at a quarter of the cost of a sweep of its
-// own.
-template <class T, bool Carries = false>
+// own. `InTiles` suits a factor in shared memory, and threads with 128 registers.
+template <class T, bool Carries = false, bool InTiles = false>
 struct elimination_in_lanes {
   forward_vectors<T> carried{};
 
   // Eliminates the knots of a level, with a block of at least one full warp. Ends on a barrier.
-  template <class Factor>
-  RESIDUA_DEVICE void operator()(block_team team, const Factor& factor, level at) const {
-    knot_lane<Factor::capacity>::for_each(team, factor.system, at,
-                                          [&](const auto& lane) { eliminate(factor, at, lane); });
+  template <class Team, class Factor>
+  RESIDUA_DEVICE void operator()(Team team, const Factor& factor, level at) const {
+    using lane_type = knot_lane<Factor::capacity>;
+    // No other knot of the level touches what a knot reads or updates, so its own lanes can go straight on.
+    constexpr bool updates_alone = InTiles && schur_tile_count(Factor::capacity) <= 2 * lane_type::half;
+    const int own_tile = team.rank & (2 * lane_type::half - 1);
+    lane_type::for_each(team.unhoisted(), factor.system, at, [&](const lane_type& lane) {
+      eliminate(factor, lane, lane.right ? lane.neighbour : lane.knot,
+                has_right_updates(lane.knot, at, factor.system.knots));
+      if constexpr (updates_alone) {
+        __syncwarp();
+        if (lane.has_knot && own_tile < schur_tile_count(Factor::capacity) &&
+            !at.is_root(factor.system.knots))
+          schur_tile<Factor, 2>(own_tile).update(factor, schur_sides::of(factor, at, lane.knot));
+      }
+    });
     __syncthreads();
-    update_neighbours(team, factor, at);
+    if constexpr (!updates_alone) update_neighbours(team, factor, at);
   }
 
- private:
   // Each lane takes a column of its coupling, and one of D in the left half or of the identity in the right.
+  // What a lane without a part works out goes nowhere. Its coupling is in the left slot of `coupling_knot`.
   template <class Factor, int Size>
-  RESIDUA_DEVICE void eliminate(const Factor& factor, level at, const knot_lane<Size>& lane) const {
+  RESIDUA_DEVICE void eliminate(const Factor& factor, const knot_lane<Size>& lane, int coupling_knot,
+                                bool has_updates) const {
     const bool has_coupling = lane.has_column && lane.has_neighbour;
     T square[Size];
-    T coupling[Size] = {};
+    T coupling[Size];
+    T pivot = 1;
     RESIDUA_UNROLL
-    for (int i = 0; i < Size; ++i) square[i] = i == lane.c ? 1 : 0;
-    if (lane.has_column && !lane.right) gather_column(square, factor, at, lane.knot, slot::diagonal, lane.c);
-    if (has_coupling) gather_column(coupling, factor, at, lane.knot, lane.side(), lane.c);
-    __syncwarp();  // The left half has read the slots that the right half will overwrite.
+    for (int i = 0; i < Size; ++i) square[i] = lane.template unit<T>(i);
+    if (!lane.right) {
+      gather_column(square, factor, lane.knot, slot::diagonal, lane.c, has_updates);
+      pivot = factor.column(lane.knot, slot::diagonal, lane.c)[lane.c];
+      if (has_updates) pivot += factor.column(lane.knot, slot::right, lane.c)[lane.c];
+    }
+    load_words<Factor::width>(coupling, factor.column(coupling_knot, slot::left, lane.c));
+    __syncwarp();  // Both halves have read the slots that they will overwrite.
 
     T value = 0;
     T y = 0;
     T lost = 0;
     if constexpr (Carries) {
-      const forward_step<T> step(carried, factor.system, at, lane);
+      const forward_step<T> step(carried, factor.system, lane);
       value = step.value();
-      apply_pivots(square, coupling, lane, value, y, lost);
+      apply_pivots(square, coupling, pivot, lane, value, y, lost);
       step.finish(y, lost);
     } else {
-      apply_pivots(square, coupling, lane, value, y, lost);
+      apply_pivots(square, coupling, pivot, lane, value, y, lost);
     }
 
     if (lane.has_column && lane.right)
@@ -57,29 +76,32 @@ struct elimination_in_lanes {
     if (has_coupling) store_words<Factor::width>(factor.column(lane.knot, lane.side(), lane.c), coupling);
   }
 
+ private:
   // The right-hand side is a row under D, with `value` in the left half. Gives y and the neighbour's loss.
   template <int Size>
-  static RESIDUA_DEVICE void apply_pivots(T (&square)[Size], T (&coupling)[Size], const knot_lane<Size>& lane,
-                                          T value, T& y, T& lost) {
+  static RESIDUA_DEVICE void apply_pivots(T (&square)[Size], T (&coupling)[Size], T pivot,
+                                          const knot_lane<Size>& lane, T value, T& y, T& lost) {
+    // Each lane follows its own pivot apart, so that only one shuffle lies between two roots.
+    pivot = finite_or_nan(pivot);
+    T next_pivot = lane.from_lane(pivot, 0);
     RESIDUA_UNROLL
     for (int p = 0; p < Size; ++p) {
-      const T in_pivot_row = square[p];
-      const T root = pivot_root(lane.from_lane(in_pivot_row, p));
+      const T root = unchecked_root(next_pivot);
       square[p] *= root;
       coupling[p] *= root;
-      const T square_multiple = square[p] * root;
-      const T coupling_multiple = coupling[p] * root;
+      pivot -= square[p] * square[p];
+      if (p + 1 < Size) next_pivot = lane.from_lane(pivot, p + 1);
       RESIDUA_UNROLL
       for (int i = p + 1; i < Size; ++i) {
-        const T below = lane.from_lane(in_pivot_row, i);  // By symmetry, element i of column p.
-        square[i] -= below * square_multiple;
-        coupling[i] -= below * coupling_multiple;
+        const T below = lane.from_lane(square[p], i);  // By symmetry, element i of column p of G.
+        square[i] -= below * square[p];
+        coupling[i] -= below * coupling[p];
       }
       if constexpr (Carries) {
         const T y_p = lane.from_lane(value, p) * root;
         value -= square[p] * y_p;
         lost += coupling[p] * y_p;
-        y = select(lane.c == p, y_p, y);
+        y += lane.template unit<T>(p) * y_p;
       }
     }
   }

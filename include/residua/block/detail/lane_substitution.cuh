@@ -26,7 +26,7 @@ class lane_substitution {
   RESIDUA_DEVICE void forward(Team team) const {
     for_each_level(team, factor_.system.knots, [&](level at) {
       lane_type::for_each(team.own_block(), factor_.system, at,
-                          [&](const lane_type& lane) { forward_at(at, lane); });
+                          [&](const lane_type& lane) { forward_at(lane); });
       __syncthreads();
     });
   }
@@ -41,9 +41,8 @@ class lane_substitution {
     });
   }
 
- private:
-  RESIDUA_DEVICE void forward_at(level at, const lane_type& lane) const {
-    const forward_step<T> step(vectors_, factor_.system, at, lane);
+  RESIDUA_DEVICE void forward_at(const lane_type& lane) const {
+    const forward_step<T> step(vectors_, factor_.system, lane);
     T inverse[size];
     T coupling[size];
     load<false>(inverse, lane, slot::diagonal);
@@ -67,6 +66,7 @@ class lane_substitution {
     if (has_own) vectors_.v[lane.knot * n + lane.c] = x;
   }
 
+ private:
   // The lane's column of a block, or its row.
   template <bool Column>
   RESIDUA_DEVICE void load(T (&entries)[size], const lane_type& lane, slot which) const {

@@ -24,6 +24,9 @@ RESIDUA_HOST_DEVICE int level_count(int knots) {
 // The knot that is eliminated last, and so depends on all the others.
 RESIDUA_HOST_DEVICE int root_knot(int knots) { return (1 << (level_count(knots) - 1)) - 1; }
 
+// Its counterpart in lane_chains.cuh.
+RESIDUA_HOST_DEVICE constexpr int middle_knot(int knots) { return knots / 2; }
+
 // One level of the chunk [first, end).
 struct level {
   int index;
@@ -34,6 +37,7 @@ struct level {
   [[nodiscard]] RESIDUA_HOST_DEVICE constexpr int count() const {
     return (end - first + stride()) >> (index + 1);
   }
+  [[nodiscard]] RESIDUA_HOST_DEVICE constexpr bool is_root(int knots) const { return stride() > knots / 2; }
   // For i below count().
   [[nodiscard]] RESIDUA_HOST_DEVICE constexpr int eliminated(int i) const {
     return first + ((2 * i + 1) << index) - 1;

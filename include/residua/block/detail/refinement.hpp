@@ -68,8 +68,11 @@ struct refinement_judge {
     constexpr std::uint32_t most_cycles = 8;
     if (!by_rule.rule.accepts_floor) return by_rule.verdict(norms);
     if (!norms.finite() || by_rule.last_end == cycle_end::non_finite) return solve_status::non_finite;
-    if (norms.residual == 0 || norms.rhs == 0 || is_as_good_as_T_can_hold(norms))
+    if (norms.most_residual() == 0 || norms.rhs == 0 || is_as_good_as_T_can_hold(norms))
       return solve_status::converged;
+    if (norms.residual == 0)
+      return norms.most_residual() <= norms.rounding_floor(4) ? solve_status::converged
+                                                              : solve_status::stalled;
     if (by_rule.iterations.done == by_rule.iterations.limit) return solve_status::iteration_limit;
     if (by_rule.cycles < most_cycles) return keep_going;
     return by_rule.last_end == cycle_end::zero_divisor ? solve_status::breakdown : solve_status::stalled;
@@ -102,9 +105,9 @@ struct refinement_judge {
   // Even the correctly rounded x can leave a residual near |b|. So can a singular system, but there
   // refinement drives x far beyond the first pass.
   [[nodiscard]] RESIDUA_HOST_DEVICE bool is_as_good_as_T_can_hold(const residual_norms<T>& norms) const {
-    if (settled_cycles > 0 && norms.residual <= norms.rounding_floor(4)) return true;
+    if (settled_cycles > 0 && norms.most_residual() <= norms.rounding_floor(4)) return true;
     return settled_cycles > 1 && !stale && norms.solution <= 4 * first_solution &&
-           norms.residual <= 4 * norms.rounding_error();
+           norms.most_residual() <= 4 * norms.rounding_error();
   }
 };
 
@@ -145,36 +148,36 @@ RESIDUA_HOST_DEVICE int start_solve(Engine& engine, const system_view<T>& system
   return failed_knot;
 }
 
-// One loop serves every stage, so that each of the engine's long operations is compiled once.
+// The outer loop starts over with a fresh factor, so that each of the engine's long operations is compiled
+// once. The judge is made after the factorisation, which has no registers to spare for it.
 RESIDUA_CALLS_EITHER_SIDE
 template <class Engine, class T>
 RESIDUA_HOST_DEVICE solve_result<T> solve_by_factor(Engine& engine, const system_view<T>& system,
                                                     const stop_rule<T>& stop, factor_use use) {
   constexpr std::uint32_t stale_steps = 8;  // These cost about as much as a few factorisations.
-  const resolved_rule<T> rule = resolve(stop, system.size.unknowns());
-  refinement_judge<T> judge{{rule}, use == factor_use::stale || use == factor_use::stale_first};
-  iteration_count& iterations = judge.by_rule.iterations;
-  if (use == factor_use::stale_first) iterations.limit = smaller(iterations.limit, stale_steps);
   bool tries_guess = use == factor_use::fresh && system.guess != nullptr;
-  bool starts = !tries_guess;
-  for (;;) {
-    const int failed_knot = starts ? start_solve(engine, system, use) : no_knot;
-    const residual_norms<T> norms = engine.recompute_residual();
-    if (failed_knot != no_knot) return failed_factor_result(system, norms, failed_knot, iterations.done);
-
-    const solve_status status = judge.verdict(norms);
-    const bool may_factor = tries_guess || (use == factor_use::stale_first && status != keep_going &&
-                                            iterations.done < rule.max_iterations);
-    starts = may_factor && status != solve_status::converged && norms.finite();
-    tries_guess = false;
-    if (starts) {
-      use = factor_use::fresh;
-      judge = {{rule, {iterations.done, rule.max_iterations}}, false};
-    } else if (status != keep_going) {
-      return judge.by_rule.conclude(engine, status, norms);
-    } else {
+  for (std::uint32_t done = 0;; use = factor_use::fresh, tries_guess = false) {
+    const int failed_knot = tries_guess ? no_knot : start_solve(engine, system, use);
+    const resolved_rule<T> rule = resolve(stop, system.size.unknowns());
+    const bool gives_up_early = use == factor_use::stale_first;
+    refinement_judge<T> judge{
+        {rule, {done, gives_up_early ? smaller(rule.max_iterations, stale_steps) : rule.max_iterations}},
+        gives_up_early || use == factor_use::stale};
+    residual_norms<T> norms;
+    solve_status status;
+    for (;;) {
+      norms = engine.recompute_residual();
+      if (failed_knot != no_knot) return failed_factor_result(system, norms, failed_knot, done);
+      status = judge.verdict(norms);
+      if (status != keep_going || tries_guess) break;
       judge.refine_once(engine, norms);
     }
+    done = judge.by_rule.iterations.done;
+    const bool may_factor = tries_guess || (gives_up_early && done < rule.max_iterations);
+    const bool has_bad_input =
+        !norms.finite() && judge.by_rule.cycles == 0;  // Later, a stale factor may be to blame.
+    if (!may_factor || status == solve_status::converged || has_bad_input)
+      return judge.by_rule.conclude(engine, status, norms);
   }
 }
 

@@ -28,14 +28,12 @@ RESIDUA_HOST_DEVICE constexpr int factor_threads(int capacity, int knots, int mo
   return smaller(ceil_div(columns, warp_size) * warp_size, most);
 }
 
-// Column c of the block that `role` stands for, at a knot that is about to be eliminated.
+// Column c of a knot's slot, and then if `has_updates` that of its right slot added.
 template <class T, int Size, class Factor>
-RESIDUA_DEVICE void gather_column(T (&column)[Size], const Factor& factor, level at, int knot, slot role,
-                                  int c) {
-  const bool right = role == slot::right;
-  load_words<Factor::width>(column,
-                            factor.column(right ? knot + at.stride() : knot, right ? slot::left : role, c));
-  if (role != slot::diagonal || !has_right_updates(knot, at, factor.system.knots)) return;
+RESIDUA_DEVICE void gather_column(T (&column)[Size], const Factor& factor, int knot, slot which, int c,
+                                  bool has_updates) {
+  load_words<Factor::width>(column, factor.column(knot, which, c));
+  if (!has_updates) return;
   const T* updates = factor.column(knot, slot::right, c);
   RESIDUA_UNROLL
   for (int first = 0; first < Size; first += Factor::width) {
@@ -73,13 +71,14 @@ RESIDUA_DEVICE void update_column(const Factor& factor, const schur_task<T>& upd
 }
 
 // The Schur complement of a level, a column to a thread. Follows a barrier, and ends on one.
-template <class Factor>
-RESIDUA_DEVICE void update_neighbours(block_team team, const Factor& factor, level at) {
+template <class Team, class Factor>
+RESIDUA_DEVICE void update_neighbours(Team team, const Factor& factor, level at) {
+  if (at.is_root(factor.system.knots)) return;
   RESIDUA_UNROLL_BY(1)
   for (int item = team.unhoisted().rank; item < at.count() * 3 * Factor::capacity; item += team.size) {
     const column_task task = column_task::of(item, Factor::capacity);
     const auto update = schur_task_of(factor, at, at.eliminated(task.index), task.role, task.c);
-    if (update.exists) update_column(factor, update);
+    if (update.target != nullptr) update_column(factor, update);
   }
   __syncthreads();
 }
@@ -91,8 +90,8 @@ class elimination_in_registers {
   RESIDUA_DEVICE explicit elimination_in_registers(T* pivot_rows) : pivot_rows_(pivot_rows) {}
 
   // Eliminates the knots of a level, with a block of at least 3 * capacity threads. Ends on a barrier.
-  template <class Factor>
-  RESIDUA_DEVICE void operator()(block_team team, const Factor& factor, level at) const {
+  template <class Team, class Factor>
+  RESIDUA_DEVICE void operator()(Team team, const Factor& factor, level at) const {
     constexpr int size = Factor::capacity;
     const column_task task = column_task::of(team.unhoisted().rank, size);
     const int per_pass = team.size / (3 * size);
@@ -102,7 +101,12 @@ class elimination_in_registers {
       const int knot = has_knot ? at.eliminated(first + task.index) : 0;
       const bool has_column = has_knot && has_columns(task.role, knot, at, factor.system.knots);
       T column[size] = {};
-      if (has_column) gather_column(column, factor, at, knot, task.role, task.c);
+      const bool right = task.role == slot::right;
+      if (has_column) {
+        gather_column(column, factor, right ? knot + at.stride() : knot, right ? slot::left : task.role,
+                      task.c,
+                      task.role == slot::diagonal && has_right_updates(knot, at, factor.system.knots));
+      }
       apply_pivots<Factor::width>(column, task, has_column);
       if (has_column) store_words<Factor::width>(factor.column(knot, task.role, task.c), column);
       __syncthreads();  // Wl and Wr are complete, and the pivot rows have been read.

@@ -7,6 +7,7 @@
 #include <residua/block/detail/resident_matrices.cuh>
 #include <residua/block/detail/resident_plan.hpp>
 #include <residua/block/detail/rule_judge.hpp>
+#include <residua/block/detail/staging.cuh>
 #include <residua/block/detail/system.hpp>
 #include <residua/block/detail/warp.cuh>
 #include <residua/core/annotations.hpp>
@@ -44,8 +45,9 @@ class resident_engine {
   static constexpr bool has_spare_warps = Plan::get().warps() > most_warps;
 
  public:
-  // `scratch` is 16-byte aligned and has the plan's `scratch_bytes`.
-  RESIDUA_DEVICE resident_engine(const system_view<T>& system, void* scratch, Link link)
+  // `scratch` is 16-byte aligned and has the plan's `scratch_bytes`, and if it `stages`, its `staging_bytes`
+  // too.
+  RESIDUA_DEVICE resident_engine(const system_view<T>& system, void* scratch, bool stages, Link link)
       : link_(link),
         slots_(static_cast<word*>(scratch)),
         matrices_(slots_ + Plan::get().tiles_offset(link.own_knots(system.size).count) + team_.lane() +
@@ -72,10 +74,7 @@ class resident_engine {
       b_[i] = i < owned_ ? system.b[offset + i] : 0;
       x_[i] = i < owned_ && system.guess != nullptr ? system.guess[offset + i] : 0;
     }
-    if (holds_tiles()) {
-      matrices_.template load<matrix::Pinv>(system.Pinv, size, place);
-      matrices_.template load<matrix::S>(system.S, size, place);
-    }
+    load_matrices(system, own, place, stages);
     // Pads, and the slots of absent warps, stay zero from here on.
     for (int i = team_.rank; i < Plan::get().tiles_offset(own.count); i += team_.size) slots_[i] = word{};
     link_.open();
@@ -111,7 +110,7 @@ class resident_engine {
     // One butterfly serves both: the lower half-warp totals r.z and the upper r.r.
     constexpr int half = warp_size / 2;
     row_fold<2, 2, half>::fold(shares, team_.lane());
-    post<half>(lane_sum<half>(shares[0]));
+    post<half>(prompt_lane_sum<half>(shares[0]));
     T totals[2] = {sum(0), sum(1)};
     link_.add_up(totals);
     return {totals[0], totals[1]};
@@ -120,7 +119,7 @@ class resident_engine {
   RESIDUA_DEVICE T search(T beta) {
     RESIDUA_UNROLL
     for (int i = 0; i < kept; ++i) p_[i] = w_[i] + beta * p_[i];
-    post<warp_size>(lane_sum(multiply_and_dot<matrix::S>(p_)));
+    post<warp_size>(prompt_lane_sum(multiply_and_dot<matrix::S>(p_)));
     T total[1] = {sum(0)};
     link_.add_up(total);
     return total[0];
@@ -152,6 +151,23 @@ class resident_engine {
   }
 
  private:
+  RESIDUA_DEVICE void load_matrices(const system_view<T>& system, knot_range own, tile_place place,
+                                    bool stages) {
+    const int strip = system.size.state_size * system.size.strip_width();
+    const T* Pinv = system.Pinv + own.first * strip;
+    const T* S = system.S + own.first * strip;
+    if (stages) {
+      word* area = slots_ + Plan::get().scratch_bytes(own.count) / sizeof(word);
+      const int count = smaller(own.count, system.size.knots - own.first) * strip;
+      Pinv = stage(team_, area, Pinv, count);
+      S = stage(team_, area + Plan::get().staged_packets(own.count), S, count);
+      await_staged();
+    }
+    if (!holds_tiles()) return;
+    matrices_.template load<matrix::Pinv>(Pinv, system.size, own.first, place);
+    matrices_.template load<matrix::S>(S, system.size, own.first, place);
+  }
+
   [[nodiscard]] RESIDUA_DEVICE int own_knot() const { return team_.rank / threads_per_knot; }
 
   [[nodiscard]] RESIDUA_DEVICE bool holds_tiles() const {
@@ -240,8 +256,8 @@ class resident_engine {
 // Solves on chip and stores x. There is no barrier at the end.
 template <class Plan, class T, class Link = unlinked>
 RESIDUA_DEVICE solve_result<T> solve_resident(const system_view<T>& system, const stop_rule<T>& stop,
-                                              void* scratch, Link link = {}) {
-  resident_engine<T, Plan, Link> engine(system, scratch, link);
+                                              void* scratch, bool stages, Link link = {}) {
+  resident_engine<T, Plan, Link> engine(system, scratch, stages, link);
   const solve_result<T> result = solve_to_rule(engine, stop, system.size.unknowns());
   engine.store_solution();
   return result;

@@ -40,12 +40,14 @@ class resident_matrices {
   RESIDUA_DEVICE explicit resident_matrices(word* overflow) : overflow_(overflow) {}
 
   // Call it for Pinv first: what goes to shared memory then passes through registers that are still free.
+  // `strips` starts at `first_knot`.
   template <matrix Which>
-  RESIDUA_DEVICE void load(const T* strips, extent size, tile_place place) {
+  RESIDUA_DEVICE void load(const T* strips, extent size, int first_knot, tile_place place) {
     const int n = size.state_size;
     const bool used[3] = {place.knot > 0 && place.knot < size.knots, place.knot < size.knots,
                           place.knot + 1 < size.knots};
-    const T* corner = strips + (used[1] ? (place.knot * n + place.first_row) * 3 * n + place.lane : 0);
+    const T* corner =
+        strips + (used[1] ? ((place.knot - first_knot) * n + place.first_row) * 3 * n + place.lane : 0);
     RESIDUA_UNROLL
     for (int index = tile_packets - 1; index >= 0; --index) {
       word entries;

@@ -90,8 +90,20 @@ struct resident_plan {
     return static_cast<std::size_t>(packets) * packet_bytes;
   }
 
+  // Tiles lie scattered, which shared memory serves faster than the cache does. So where there is room after
+  // the scratch, both matrices go there first, unless they are too small to repay the wait.
+  [[nodiscard]] RESIDUA_HOST_DEVICE constexpr int staged_packets(int used_knots) const {
+    return ceil_div(used_knots * 3 * state_size * state_size, packet_size()) + 1;
+  }
+  [[nodiscard]] RESIDUA_HOST_DEVICE constexpr std::size_t staging_bytes(int used_knots,
+                                                                        std::size_t shared_bytes) const {
+    const std::size_t bytes = std::size_t{2} * staged_packets(used_knots) * packet_bytes;
+    constexpr std::size_t least = std::size_t{48} * 1024;
+    return bytes >= least && scratch_bytes(used_knots) + bytes <= shared_bytes ? bytes : 0;
+  }
+
   // The cycles of an iteration that depend on the plan, fitted to an H100 well enough to rank plans.
-  [[nodiscard]] RESIDUA_HOST_DEVICE constexpr int cycles() const {
+  [[nodiscard]] RESIDUA_HOST_DEVICE constexpr int cycles(std::size_t shared_bytes) const {
     constexpr int typical_iterations = 20;
     const int words = element_bytes / 4;
     const int used_warps = warps_for(knots);
@@ -104,10 +116,13 @@ struct resident_plan {
     const int issue =
         2 * larger(ceil_div(used_warps, 4), 2) * (tile_entries() * words + 4 * fold_shuffles + 40);
     const int shared =
-        used_warps * (2 * (9 * column_packets() + fold_shuffles + 8 * words) + 4 * shared_packets());
+        used_warps * (3 * (9 * column_packets() + fold_shuffles + 8 * words) / 2 + 4 * shared_packets());
     const int latency = 60 * fold_steps + 30 * kept_rows;
-    // A warp's load touches a cache line for each group of lanes, at four lines a cycle.
-    const int loading = 2 * used_warps * tile_entries() * larger(8 / lanes, 1);
+    // A warp's load takes a cycle for every four groups of lanes from the cache, and meets bank conflicts if
+    // staged.
+    const int load_cycles =
+        staging_bytes(knots, shared_bytes) > 0 ? larger(4 / lanes, 2) : larger(8 / lanes, 1);
+    const int loading = 2 * used_warps * tile_entries() * load_cycles;
     return issue + shared + latency + loading / typical_iterations;
   }
 };
@@ -130,7 +145,7 @@ RESIDUA_HOST_DEVICE constexpr resident_plan plan_resident(int element_bytes, int
       const resident_plan plan{element_bytes, state_size, knots, rows, lanes, block_threads};
       const bool fits = warp_size * plan.warps_for(knots) <= smaller(plan.threads(), most_threads) &&
                         plan.suits_registers() && plan.scratch_bytes(knots) <= shared_bytes;
-      if (fits && (!best.exists() || plan.cycles() < best.cycles())) best = plan;
+      if (fits && (!best.exists() || plan.cycles(shared_bytes) < best.cycles(shared_bytes))) best = plan;
     }
   }
   return best;

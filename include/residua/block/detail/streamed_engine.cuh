@@ -32,8 +32,14 @@ template <class T, class Tiling, class Team = block_team, class WideTiling = nar
 class streamed_engine {
  public:
   RESIDUA_DEVICE streamed_engine(Team team, const system_view<T>& system, T* vectors, T* slots)
-      : team_(team), system_(system), vectors_(vectors), slots_(slots) {
+      : streamed_engine(team, system, vectors,
+                        vectors + std::ptrdiff_t{streamed_vectors - 1} * system.size.unknowns(), slots) {}
+
+  // The last of the vectors may lie apart, at `product`.
+  RESIDUA_DEVICE streamed_engine(Team team, const system_view<T>& system, T* vectors, T* product, T* slots)
+      : team_(team), system_(system), vectors_(vectors), product_(product), slots_(slots) {
     __syncthreads();  // The inputs, and the scratch's last use, may be other threads' work.
+    corner_ = system.S[system.size.state_size];
     for_each_row([&](int i) {
       b()[i] = system.b[i];  // Saved first, as x may be b.
       if (system.guess != system.x) system.x[i] = system.guess != nullptr ? system.guess[i] : 0;
@@ -110,7 +116,7 @@ class streamed_engine {
   [[nodiscard]] RESIDUA_DEVICE T* r() const { return vector(2); }
   [[nodiscard]] RESIDUA_DEVICE T* p() const { return vector(3); }
   // The latest product: z and w are never needed at once.
-  [[nodiscard]] RESIDUA_DEVICE T* w() const { return vector(4); }
+  [[nodiscard]] RESIDUA_DEVICE T* w() const { return product_; }
 
   // A row always falls to the same thread, so one such pass needs no barrier against the next.
   template <class Update>
@@ -143,6 +149,7 @@ class streamed_engine {
 
   Team team_;
   system_view<T> system_;
+  T corner_;  // The first entry of the diagonal, fetched along with b for an engine that needs its sign.
 
  private:
   // w = A v. Returns this thread's shares of v.w and v.v.
@@ -169,6 +176,7 @@ class streamed_engine {
   }
 
   T* vectors_;
+  T* product_;
   T* slots_;
 };
 

@@ -13,11 +13,16 @@ namespace residua::block::detail {
 
 // `Lanes` adjacent lanes walk along `Rows` rows of one knot together, each fetching `Columns` columns at a
 // time. Their loads are contiguous, and each element of v that a lane fetches serves all the rows.
-template <int Rows, int Lanes, int Columns>
+//
+// Threads with 128 registers are `Roomy`. If states mostly have one `UsualSize`, known when compiling, they
+// then fetch whole rows at once.
+template <int Rows, int Lanes, int Columns, bool Roomy = false, int UsualSize = 0>
 struct tiling {
   static constexpr int rows = Rows;
   static constexpr int lanes = Lanes;
   static constexpr int columns = Columns;
+  static constexpr bool roomy = Roomy;
+  static constexpr int usual_size = UsualSize;
 };
 
 // The rows of a tile, when a knot is split evenly into the fewest tiles of at most `most` rows.
@@ -56,7 +61,7 @@ template <int Width, class Tiling, class Sum, class T>
 RESIDUA_DEVICE void add_columns(Sum (&sums)[Tiling::rows], const T* top, int pitch, const T* factors,
                                 int rows, int columns) {
   // Where registers allow a pointer to each row, a missing row rereads the first and needs no test.
-  constexpr bool rereads = Tiling::columns <= 2 && !std::is_same_v<Sum, plain_sum<T>>;
+  constexpr bool rereads = Tiling::roomy;
   RESIDUA_UNROLL
   for (int ahead = 0; ahead < Tiling::lanes * Tiling::columns; ahead += Tiling::lanes * Width) {
     const bool inside = ahead == 0 || ahead < columns;
@@ -75,7 +80,7 @@ template <int Width, class Tiling, class Sum, class Team, class T, class Emit>
 RESIDUA_DEVICE void tiled_product(Team team, const T* A, const T* v, extent size, Emit& emit) {
   using folding = row_fold<Tiling::rows, Tiling::lanes>;
   constexpr int tiles_per_warp = warp_size / Tiling::lanes;
-  if (team.warp() >= team.full_warps()) return;
+  if (!team.in_full_warp()) return;
 
   const int n = size.state_size;
   const int tiles_per_knot = ceil_div(n, Tiling::rows);
@@ -97,6 +102,7 @@ RESIDUA_DEVICE void tiled_product(Team team, const T* A, const T* v, extent size
          column += Tiling::lanes * Tiling::columns) {
       add_columns<Width, Tiling>(sums, A + (first_row * size.strip_width() + column), size.strip_width(),
                                  v + ((knot - 1) * n + column), rows, end - column);
+      if (size.strip_width() <= Tiling::lanes * Tiling::columns) break;  // Lets a known size unroll the loop.
     }
 
     folding::fold(sums, team.lane());
@@ -110,19 +116,23 @@ RESIDUA_DEVICE void tiled_product(Team team, const T* A, const T* v, extent size
 // Calls emit(row, Sum) once for each row of A v, from the thread that holds it. v is unpadded. No barrier.
 template <class Tiling, class Sum, class Team, class T, class Emit>
 RESIDUA_DEVICE void streamed_product(Team team, const T* A, const T* v, extent size, Emit emit) {
-  if (team.full_warps() == 0) {
+  if (!team.has_full_warp()) {
     RESIDUA_UNROLL_BY(1)
     for (int row = team.rank; row < size.unknowns(); row += team.size) {
       emit(row, row_product<Sum>(A, v, size, row));
     }
     return;
   }
-  if constexpr (std::is_same_v<Sum, plain_sum<float>>) {
-    const auto addresses = reinterpret_cast<std::uintptr_t>(A) | reinterpret_cast<std::uintptr_t>(v);
-    if (size.state_size % 2 == 0 && addresses % sizeof(packet<T, 2>) == 0) {
-      tiled_product<2, Tiling, Sum>(team.unhoisted(), A, v, size, emit);
-      return;
-    }
+  const auto addresses = reinterpret_cast<std::uintptr_t>(A) | reinterpret_cast<std::uintptr_t>(v);
+  [[maybe_unused]] const bool in_pairs = size.state_size % 2 == 0 && addresses % sizeof(packet<T, 2>) == 0;
+  if constexpr (Tiling::usual_size > 0) {
+    using whole_rows =
+        tiling<Tiling::rows, Tiling::lanes, 2 * ceil_div(3 * Tiling::usual_size, 2 * Tiling::lanes)>;
+    if (in_pairs && size.state_size == Tiling::usual_size)
+      return tiled_product<2, whole_rows, Sum>(team.unhoisted(), A, v, {Tiling::usual_size, size.knots},
+                                               emit);
+  } else if constexpr (std::is_same_v<Sum, plain_sum<float>>) {
+    if (in_pairs) return tiled_product<2, Tiling, Sum>(team.unhoisted(), A, v, size, emit);
   }
   tiled_product<1, Tiling, Sum>(team.unhoisted(), A, v, size, emit);
 }

@@ -41,7 +41,7 @@ class substitution {
     RESIDUA_CALLS_EITHER_SIDE
     RESIDUA_HOST_DEVICE void operator()(level at) const {
       const auto block = team.own_block();
-      const bool is_root = at.stride() > self.knots() / 2;
+      const bool is_root = at.is_root(self.knots());
       if constexpr (Forward) {
         if constexpr (!Team::is_one_block) {
           if (at.index > 0 && at.index % team.levels_per_stage() == 0) {

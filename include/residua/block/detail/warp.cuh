@@ -22,22 +22,56 @@ RESIDUA_DEVICE int opaque(int value) {
   return value;
 }
 
+// For a value that all the lanes of a full warp have.
+RESIDUA_DEVICE int from_first_lane(int value) {
+#ifdef __CUDA_ARCH__
+  value = __shfl_sync(all_lanes, value, 0);
+#endif
+  return value;
+}
+
 // The calling thread's place in a block of any shape. Ranks follow the order in which warps are formed.
-struct block_team {
+//
+// With `WholeWarps` the compiler can see that a warp's lanes agree on its number. It then works out what
+// follows from that once a warp, and drops the code that would cope with divergent shuffles and a ragged
+// warp.
+template <bool WholeWarps>
+struct basic_block_team {
   int rank = static_cast<int>(threadIdx.x + blockDim.x * (threadIdx.y + blockDim.y * threadIdx.z));
   int size = static_cast<int>(blockDim.x * blockDim.y * blockDim.z);
+  int own_warp = WholeWarps ? from_first_lane(rank >> 5) : rank >> 5;
 
   [[nodiscard]] RESIDUA_DEVICE int lane() const { return rank & (warp_size - 1); }
-  [[nodiscard]] RESIDUA_DEVICE int warp() const { return rank >> 5; }
+  [[nodiscard]] RESIDUA_DEVICE int warp() const { return own_warp; }
   [[nodiscard]] RESIDUA_DEVICE int full_warps() const { return size >> 5; }
   [[nodiscard]] RESIDUA_DEVICE int warps() const { return (size + warp_size - 1) >> 5; }
+  [[nodiscard]] RESIDUA_DEVICE bool has_whole_warps() const { return WholeWarps || size % warp_size == 0; }
+  [[nodiscard]] RESIDUA_DEVICE bool has_full_warp() const { return WholeWarps || size >= warp_size; }
+  [[nodiscard]] RESIDUA_DEVICE bool in_full_warp() const { return WholeWarps || warp() < full_warps(); }
   static RESIDUA_DEVICE void sync() { __syncthreads(); }
 
   static constexpr bool is_one_block = true;
-  [[nodiscard]] RESIDUA_DEVICE block_team own_block() const { return *this; }
+  [[nodiscard]] RESIDUA_DEVICE basic_block_team own_block() const { return *this; }
 
-  [[nodiscard]] RESIDUA_DEVICE block_team unhoisted() const { return {opaque(rank), size}; }
+  [[nodiscard]] RESIDUA_DEVICE basic_block_team unhoisted() const {
+    const int hidden = opaque(rank);
+    return {hidden, size, WholeWarps ? own_warp : hidden >> 5};
+  }
 };
+
+using block_team = basic_block_team<false>;
+using warps_team = basic_block_team<true>;
+
+// The team of a one-dimensional block of whole warps.
+RESIDUA_DEVICE warps_team row_of_warps() {
+  return {static_cast<int>(threadIdx.x), static_cast<int>(blockDim.x)};
+}
+
+// The team of a block of `Threads` threads.
+template <int Threads>
+RESIDUA_DEVICE basic_block_team<Threads % warp_size == 0> team_of() {
+  return {block_team{}.rank, Threads};
+}
 
 // A value as the 32-bit registers that hold it.
 template <class Value>
@@ -108,6 +142,19 @@ RESIDUA_DEVICE T tree_sum(const T (&terms)[Size]) {
     return terms[First];
   } else {
     return tree_sum<First, Count / 2>(terms) + tree_sum<First + Count / 2, Count - Count / 2>(terms);
+  }
+}
+
+// The bits of `lane_sum`, sooner, for more shuffles: those of two steps are under way together.
+template <int Lanes = warp_size, class Value>
+RESIDUA_DEVICE Value prompt_lane_sum(const Value& value) {
+  if constexpr (Lanes < 4) {
+    return lane_sum<Lanes>(value);
+  } else {
+    constexpr int quarter = Lanes / 4;
+    const Value terms[4] = {value, from_partner_lane(value, 2 * quarter), from_partner_lane(value, quarter),
+                            from_partner_lane(value, 3 * quarter)};
+    return prompt_lane_sum<quarter>(tree_sum<0, 4>(terms));
   }
 }
 

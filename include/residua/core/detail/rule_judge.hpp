@@ -21,6 +21,14 @@ struct residual_norms {
 
   [[nodiscard]] RESIDUA_HOST_DEVICE bool finite() const { return is_finite(residual) && is_finite(rhs); }
 
+  // The most that the residual can be. Where b is near underflow, its elements were rounded to whole
+  // subnormals, and the margin covers four million of them.
+  [[nodiscard]] RESIDUA_HOST_DEVICE T most_residual() const {
+    constexpr T subnormal = limits<T>::min_normal * limits<T>::epsilon;
+    return rhs > 0 && rhs < limits<T>::min_normal / limits<T>::epsilon ? residual + 1024 * subnormal
+                                                                       : residual;
+  }
+
   // The residual that rounding x to T can cause.
   [[nodiscard]] RESIDUA_HOST_DEVICE T rounding_error() const {
     return is_finite(magnitude) ? limits<T>::epsilon * magnitude : 0;
@@ -109,7 +117,8 @@ struct rule_judge {
     const bool improved = norms.residual < progress * last_start;
 
     if (!norms.finite() || !(target >= 0)) return solve_status::non_finite;
-    if (norms.residual <= accepted || norms.rhs == 0) return solve_status::converged;
+    if (norms.most_residual() <= accepted || norms.rhs == 0) return solve_status::converged;
+    if (norms.residual == 0) return solve_status::stalled;
     if (last_end == cycle_end::non_finite) return solve_status::non_finite;
     if (last_end == cycle_end::zero_divisor && !improved) return solve_status::breakdown;
     if (iterations.done == iterations.limit) return solve_status::iteration_limit;
