@@ -23,8 +23,8 @@ function(residua_add_compute_sanitizer_runs name)
         string(APPEND cases "~[gated]")
       endif()
     elseif(tool STREQUAL synccheck)
-      # It takes every barrier for divergent in a WHILE body that also has a kernel of one thread.
-      string(APPEND cases "~[mixed_blocks]")
+      # In that case's graph it takes every barrier for divergent, even in a kernel that has nothing else.
+      string(APPEND cases "~[callers_while]")
     endif()
     foreach(shard RANGE ${last_shard})
       # Tests provoke API errors on purpose, and a shard may be empty or hold only cases for the CPU.

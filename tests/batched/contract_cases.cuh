@@ -98,7 +98,8 @@ TEST_CASE("B18: the path follows the size, the batch and the device") {
   using enum batched::method;
   using path = batched::path;
   CHECK(path_for(pcg, 1, 1, 64, false) == path::resident);
-  CHECK(path_for(pcg, 6, 1, 227, true) == path::resident);
+  CHECK(path_for(pcg, 6, 40, 227, true) == path::resident);
+  CHECK(path_for(pcg, 6, 1, 227, true) == path::cluster);
   CHECK(path_for(pcg, 6, 1, 64, false) == path::streamed);
   CHECK(path_for(pcg, 32, 1, 227, true) == path::cluster);
   CHECK(path_for(pcg, 32, 1, 227, false) == path::grid);

@@ -148,6 +148,24 @@ TEMPLATE_LIST_TEST_CASE("direct: a kept factor that makes x overflow is given up
   tridiag::check_settled<float>(healthy, after.read()[0]);
 }
 
+TEMPLATE_LIST_TEST_CASE("direct: a low limit does not keep a useless factor", "", direct_solvers) {
+  const tridiag::problem system = tridiag::random_problem(6, 70, 1);
+  batched::options options = TestType::options();
+  options.keep_factors = true;
+  batch_fixture<float> before(TestType::side, {stiff_problem(6, 70, 2)});
+  batch_fixture<float> after(TestType::side, {system});
+  batched::solver<float> solver(before.shape, options);
+  solver.solve(before.required());
+
+  solver.solve_with_kept_factors(after.required(), {.relative = 0, .max_iterations = 3});
+  CHECK(after.read()[0].relative_residual > 1e-2);  // A fixed budget is spent on the kept factor.
+
+  const std::uint32_t limit = GENERATE(0, 1, 3, 8);
+  solver.solve_with_kept_factors(after.required(), {.relative = 1e-5F, .max_iterations = limit});
+  check_solved(system, after.read()[0], 1e-5);
+  CHECK(after.read()[0].iterations == limit / 2);
+}
+
 TEMPLATE_LIST_TEST_CASE("direct: a factor that fails after stale steps reports those steps", "",
                         direct_solvers) {
   tridiag::problem broken = stiff_problem(6, 70, 2);
@@ -165,6 +183,7 @@ TEMPLATE_LIST_TEST_CASE("direct: a factor that fails after stale steps reports t
   CHECK(found.status == residua::solve_status::breakdown);
   CHECK(found.failed_knot == 1);
   CHECK(found.iterations == 8);
+  CHECK(found.x == tridiag::values(broken.b.size()));
 
   solver.solve_with_kept_factors(after.required());  // The failed factor is not tried.
   CHECK(after.read()[0].iterations == 0);

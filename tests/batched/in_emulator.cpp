@@ -117,14 +117,18 @@ TEST_CASE("PCG over a grid") {
   check_solved(system, run(system, {}, plan, body::run), 1e-5);
 }
 
-TEST_CASE("PCG over a cluster") {
+TEST_CASE("PCG over a cluster, with and without staging") {
   using layout = residua::block::detail::constant_plan<float, 6, 16, 3, 2, 0>;
   const auto [knots, blocks] = GENERATE(table<int, int>({{2, 2}, {25, 2}, {33, 3}, {31, 16}}));
   const int per_block = detail::ceil_div(knots, blocks);
   const problem system = with_corners(tridiag::random_problem(5, knots, 1), NAN);
-  const launch_plan plan{{.blocks_per_system = blocks, .knots_per_block = per_block},
-                         32U * layout::get().warps_for(per_block),
-                         sizeof(detail::cluster_mailbox<float>) + layout::get().scratch_bytes(per_block)};
+  const bool stages = GENERATE(false, true);
+  const std::size_t staging_bytes =
+      stages ? std::size_t{2} * 16 * layout::get().staged_packets(per_block) : 0;
+  const launch_plan plan{
+      {.blocks_per_system = blocks, .knots_per_block = per_block, .stages = stages},
+      32U * layout::get().warps_for(per_block),
+      sizeof(detail::cluster_mailbox<float>) + layout::get().scratch_bytes(per_block) + staging_bytes};
   check_solved(system, run(system, {}, plan, detail::cluster_pcg<float, layout>::run_over<emulated_fabric>),
                1e-5);
 }

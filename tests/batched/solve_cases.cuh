@@ -163,12 +163,15 @@ TEMPLATE_TEST_CASE("B19: nor in a batch of 70,000", "[slow]", cpu, resident, str
 TEMPLATE_LIST_TEST_CASE("per-system rules and the skip mask", "", rule_solvers) {
   const tridiag::problem system = random_problem(5, 12, 4);
   using rule = residua::stop_rule<double>;
-  backend_array<rule> rules(
-      TestType::side,
-      std::vector<rule>{
-          {.relative = 1e-2}, {.relative = 1e-12}, {}, {.max_iterations = 2}, {.relative = NAN}});
-  backend_array<std::uint8_t> skip(TestType::side, std::vector<std::uint8_t>{0, 0, 255, 0, 0});
-  batch_fixture<double> batch(TestType::side, std::vector(5, system));
+  backend_array<rule> rules(TestType::side, std::vector<rule>{{.relative = 1e-2},
+                                                              {.relative = 1e-12},
+                                                              {},
+                                                              {.max_iterations = 2},
+                                                              {.relative = NAN},
+                                                              {.relative = -1e-3, .absolute = 1},
+                                                              {.relative = 1e-3, .absolute = -1e-6}});
+  backend_array<std::uint8_t> skip(TestType::side, std::vector<std::uint8_t>{0, 0, 255, 0, 0, 0, 0});
+  batch_fixture<double> batch(TestType::side, std::vector(7, system));
   batched::systems<double> memory = batch.required();
   memory.stop_rules = rules.span();
   memory.skip = skip.span();
@@ -184,7 +187,7 @@ TEMPLATE_LIST_TEST_CASE("per-system rules and the skip mask", "", rule_solvers) 
   CHECK(std::isnan(found[2].residual));
   CHECK(found[3].status == solve_status::iteration_limit);
   CHECK(found[3].iterations == 2);
-  CHECK(found[4].status == solve_status::non_finite);
+  for (const std::size_t invalid : {4, 5, 6}) CHECK(found[invalid].status == solve_status::non_finite);
 }
 
 TEMPLATE_LIST_TEST_CASE("B21: x may be the guess, or b", "", rule_solvers) {

@@ -1,5 +1,7 @@
 residua_add_test(block_emulated SOURCES in_emulator.cpp LIBRARIES simt tridiag_oracle SANITIZE)
 residua_add_test(block_device NEEDS_GPU SOURCES on_device.cu LIBRARIES tridiag_oracle)
+residua_add_test(block_fast_math NEEDS_GPU SOURCES fast_math.cu LIBRARIES tridiag_oracle)
+target_compile_options(block_fast_math PRIVATE $<$<COMPILE_LANGUAGE:CUDA>:--use_fast_math>)
 
 add_test(NAME block/pcg_fits_64_registers
   COMMAND ${CMAKE_COMMAND} -DNVCC=${CMAKE_CUDA_COMPILER} -DINCLUDE=${PROJECT_SOURCE_DIR}/include

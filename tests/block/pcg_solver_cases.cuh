@@ -65,18 +65,12 @@ TEST_CASE("pcg_solver: the matrices overflow into shared memory, as far as there
   using residua::block::pcg_solver;
   constexpr std::size_t kib = 1024;
   STATIC_CHECK(pcg_solver<float, 14, 32, 0, 4 * kib>::is_resident);
+  STATIC_CHECK(pcg_solver<float, 14, 32, 0, 227 * kib>::scratch_bytes <= 4 * kib);  // No more than it needs.
   STATIC_CHECK(pcg_solver<double, 14, 32, 0, 227 * kib>::is_resident);
   STATIC_CHECK(!pcg_solver<double, 14, 32, 0, 64 * kib>::is_resident);
   STATIC_CHECK(pcg_solver<float, 13, 50, 0, 64 * kib>::is_resident);
   STATIC_CHECK(pcg_solver<float, 13, 50, 0, 64 * kib>::scratch_bytes > 16 * kib);
   kernel<float, 13, 50, 0, 64 * kib>::check_random_problem();
-}
-
-TEST_CASE("pcg_solver: with room to spare, the matrices pass through shared memory") {
-  constexpr std::size_t kib = 1024;
-  using staged = kernel<float, 13, 13, 0, 63 * kib>;
-  STATIC_CHECK(staged::solver::scratch_bytes > 2 * sizeof(float) * residua::block::strips_size<13, 13>);
-  staged::check_random_problem();
 }
 
 TEST_CASE("pcg_solver: the caller's thread count and block shape") {

@@ -45,7 +45,7 @@ TEST_CASE("without conditional nodes a program runs gated, and says so", "[C14]"
   using text = decltype(repeated_product());
   detail::device_facts old = detail::facts_of_current_device();
   old.driver_version = 12020;
-  const residua::on_device target;
+  const residua::on_device target{.capacity = 8};
   detail::arguments<text> given;
   auto ready = detail::prepare(repeated_product(), target.stream, given, A = gated_shift{{3}});
   using lowered = detail::device_executor<text, decltype(ready.operators)>;

@@ -171,7 +171,7 @@ static __global__ void repeat_until_converged(cudaGraphConditionalHandle flag,
   cudaGraphSetConditional(flag, ++*rounds < 100 && !result->converged() ? 1 : 0);
 }
 
-TEST_CASE("a solve runs in the body of the caller's WHILE node", "[C13][while][mixed_blocks]") {
+TEST_CASE("a solve runs in the body of the caller's WHILE node", "[C13][while][callers_while]") {
   namespace detail = residua::program::detail;
   route where = next_gpu_route();
   const auto outer = support::make_stream(residua::backend::gpu);

@@ -16,14 +16,14 @@ inline constexpr std::uint32_t dynamic_size = 0;
 
 /// The sizes that all systems of a batch share.
 struct shape {
-  static constexpr std::uint32_t max_state_size = 1024;
+  static constexpr std::uint32_t max_state_size = 1024;          ///< The most states that a knot may have.
   static constexpr std::size_t max_matrix_elements = INT32_MAX;  ///< Of one system.
-  static constexpr std::size_t max_batch = INT32_MAX;
+  static constexpr std::size_t max_batch = INT32_MAX;            ///< The most systems.
   static constexpr std::size_t max_batch_elements = std::size_t{1} << 48;  ///< Of all matrices together.
 
-  std::uint32_t state_size = 0;
-  std::uint32_t knots = 0;
-  std::size_t batch = 1;
+  std::uint32_t state_size = 0;  ///< n: the rows of a knot.
+  std::uint32_t knots = 0;       ///< The block-rows of a system.
+  std::size_t batch = 1;         ///< The systems.
 
   /// Elements in one system's vector.
   [[nodiscard]] constexpr std::size_t unknowns() const { return std::size_t{knots} * state_size; }
@@ -40,7 +40,7 @@ enum class preconditioner : std::uint8_t {
 };
 
 /// The algorithm. `cholesky` needs no guess: it keeps one that already meets a given tolerance, and else
-/// ignores it.
+/// replaces it. One with NaN or Inf, or whose product overflows, gives `non_finite` with either method.
 enum class method : std::uint8_t {
   automatic,  ///< The library chooses. A `preconditioner` other than the default asks for `pcg`.
   pcg,        ///< Preconditioned CG: for a preconditioner of one's own, or a few steps from a good guess.
@@ -49,7 +49,7 @@ enum class method : std::uint8_t {
 
 /// How a GPU solve holds a system. Size changes the path, never whether the call works.
 enum class path : std::uint8_t {
-  automatic,
+  automatic,  ///< The library chooses, from the shape and the device.
   resident,   ///< One block. PCG's matrices, or the factor, stay on chip.
   streamed,   ///< One block, for PCG. Each iteration reads the matrices again; vectors are in shared memory.
   spilled,    ///< One block, with the vectors and any factor in a workspace in global memory.
@@ -61,8 +61,8 @@ enum class path : std::uint8_t {
 
 /// The choices that are fixed when a solver is planned.
 struct options {
-  residua::backend backend = residua::backend::gpu;
-  batched::method method = batched::method::automatic;
+  residua::backend backend = residua::backend::gpu;     ///< Where the arrays lie, and the solve runs.
+  batched::method method = batched::method::automatic;  ///< The algorithm.
   batched::preconditioner preconditioner = batched::preconditioner::stair;  ///< For `pcg`.
   batched::path path = batched::path::automatic;  ///< A path that does not fit is refused. The CPU has one.
   bool keep_factors = false;                      ///< For `cholesky`: allows `solve_with_kept_factors`.

@@ -21,7 +21,7 @@ namespace residua::batched {
 /// Solves batches of one shape. Building it picks the method and kernel, and allocates; a solve does neither.
 ///
 /// With `StateSize` given, a few kernels are compiled for exactly that size. With `dynamic_size`, about
-/// eighty are, which takes minutes: instantiate it in one file and declare it `extern template` in the
+/// ninety are, which takes minutes: instantiate it in one file and declare it `extern template` in the
 /// others.
 ///
 /// A solver owns a workspace, so its calls must not run at the same time, and it must outlive any graph that
@@ -41,7 +41,8 @@ class solver {
              cuda::stream_ref stream = cudaStream_t{});
 
   /// As `solve`, by PCG from the guess with each system's last factor as its preconditioner. A system is
-  /// factored again if it has no usable factor, or if eight steps do not converge. Needs `keep_factors`.
+  /// factored again if it has no usable factor, or if it has not converged after eight steps or half the
+  /// limit. A fixed budget of up to eight steps keeps the factor. Needs `keep_factors`.
   void solve_with_kept_factors(const systems<T>& memory, const stop_rule<T>& stop = {},
                                cuda::stream_ref stream = cudaStream_t{});
 

@@ -23,7 +23,10 @@ template <std::uint32_t state_size, std::uint32_t knot_points>
 inline constexpr std::size_t strips_size = std::size_t{knot_points} * state_size * 3 * state_size;
 
 /// How a dense block relates to the block in the strip. A column-major block is a transposed row-major one.
-enum class orientation : std::uint8_t { as_is, transposed };
+enum class orientation : std::uint8_t {
+  as_is,       ///< Row-major, as the strip is.
+  transposed,  ///< Rows and columns are exchanged.
+};
 
 namespace detail {
 

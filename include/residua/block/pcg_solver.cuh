@@ -21,21 +21,19 @@ namespace residua::block {
 /// `stop_rule`.
 ///
 /// `Threads` is 0 to let the solver choose, or the block size that the rest of the kernel needs.
-/// `SharedBytes` caps the scratch. With room for both matrices they load sooner. By default it is what every
-/// architecture being compiled for offers, less 1 KiB for the kernel's own static shared memory.
+/// `SharedBytes` caps the scratch. By default it is what every architecture being compiled for offers, less
+/// 1 KiB for the kernel's own static shared memory.
 template <class T, std::uint32_t state_size, std::uint32_t knot_points, std::uint32_t Threads = 0,
           std::size_t SharedBytes = detail::compiled_shared_limit() - 1024>
 class pcg_solver {
   static_assert(Threads <= detail::most_threads, "a block has at most 1024 threads");
-  using planned = detail::best_plan<T, state_size, knot_points, Threads, SharedBytes>;
+  using planned = detail::best_plan<T, state_size, knot_points, Threads, SharedBytes, /*MayStage=*/false>;
   static constexpr std::uint32_t streaming_threads = Threads != 0 ? Threads : detail::most_threads;
   static constexpr std::size_t slot_count =
       detail::slot_rows * detail::ceil_div<std::size_t>(streaming_threads, detail::warp_size);
   static constexpr std::size_t vector_bytes = sizeof(T) * detail::streamed_vectors * state_size * knot_points;
   static constexpr std::size_t resident_bytes =
       planned::value.exists() ? planned::value.scratch_bytes(knot_points) : 0;
-  static constexpr std::size_t staging_bytes =
-      planned::value.exists() ? planned::value.staging_bytes(knot_points, SharedBytes) : 0;
   static_assert(slot_count * sizeof(T) <= SharedBytes, "SharedBytes has no room even for a reduction");
 
  public:
@@ -52,7 +50,7 @@ class pcg_solver {
   /// The shared memory that the block needs. Above 48 KiB the kernel must opt in, with
   /// `cudaFuncAttributeMaxDynamicSharedMemorySize`.
   static constexpr std::size_t scratch_bytes =
-      is_resident ? resident_bytes + staging_bytes : slot_count * sizeof(T) + vector_bytes - workspace_bytes;
+      is_resident ? resident_bytes : slot_count * sizeof(T) + vector_bytes - workspace_bytes;
 
   /// `scratch` is 16-byte aligned. It may hold anything, and is free for other uses between solves.
   RESIDUA_DEVICE explicit pcg_solver(void* scratch) : pcg_solver(scratch, nullptr) {
@@ -80,7 +78,7 @@ class pcg_solver {
                                         x + state_size};
     solve_result<T> result;
     if constexpr (is_resident) {
-      result = detail::solve_resident<typename planned::type>(system, stop, scratch_, staging_bytes > 0);
+      result = detail::solve_resident<typename planned::type>(system, stop, scratch_, /*stages=*/false);
     } else {
       T* slots = static_cast<T*>(scratch_);
       result = detail::solve_streamed<detail::tiling_for<T, state_size>>(

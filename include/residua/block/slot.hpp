@@ -6,6 +6,10 @@
 namespace residua::block {
 
 /// A block of knot k's strip. It multiplies the vector's knot k - 1, k or k + 1.
-enum class slot : std::uint8_t { left, diagonal, right };
+enum class slot : std::uint8_t {
+  left,      ///< L.
+  diagonal,  ///< D.
+  right,     ///< R.
+};
 
 }  // namespace residua::block

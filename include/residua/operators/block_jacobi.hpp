@@ -123,7 +123,7 @@ class block_jacobi {
   template <class Side>
   void refresh(Side side) {
     const auto held = A_.open(detail::side_of(side));
-    for_each_index(detail::side_of(side), detail::divide_rounding_up(rows(), block_size_),
+    for_each_index(detail::side_of(side), detail::ceil_div<std::size_t>(rows(), block_size_),
                    detail::invert_block<value_type, Index>{A_.view().matrix, view()});
   }
 

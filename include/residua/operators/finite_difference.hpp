@@ -5,6 +5,7 @@
 #include <string_view>
 
 #include <residua/core/annotations.hpp>
+#include <residua/core/detail/arithmetic.hpp>
 #include <residua/core/detail/operands.hpp>
 #include <residua/core/detail/pack.hpp>
 #include <residua/operators/image_shape.hpp>
@@ -95,7 +96,7 @@ class finite_difference {
     const auto action = [this]<class Engine>(Engine& engine, auto to, auto from) {
       if (pixels_ == 0) return;
       const detail::difference_task<Engine::threads, Adjoint> task{pixels_, stride_, period_};
-      engine.for_each(detail::divide_rounding_up(pixels_, task.tile_size), task, to.data(), from.data());
+      engine.for_each(detail::ceil_div<std::size_t>(pixels_, task.tile_size), task, to.data(), from.data());
     };
     detail::run(ops, {name, detail::output::separate}, action, out, in);
   }

@@ -9,6 +9,7 @@
 #include <type_traits>
 
 #include <residua/core/annotations.hpp>
+#include <residua/core/detail/arithmetic.hpp>
 #include <residua/core/error.hpp>
 #include <residua/core/number.hpp>
 
@@ -31,22 +32,6 @@ inline void require_parameter(bool valid, std::string_view requirement, double f
   std::ostringstream message;
   message << requirement << ", not " << found;
   throw usage_error(message.str());
-}
-
-/// 1 / sqrt(x) for x >= 1, within 2 units in the last place on either side.
-template <real_number Real>
-RESIDUA_HOST_DEVICE Real reciprocal_sqrt(Real x) {
-#ifdef __CUDA_ARCH__
-  if constexpr (std::same_as<Real, float>) {
-    // The instruction behind rsqrtf, without the three that it spends on subnormal arguments.
-    asm("rsqrt.approx.ftz.f32 %0, %0;" : "+f"(x));
-    return x;
-  } else {
-    return ::rsqrt(x);
-  }
-#else
-  return 1 / std::sqrt(x);
-#endif
 }
 
 }  // namespace detail
@@ -99,7 +84,7 @@ class hyperbola {
   /// omega = 1 / q
   template <number T>
   [[nodiscard]] RESIDUA_HOST_DEVICE real_t<T> weight(T t) const {
-    return detail::reciprocal_sqrt(q_squared(t));
+    return detail::quick_inverse_root(q_squared(t));
   }
 
  private:

@@ -29,8 +29,10 @@ kernel_choice<T> choose_spread(const shape& sizes, path wanted, const device_tra
                           layout::scratch_elements * sizeof(T)};
   choice.vector_elements = layout::vector_elements(size);
   choice.factor_elements = layout::factor_elements(size);
-  // Two blocks do not repay their barriers, unless one takes only a few knots at a time.
-  const int fewest_blocks = layout::threads >= 4 * 3 * width ? 3 : 2;
+  // Where one block is at its best, two do not repay their barriers. Timed on an H100.
+  const bool suits_one_block =
+      sizeof(T) == sizeof(float) ? width <= 8 || (width > 16 && width <= 36) : width <= 4;
+  const int fewest_blocks = suits_one_block ? 3 : 2;
   if (wanted == path::spilled || (wanted == path::automatic && spare_blocks(sizes, device) < fewest_blocks))
     return choice;
 
@@ -67,8 +69,9 @@ kernel_choice<T> choose_two_ended(const shape& sizes, const options& choices, co
   // Two warps eliminate. Others speed up the load and the residual, as far as the registers go round.
   constexpr int warp = block::detail::warp_size;
   const int threads = std::clamp(body::threads / blocks_that_fit(needed, device) / warp, 2, 8) * warp;
-  kernel_choice<T> choice{solver_kernel<T, body>, path::two_ended, threads, needed,
-                          "the batch fills the device, and this order of elimination has the smaller factor"};
+  kernel_choice<T> choice{
+      solver_kernel<T, body>, path::two_ended, threads, needed,
+      "this order of elimination has the smaller factor, so more systems stay on chip at once"};
   choice.vector_elements = body::vector_elements(size);
   if (choices.keep_factors) choice.factor_elements = body::factor_elements(size);
   return choice;
@@ -84,7 +87,7 @@ bool favours_two_ended(const shape& sizes, const device_traits& device) {
     return false;
   const int reductions =
       std::min(blocks_that_fit(cholesky_layout<T, Capacity>::resident_bytes(size), device), 2);
-  if (reductions == 0) return spare_blocks(sizes, device) < 3;
+  if (reductions == 0) return spare_blocks(sizes, device) < 2;
   return sizes.batch > static_cast<std::size_t>(reductions) * device.multiprocessors;
 }
 
@@ -110,7 +113,8 @@ kernel_choice<T> choose_with_capacity(const shape& sizes, const options& choices
     if (needed <= device.shared_limit &&
         (choices.path == path::automatic || choices.path == path::resident)) {
       // In a batch that fills the device, two blocks of half the threads hide each other's latency.
-      const bool shares_multiprocessor = spare_blocks(sizes, device) == 0 && 2 * needed < device.shared_limit;
+      const bool shares_multiprocessor =
+          spare_blocks(sizes, device) == 0 && blocks_that_fit(needed, device) >= 2;
       const int most = shares_multiprocessor ? std::max(layout::threads / 2, ceil_div(3 * Capacity, 32) * 32)
                                              : layout::threads;
       kernel_choice<T> choice{solver_kernel<T, resident_cholesky<T, Capacity>>, path::resident,
@@ -125,8 +129,9 @@ kernel_choice<T> choose_with_capacity(const shape& sizes, const options& choices
                                              : "no kernel holds a factor of states this wide on chip";
   if (choices.path == path::resident) refuse_path(choices.path, too_large);
   kernel_choice<T> choice = choose_spread<T, Capacity>(sizes, choices.path, device);
-  choice.reason = too_large + (choice.path == path::grid ? ", and the batch leaves multiprocessors to spare"
-                                                         : ", and the batch fills the device");
+  choice.reason =
+      too_large + (choice.path == path::grid ? ", and the batch leaves multiprocessors to spare"
+                                             : ", and too few multiprocessors are spare to split a system");
   return choice;
 }
 

@@ -16,7 +16,11 @@ namespace residua::batched::detail {
 // in a workspace.
 template <class T, int Capacity, bool InChains = false>
 struct cholesky_layout {
-  static constexpr int threads = block::detail::most_factor_threads(Capacity, sizeof(T));
+  // A chain holds the next knot's column too. In double that would spill from 128 registers, and a spilled
+  // value has to be waited for as soon as it is fetched.
+  static constexpr int threads = InChains && sizeof(T) > sizeof(float)
+                                     ? 256
+                                     : block::detail::most_factor_threads(Capacity, sizeof(T));
   static constexpr int scratch_elements =
       slot_elements + (block::detail::fits_lanes(Capacity)
                            ? 0

@@ -20,7 +20,8 @@ struct knot_capacity {
 
 constexpr knot_capacity capacity_of(int element_bytes, int state_size) {
   const auto plan = [&](int knots) {
-    return block::detail::plan_resident(element_bytes, state_size, knots, 0, planned_shared_bytes);
+    return block::detail::plan_resident(element_bytes, state_size, knots, 0, planned_shared_bytes,
+                                        /*may_stage=*/true);
   };
   int most = 0;
   for (int step = block::detail::most_threads; step > 0; step /= 2) {

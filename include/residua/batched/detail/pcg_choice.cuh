@@ -27,7 +27,7 @@ std::optional<kernel_choice<T>> on_chip_tier(const shape& sizes, const device_tr
   if constexpr (Knots == 0) {
     return std::nullopt;
   } else {
-    using planned = block::detail::best_plan<T, StateSize, Knots, 0, planned_shared_bytes>;
+    using planned = block::detail::best_plan<T, StateSize, Knots, 0, planned_shared_bytes, /*MayStage=*/true>;
     using body = std::conditional_t<Clustered, cluster_pcg<T, typename planned::type>,
                                     resident_pcg<T, typename planned::type>>;
     constexpr block::detail::resident_plan plan = planned::value;
@@ -129,14 +129,16 @@ kernel_choice<T> choose_streamed(extent size, int most_blocks) {
   }
 }
 
-// A block whose tiles overflow far into shared memory is slow to load and to read them, so idle
-// multiprocessors help.
+// A block whose tiles overflow far into shared memory is slow to load and to read them, and one of very many
+// warps is slow to sum, so idle multiprocessors help.
 template <class T>
 bool favours_cluster(const kernel_choice<T>& alone, const kernel_choice<T>& split, const shape& sizes,
                      const device_traits& device) {
   constexpr std::size_t much_overflow = 100'000;
-  return !alone.work.stages && alone.shared_bytes > much_overflow &&
-         split.work.blocks_per_system <= spare_blocks(sizes, device);
+  constexpr int many_threads = 512;
+  const bool is_crowded =
+      (!alone.work.stages && alone.shared_bytes > much_overflow) || alone.threads > many_threads;
+  return is_crowded && split.work.blocks_per_system <= spare_blocks(sizes, device);
 }
 
 template <class T, std::uint32_t StateSize>
@@ -144,7 +146,7 @@ kernel_choice<T> choose_pcg(const shape& sizes, path wanted, const device_traits
   if (wanted == path::two_ended) refuse_path(wanted, "only method::cholesky has it");
   const bool automatic = wanted == path::automatic;
   const std::size_t matrix_bytes = 2 * sizes.matrix_elements() * sizeof(T);
-  const std::string too_large =
+  std::string off_chip =
       "no kernel holds the matrices (" + std::to_string(matrix_bytes) + " bytes) on this device's chip";
   const bool can_split = sizes.knots > 1;  // A cluster of one block may not send messages, even to itself.
   if (wanted == path::cluster && !can_split) refuse_path(wanted, "a system of one knot cannot be split");
@@ -160,7 +162,8 @@ kernel_choice<T> choose_pcg(const shape& sizes, path wanted, const device_traits
                           sizes.state_size <= 2 &&
                           split->work.blocks_per_system > spare_blocks(sizes, device);
   if (on_chip && !too_padded) return *on_chip;
-  if (wanted == path::resident || wanted == path::cluster) refuse_path(wanted, too_large + " in that way");
+  if (too_padded) off_chip = "only a cluster holds the matrices on chip, and it would pad states this narrow";
+  if (wanted == path::resident || wanted == path::cluster) refuse_path(wanted, off_chip + " in that way");
 
   // One block streams about this much in the time that a grid spends at an iteration's barriers.
   constexpr std::size_t worth_a_grid = 500'000;
@@ -170,7 +173,7 @@ kernel_choice<T> choose_pcg(const shape& sizes, path wanted, const device_traits
     kernel_choice<T> choice =
         choose_streamed<T, StateSize, true>(extent_of(sizes), spare_blocks(sizes, device));
     choice.vector_elements = vector_elements;
-    choice.reason = too_large + ", and the batch leaves multiprocessors to spare";
+    choice.reason = off_chip + ", and the batch leaves multiprocessors to spare";
     return choice;
   }
 
@@ -178,7 +181,7 @@ kernel_choice<T> choose_pcg(const shape& sizes, path wanted, const device_traits
   const std::size_t needed = choice.shared_bytes + vector_elements * sizeof(T);
   if (wanted != path::spilled && needed <= device.shared_limit) {
     choice.shared_bytes = needed;
-    choice.reason = too_large;
+    choice.reason = off_chip;
     return choice;
   }
   choice.path = path::spilled;

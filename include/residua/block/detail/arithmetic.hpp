@@ -14,6 +14,7 @@ using residua::detail::limits;
 using residua::detail::plain_sum;
 using residua::detail::power_of_two_above;
 using residua::detail::power_of_two_below;
+using residua::detail::quick_inverse_root;
 using residua::detail::quotient;
 using residua::detail::smaller;
 using residua::detail::square_sum;

@@ -35,23 +35,10 @@ RESIDUA_HOST_DEVICE T finite_or_nan(T value) {
   return value + 0 * value;
 }
 
-// 1 / sqrt(pivot), for a pivot that is not +Inf. It is NaN or Inf unless the pivot is positive, as
-// `find_failed_knot` expects.
-template <class T>
-RESIDUA_HOST_DEVICE T unchecked_root(T pivot) {
-#ifdef __CUDA_ARCH__
-  if constexpr (limits<T>::single) {
-    float root;  // Without the rescaling that would save a denormal pivot, and lengthen every pivot's wait.
-    asm("rsqrt.approx.ftz.f32 %0, %1;" : "=f"(root) : "f"(pivot));
-    return root;
-  }
-#endif
-  return inverse_root(pivot);
-}
-
+// 1 / sqrt(pivot). It is NaN or Inf unless the pivot is positive and finite, as `find_failed_knot` expects.
 template <class T>
 RESIDUA_HOST_DEVICE T pivot_root(T pivot) {
-  return unchecked_root(finite_or_nan(pivot));
+  return quick_inverse_root(finite_or_nan(pivot));
 }
 
 struct elimination_in_memory {

@@ -86,7 +86,7 @@ struct elimination_in_lanes {
     T next_pivot = lane.from_lane(pivot, 0);
     RESIDUA_UNROLL
     for (int p = 0; p < Size; ++p) {
-      const T root = unchecked_root(next_pivot);
+      const T root = quick_inverse_root(next_pivot);
       square[p] *= root;
       coupling[p] *= root;
       pivot -= square[p] * square[p];

@@ -134,18 +134,31 @@ RESIDUA_HOST_DEVICE solve_result<T> failed_factor_result(const system_view<T>& s
   return result;
 }
 
-// Brings the engine to the x that refinement starts from. Returns the knot that failed, or no_knot.
+// Brings the engine to the x that refinement starts from. Returns the knot that failed, or no_knot. Steps
+// with a stale factor may have taken x anywhere, so after a failure none of their work is kept.
 RESIDUA_CALLS_EITHER_SIDE
 template <class Engine, class T>
-RESIDUA_HOST_DEVICE int start_solve(Engine& engine, const system_view<T>& system, factor_use use) {
+RESIDUA_HOST_DEVICE int start_solve(Engine& engine, const system_view<T>& system, factor_use use,
+                                    bool has_stepped) {
   if (use == factor_use::fresh) engine.factor();
   const int failed_knot = engine.failed_knot();
   if (failed_knot != no_knot) {
-    if (system.x == system.b) engine.restore_rhs();  // Another try, in double, will need it.
+    if (system.x == system.b) {
+      engine.restore_rhs();  // Another try, in double, will need it.
+    } else if (has_stepped) {
+      engine.clear_solution();
+    }
   } else if (use == factor_use::fresh || use == factor_use::current) {
     engine.solve_once();
   }
   return failed_knot;
+}
+
+// The steps that a stale factor gets before S is factored. Eight cost about as much as a few factorisations.
+// Half the limit is left for the fresh factor, unless the caller has asked for a fixed amount of work.
+template <class T>
+RESIDUA_HOST_DEVICE std::uint32_t stale_steps(const resolved_rule<T>& rule) {
+  return smaller<std::uint32_t>(rule.fixed_budget ? rule.max_iterations : rule.max_iterations / 2, 8);
 }
 
 // The outer loop starts over with a fresh factor, so that each of the engine's long operations is compiled
@@ -154,15 +167,13 @@ RESIDUA_CALLS_EITHER_SIDE
 template <class Engine, class T>
 RESIDUA_HOST_DEVICE solve_result<T> solve_by_factor(Engine& engine, const system_view<T>& system,
                                                     const stop_rule<T>& stop, factor_use use) {
-  constexpr std::uint32_t stale_steps = 8;  // These cost about as much as a few factorisations.
   bool tries_guess = use == factor_use::fresh && system.guess != nullptr;
   for (std::uint32_t done = 0;; use = factor_use::fresh, tries_guess = false) {
-    const int failed_knot = tries_guess ? no_knot : start_solve(engine, system, use);
+    const int failed_knot = tries_guess ? no_knot : start_solve(engine, system, use, done > 0);
     const resolved_rule<T> rule = resolve(stop, system.size.unknowns());
     const bool gives_up_early = use == factor_use::stale_first;
-    refinement_judge<T> judge{
-        {rule, {done, gives_up_early ? smaller(rule.max_iterations, stale_steps) : rule.max_iterations}},
-        gives_up_early || use == factor_use::stale};
+    refinement_judge<T> judge{{rule, {done, gives_up_early ? stale_steps(rule) : rule.max_iterations}},
+                              gives_up_early || use == factor_use::stale};
     residual_norms<T> norms;
     solve_status status;
     for (;;) {
@@ -173,7 +184,8 @@ RESIDUA_HOST_DEVICE solve_result<T> solve_by_factor(Engine& engine, const system
       judge.refine_once(engine, norms);
     }
     done = judge.by_rule.iterations.done;
-    const bool may_factor = tries_guess || (gives_up_early && done < rule.max_iterations);
+    const bool may_factor =
+        tries_guess || (gives_up_early && (done < rule.max_iterations || !rule.fixed_budget));
     const bool has_bad_input =
         !norms.finite() && judge.by_rule.cycles == 0;  // Later, a stale factor may be to blame.
     if (!may_factor || status == solve_status::converged || has_bad_input)

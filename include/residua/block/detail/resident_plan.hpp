@@ -91,7 +91,8 @@ struct resident_plan {
   }
 
   // Tiles lie scattered, which shared memory serves faster than the cache does. So where there is room after
-  // the scratch, both matrices go there first, unless they are too small to repay the wait.
+  // the scratch, both matrices may go there first, unless they are too small to repay the wait. That saves a
+  // few percent of a short solve, which is not worth the shared memory in a caller's own kernel.
   [[nodiscard]] RESIDUA_HOST_DEVICE constexpr int staged_packets(int used_knots) const {
     return ceil_div(used_knots * 3 * state_size * state_size, packet_size()) + 1;
   }
@@ -103,7 +104,7 @@ struct resident_plan {
   }
 
   // The cycles of an iteration that depend on the plan, fitted to an H100 well enough to rank plans.
-  [[nodiscard]] RESIDUA_HOST_DEVICE constexpr int cycles(std::size_t shared_bytes) const {
+  [[nodiscard]] RESIDUA_HOST_DEVICE constexpr int cycles(std::size_t staging_limit) const {
     constexpr int typical_iterations = 20;
     const int words = element_bytes / 4;
     const int used_warps = warps_for(knots);
@@ -116,12 +117,12 @@ struct resident_plan {
     const int issue =
         2 * larger(ceil_div(used_warps, 4), 2) * (tile_entries() * words + 4 * fold_shuffles + 40);
     const int shared =
-        used_warps * (3 * (9 * column_packets() + fold_shuffles + 8 * words) / 2 + 4 * shared_packets());
-    const int latency = 60 * fold_steps + 30 * kept_rows;
+        used_warps * (2 * (9 * column_packets() + fold_shuffles + 8 * words) + 4 * shared_packets());
+    const int latency = 60 * fold_steps + 30 * kept_rows + tile_entries() / 2;
     // A warp's load takes a cycle for every four groups of lanes from the cache, and meets bank conflicts if
     // staged.
     const int load_cycles =
-        staging_bytes(knots, shared_bytes) > 0 ? larger(4 / lanes, 2) : larger(8 / lanes, 1);
+        staging_bytes(knots, staging_limit) > 0 ? larger(4 / lanes, 2) : larger(8 / lanes, 1);
     const int loading = 2 * used_warps * tile_entries() * load_cycles;
     return issue + shared + latency + loading / typical_iterations;
   }
@@ -137,7 +138,9 @@ struct constant_plan {
 
 // The fastest plan that fits `shared_bytes`, in exactly `block_threads` threads unless that is 0.
 RESIDUA_HOST_DEVICE constexpr resident_plan plan_resident(int element_bytes, int state_size, int knots,
-                                                          int block_threads, std::size_t shared_bytes) {
+                                                          int block_threads, std::size_t shared_bytes,
+                                                          bool may_stage) {
+  const std::size_t staging_limit = may_stage ? shared_bytes : 0;
   resident_plan best{element_bytes, state_size, knots, 0, 1, block_threads};
   if (knots > most_threads || block_threads % warp_size != 0) return best;
   for (int lanes = 1; lanes <= warp_size && lanes < 2 * state_size; lanes *= 2) {
@@ -145,16 +148,16 @@ RESIDUA_HOST_DEVICE constexpr resident_plan plan_resident(int element_bytes, int
       const resident_plan plan{element_bytes, state_size, knots, rows, lanes, block_threads};
       const bool fits = warp_size * plan.warps_for(knots) <= smaller(plan.threads(), most_threads) &&
                         plan.suits_registers() && plan.scratch_bytes(knots) <= shared_bytes;
-      if (fits && (!best.exists() || plan.cycles(shared_bytes) < best.cycles(shared_bytes))) best = plan;
+      if (fits && (!best.exists() || plan.cycles(staging_limit) < best.cycles(staging_limit))) best = plan;
     }
   }
   return best;
 }
 
-template <class T, int StateSize, int Knots, int BlockThreads, std::size_t SharedBytes>
+template <class T, int StateSize, int Knots, int BlockThreads, std::size_t SharedBytes, bool MayStage>
 struct best_plan {
   static constexpr resident_plan value =
-      plan_resident(sizeof(T), StateSize, Knots, BlockThreads, SharedBytes);
+      plan_resident(sizeof(T), StateSize, Knots, BlockThreads, SharedBytes, MayStage);
   using type = constant_plan<T, StateSize, Knots, value.rows, value.lanes, BlockThreads>;
 };
 

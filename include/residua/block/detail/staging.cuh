@@ -23,15 +23,11 @@ RESIDUA_DEVICE void start_copy(packet<T, Width>* to, const packet<T, Width>* fro
 #endif
 }
 
-// The block starts to copy `count` elements to `area`, which has one packet to spare, so that the copy can
-// keep their alignment. Returns where to read them after `await_staged`: where they were, if that is on chip
-// already.
+// The block starts to copy `count` elements of global memory to `area`, which has one packet to spare, so
+// that the copy can keep their alignment. Returns where to read them after `await_staged`.
 template <class T, int Width>
 RESIDUA_DEVICE const T* stage(block_team team, packet<T, Width>* area, const T* from, int count) {
   using word = packet<T, Width>;
-#ifdef __CUDA_ARCH__
-  if (__isGlobal(from) == 0) return from;
-#endif
   const auto shift = static_cast<int>(reinterpret_cast<std::uintptr_t>(from) / sizeof(T) % Width);
   T* to = reinterpret_cast<T*>(area) + shift;
   const int head = smaller((Width - shift) % Width, count);

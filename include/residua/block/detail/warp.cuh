@@ -2,16 +2,20 @@
 #pragma once
 
 #include <cstdint>
-#include <cstring>
 
 #include <residua/block/detail/arithmetic.hpp>
 #include <residua/block/detail/hardware.hpp>
 #include <residua/block/detail/words.hpp>
 #include <residua/core/annotations.hpp>
+#include <residua/core/detail/lanes.cuh>
 
 namespace residua::block::detail {
 
-inline constexpr unsigned all_lanes = 0xffffffffU;
+using residua::detail::all_lanes;
+using residua::detail::from_partner_lane;
+using residua::detail::lane_sum;
+using residua::detail::register_words;
+using residua::detail::shuffle_words;
 
 // A value that the compiler cannot see through. Given a plain rank, it computes the addresses of every pass
 // ahead of the iteration and holds them all, which takes `pcg` past the 64 registers that 1024 threads allow.
@@ -73,29 +77,6 @@ RESIDUA_DEVICE basic_block_team<Threads % warp_size == 0> team_of() {
   return {block_team{}.rank, Threads};
 }
 
-// A value as the 32-bit registers that hold it.
-template <class Value>
-struct register_words {
-  static constexpr int count = sizeof(Value) / sizeof(std::uint32_t);
-  std::uint32_t word[count];
-
-  RESIDUA_DEVICE explicit register_words(const Value& value) { memcpy(word, &value, sizeof word); }
-
-  [[nodiscard]] RESIDUA_DEVICE Value value() const {
-    Value whole;
-    memcpy(static_cast<void*>(&whole), word, sizeof word);
-    return whole;
-  }
-};
-
-template <class Value, class Shuffle>
-RESIDUA_DEVICE Value shuffle_words(const Value& value, Shuffle shuffle) {
-  register_words<Value> words(value);
-  RESIDUA_UNROLL
-  for (std::uint32_t& word : words.word) word = shuffle(word);
-  return words.value();
-}
-
 // Given `?:`, the compiler branches on the lane and copies the shuffles that follow into both arms, where
 // they run diverged and several times slower.
 RESIDUA_DEVICE std::uint32_t select_word(bool condition, std::uint32_t if_true, std::uint32_t if_false) {
@@ -119,20 +100,6 @@ RESIDUA_DEVICE Value select(bool condition, const Value& if_true, const Value& i
     chosen.word[i] = select_word(condition, chosen.word[i], other.word[i]);
   }
   return chosen.value();
-}
-
-template <class Value>
-RESIDUA_DEVICE Value from_partner_lane(const Value& value, int distance) {
-  return shuffle_words(value, [=](std::uint32_t word) { return __shfl_xor_sync(all_lanes, word, distance); });
-}
-
-// The sum over each aligned group of `Lanes` lanes of a full warp, with the same bits in all of them.
-template <int Lanes = warp_size, class Value>
-RESIDUA_DEVICE Value lane_sum(Value value) {
-  RESIDUA_UNROLL
-  for (int distance = Lanes / 2; distance > 0; distance /= 2)
-    value = value + from_partner_lane(value, distance);
-  return value;
 }
 
 // The sum of terms [First, First + Count) in one thread, in few dependent steps.

@@ -22,6 +22,20 @@ struct limits {
   static constexpr T nan = NAN;
 };
 
+// The smallest positive number. It is a normal one where subnormals count as zero, as under --use_fast_math,
+// which no macro reveals. So the hardware is asked, with a value that the compiler cannot see.
+template <class T>
+RESIDUA_HOST_DEVICE T least_positive() {
+#ifdef __CUDA_ARCH__
+  T normal = limits<T>::min_normal;
+  if constexpr (limits<T>::single) asm volatile("" : "+f"(normal));
+#else
+  const volatile T normal = limits<T>::min_normal;
+#endif
+  const T subnormal = normal * limits<T>::epsilon;
+  return subnormal > 0 ? subnormal : limits<T>::min_normal;
+}
+
 template <class T>
 RESIDUA_HOST_DEVICE constexpr T smaller(T a, T b) {
   return b < a ? b : a;
@@ -52,6 +66,19 @@ RESIDUA_HOST_DEVICE T inverse_root(T value) {
 #else
   return 1 / std::sqrt(value);
 #endif
+}
+
+// The same, except that the device takes a subnormal float for 0, which saves three instructions of four.
+template <class T>
+RESIDUA_HOST_DEVICE T quick_inverse_root(T value) {
+#ifdef __CUDA_ARCH__
+  if constexpr (limits<T>::single) {
+    float root;
+    asm("rsqrt.approx.ftz.f32 %0, %1;" : "=f"(root) : "f"(value));
+    return root;
+  }
+#endif
+  return inverse_root(value);
 }
 
 template <class T>

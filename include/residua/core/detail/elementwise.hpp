@@ -11,6 +11,7 @@
 #include <cuda/std/span>
 
 #include <residua/core/annotations.hpp>
+#include <residua/core/detail/arithmetic.hpp>
 #include <residua/core/detail/pack.hpp>
 #include <residua/core/number.hpp>
 
@@ -33,7 +34,7 @@ struct tiling {
   std::size_t size;
   bool aligned;
 
-  [[nodiscard]] std::size_t tiles() const { return divide_rounding_up(size, tile_size); }
+  [[nodiscard]] std::size_t tiles() const { return ceil_div<std::size_t>(size, tile_size); }
 
   /// Calls `work.run<width, packs>(first, arrays...)`, for packs that lie `Threads * width` apart.
   template <class Work, class... Arrays>

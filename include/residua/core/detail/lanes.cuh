@@ -1,7 +1,7 @@
 // What threads and blocks use to pass values of any small type to each other.
 #pragma once
 
-#include <cstddef>
+#include <cstdint>
 #include <cstring>
 
 #include <residua/core/annotations.hpp>
@@ -9,6 +9,7 @@
 namespace residua::detail {
 
 inline constexpr unsigned warp_lanes = 32;
+inline constexpr unsigned all_lanes = 0xffffffffU;
 
 /// All the threads that share a loop, in whole warps. `Size` holds twice the loop's length.
 template <class Size>
@@ -17,33 +18,52 @@ struct thread_team {
   unsigned size;
 };
 
-/// The value of the lane whose number differs by `distance`, a power of two. The whole warp must call it.
-template <class T>
-RESIDUA_DEVICE T from_other_lane(const T& value, unsigned distance) {
-  constexpr std::size_t count = (sizeof(T) + sizeof(unsigned) - 1) / sizeof(unsigned);
-  unsigned words[count]{};
-  memcpy(words, static_cast<const void*>(&value), sizeof(T));
+/// A value as the 32-bit registers that hold it.
+template <class Value>
+struct register_words {
+  static constexpr int count = (sizeof(Value) + sizeof(std::uint32_t) - 1) / sizeof(std::uint32_t);
+  std::uint32_t word[count]{};
+
+  RESIDUA_DEVICE explicit register_words(const Value& value) {
+    memcpy(word, static_cast<const void*>(&value), sizeof value);
+  }
+
+  [[nodiscard]] RESIDUA_DEVICE Value value() const {
+    Value whole;
+    memcpy(static_cast<void*>(&whole), word, sizeof whole);
+    return whole;
+  }
+};
+
+template <class Value, class Shuffle>
+RESIDUA_DEVICE Value shuffle_words(const Value& value, Shuffle shuffle) {
+  register_words<Value> words(value);
   RESIDUA_UNROLL
-  for (unsigned& word : words) word = __shfl_xor_sync(~0U, word, static_cast<int>(distance));
-  T other;
-  memcpy(static_cast<void*>(&other), words, sizeof(T));
-  return other;
+  for (std::uint32_t& word : words.word) word = shuffle(word);
+  return words.value();
 }
 
-/// The sum over each aligned group of `lanes` lanes, in a fixed order. Use that of a group's first lane.
-template <class T>
-RESIDUA_DEVICE T sum_over_lanes(T value, unsigned lanes) {
-  for (unsigned distance = lanes / 2; distance > 0; distance /= 2)
-    value = value + from_other_lane(value, distance);
+/// The value of the lane whose number is this one's XOR `distance`. The whole warp must call it.
+template <class Value>
+RESIDUA_DEVICE Value from_partner_lane(const Value& value, int distance) {
+  return shuffle_words(value, [=](std::uint32_t word) { return __shfl_xor_sync(all_lanes, word, distance); });
+}
+
+/// The sum over each aligned group of `Lanes` lanes of a full warp, in a fixed order. All of them get the
+/// same bits if the addition commutes.
+template <int Lanes = warp_lanes, class Value>
+RESIDUA_DEVICE Value lane_sum(Value value) {
+  RESIDUA_UNROLL
+  for (int distance = Lanes / 2; distance > 0; distance /= 2)
+    value = value + from_partner_lane(value, distance);
   return value;
 }
 
-/// The same without a loop, for a count that is known when compiling.
-template <unsigned Lanes = warp_lanes, class T>
-RESIDUA_DEVICE T sum_over_lanes(T value) {
-  RESIDUA_UNROLL
-  for (unsigned distance = Lanes / 2; distance > 0; distance /= 2)
-    value = value + from_other_lane(value, distance);
+/// The same in a loop, for a count that is not known when compiling.
+template <class Value>
+RESIDUA_DEVICE Value lane_sum(Value value, unsigned lanes) {
+  for (unsigned distance = lanes / 2; distance > 0; distance /= 2)
+    value = value + from_partner_lane(value, static_cast<int>(distance));
   return value;
 }
 

@@ -57,8 +57,4 @@ RESIDUA_HOST_DEVICE void store_one(T* to, const T& value) {
   store(to, pack<T, 1>{{value}});
 }
 
-constexpr std::size_t divide_rounding_up(std::size_t count, std::size_t group) {
-  return (count + group - 1) / group;
-}
-
 }  // namespace residua::detail

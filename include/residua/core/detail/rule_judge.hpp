@@ -21,12 +21,12 @@ struct residual_norms {
 
   [[nodiscard]] RESIDUA_HOST_DEVICE bool finite() const { return is_finite(residual) && is_finite(rhs); }
 
-  // The most that the residual can be. Where b is near underflow, its elements were rounded to whole
-  // subnormals, and the margin covers four million of them.
+  // The most that the residual can be. Where b is near underflow, its elements were rounded to multiples of
+  // the least number, and the margin covers a million of them.
   [[nodiscard]] RESIDUA_HOST_DEVICE T most_residual() const {
-    constexpr T subnormal = limits<T>::min_normal * limits<T>::epsilon;
-    return rhs > 0 && rhs < limits<T>::min_normal / limits<T>::epsilon ? residual + 1024 * subnormal
-                                                                       : residual;
+    constexpr T near = 1 / (limits<T>::epsilon * limits<T>::epsilon);
+    const T least = least_positive<T>();
+    return rhs > 0 && rhs < near * least ? residual + 1024 * least : residual;
   }
 
   // The residual that rounding x to T can cause.
@@ -93,6 +93,7 @@ RESIDUA_HOST_DEVICE resolved_rule<T> resolve(const stop_rule<T>& stop, Count unk
   const bool no_tolerance = no_relative && stop.absolute == 0;
   T relative = no_relative ? 0 : stop.relative;
   if (no_tolerance) relative = rule::default_relative;
+  if (relative < 0 || stop.absolute < 0) relative = limits<T>::nan;  // A kernel cannot throw.
   const auto grown = static_cast<std::uint32_t>(
       smaller<std::uint64_t>(1000 + 20 * static_cast<std::uint64_t>(unknowns), UINT32_MAX));
   return {relative, stop.absolute, stop.max_iterations == rule::automatic_limit ? grown : stop.max_iterations,

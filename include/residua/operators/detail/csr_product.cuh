@@ -100,7 +100,7 @@ RESIDUA_DEVICE void prepare_rows(const csr_rows<T, Index, Sum>& A, thread_team<S
   const auto lane = static_cast<unsigned>(team.rank % warp_lanes);
   for (std::size_t k = team.rank / warp_lanes; k < A.piece_count; k += team.size / warp_lanes) {
     const csr_piece<Index> piece = A.pieces[k];
-    const Sum sum = sum_over_lanes(
+    const Sum sum = lane_sum(
         sum_entries<Sum>(A.matrix, piece.first_entry, piece.entries, lane, fixed_lanes<warp_lanes>{}, x));
     if (lane == 0) reinterpret_cast<Sum*>(A.workspace)[piece.slot] = sum;
   }
@@ -145,7 +145,7 @@ RESIDUA_DEVICE void for_each_row(const csr_rows<T, Index, Sum>& A, thread_team<S
     } else {
       sum = sum_entries<Sum>(matrix, first, static_cast<unsigned>(entries), lane, lanes, x);
     }
-    sum = sum_over_lanes(sum, lanes);
+    sum = lane_sum(sum, lanes);
     if (lane == 0 && i < rows) finish(static_cast<Size>(A.own.first_row) + i, sum.result());
   }
 }

@@ -11,6 +11,7 @@
 #include <cstddef>
 
 #include <residua/core/annotations.hpp>
+#include <residua/core/detail/arithmetic.hpp>
 #include <residua/core/detail/element_functions.hpp>
 #include <residua/core/detail/pack.hpp>
 #include <residua/operators/image_shape.hpp>
@@ -62,9 +63,10 @@ class strip_tiling {
     const unsigned down = side(grid.rows, Threads / across);
     across_bits_ = static_cast<unsigned>(std::countr_zero(across));
     down_bits_ = static_cast<unsigned>(std::countr_zero(down));
-    tiles_across_ = divide_rounding_up(packs, across);
-    tiles_down_ = divide_rounding_up(grid.rows, down);
-    tiles_ = tiles_across_ * tiles_down_ * divide_rounding_up(grid.layers, Threads / (across * down) * Depth);
+    tiles_across_ = ceil_div<std::size_t>(packs, across);
+    tiles_down_ = ceil_div<std::size_t>(grid.rows, down);
+    tiles_ =
+        tiles_across_ * tiles_down_ * ceil_div<std::size_t>(grid.layers, Threads / (across * down) * Depth);
   }
 
   [[nodiscard]] std::size_t tiles() const { return tiles_; }

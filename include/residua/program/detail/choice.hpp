@@ -8,7 +8,7 @@
 #include <string>
 #include <string_view>
 
-#include <residua/core/detail/pack.hpp>
+#include <residua/core/detail/arithmetic.hpp>
 #include <residua/program/detail/outline.hpp>
 #include <residua/program/target.hpp>
 
@@ -63,7 +63,7 @@ inline constexpr std::size_t most_persistent_threads = std::size_t{1} << 31;
 
 inline choice choose_persistent(const on_device& target, const program_facts& program,
                                 const device_facts& device, const std::string& cause) {
-  using residua::detail::divide_rounding_up;
+  using residua::detail::ceil_div;
   if (program.useful_threads > most_persistent_threads)
     refuse("the persistent lowering counts in 32 bits, so a pass cannot have over 2^31 elements");
   // Beyond these, spreading the work gains more than barriers over the grid cost. Timed on an H100.
@@ -73,7 +73,7 @@ inline choice choose_persistent(const on_device& target, const program_facts& pr
       program.useful_threads <= one_block_threads && program.working_bytes <= device.shared_limit;
   const auto threads_for = [&](std::size_t blocks, std::size_t least, std::size_t most) {
     return static_cast<unsigned>(
-        std::clamp(std::bit_ceil(divide_rounding_up(program.useful_threads, blocks)), least, most));
+        std::clamp(std::bit_ceil(ceil_div<std::size_t>(program.useful_threads, blocks)), least, most));
   };
   if (fits && (target.blocks == 1 || (target.blocks == 0 && small))) {
     return {lowering::persistent, cause + "; one block holds the scratch in shared memory", true, 1,
@@ -86,8 +86,8 @@ inline choice choose_persistent(const on_device& target, const program_facts& pr
   const unsigned threads =
       threads_for(target.blocks > 0 ? target.blocks : most_blocks, 256, persistent_threads);
   // Each block slows the barriers, so take no more than shorten a thread's share.
-  const std::size_t wanted = std::max<std::size_t>(divide_rounding_up(program.useful_threads, threads), 1);
-  const std::size_t blocks = divide_rounding_up(wanted, divide_rounding_up(wanted, most_blocks));
+  const std::size_t wanted = std::max<std::size_t>(ceil_div<std::size_t>(program.useful_threads, threads), 1);
+  const std::size_t blocks = ceil_div<std::size_t>(wanted, ceil_div<std::size_t>(wanted, most_blocks));
   return {lowering::persistent, cause + "; its blocks meet at barriers over the grid", false,
           target.blocks > 0 ? target.blocks : static_cast<unsigned>(blocks), threads};
 }

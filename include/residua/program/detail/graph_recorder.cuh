@@ -9,6 +9,7 @@
 #include <string>
 #include <vector>
 
+#include <residua/core/detail/arithmetic.hpp>
 #include <residua/core/detail/cuda_handles.hpp>
 #include <residua/program/detail/capture.hpp>
 #include <residua/program/detail/launch.cuh>
@@ -66,8 +67,8 @@ class graph_recorder {
               const pass_outline& stage, const char* prefix) {
     const unsigned resident =
         std::clamp(resident_blocks(kernel, pass_threads, shared_bytes), 1U, most_blocks_a_multiprocessor);
-    const auto blocks = std::clamp<std::size_t>(residua::detail::divide_rounding_up(threads, pass_threads), 1,
-                                                resident * multiprocessors_);
+    const auto blocks = std::clamp<std::size_t>(residua::detail::ceil_div<std::size_t>(threads, pass_threads),
+                                                1, resident * multiprocessors_);
     const launch_shape shape{static_cast<unsigned>(blocks), pass_threads, shared_bytes};
     launch_kernel(kernel, work, shape, stream_);
     if (is_own_graph) note(prefix + stage.label() + ": " + shape.text());

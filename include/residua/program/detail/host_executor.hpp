@@ -9,6 +9,7 @@
 #include <string>
 #include <utility>
 
+#include <residua/core/detail/arithmetic.hpp>
 #include <residua/core/detail/buffer.hpp>
 #include <residua/core/detail/pack.hpp>
 #include <residua/program/detail/element.hpp>
@@ -90,7 +91,7 @@ class host_executor : public executor<Program> {
 #endif
 
   static std::size_t chunks_of(std::size_t length) {
-    return residua::detail::divide_rounding_up(length, chunk_length);
+    return residua::detail::ceil_div<std::size_t>(length, chunk_length);
   }
 
   prepared<Program, Operators> ready_;

@@ -6,6 +6,7 @@
 #include <utility>
 
 #include <residua/core/annotations.hpp>
+#include <residua/core/detail/arithmetic.hpp>
 #include <residua/core/detail/lanes.cuh>
 #include <residua/program/detail/choice.hpp>
 #include <residua/program/detail/executor.hpp>
@@ -28,7 +29,7 @@ std::size_t plan_shared_memory(prepared<Program, Operators>& ready, bool on_chip
   for_each_type(operators_t<Program>{}, [&]<class Symbol>(Symbol /*symbol*/) {
     auto& view = get<Symbol>(ready.fixed.operators);
     if constexpr (dealing<decltype(view)>) {
-      const std::size_t bytes = residua::detail::divide_rounding_up(view.cache_bytes(blocks), 16) * 16;
+      const std::size_t bytes = residua::detail::ceil_div<std::size_t>(view.cache_bytes(blocks), 16) * 16;
       if (bytes > 0 && used + bytes <= limit)
         view.cache_offset = static_cast<unsigned>(std::exchange(used, used + bytes));
     }

@@ -16,6 +16,7 @@
 #include <type_traits>
 
 #include <residua/core/annotations.hpp>
+#include <residua/core/detail/arithmetic.hpp>
 #include <residua/core/detail/lanes.cuh>
 #include <residua/program/detail/element.hpp>
 
@@ -97,7 +98,7 @@ RESIDUA_DEVICE Totals sum_of_posts(const Totals* posts, unsigned count) {
     for (const Totals& post : loaded) total = total + post;
   }
   __syncwarp();  // Or the lanes would stay apart for the shuffles, which are then several times slower.
-  return residua::detail::sum_over_lanes(total);
+  return residua::detail::lane_sum(total);
 }
 
 /// The sum over the block, in a fixed order, for thread 0. `slots` has room for one total a warp, and a
@@ -106,15 +107,15 @@ template <unsigned MostThreads, class Totals>
 RESIDUA_DEVICE Totals sum_over_block(Totals share, std::byte* slots) {
   constexpr unsigned most_warps = MostThreads / warp_lanes;
   auto* const warp_totals = reinterpret_cast<Totals*>(slots);
-  share = residua::detail::sum_over_lanes(share);
+  share = residua::detail::lane_sum(share);
   if (threadIdx.x % warp_lanes == 0) warp_totals[threadIdx.x / warp_lanes] = share;
   __syncthreads();
   if (threadIdx.x >= warp_lanes) return {};
   const unsigned warps = blockDim.x / warp_lanes;  // A power of two.
   share = warp_totals[threadIdx.x & (warps - 1)];
-  if (warps == most_warps) return residua::detail::sum_over_lanes<most_warps>(share);
-  if (2 * warps == most_warps) return residua::detail::sum_over_lanes<most_warps / 2>(share);
-  return residua::detail::sum_over_lanes(share, warps);
+  if (warps == most_warps) return residua::detail::lane_sum<most_warps>(share);
+  if (2 * warps == most_warps) return residua::detail::lane_sum<most_warps / 2>(share);
+  return residua::detail::lane_sum(share, warps);
 }
 
 /// What the blocks of a launch meet at. The counter starts at zero.
@@ -129,7 +130,7 @@ std::size_t largest_totals(const Program& text) {
   std::size_t largest = 0;
   for_each_pass(
       text, [&]<class Pass>(const Pass& /*stage*/) { largest = std::max(largest, sizeof(totals_t<Pass>)); });
-  return residua::detail::divide_rounding_up(largest, alignment) * alignment;
+  return residua::detail::ceil_div<std::size_t>(largest, alignment) * alignment;
 }
 
 }  // namespace residua::program::detail

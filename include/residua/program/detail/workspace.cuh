@@ -6,6 +6,7 @@
 #include <type_traits>
 #include <vector>
 
+#include <residua/core/detail/arithmetic.hpp>
 #include <residua/core/detail/buffer.hpp>
 #include <residua/program/detail/choice.hpp>
 #include <residua/program/detail/executor.hpp>
@@ -48,7 +49,7 @@ class workspace {
   static constexpr std::size_t line =
       128;  // The state, the counter and the partial sums share no cache line.
   static constexpr std::size_t state_bytes =
-      residua::detail::divide_rounding_up(sizeof(state<Program>), line) * line;
+      residua::detail::ceil_div<std::size_t>(sizeof(state<Program>), line) * line;
 
   template <class Operators>
   static std::size_t staging_bytes(const prepared<Program, Operators>& ready, loop_plan loops) {

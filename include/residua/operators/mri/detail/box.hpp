@@ -48,6 +48,4 @@ struct box {
   friend std::string to_string(const box& extents) { return to_string(extents.shape()); }
 };
 
-constexpr std::size_t groups_of(std::size_t size, std::size_t count) { return (count + size - 1) / size; }
-
 }  // namespace residua::detail

@@ -5,6 +5,7 @@
 #include <cstddef>
 #include <string>
 
+#include <residua/core/detail/arithmetic.hpp>
 #include <residua/operators/mri/detail/box.hpp>
 #include <residua/operators/mri/detail/requirements.hpp>
 
@@ -24,7 +25,7 @@ class fft_batch {
 
 /// The first multiple of `step`, from `least` on, that has no prime factor above 7.
 constexpr std::size_t fast_fft_length(std::size_t least, std::size_t step) {
-  for (std::size_t length = groups_of(step, least) * step;; length += step) {
+  for (std::size_t length = ceil_div<std::size_t>(least, step) * step;; length += step) {
     std::size_t rest = length;
     for (const std::size_t prime : {2U, 3U, 5U, 7U})
       while (rest % prime == 0) rest /= prime;
@@ -41,7 +42,7 @@ std::size_t fft_bytes(const box& grid) {
 /// How many coils to transform at once: as few chunks as the budget allows, evenly filled, and at least one.
 constexpr std::size_t coils_per_chunk(std::size_t coils, std::size_t bytes_per_coil, std::size_t budget) {
   const std::size_t affordable = std::clamp<std::size_t>(budget / bytes_per_coil, 1, coils);
-  return groups_of(groups_of(affordable, coils), coils);
+  return ceil_div<std::size_t>(coils, ceil_div<std::size_t>(coils, affordable));
 }
 
 inline std::string explain_chunks(std::size_t coils, std::size_t chunk) {
@@ -52,7 +53,7 @@ inline std::string explain_chunks(std::size_t coils, std::size_t chunk) {
 }
 
 inline std::string explain_memory(std::size_t bytes) {
-  return joined("  memory: ", groups_of(1024, bytes), " KiB\n");
+  return joined("  memory: ", ceil_div<std::size_t>(bytes, 1024), " KiB\n");
 }
 
 }  // namespace residua::detail

@@ -5,6 +5,7 @@
 #include <bit>
 #include <cstddef>
 
+#include <residua/core/detail/arithmetic.hpp>
 #include <residua/operators/mri/detail/fused_plan.hpp>
 #include <residua/operators/mri/detail/line_fft.cuh>
 
@@ -73,7 +74,9 @@ struct transform_rows {
   fused_rows rows;
   const complex<float>* x;
 
-  [[nodiscard]] std::size_t blocks() const { return groups_of(lines, std::size_t{rows.count} * rows.terms); }
+  [[nodiscard]] std::size_t blocks() const {
+    return ceil_div<std::size_t>(std::size_t{rows.count} * rows.terms, lines);
+  }
 
   RESIDUA_DEVICE void operator()(complex<float>* shared) const {
     const unsigned line = threadIdx.x / fft_type::threads;
@@ -120,7 +123,7 @@ struct combine_rows {
   unsigned team;
   unsigned rows_per_block;
 
-  [[nodiscard]] std::size_t blocks() const { return groups_of(rows_per_block, rows.count); }
+  [[nodiscard]] std::size_t blocks() const { return ceil_div<std::size_t>(rows.count, rows_per_block); }
 
   RESIDUA_DEVICE void operator()(complex<float>* shared) const {
     for (unsigned first_term = 0; first_term < rows.terms; first_term += team) {
