@@ -89,7 +89,7 @@ void time_residua(benchmark::State& state, sparse_case<T>& system, budget stop, 
         .iterations;
   });
   if (form != lowering::automatic) return;
-  const std::size_t owned = solver.workspace_bytes() + M.bytes() + A.plan_bytes();
+  const std::size_t owned = solver.workspace_bytes() + M.bytes() + A.bytes();
   state.counters["vectors"] = static_cast<double>(owned) / static_cast<double>(A.rows() * sizeof(T));
 }
 

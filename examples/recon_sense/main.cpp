@@ -6,6 +6,8 @@
 #include <ostream>
 #include <string>
 
+#include <residua/io/cfl_paths.hpp>
+
 #include "recon_sense/options.hpp"
 #include "recon_sense/outputs.hpp"
 #include "recon_sense/read_scan.hpp"
@@ -34,7 +36,11 @@ void print_summary(std::ostream& out, const scan& input, const options& chosen, 
   if (chosen.runs_a_budget() && report.status == residua::solve_status::iteration_limit)
     print_row(out, "note", "ran a fixed budget; --tol asks for convergence");
   if (error) print_row(out, "nrmse", *error, " against the phantom");
-  for (const std::string& path : {chosen.image_stem, chosen.png_path, chosen.costs_path}) {
+  if (!chosen.image_stem.empty()) {
+    const residua::io::cfl_paths pair(chosen.image_stem);
+    print_row(out, "output", pair.data.string(), " and ", pair.header.string());
+  }
+  for (const std::string& path : {chosen.png_path, chosen.costs_path}) {
     if (!path.empty()) print_row(out, "output", path);
   }
 }
@@ -74,6 +80,9 @@ int run(const options& chosen) {
     print_summary(files.report(), input, chosen, report, error);
   }
 
+  if (report.status == residua::solve_status::converged && report.residual == 0 && report.iterations == 0)
+    std::cerr
+        << "The image is zero: the k-space, the weights or the maps are zero wherever the others are not.\n";
   if (support::succeeded(report.status, chosen.runs_a_budget())) return support::exit_solved;
   std::cerr << "Not converged: " << residua::to_string(report.status) << " at iterate " << report.iterations
             << ". Try " << remedy_for(report.status, chosen.in_float()) << ".\n";

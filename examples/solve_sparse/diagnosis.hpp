@@ -26,6 +26,10 @@ inline std::string advice(const outcome& ended, const options& chosen) {
   const std::string check_matrix = std::string("Check that A is ") +
                                    (chosen.skip_symmetry_check ? "symmetric and " : "") +
                                    "positive or negative definite";
+  // Early iterates of a sound solve may be that bad too.
+  const bool diverged = ended.result.relative_residual > 1 && !chosen.common.max_iterations;
+  if (diverged && (ended.result.status == iteration_limit || ended.result.status == stalled))
+    return "The residual exceeds |b|, so A is likely singular or indefinite. " + check_matrix + or_double;
   switch (ended.result.status) {
     case iteration_limit:
       return std::string("Raise --max-iters") +

@@ -8,6 +8,7 @@
 #include <vector>
 
 #include <residua/io/matrix_market_reader.hpp>
+#include <residua/io/matrix_market_writer.hpp>
 #include <residua/io/npy_writer.hpp>
 
 #include "solve_sparse/diagnosis.hpp"
@@ -98,16 +99,22 @@ void print_summary(std::ostream& out, const problem<Wide>& system, const options
   print_row(out, "precond", chosen.preconditioner);
   print_row(out, "lowering", report.path);
   support::print_summary(out, report);
-  print_row(out, "output", chosen.x_path, ", shape ", residua::io::format_shape(system.b_shape));
+  print_row(out, "output", chosen.x_path,
+            chosen.writes_matrix_market() ? ", Matrix Market"
+                                          : ", shape " + residua::io::format_shape(system.b_shape));
   if (!chosen.history_path.empty()) print_row(out, "history", chosen.history_path);
-  if (!chosen.common.tolerance) support::print_floor_note(out, report, chosen.in_float());
 }
 
 template <class T, class Wide>
 int solve_and_report(const problem<Wide>& system, const options& chosen, residua::backend backend,
                      outputs& files) {
   const solution<Wide> solved = solve_as<T>(system, chosen, backend);
-  residua::io::write_npy(*files.x, system.b_shape, std::vector<T>(solved.x.begin(), solved.x.end()));
+  const std::vector<T> x(solved.x.begin(), solved.x.end());
+  if (chosen.writes_matrix_market()) {
+    residua::io::write_matrix_market_vector(*files.x, x);
+  } else {
+    residua::io::write_npy(*files.x, system.b_shape, x);
+  }
   if (files.history != nullptr) files.history->write(plot_of(solved, chosen));
   files.all.commit();
 
@@ -122,6 +129,8 @@ int solve_and_report(const problem<Wide>& system, const options& chosen, residua
   } else {
     print_summary(files.all.report(), system, chosen, report);
   }
+  if (!chosen.common.tolerance)
+    support::print_floor_note(chosen.common.json ? std::cerr : files.all.report(), report, chosen.in_float());
   if (support::succeeded(report.status, chosen.common.fixed_budget() && !solved.capped))
     return support::exit_solved;
   print_failure(std::cerr, system, chosen, solved);

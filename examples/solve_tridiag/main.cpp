@@ -84,7 +84,6 @@ void print_summary(std::ostream& out, const problem& systems, const options& cho
   if (!solved.direct) print_row(out, "precond", preconditioner_of(chosen));
   support::print_summary(out, report);
   print_row(out, "output", chosen.x_path, ", shape ", residua::io::format_shape(systems.b.shape));
-  if (!chosen.common.tolerance) support::print_floor_note(out, report, in_float);
 }
 
 int run(const options& chosen) {
@@ -113,6 +112,8 @@ int run(const options& chosen) {
   } else {
     print_summary(outputs.report(), systems, chosen, in_float, solved, report);
   }
+  if (!chosen.common.tolerance)
+    support::print_floor_note(chosen.common.json ? std::cerr : outputs.report(), report, in_float);
   print_failures(std::cerr, systems, chosen, in_float, solved);
   return support::succeeded(report.status, runs_a_budget(chosen)) ? support::exit_solved
                                                                   : support::exit_not_solved;

@@ -4,16 +4,19 @@
 #include <sys/stat.h>
 
 #include <CLI/CLI.hpp>
+#include <filesystem>
 #include <iostream>
+#include <locale>
 #include <stdexcept>
 #include <string>
 
 namespace support {
 
-/// Transforms a file argument: "-" becomes `standard_stream`, and an empty name is refused.
+/// Transforms a file argument: "-" becomes `standard_stream`, and a missing name is refused.
 inline CLI::Validator file_or_dash(const std::string& standard_stream) {
   const auto transform = [standard_stream](std::string& path) -> std::string {
     if (path == "-") path = standard_stream;
+    if (path.starts_with("--")) return "expected a file name, found " + path + "; for a file write ./" + path;
     return path.empty() ? "the file name is empty" : "";
   };
   return {transform, ""};
@@ -27,6 +30,13 @@ inline CLI::Option* add_input(CLI::App& app, const char* name, std::string& path
 /// Declares a file to write, where "-" is standard output.
 inline CLI::Option* add_output(CLI::App& app, const char* name, std::string& path, const char* help) {
   return app.add_option(name, path, help)->type_name("FILE")->transform(file_or_dash("/dev/stdout"));
+}
+
+/// In lower case, with its dot.
+inline std::string extension_of(const std::string& path) {
+  std::string extension = std::filesystem::path(path).extension().string();
+  for (char& letter : extension) letter = std::tolower(letter, std::locale::classic());
+  return extension;
 }
 
 /// Whether both paths lead to one existing file. Unlike `std::filesystem::equivalent`, it can compare pipes.

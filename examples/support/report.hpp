@@ -81,7 +81,8 @@ inline double default_tolerance(bool in_float) {
 inline void print_floor_note(std::ostream& out, const report& run, bool in_float) {
   const double aim = default_tolerance(in_float);
   if (run.status != residua::solve_status::converged || run.residual <= aim) return;
-  print_row(out, "note", "the residual is above ", aim, ", but within what rounding explains",
+  print_row(out, "note", "the residual is above ", aim,
+            ", but within what rounding explains: the system is ill-conditioned or singular",
             in_float ? "; --precision double goes further" : "");
 }
 

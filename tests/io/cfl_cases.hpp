@@ -62,7 +62,8 @@ TEST_CASE("a stem may have the extension of either file, or a dot of its own") {
     CHECK(folder.names() == std::set<std::string>{"côté 1.5.cfl", "côté 1.5.hdr"});
     CHECK(read_cfl<residua::complex<double>>(folder / stem).values.at(0) == residua::complex<double>(1, 2));
   }
-  CHECK_THROWS_WITH(read_cfl<single>(folder / ""), ContainsSubstring("expected the stem"));
+  for (const char* no_name : {"", ".", ".."})
+    CHECK_THROWS_WITH(read_cfl<single>(folder / no_name), ContainsSubstring("expected the stem"));
 }
 
 TEST_CASE("a damaged pair is refused by the name of the file at fault") {

@@ -24,6 +24,8 @@ TEST_CASE("A trajectory in other units is recognised, yet can be used") {
     residua::check_trajectory_units<float>(shape, reals{0, -reach, 0});
   };
   CHECK_REFUSED(check_reach(0.5F), "cycles per pixel");
+  CHECK_REFUSED(check_reach(0.52F), "cycles per pixel");
+  CHECK_REFUSED(check_reach(3.3F), "radians per pixel");
   CHECK_REFUSED(check_reach(0.99F), "fractions of the highest frequency");
   CHECK_REFUSED(check_reach(3.1415927F), "radians per pixel");
   CHECK_NOTHROW(check_reach(4));

@@ -131,7 +131,7 @@ class Reconstructing(Workbench):
         inputs = self.save({"sens": ones(2, 3), "kspace": Array((2, 3), [0] * 6)})
         done = self.run_tool(f"{inputs} -o image --png - --device {self.device}")
         self.assertEqual((done.returncode, grey_png.decode(done.stdout)), (0, [[0] * 3] * 2))
-        self.assertRegex(self.errors, r"status +converged")
+        self.assertRegex(self.errors, r"(?s)status +converged.*image.cfl and image.hdr.*The image is zero")
 
     def test_the_phantom_is_recovered(self) -> None:
         self.assertEqual(self.reconstruct("--max-iters 0")["nrmse"], 1)

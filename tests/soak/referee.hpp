@@ -5,6 +5,7 @@
 #include <cmath>
 #include <cstddef>
 #include <cstring>
+#include <limits>
 #include <sstream>
 #include <string>
 
@@ -57,7 +58,8 @@ inline long double allowed_residual(const rule& stop, const conditions& given, c
   // A solver sums the magnitudes in working precision.
   const long double floor = epsilon * exact.magnitude * (1 + exact.terms * epsilon);
   if (given.direct) return 4 * floor;
-  return std::max(given.type.default_relative * exact.rhs, std::min(floor, exact.rhs / 16));
+  const long double cap = epsilon < std::numeric_limits<float>::epsilon() ? 1e-6L : 1.0L / 16;
+  return std::max(given.type.default_relative * exact.rhs, std::min(floor, cap * exact.rhs));
 }
 
 /// What is wrong with an outcome, or null. Every comparison is one that NaN fails.

@@ -42,6 +42,14 @@ class CommandLine(Workspace):
                     self.assertEqual((self.x().shape, self.x().dtype), (shape, dtype))
                     self.assert_solution([1, 2, 3, 4])
 
+    def test_an_output_named_mtx_is_matrix_market(self) -> None:
+        self.save({(0, 0): 2, (1, 1): 4}, Array([1, 1], (2,)))
+        for name in ("x.mtx", "X.MTX"):
+            self.assertEqual(self.run_tool(f"A.mtx --rhs b.npy -o {name}").returncode, 0)
+            banner, size, *values = (self.folder / name).read_text().splitlines()
+            self.assertEqual((banner, size), ("%%MatrixMarket matrix array real general", "2 1"))
+            self.assertEqual([float(value) for value in values], [0.5, 0.25])
+
     def test_an_output_on_standard_output_moves_the_summary(self) -> None:
         done = self.run_tool("- -o -", format_matrix({(0, 0): 2}).encode())
         self.assertEqual(parse_npy(done.stdout).values, [1])
@@ -96,6 +104,8 @@ class CommandLine(Workspace):
             (f"{USUAL} --rhs absent.npy", "absent.npy: cannot open"),
             (f"{USUAL} --precond stair", "--precond"),
             (f"{USUAL} --lowering fast", "graph_loop"),
+            ("A.mtx -o --json", "expected a file name, found --json"),
+            ("A.mtx -o x.npy --history plot.png", "the plot is an SVG"),
             (f"{USUAL} --tol -1", "--tol"),
             (f"{USUAL} --device gpu", "no GPU is usable"),
             (f"{USUAL} --lowering gated", "--lowering gated runs on a GPU, but no GPU is usable"),

@@ -94,6 +94,16 @@ class Solving(Workspace):
         self.solve("--rhs b.npy", "non_finite")
         self.assertIn("rescale", self.errors)
 
+    def test_a_residual_accepted_at_the_floor_is_pointed_out(self) -> None:
+        self.save(chain(256, 2), Array([math.sin(i / 100) for i in range(256)], (256,), "<f4"))
+        self.assertGreater(self.solve("--rhs b.npy --precision float")["residual"], 1e-5)
+        self.assertIn("ill-conditioned or singular", self.errors)
+
+    def test_an_inconsistent_system_is_called_singular(self) -> None:
+        self.save(chain(50, 2.2, -1.1) | {(0, 0): 1.1, (49, 49): 1.1}, Array([1] + [0] * 48 + [-0.99], (50,)))
+        self.solve("--rhs b.npy", "stalled|breakdown|iteration_limit")
+        self.assertIn("singular", self.errors)
+
     def test_an_unchecked_asymmetry_gives_no_false_convergence(self) -> None:
         A = {(i, j): z for (i, j), z in chain(40, 1).items() if i >= j}
         b: Vector = [1] * 40

@@ -181,6 +181,27 @@ ON_EVERY_LOWERING("a singular system is solved only if it is consistent", "[C6]"
   CHECK(all_finite(inconsistent.x));
 }
 
+ON_EVERY_LOWERING("a huge x does not excuse an inconsistent system", "[C6]") {
+  // The Laplacian of a path. Its rows sum to zero up to rounding, and b does not.
+  constexpr int order = 50;
+  const auto weight = [](int edge) { return edge < 0 || edge == order - 1 ? 0 : 1.1 + std::sin(edge); };
+  entries<double> A;
+  A.rows.resize(order);
+  for (int i = 0; i < order; ++i) {
+    if (i > 0) A.rows[i].push_back({i - 1, -weight(i - 1)});
+    A.rows[i].push_back({i, weight(i - 1) + weight(i)});
+    if (i + 1 < order) A.rows[i].push_back({i + 1, -weight(i)});
+  }
+  for (const double excess : {1e-1, 1e-2, 1e-3, 1e-4}) {
+    CAPTURE(excess);
+    std::vector<double> b(order, 0);
+    b.front() = 1;
+    b.back() = excess - 1;
+    const auto found = solve(where, A, b);
+    CHECK((!found.converged() || A.relative_residual(b, found.x) <= 1e-6));
+  }
+}
+
 template <class Real>
 void check_hermitian(const route& where, double tolerance) {
   using C = residua::complex<Real>;

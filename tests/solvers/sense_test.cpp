@@ -157,6 +157,19 @@ TEMPLATE_TEST_CASE("a fixed budget does not blow up the null space of undersampl
   CHECK(mri_oracle::norm(unseen) < 1e-4 * mri_oracle::norm(image));
 }
 
+TEMPLATE_TEST_CASE("a tolerance that rounding forbids stalls, even with a penalty", "[while]", on_cpu,
+                   on_gpu) {
+  const backend side = TestType::backend();
+  const auto delta = GENERATE(std::optional<double>{}, std::optional(0.3));
+  auto problem = problem_on(mri_oracle::scattered({7, 6, 1}, 40, 2), delta);
+  problem.beta = GENERATE(0.2, 20.0);
+  const auto scan = case_of<float>(problem);
+  const auto solver = plan(side, scan, {.beta = problem.beta, .delta = delta});
+  from_zero(*solver, scan, {.relative = 1e-10F, .max_iterations = 1000});
+  CHECK(solver->result().status == residua::solve_status::stalled);
+  CHECK(solver->result().relative_residual < 1e-5);
+}
+
 TEMPLATE_TEST_CASE("a plan serves many frames, and the preconditioner shortens each", "[while]", on_cpu,
                    on_gpu) {
   const backend side = TestType::backend();

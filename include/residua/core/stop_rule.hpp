@@ -10,8 +10,9 @@ namespace residua {
 ///
 /// - No tolerance given: a direct solver refines until corrections stop mattering. CG aims at
 ///   `default_relative`. Where T cannot hold so good an x, it accepts a residual that rounding x alone
-///   explains, up to |b| / 16. That floor is epsilon * | |A| |x| + |b| | for a block-tridiagonal system, and
-///   epsilon * (| |A| |x| | + |b|) in `cg`, which estimates the first norm for an operator that is not CSR.
+///   explains, up to |b| / 16 in float and 1e-6 |b| in double. That floor is epsilon * | |A| |x| + |b| | for
+///   a block-tridiagonal system, and epsilon * (| |A| |x| | + |b|) in `cg`, which estimates the first norm
+///   for an operator that is not CSR. A singular system may pass so: give a tolerance where that matters.
 ///   `pwls` accepts no floor.
 /// - Only `absolute` given: `relative` counts as 0.
 /// - Both 0: a fixed budget of `max_iterations`, which converges early only when the residual vanishes: the

@@ -12,7 +12,8 @@ struct cfl_paths {
   /// `stem` is NAME, NAME.cfl, NAME.hdr, or "NAME." as a shell completes it. Any other extension is part of
   /// the name, as in "scan.v2". Throws `file_error` if it names no file.
   explicit cfl_paths(std::filesystem::path stem) {
-    if (!stem.has_filename()) throw file_error(stem, "expected the stem of a .cfl and a .hdr file");
+    if (!stem.has_filename() || stem.filename() == "." || stem.filename() == "..")
+      throw file_error(stem, "expected the stem of a .cfl and a .hdr file");
     if (const std::filesystem::path ending = stem.extension();
         ending == ".cfl" || ending == ".hdr" || ending == ".")
       stem.replace_extension();

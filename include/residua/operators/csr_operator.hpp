@@ -55,9 +55,9 @@ class csr_operator {
   [[nodiscard]] std::size_t rows() const noexcept { return plan_->source.arrays().rows; }
   [[nodiscard]] std::size_t columns() const noexcept { return plan_->source.columns(); }
   /// The size of the caller's three arrays.
-  [[nodiscard]] std::size_t bytes() const noexcept { return plan_->source.bytes(); }
+  [[nodiscard]] std::size_t bytes_read() const noexcept { return plan_->source.bytes(); }
   /// The memory that the operator owns.
-  [[nodiscard]] std::size_t plan_bytes() const noexcept { return plan_->pieces.bytes(); }
+  [[nodiscard]] std::size_t bytes() const noexcept { return plan_->pieces.bytes(); }
 
   /// How rows are dealt to threads, and why.
   [[nodiscard]] std::string explain() const {

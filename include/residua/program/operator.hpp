@@ -2,7 +2,8 @@
 // cheap to copy. It may also have:
 //
 //   std::string explain() const     sentences for `explain()`
-//   std::size_t bytes() const       the memory that a product reads, which guides the choice of a lowering
+//   std::size_t bytes() const       the memory that it owns, which guides the choice of a lowering
+//   std::size_t bytes_read() const  the memory that a product reads, where that is the better guide
 //   auto open(side) const           called before each launch; what it returns is kept until that is enqueued
 //   auto view() const               what kernels get in place of a row operator that owns memory
 #pragma once

@@ -105,7 +105,8 @@ struct resident_plan {
 
   // The cycles of an iteration that depend on the plan, fitted to an H100 well enough to rank plans.
   [[nodiscard]] RESIDUA_HOST_DEVICE constexpr int cycles(std::size_t staging_limit) const {
-    constexpr int typical_iterations = 20;
+    // `batched`, which may stage, uses PCG mostly from warm starts. A caller's kernel solves cold ones too.
+    const int typical_iterations = staging_limit > 0 ? 20 : 100;
     const int words = element_bytes / 4;
     const int used_warps = warps_for(knots);
     const int kept_rows = ceil_div(rows, lanes);

@@ -34,9 +34,15 @@ struct residual_norms {
     return is_finite(magnitude) ? limits<T>::epsilon * magnitude : 0;
   }
 
-  // How much of that is excused. The cap keeps a huge x from excusing a singular system.
+  // How much of that is excused. The cap keeps a huge x from excusing any residual at all.
   [[nodiscard]] RESIDUA_HOST_DEVICE T rounding_floor(T slack = 1) const {
     return smaller(slack * rounding_error(), rhs / 16);
+  }
+
+  // What CG accepts of that. It has no pivot to show that a system is singular, and x then grows until
+  // rounding explains the part of b that no x can match. In float, regular systems need the whole floor.
+  [[nodiscard]] RESIDUA_HOST_DEVICE T iterative_floor() const {
+    return sizeof(T) < sizeof(double) ? rounding_floor() : smaller(rounding_error(), T(1e-6) * rhs);
   }
 };
 
@@ -113,7 +119,7 @@ struct rule_judge {
   [[nodiscard]] RESIDUA_HOST_DEVICE solve_status verdict(const residual_norms<T>& norms) const {
     constexpr T progress = T(0.9);  // The factor by which a restart must cut the residual.
     const T target = rule.target(norms.rhs);
-    T accepted = rule.accepts_floor ? larger(target, norms.rounding_floor()) : target;
+    T accepted = rule.accepts_floor ? larger(target, norms.iterative_floor()) : target;
     if (rule.fixed_budget && last_end == cycle_end::vanished) accepted = vanished_norm<T> * norms.rhs;
     const bool improved = norms.residual < progress * last_start;
 

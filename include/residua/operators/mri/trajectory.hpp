@@ -58,20 +58,22 @@ void check_trajectory(const image_shape& shape, cuda::std::span<const Real> traj
   }
 }
 
-/// Throws `usage_error` if the trajectory stays within 0.5, 1 or pi although the image resolves at least
-/// twice that, which is the mark of other units. No operator calls it, as such a trajectory may be meant.
+/// Throws `usage_error` if the trajectory stays within about 0.5, 1 or pi although the image resolves at
+/// least twice that, which is the mark of other units. No operator calls it, as such a trajectory may be
+/// meant.
 template <real_number Real>
 void check_trajectory_units(const image_shape& shape, cuda::std::span<const Real> trajectory) {
   constexpr std::array<std::pair<double, const char*>, 3> conventions{
       {{0.5, "cycles per pixel; multiply each axis by the image's extent"},
        {1, "fractions of the highest frequency; multiply each axis by half of the image's extent"},
        {std::numbers::pi, "radians per pixel; multiply each axis by the image's extent over 2 pi"}}};
+  constexpr double overshoot = 1.1;  // A measured trajectory may pass its nominal limit.
   double reach = 0;
   for (const Real k : trajectory) reach = std::max<double>(reach, std::abs(k));
   const double resolved =
       static_cast<double>(std::max({shape.extent(0), shape.extent(1), shape.extent(2)})) / 2;
   for (const auto& [limit, remedy] : conventions) {
-    if (reach > limit * detail::frequency_slack || resolved < 2 * limit) continue;
+    if (reach > limit * overshoot || resolved < 2 * limit) continue;
     throw usage_error(detail::joined("the trajectory reaches only ", reach, " of the ", resolved,
                                      " cycles per field of view that an image of ", to_string(shape),
                                      " resolves: its units seem to be ", remedy));

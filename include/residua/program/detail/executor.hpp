@@ -33,7 +33,11 @@ listed_operator list_operator(std::string_view name, const Operator& A) {
   static_assert(row_operator<Operator> || enqueued_operator<Operator, Side>,
                 "an operator needs row(i, x), or apply(x, y, side) for the side that it is compiled for");
   listed_operator listed{name, A.rows(), A.columns(), !row_operator<Operator>, 0, ""};
-  if constexpr (requires { A.bytes(); }) listed.bytes = A.bytes();
+  if constexpr (requires { A.bytes_read(); }) {
+    listed.bytes = A.bytes_read();
+  } else if constexpr (requires { A.bytes(); }) {
+    listed.bytes = A.bytes();
+  }
   if constexpr (requires { A.explain(); }) listed.explanation = A.explain();
   return listed;
 }

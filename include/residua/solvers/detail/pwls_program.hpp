@@ -62,6 +62,27 @@ RESIDUA_HOST_DEVICE solve_result<Real> assess_gradient(cg_control<Real>& control
   return result;
 }
 
+/// The least squared gradient of a cycle, and the iteration that reached it.
+template <class Real>
+struct gradient_low {
+  Real squared = 0;
+  std::uint32_t iteration = 0;
+};
+
+/// A penalty's gradient is recomputed from x in each iteration, so rounding keeps it from falling for ever as
+/// an updated residual does. Ends the cycle once it is small and has long stopped falling.
+template <class Real>
+RESIDUA_HOST_DEVICE gradient_low<Real> watch_for_plateau(cg_control<Real>& control, gradient_low<Real> low) {
+  const std::uint32_t done = control.judge.iterations.done;
+  if (done == control.done_before || control.rr < Real(0.8) * low.squared) return {control.rr, done};
+  const Real at_zero = control.rhs * control.inverse_scale;
+  const bool small = low.squared < limits<Real>::epsilon * at_zero * at_zero;
+  const bool long_ago = done - low.iteration >= larger<std::uint32_t>(16, done / 4);
+  if (control.iterating && !control.judge.rule.fixed_budget && small && long_ago)
+    control.end_cycle(cycle_end::goal_met);
+  return low;
+}
+
 /// The first step of the line search, from alpha = 0, where a = <p, N p> and b = <p, h>.
 template <class Real>
 RESIDUA_HOST_DEVICE void search_first(cg_control<Real>& control, double a, double b, const line_terms& R) {
@@ -135,6 +156,7 @@ struct pwls_program : solver_symbols<T> {
   static constexpr program::scratch<"q", T> q{};  // N p, and then M g.
   static constexpr program::scalar<"control", control_type> control{};
   static constexpr program::scalar<"|g(0)|", square_sum<real>> at_zero{};
+  static constexpr program::scalar<"least |g|", gradient_low<real>> low{};
   static constexpr program::scalar<"p.Np", double> a{};
   static constexpr program::scalar<"p.h", double> b{};
   static constexpr program::scalar<"R along p", line_terms> line{};
@@ -173,11 +195,12 @@ struct pwls_program : solver_symbols<T> {
                  g = (h - gradient_at(x + alpha() * p)) * call<&control_type::inverse_scale>(control),
                  more...);
     };
-    const auto plain = update(gg = sum(squared(g))).then(call<set_beta<real>>(control, gg, gg));
+    const auto watch = low = call<watch_for_plateau<real>>(control, low);
+    const auto plain = update(gg = sum(squared(g))).then(call<set_beta<real>>(control, gg, gg), watch);
     if constexpr (MayPrecondition) {
       return only_if(switches.preconditioned, update(),
                      program::apply(q, M, g, gz = real_dot(g, q), gg = sum(squared(g)))
-                         .then(call<set_beta<real>>(control, gz, gg)))
+                         .then(call<set_beta<real>>(control, gz, gg), watch))
           .otherwise(plain);
     } else {
       return plain;
