@@ -183,14 +183,15 @@ ON_EVERY_LOWERING("a singular system is solved only if it is consistent", "[C6]"
 
 ON_EVERY_LOWERING("a huge x does not excuse an inconsistent system", "[C6]") {
   // The Laplacian of a path. Its rows sum to zero up to rounding, and b does not.
-  constexpr int order = 50;
-  const auto weight = [](int edge) { return edge < 0 || edge == order - 1 ? 0 : 1.1 + std::sin(edge); };
+  constexpr std::size_t order = 50;
   entries<double> A;
   A.rows.resize(order);
-  for (int i = 0; i < order; ++i) {
-    if (i > 0) A.rows[i].push_back({i - 1, -weight(i - 1)});
-    A.rows[i].push_back({i, weight(i - 1) + weight(i)});
-    if (i + 1 < order) A.rows[i].push_back({i + 1, -weight(i)});
+  for (std::size_t i = 0; i < order; ++i) {
+    const double before = i > 0 ? 1.1 + std::sin(static_cast<double>(i)) : 0;
+    const double after = i + 1 < order ? 1.1 + std::sin(static_cast<double>(i + 1)) : 0;
+    A.rows[i].push_back({i, before + after});
+    if (i > 0) A.rows[i].push_back({i - 1, -before});
+    if (i + 1 < order) A.rows[i].push_back({i + 1, -after});
   }
   for (const double excess : {1e-1, 1e-2, 1e-3, 1e-4}) {
     CAPTURE(excess);

@@ -82,7 +82,8 @@ TEMPLATE_LIST_TEST_CASE("direct, B5: a residual that underflows does not count a
   for (int row = 0; row < n * knots; ++row) matrix_entry(system, row, row) = 1.25;
   system.b =
       values(system.b.size(), 0x3p-149);  // The nearest x leaves half a subnormal, which rounds to zero.
-  CHECK(solve<TestType>(system).status == solve_status::stalled);
+  const solve_status status = solve<TestType>(system).status;
+  CHECK(status == solve_status::stalled);
 }
 
 TEMPLATE_LIST_TEST_CASE("direct, B7: NaN or Inf in an input is reported at once", "", direct_solvers) {
