@@ -94,6 +94,19 @@ inline batched::path path_for(batched::method method, std::uint32_t knots, std::
   return batched::detail::choose_cholesky<float, 41>(sizes, {.path = wanted}, device).path;
 }
 
+TEST_CASE("B18: elimination from both ends is for large batches and for factors that only it keeps on chip") {
+  using batched::detail::favours_two_ended;
+  const batched::detail::device_traits device{std::size_t{227} * 1024, 132, nullptr};
+  CHECK_FALSE(favours_two_ended<float, 14>({14, 32, 1}, device));
+  CHECK(favours_two_ended<float, 14>({14, 32, 1024}, device));
+  CHECK_FALSE(favours_two_ended<float, 14>({14, 1024, 1024}, device));
+  CHECK(favours_two_ended<double, 16>({16, 32, 7}, device));
+  CHECK_FALSE(favours_two_ended<double, 14>({14, 64, 7}, device));
+  CHECK(favours_two_ended<float, 8>({7, 15, 4096}, device));
+  CHECK_FALSE(favours_two_ended<float, 8>({7, 32, 4096}, device));
+  CHECK_FALSE(favours_two_ended<float, 6>({6, 15, 4096}, device));
+}
+
 TEST_CASE("B18: the path follows the size, the batch and the device") {
   using enum batched::method;
   using path = batched::path;

@@ -78,16 +78,20 @@ kernel_choice<T> choose_two_ended(const shape& sizes, const options& choices, co
 }
 
 // It has more steps but a smaller factor, so it wins where cyclic reduction would run in waves or off the
-// chip. Narrow states share a warp in cyclic reduction, and do not in a chain.
+// chip. Narrow states share a warp in cyclic reduction, and do not in a chain. Timed on an H100.
 template <class T, int Capacity>
 bool favours_two_ended(const shape& sizes, const device_traits& device) {
   const extent size = extent_of(sizes);
-  if (Capacity <= 8 ||
-      cholesky_layout<T, chain_capacity<Capacity>, true>::resident_bytes(size) > device.shared_limit)
+  if (cholesky_layout<T, chain_capacity<Capacity>, true>::resident_bytes(size) > device.shared_limit)
     return false;
+  if (Capacity <= 8) {
+    const bool has_few_steps = Capacity == 8 && sizeof(T) == sizeof(float) && size.knots <= 16;
+    return has_few_steps && sizes.batch > std::size_t{4} * device.multiprocessors;
+  }
   const int reductions =
       std::min(blocks_that_fit(cholesky_layout<T, Capacity>::resident_bytes(size), device), 2);
-  if (reductions == 0) return spare_blocks(sizes, device) < 2;
+  constexpr int worth_a_grid = 40;  // Fewer knots do not repay its barriers.
+  if (reductions == 0) return spare_blocks(sizes, device) < 2 || size.knots < worth_a_grid;
   return sizes.batch > static_cast<std::size_t>(reductions) * device.multiprocessors;
 }
 
