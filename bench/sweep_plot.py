@@ -5,7 +5,7 @@ from typing import NamedTuple
 from xml.sax.saxutils import escape
 
 WIDTH, HEIGHT = 200, 210  # Of a panel's axes.
-LEFT, TOP, ACROSS, DOWN = 62, 34, 250, 275
+LEFT, TOP, ACROSS, DOWN = 62, 34, 260, 275
 KNOT_TICKS = (8, 32, 128, 1024)
 
 
@@ -53,6 +53,6 @@ def plot(rows: list[list[Panel]]) -> str:
             parts += draw_panel(panel, LEFT + ACROSS * across, TOP + DOWN * down)
     parts.append(text(LEFT, height - 10, "Times are in microseconds. States:", "start"))
     sizes = sorted({n for row in rows for panel in row for n in panel.lines})
-    parts += [text(LEFT + 215 + 28 * i, height - 10, str(n), fill=colour(n)) for i, n in enumerate(sizes)]
+    parts += [text(LEFT + 235 + 28 * i, height - 10, str(n), fill=colour(n)) for i, n in enumerate(sizes)]
     size = f'viewBox="0 0 {width} {height}" font-family="sans-serif" font-size="12"'
     return "\n".join([f'<svg xmlns="http://www.w3.org/2000/svg" {size}>', *parts, "</svg>", ""])

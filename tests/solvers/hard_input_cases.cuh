@@ -183,7 +183,7 @@ ON_EVERY_LOWERING("a singular system is solved only if it is consistent", "[C6]"
 
 ON_EVERY_LOWERING("a huge x does not excuse an inconsistent system", "[C6]") {
   // The Laplacian of a path. Its rows sum to zero up to rounding, and b does not.
-  constexpr std::size_t order = 50;
+  constexpr std::size_t order = 8;
   entries<double> A;
   A.rows.resize(order);
   for (std::size_t i = 0; i < order; ++i) {
@@ -199,7 +199,7 @@ ON_EVERY_LOWERING("a huge x does not excuse an inconsistent system", "[C6]") {
     b.front() = 1;
     b.back() = excess - 1;
     const auto found = solve(where, A, b);
-    CHECK((!found.converged() || A.relative_residual(b, found.x) <= 1e-6));
+    CHECK_FALSE(found.converged());
   }
 }
 
