@@ -16,10 +16,11 @@ def read(file: Path) -> str:
 
 
 def compiled_files() -> set[Path]:
-    """The sources of examples/ and tests/ that CMake is told of, and their headers from those trees."""
+    """The sources of examples/ and tests/ that CMake or the portability check compiles, and their headers."""
     lists = [*(ROOT / "cmake").glob("*.cmake"), *(f for tree in TREES for f in tree.rglob("CMakeLists.txt"))]
     named = {name for file in lists for name in re.findall(r"\w+\.(?:cpp|cu)\b", read(file))}
     waiting = [file for tree in TREES for file in tree.rglob("*") if file.name in named]
+    waiting += (ROOT / "tests/portability").glob("*.cu")
     found: set[Path] = set()
     while waiting:
         file = waiting.pop()
