@@ -15,6 +15,10 @@ function(residua_add_compute_sanitizer_runs name)
   foreach(tool memcheck racecheck synccheck initcheck)
     set(cases "~[slow]")
     if(tool STREQUAL racecheck)
+      # The exclusions below would leave it no case.
+      if(name STREQUAL sense_tests)
+        continue()
+      endif()
       # In a WHILE node it reports races between the shared memory of different kernels, and crashes. The gated lowering
       # runs the same kernels.
       string(APPEND cases "~[while]")
