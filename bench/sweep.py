@@ -53,10 +53,11 @@ def read_sweep(file: Path) -> Sweep:
     sweep: Sweep = defaultdict(Times)
     with file.open(newline="") as lines:
         for row in csv.DictReader(lines):
-            times = sweep[Shape(row["method"], row["type"], int(row["n"]), int(row["knots"]), int(row["batch"]))]
-            times.by_path[row["path"]] = min(float(row["microseconds"]), times.by_path.get(row["path"], math.inf))
+            shape = Shape(row["method"], row["type"], int(row["n"]), int(row["knots"]), int(row["batch"]))
+            times, path = sweep[shape], row["path"]
+            times.by_path[path] = min(float(row["microseconds"]), times.by_path.get(path, math.inf))
             if row["automatic"] == "1":
-                times.chosen = row["path"]
+                times.chosen = path
     if not sweep or not all(times.chosen for times in sweep.values()):
         raise ValueError("a shape lacks the time of its automatic path")
     return dict(sweep)
@@ -67,7 +68,9 @@ def cliffs(sweep: Sweep) -> list[str]:
     for shape, times in sweep.items():
         larger = min((other for other in sweep if shape.is_within(other)), key=lambda s: sweep[s].automatic)
         if times.automatic > CLIFF * sweep[larger].automatic:
-            found.append(f"{shape} takes {times.automatic:.1f}, but {larger} takes {sweep[larger].automatic:.1f}")
+            found.append(
+                f"{shape} takes {times.automatic:.1f}, but {larger} takes {sweep[larger].automatic:.1f}"
+            )
     return found
 
 
@@ -91,7 +94,10 @@ def panels(sweep: Sweep) -> list[list[Panel]]:
                 lines[shape.n].append((shape.knots, times.automatic))
         return Panel(f"{titles[method]}: {batch} in {type}", lines)
 
-    return [[panel(method, type, batch) for batch in (1, 1024) for type in ("float", "double")] for method in titles]
+    return [
+        [panel(method, type, batch) for batch in (1, 1024) for type in ("float", "double")]
+        for method in titles
+    ]
 
 
 def main() -> None:

@@ -34,7 +34,10 @@ def draw_panel(panel: Panel, left: int, top: int) -> list[str]:
     def y(time: float) -> float:
         return top + HEIGHT * (high - math.log10(time)) / (high - low)
 
-    parts = [text(left + WIDTH / 2, top - 12, panel.title), text(left + WIDTH / 2, top + HEIGHT + 30, "knots")]
+    parts = [
+        text(left + WIDTH / 2, top - 12, panel.title),
+        text(left + WIDTH / 2, top + HEIGHT + 30, "knots"),
+    ]
     for time in (10**power for power in range(low, high + 1)):
         parts.append(f'<path d="M{left} {y(time):.0f}h{WIDTH}" stroke="#ddd"/>')
         parts.append(text(left - 5, y(time) + 4, f"{time:,}", "end"))
