@@ -29,7 +29,8 @@ RESIDUA_DEVICE void for_each_in_chains(warps_team team, extent size, Work work) 
     const bool outer = (phase == 0) != Outwards;
     const int first = outer ? 0 : waiting;
     const int lower_end = outer && team.warp() == 1 ? size.knots - 1 - middle : 0;
-    const int end = upper ? (outer ? waiting : middle + 1) : lower_end;
+    const int upper_end = outer ? waiting : middle + 1;
+    const int end = upper ? upper_end : lower_end;
     RESIDUA_UNROLL_BY(1)
     for (int i = first; i < end; ++i) {
       const int depth = Outwards ? first + end - 1 - i : i;
@@ -55,7 +56,8 @@ class arriving_column {
     const int middle = middle_knot(factor.system.knots);
     const auto at = knot_lane<size>::at_knot(factor.system, knot, -1, -1, true, lane);
     const bool is_wanted = at.has_column && !(at.right && knot == middle);
-    const int block = at.right ? (knot < middle ? 2 : 0) : 1;
+    const int inner_block = knot < middle ? 2 : 0;
+    const int block = at.right ? inner_block : 1;
     const T* top = S + (knot * n * 3 + block) * n + at.c;
     const int rows = is_wanted && at.has_row ? n : 0;
     RESIDUA_UNROLL
@@ -86,12 +88,14 @@ RESIDUA_DEVICE void factorise_in_chains(warps_team team, const Factor& factor, c
   const int middle = middle_knot(knots);
   RESIDUA_UNROLL_BY(1)
   for (int i = team.warp(); i < 3; i += team.warps()) {
-    const int knot = i == 0 ? 0 : i == 1 ? knots - 1 : middle;
+    const int last_or_middle = i == 1 ? knots - 1 : middle;
+    const int knot = i == 0 ? 0 : last_or_middle;
     if (i == 2 || knot != middle) arriving_column<Factor>(factor, S, knot, team.lane()).store(sign);
   }
   __syncthreads();
   for_each_in_chains<Factor::capacity, false>(team, factor.system, [&](const auto& lane) {
-    const int inner = lane.knot + (lane.knot < middle ? 1 : lane.knot > middle ? -1 : 0);
+    const int step_from_below = lane.knot > middle ? -1 : 0;
+    const int inner = lane.knot + (lane.knot < middle ? 1 : step_from_below);
     arriving_column<Factor> next(factor, S, inner, team.unhoisted().lane());
     elimination_in_lanes<T, true>{carried}.eliminate(factor, lane, lane.knot, false);
     if (lane.knot == middle) return;

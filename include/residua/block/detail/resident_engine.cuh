@@ -157,7 +157,8 @@ class resident_engine {
     const T* Pinv = system.Pinv + own.first * strip;
     const T* S = system.S + own.first * strip;
     if (stages) {
-      word* area = slots_ + Plan::get().scratch_bytes(own.count) / sizeof(word);
+      const std::size_t scratch_words = Plan::get().scratch_bytes(own.count) / sizeof(word);
+      word* area = slots_ + scratch_words;
       const int count = smaller(own.count, system.size.knots - own.first) * strip;
       Pinv = stage(team_, area, Pinv, count);
       S = stage(team_, area + Plan::get().staged_packets(own.count), S, count);

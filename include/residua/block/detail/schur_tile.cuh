@@ -94,8 +94,9 @@ class schur_tile {
       const place row = rows_[i % Sides];
       const place column = columns_[i / Sides];
       // A tile on the diagonal may hold a cell of the coupling's mirror image, which is not stored.
-      const int block = row.second ? (column.second ? sides.second.D : schur_sides::missing)
-                                   : (column.second ? sides.coupling : sides.first.D);
+      const int in_second_row = column.second ? sides.second.D : schur_sides::missing;
+      const int in_first_row = column.second ? sides.coupling : sides.first.D;
+      const int block = row.second ? in_second_row : in_first_row;
       exists[i] = block != schur_sides::missing;
       targets[i] = factor.base + ((exists[i] ? block : 0) + column.index * factor.column_pitch + row.index);
       RESIDUA_UNROLL

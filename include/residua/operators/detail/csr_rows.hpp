@@ -105,7 +105,7 @@ struct csr_rows {
     using slice = csr_slice<T, Index>;
     if (!may_be_cached || matrix.rows == 0) return 0;
     const std::size_t rows = slice::rows_a_block(matrix.rows, blocks);
-    const std::size_t granules = ceil_div<std::size_t>(matrix.rows, slice::granule);
+    const auto granules = ceil_div<std::size_t>(matrix.rows, slice::granule);
     std::size_t entries = 0;
     for (std::size_t first = 0; first < granules; first += rows / slice::granule) {
       const std::size_t last = std::min(granules, first + rows / slice::granule);

@@ -87,7 +87,7 @@ inline choice choose_persistent(const on_device& target, const program_facts& pr
       threads_for(target.blocks > 0 ? target.blocks : most_blocks, 256, persistent_threads);
   // Each block slows the barriers, so take no more than shorten a thread's share.
   const std::size_t wanted = std::max<std::size_t>(ceil_div<std::size_t>(program.useful_threads, threads), 1);
-  const std::size_t blocks = ceil_div<std::size_t>(wanted, ceil_div<std::size_t>(wanted, most_blocks));
+  const auto blocks = ceil_div<std::size_t>(wanted, ceil_div<std::size_t>(wanted, most_blocks));
   return {lowering::persistent, cause + "; its blocks meet at barriers over the grid", false,
           target.blocks > 0 ? target.blocks : static_cast<unsigned>(blocks), threads};
 }
