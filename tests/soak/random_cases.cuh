@@ -60,10 +60,13 @@ TEMPLATE_TEST_CASE("random sparse systems end truthfully", "[while]", on_cpu, on
 }
 
 TEST_CASE("a million random systems on the GPU", "[.soak]") {
-  std::vector<std::string> paths{"cholesky resident",  "cholesky spilled", "cholesky grid",
-                                 "cholesky two_ended", "pcg resident",     "pcg streamed",
-                                 "pcg spilled",        "pcg grid",         "cg graph_loop",
-                                 "cg gated",           "cg persistent"};
+  std::vector<std::string> paths{"cholesky resident", "cholesky spilled",
+                                 "cholesky grid",     "cholesky two_ended",
+                                 "pcg resident",      "pcg streamed",
+                                 "pcg spilled",       "pcg grid",
+                                 "cg graph_loop",     "cg gated",
+                                 "cg persistent",     "complex cg graph_loop",
+                                 "complex cg gated",  "complex cg persistent"};
   const backend side = on_gpu::backend();
   int has_clusters = 0;
   residua::check_cuda(cudaDeviceGetAttribute(&has_clusters, cudaDevAttrClusterLaunch, 0), "querying the GPU");
@@ -72,7 +75,7 @@ TEST_CASE("a million random systems on the GPU", "[.soak]") {
 }
 
 TEST_CASE("a million random systems on the CPU", "[.cpu-soak]") {
-  check_coverage(run_a_million(backend::cpu), {"cholesky cpu", "pcg cpu", "cg host"});
+  check_coverage(run_a_million(backend::cpu), {"cholesky cpu", "pcg cpu", "cg host", "complex cg host"});
 }
 
 }  // namespace soak

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "soak/job.hpp"
+#include "soak/row_phases.hpp"
 #include "solvers/harness.cuh"
 #include "support/cuda_handles.hpp"
 
@@ -25,7 +26,8 @@ residua::csr_matrix<T> matrix_of(const pattern& layout, const values& A) {
 
 template <class T>
 job_result solve_in_turn(const pattern& layout, const std::vector<trial>& trials, bool warm, route where,
-                         const sparse::choices& chosen) {
+                         const sparse::choices& chosen, const random_source& for_phases) {
+  const row_phases<T> U(layout.order(), for_phases);
   const support::owned_stream stream =
       support::make_stream(where.on_gpu() ? residua::backend::gpu : residua::backend::cpu);
   where.stream = stream.get();
@@ -35,16 +37,16 @@ job_result solve_in_turn(const pattern& layout, const std::vector<trial>& trials
     const residua::csr_operator A(matrix, side, chosen.product);
     auto M = chosen.jacobi ? residua::jacobi(A, side) : residua::jacobi<T>::off(A, side);
     auto solver = residua::compile(residua::cg(A, M), target);
-    job_result solved{std::string("cg ") + to_string(solver.chosen_lowering()), {}};
+    const std::string method = residua::complex_number<T> ? "complex cg " : "cg ";
+    job_result solved{method + to_string(solver.chosen_lowering()), {}};
     for (const trial& system : trials) {
-      std::transform(system.A.begin(), system.A.end(), matrix.modify_values(residua::host).begin(),
-                     [](double value) { return static_cast<T>(value); });
+      std::ranges::copy(U.turn_matrix(layout, system.A), matrix.modify_values(residua::host).begin());
       M.refresh(side);
-      const residua::dual_vector<T> b = narrowed<T>(system.b);
-      residua::dual_vector<T> x = narrowed<T>(system.x);
-      const auto result = solver.solve(b, x, narrowed<T>(system.stop),
+      const residua::dual_vector<T> b(U.turn_vector(system.b));
+      residua::dual_vector<T> x(U.turn_vector(system.x));
+      const auto result = solver.solve(b, x, narrowed<residua::real_t<T>>(system.stop),
                                        {.start = warm ? residua::start::from_x : residua::start::from_zero});
-      solved.outcomes.push_back(tridiag::outcome::of(x.to_vector(), result));
+      solved.outcomes.push_back(tridiag::outcome::of(U.turn_back(x.to_vector()), result));
     }
     return solved;
   });
@@ -52,6 +54,7 @@ job_result solve_in_turn(const pattern& layout, const std::vector<trial>& trials
 
 /// A seed gives the same systems on both back ends.
 inline job sparse_job(std::uint64_t seed, residua::backend side, const job_limits& limits) {
+  using residua::complex;
   using residua::lowering;
   constexpr int systems_a_solver = 24;
   constexpr int most_entries_a_row = 25;
@@ -79,18 +82,25 @@ inline job sparse_job(std::uint64_t seed, residua::backend side, const job_limit
   const double hub_share = random.one_of({0.0, 0.0, 0.5});
   given.patience = limits.patience_for(order, false);
 
-  const std::string settings =
-      std::to_string(order) + " rows, " + to_string(where.form) + ", blocks " + std::to_string(where.blocks) +
-      ", lanes " + std::to_string(chosen.product.lanes) + ", long_row " +
-      std::to_string(chosen.product.long_row) + (chosen.jacobi ? ", jacobi" : ", no preconditioner");
-  const auto solve = given.type.single ? solve_in_turn<float> : solve_in_turn<double>;
+  random_source for_phases(seed, 2);
+  const bool is_complex = for_phases.chance(0.4);
+
+  const std::string settings = std::to_string(order) + (is_complex ? " complex rows, " : " rows, ") +
+                               to_string(where.form) + ", blocks " + std::to_string(where.blocks) +
+                               ", lanes " + std::to_string(chosen.product.lanes) + ", long_row " +
+                               std::to_string(chosen.product.long_row) +
+                               (chosen.jacobi ? ", jacobi" : ", no preconditioner");
+  auto solve = given.type.single ? solve_in_turn<float> : solve_in_turn<double>;
+  if (is_complex) solve = given.type.single ? solve_in_turn<complex<float>> : solve_in_turn<complex<double>>;
   return {seed, given, settings,
           [=] {
             random_source rest = random;
             return sparse_pattern(order, cliques, hub_share, rest);
           },
           [=](const pattern& layout, const std::vector<trial>& trials) -> job::solving {
-            return [=, &layout, &trials] { return solve(layout, trials, given.warm, where, chosen); };
+            return [=, &layout, &trials] {
+              return solve(layout, trials, given.warm, where, chosen, for_phases);
+            };
           }};
 }
 

@@ -26,7 +26,7 @@ class tally {
   }
 
   friend std::ostream& operator<<(std::ostream& out, const tally& counts) {
-    constexpr int name_width = 26;
+    constexpr int name_width = 30;
     constexpr int count_width = 16;
     out << std::setw(name_width) << "";
     for (std::size_t status = 1; status < statuses; ++status)
