@@ -143,4 +143,12 @@ struct direct_spilled : route<backend::gpu, batched::path::spilled, batched::met
 struct direct_grid : route<backend::gpu, batched::path::grid, batched::method::cholesky> {};
 struct direct_two_ended : route<backend::gpu, batched::path::two_ended, batched::method::cholesky> {};
 
+/// It takes from 9 knots and up to 16 states.
+struct direct_cluster : route<backend::gpu, batched::path::cluster, batched::method::cholesky> {
+  static batched::options options() {
+    cluster::require_clusters();
+    return route::options();
+  }
+};
+
 }  // namespace batch_tests

@@ -8,6 +8,7 @@
 #include <utility>
 
 #include "batched/batch_fixture.cuh"
+#include "batched/made_up_device.cuh"
 #include "support/solution_checks.hpp"
 
 namespace batch_tests {
@@ -86,8 +87,7 @@ TEST_CASE("without a GPU, planning for one fails with the cause") {
 inline batched::path path_for(batched::method method, std::uint32_t knots, std::size_t batch,
                               std::size_t shared_kib, bool clusters,
                               batched::path wanted = batched::path::automatic) {
-  const batched::detail::device_traits device{shared_kib * 1024, 40,
-                                              [=](const void*, const auto&) { return clusters; }};
+  const auto device = made_up_device(shared_kib, 40, clusters);
   const batched::shape sizes{41, knots, batch};
   if (method == batched::method::pcg)
     return batched::detail::choose_pcg<float, 41>(sizes, wanted, device).path;
@@ -96,7 +96,7 @@ inline batched::path path_for(batched::method method, std::uint32_t knots, std::
 
 TEST_CASE("B18: elimination from both ends is for large batches and for factors that only it keeps on chip") {
   using batched::detail::favours_two_ended;
-  const batched::detail::device_traits device{std::size_t{227} * 1024, 132, nullptr};
+  const auto device = made_up_device(227, 132, false);
   CHECK_FALSE(favours_two_ended<float, 14>({14, 32, 1}, device));
   CHECK(favours_two_ended<float, 14>({14, 32, 1024}, device));
   CHECK_FALSE(favours_two_ended<float, 14>({14, 1024, 1024}, device));
@@ -105,6 +105,32 @@ TEST_CASE("B18: elimination from both ends is for large batches and for factors 
   CHECK(favours_two_ended<float, 8>({7, 15, 4096}, device));
   CHECK_FALSE(favours_two_ended<float, 8>({7, 32, 4096}, device));
   CHECK_FALSE(favours_two_ended<float, 6>({6, 15, 4096}, device));
+}
+
+TEST_CASE("B18: Cholesky takes a cluster where that shortens the levels or keeps the factor on chip") {
+  using batched::path;
+  const auto choose = [](std::uint32_t knots, std::size_t batch, bool clusters = true,
+                         path wanted = path::automatic) {
+    return batched::detail::choose_cholesky<float, 14>({14, knots, batch}, {.path = wanted},
+                                                       made_up_device(227, 132, clusters));
+  };
+  const auto blocks_in_cluster = [&](std::uint32_t knots, std::size_t batch) {
+    const auto choice = choose(knots, batch);
+    return choice.path == path::cluster ? choice.work.blocks_per_system : 0;
+  };
+  CHECK(choose(12, 1).path == path::resident);
+  CHECK(blocks_in_cluster(32, 1) == 4);
+  CHECK(blocks_in_cluster(32, 60) == 2);
+  CHECK(choose(32, 133).path == path::resident);
+  CHECK(choose(32, 1, false).path == path::resident);
+  CHECK(blocks_in_cluster(512, 1) == 16);
+  CHECK(blocks_in_cluster(512, 1000) == 8);
+  CHECK(choose(5000, 1).path == path::grid);
+
+  CHECK(choose(9, 1000, true, path::cluster).path == path::cluster);
+  CHECK_THROWS_WITH(choose(8, 1, true, path::cluster), ContainsSubstring("up to 8 knots"));
+  CHECK_THROWS_WITH(choose(32, 1, false, path::cluster), ContainsSubstring("no cluster of this device"));
+  CHECK_THROWS_WITH(choose(5000, 1, true, path::cluster), ContainsSubstring("no cluster of this device"));
 }
 
 TEST_CASE("B18: the path follows the size, the batch and the device") {
@@ -134,8 +160,10 @@ TEST_CASE("B18: the path follows the size, the batch and the device") {
                     ContainsSubstring("40 cooperating blocks"));
   CHECK_THROWS_WITH(path_for(cholesky, 8, 1, 64, false, path::resident),
                     ContainsSubstring("the device has 65536"));
-  CHECK_THROWS_WITH(path_for(cholesky, 8, 1, 64, false, path::cluster),
+  CHECK_THROWS_WITH(path_for(cholesky, 8, 1, 64, false, path::streamed),
                     ContainsSubstring("only method::pcg"));
+  CHECK_THROWS_WITH(path_for(cholesky, 32, 1, 227, true, path::cluster),
+                    ContainsSubstring("at most 16 states"));
   CHECK_THROWS_WITH(path_for(pcg, 8, 1, 64, false, path::two_ended),
                     ContainsSubstring("only method::cholesky"));
   CHECK_THROWS_WITH(path_for(cholesky, 8, 1, 227, false, path::two_ended),
@@ -188,7 +216,7 @@ TEST_CASE("host memory is refused by name where the GPU cannot reach it") {
 }
 
 TEMPLATE_TEST_CASE("a solve is captured as kernels alone, and replays on new values", "", resident, spilled,
-                   cluster, grid, direct_gpu, direct_grid) {
+                   cluster, grid, direct_gpu, direct_grid, direct_cluster) {
   const tridiag::problem first = tridiag::random_problem(6, 70, 1);
   const tridiag::problem second = tridiag::random_problem(6, 70, 2);
   batch_fixture<float> batch(backend::gpu, {first});

@@ -17,6 +17,7 @@ using direct_solvers =
 namespace batch_tests {
 
 using tridiag::stiff_problem;
+using solvers_of_many_knots = decltype(std::tuple_cat(direct_solvers{}, std::tuple<direct_cluster>{}));
 
 template <class Route, class T>
 void check_direct(int n, int knots, tridiag::problem (*make)(int, int, unsigned) = stiff_problem) {
@@ -58,6 +59,36 @@ TEST_CASE("direct: chains of every length meet in the middle") {
   check_direct<direct_two_ended, double>(n, knots);
 }
 
+TEST_CASE("direct: a cluster of every compiled size, with whole and partial last chunks") {
+  const auto [n, knots] = GENERATE(
+      table<int, int>({{1, 9}, {4, 1000}, {6, 256}, {7, 33}, {12, 31}, {13, 17}, {14, 32}, {16, 129}}));
+  check_direct<direct_cluster, float>(n, knots);
+  check_direct<direct_cluster, double>(n, knots);
+}
+
+TEST_CASE("direct: a cluster of every length", "[slow]") {
+  for (int knots = 9; knots <= 140; ++knots) check_direct<direct_cluster, float>(10, knots);
+}
+
+TEST_CASE("direct: a cluster names the same failed knot as one block, and its neighbours are unharmed") {
+  constexpr int n = 9;
+  constexpr int knots = 45;
+  std::vector members(knots + 1, stiff_problem(n, knots, 1));
+  for (int i = 0; i < knots; ++i) {
+    for (const int knot : {i, (7 * i + 3) % knots}) matrix_entry(members[i], n * knot + 1, n * knot + 1) = -1;
+  }
+  const batched::options options = direct_cluster::options();
+  batch_fixture<float> batch(backend::gpu, members);
+  batched::solver<float>(batch.shape, options).solve(batch.required());
+  const auto found = batch.read();
+  const auto expected = direct_spilled::solve_all<float>(members, {});
+  for (int i = 0; i < knots; ++i) {
+    CHECK(found[i].status == residua::solve_status::breakdown);
+    CHECK(found[i].failed_knot == expected[i].failed_knot);
+  }
+  tridiag::check_settled<float>(members.back(), found.back());
+}
+
 TEMPLATE_LIST_TEST_CASE("direct: every knot count", "[slow]", unbounded_solvers) {
   for (int knots = 1; knots <= 70; ++knots) check_direct<TestType, float>(2, knots);
   for (int knots = 1; knots <= 20; ++knots) check_direct<TestType, float>(18, knots);
@@ -92,7 +123,7 @@ TEMPLATE_LIST_TEST_CASE("direct, B2: a guess that meets the tolerance is kept", 
   CHECK(found[2].status == residua::solve_status::non_finite);
 }
 
-TEMPLATE_LIST_TEST_CASE("direct: kept factors precondition the next systems", "", direct_solvers) {
+TEMPLATE_LIST_TEST_CASE("direct: kept factors precondition the next systems", "", solvers_of_many_knots) {
   const tridiag::problem first = stiff_problem(6, 70, 1);
   tridiag::problem next = first;
   for (int row = 0; row < next.unknowns(); ++row) matrix_entry(next, row, row) *= 1 + 1e-3 * (row % 3);
@@ -148,7 +179,7 @@ TEMPLATE_LIST_TEST_CASE("direct: a kept factor that makes x overflow is given up
   tridiag::check_settled<float>(healthy, after.read()[0]);
 }
 
-TEMPLATE_LIST_TEST_CASE("direct: a low limit does not keep a useless factor", "", direct_solvers) {
+TEMPLATE_LIST_TEST_CASE("direct: a low limit does not keep a useless factor", "", solvers_of_many_knots) {
   const tridiag::problem system = tridiag::random_problem(6, 70, 1);
   batched::options options = TestType::options();
   options.keep_factors = true;
@@ -167,7 +198,7 @@ TEMPLATE_LIST_TEST_CASE("direct: a low limit does not keep a useless factor", ""
 }
 
 TEMPLATE_LIST_TEST_CASE("direct: a factor that fails after stale steps reports those steps", "",
-                        direct_solvers) {
+                        solvers_of_many_knots) {
   tridiag::problem broken = stiff_problem(6, 70, 2);
   matrix_entry(broken, 9, 9) = -1;
 
@@ -202,7 +233,7 @@ TEMPLATE_LIST_TEST_CASE("direct: an x as good as float can hold succeeds, howeve
 }
 
 TEMPLATE_LIST_TEST_CASE("direct: a singular system never succeeds, and b survives a failed pivot", "",
-                        direct_solvers) {
+                        solvers_of_many_knots) {
   // A Laplacian with free ends and integer weights is exactly singular, but its last pivot rounds either way.
   std::vector<tridiag::problem> members;
   for (int member = 0; member < 24; ++member) {

@@ -4,19 +4,28 @@
 #include <bit>
 #include <cstddef>
 #include <cstdint>
+#include <map>
+#include <utility>
 
 #include "simt/simt.hpp"
 
 class emulated_fabric {
  public:
-  static void open(std::uint64_t* counters, int count) {
-    if (threadIdx.x == 0) {
-      for (int i = 0; i < count; ++i) counters[i] = std::bit_cast<std::uint64_t>(counter_state{});
-    }
-    meet();
+  static void prepare(std::uint64_t* counters, int count) {
+    if (threadIdx.x != 0) return;
+    for (int i = 0; i < count; ++i) counters[i] = std::bit_cast<std::uint64_t>(counter_state{});
   }
 
-  static void close() { meet(); }
+  template <bool Releases>
+  static void arrive() {
+    round_of_[{blockIdx.x, threadIdx.x}] = rounds_;
+    arrived_ = (arrived_ + 1) % (gridDim.x * blockDim.x);
+    if (arrived_ == 0) ++rounds_;
+  }
+
+  static void wait() {
+    while (rounds_ == round_of_.at({blockIdx.x, threadIdx.x})) __nanosleep(0);
+  }
 
   template <class T>
   static void send(int block, T* place, T value, std::uint64_t* counter) {
@@ -52,16 +61,7 @@ class emulated_fabric {
     return reinterpret_cast<T*>(simt::shared_memory_of(block) + offset);
   }
 
-  static void meet() {
-    static unsigned arrived = 0;
-    static unsigned rounds = 0;
-    __syncthreads();
-    if (threadIdx.x == 0) {
-      const unsigned round = rounds;
-      arrived = (arrived + 1) % gridDim.x;
-      if (arrived == 0) ++rounds;
-      while (rounds == round) __nanosleep(0);  // NOLINT(bugprone-infinite-loop): another block ends it.
-    }
-    __syncthreads();
-  }
+  static inline unsigned arrived_ = 0;
+  static inline unsigned rounds_ = 0;
+  static inline std::map<std::pair<unsigned, unsigned>, unsigned> round_of_;  // By block and thread.
 };

@@ -87,7 +87,45 @@ void check_resident_cholesky(int n, int knots) {
   CHECK(found.iterations <= 2);
 }
 
+template <int Capacity>
+tridiag::outcome run_cluster_cholesky(const problem& system, int levels) {
+  using body = detail::cluster_cholesky<float, Capacity>;
+  const detail::chunk_places places{levels, 0};
+  const launch_plan plan{
+      {.blocks_per_system = detail::ceil_div(system.knots, places.length()), .levels_per_stage = levels},
+      64,
+      body::shared_bytes({system.n, system.knots}, places)};
+  return run(system, {}, plan, body::template run_over<emulated_fabric>);
+}
+
+template <int Capacity>
+void check_cluster_cholesky(int n, int knots, int levels) {
+  CAPTURE(Capacity, n, knots, levels);
+  const problem system = with_corners(tridiag::stiff_problem(n, knots, 1), NAN);
+  const tridiag::outcome found = run_cluster_cholesky<Capacity>(system, levels);
+  tridiag::check_settled<float>(system, found);
+  CHECK(found.iterations <= 2);
+}
+
 }  // namespace
+
+TEST_CASE("Cholesky over a cluster, with whole and partial last chunks") {
+  const auto [knots, levels] =
+      GENERATE(table<int, int>({{9, 3}, {16, 3}, {31, 3}, {40, 3}, {35, 4}, {128, 3}}));
+  check_cluster_cholesky<4>(3, knots, levels);
+  if (knots < 32) check_cluster_cholesky<14>(knots == 16 ? 13 : 14, knots, levels);
+}
+
+TEST_CASE("a cluster reports the first pivot that failed, whichever block had it") {
+  // Knots 18 and 26 are eliminated at the first level, 1 at the second, and 7 and 23 among the separators.
+  const auto [one, other, first] =
+      GENERATE(table<int, int, int>({{1, 26, 26}, {26, 18, 18}, {23, 7, 7}, {15, 23, 23}, {15, 15, 15}}));
+  problem system = tridiag::stiff_problem(3, 29, 1);
+  for (const int knot : {one, other}) matrix_entry(system, 3 * knot + 1, 3 * knot + 1) = -1;
+  const tridiag::outcome found = run_cluster_cholesky<4>(system, 3);
+  CHECK(found.status == residua::solve_status::breakdown);
+  CHECK(found.failed_knot == first);
+}
 
 TEST_CASE("Cholesky over a grid, for each way of eliminating") {
   const auto [knots, blocks, levels] = GENERATE(
@@ -123,8 +161,9 @@ TEST_CASE("PCG over a cluster, with and without staging") {
   const int per_block = detail::ceil_div(knots, blocks);
   const problem system = with_corners(tridiag::random_problem(5, knots, 1), NAN);
   const bool stages = GENERATE(false, true);
-  const std::size_t staging_bytes =
-      stages ? std::size_t{2} * 16 * layout::get().staged_packets(per_block) : 0;
+  const std::size_t staging_bytes = stages ? std::size_t{16} * (2 * layout::get().staged_packets(per_block) +
+                                                                layout::get().warps_for(per_block))
+                                           : 0;
   const launch_plan plan{
       {.blocks_per_system = blocks, .knots_per_block = per_block, .stages = stages},
       32U * layout::get().warps_for(per_block),

@@ -9,6 +9,8 @@
 
 #include <residua/batched.cuh>
 
+#include "batched/made_up_device.cuh"
+
 namespace portability {
 
 TEST_CASE("every batched launch fits the shared memory of sm_75, sm_87, sm_90 and sm_120") {
@@ -19,8 +21,7 @@ TEST_CASE("every batched launch fits the shared memory of sm_75, sm_87, sm_90 an
   };
   const architecture limits =
       GENERATE(values<architecture>({{64, false}, {163, false}, {227, true}, {99, true}}));
-  const batched::detail::device_traits device{limits.shared_kib * 1024, 40,
-                                              [=](const void*, const auto&) { return limits.has_clusters; }};
+  const auto device = batch_tests::made_up_device(limits.shared_kib, 40, limits.has_clusters);
   constexpr std::uint32_t n = 41;
   for (const std::size_t batch : {1, 40}) {
     for (std::uint32_t knots = 1; knots <= 512; ++knots) {
@@ -28,7 +29,8 @@ TEST_CASE("every batched launch fits the shared memory of sm_75, sm_87, sm_90 an
       const batched::shape sizes{n, knots, batch};
       for (const auto& choice :
            {batched::detail::choose_pcg<float, n>(sizes, batched::path::automatic, device),
-            batched::detail::choose_cholesky<float, n>(sizes, {}, device)}) {
+            batched::detail::choose_cholesky<float, n>(sizes, {}, device),
+            batched::detail::choose_cholesky<float, 14>({14, knots, batch}, {}, device)}) {
         REQUIRE(choice.shared_bytes <= device.shared_limit);
         REQUIRE((limits.has_clusters || choice.path != batched::path::cluster));
       }

@@ -184,11 +184,10 @@ inline job batched_job(std::uint64_t seed, backend side, const job_limits& limit
   given.x_is = random.one_of({alias::nothing, alias::b, given.warm ? alias::guess : alias::nothing});
   if (random.chance(0.25)) given.inherits = given.direct ? inheritance::factor : inheritance::preconditioner;
 
-  const path forced =
-      given.direct
-          ? random.one_of({path::automatic, path::resident, path::spilled, path::grid, path::two_ended})
-          : random.one_of(
-                {path::automatic, path::resident, path::cluster, path::streamed, path::spilled, path::grid});
+  const path forced = given.direct ? random.one_of({path::automatic, path::resident, path::cluster,
+                                                    path::spilled, path::grid, path::two_ended})
+                                   : random.one_of({path::automatic, path::resident, path::cluster,
+                                                    path::streamed, path::spilled, path::grid});
   const batched::options choices{
       .backend = side,
       .method = given.direct ? batched::method::cholesky : batched::method::pcg,

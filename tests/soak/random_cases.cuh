@@ -70,7 +70,7 @@ TEST_CASE("a million random systems on the GPU", "[.soak]") {
   const backend side = on_gpu::backend();
   int has_clusters = 0;
   residua::check_cuda(cudaDeviceGetAttribute(&has_clusters, cudaDevAttrClusterLaunch, 0), "querying the GPU");
-  if (has_clusters != 0) paths.emplace_back("pcg cluster");
+  if (has_clusters != 0) paths.insert(paths.end(), {"pcg cluster", "cholesky cluster"});
   check_coverage(run_a_million(side), paths);
 }
 

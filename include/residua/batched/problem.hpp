@@ -53,7 +53,7 @@ enum class path : std::uint8_t {
   resident,   ///< One block. PCG's matrices, or the factor, stay on chip.
   streamed,   ///< One block, for PCG. Each iteration reads the matrices again; vectors are in shared memory.
   spilled,    ///< One block, with the vectors and any factor in a workspace in global memory.
-  cluster,    ///< A cluster of blocks, for PCG on sm_90 and later. The matrices stay on chip.
+  cluster,    ///< Several blocks with the matrices or the factor on chip, on sm_90 and later.
   grid,       ///< As many blocks as help, which meet at barriers in global memory.
   two_ended,  ///< One small block, for Cholesky up to 16 states. It works from both ends, with the factor on
               ///< chip.

@@ -6,6 +6,7 @@
 #include <type_traits>
 
 #include <residua/block/detail/block_size.cuh>
+#include <residua/block/detail/cyclic_reduction.cuh>
 #include <residua/block/detail/factored_engine.cuh>
 #include <residua/block/detail/hardware.hpp>
 #include <residua/block/layout.cuh>
@@ -94,10 +95,11 @@ class cholesky_solver {
     const detail::system_view<T> system{
         detail::checked_extent<state_size, knot_points>(), S, nullptr, b + state_size, guess, x + state_size};
     const auto team = detail::team_of<threads>();
-    detail::factored_engine<T, capacity, std::remove_const_t<decltype(team)>> engine(
-        team, system,
-        detail::factored_memory<T>::of(system.size, storage_, storage_ + factor_elements,
-                                       scratch_ + detail::pivot_row_elements(capacity, threads), scratch_));
+    T* vectors = storage_ + factor_elements;
+    using factorisation = detail::cyclic_reduction<T, capacity>;
+    detail::factored_engine<T, factorisation, std::remove_const_t<decltype(team)>> engine(
+        team, system, {system.size, storage_, detail::swept_after(vectors, system.size), scratch_}, vectors,
+        scratch_ + detail::pivot_row_elements(capacity, threads));
     const solve_result<T> result = detail::solve_by_factor(engine, system, stop, use);
     __syncthreads();
     return result;

@@ -78,7 +78,8 @@ class pcg_solver {
                                         x + state_size};
     solve_result<T> result;
     if constexpr (is_resident) {
-      result = detail::solve_resident<typename planned::type>(system, stop, scratch_, /*stages=*/false);
+      detail::resident_engine<T, typename planned::type> engine(system, scratch_, /*stages=*/false);
+      result = detail::solve_resident(engine, system.size, stop);
     } else {
       T* slots = static_cast<T*>(scratch_);
       result = detail::solve_streamed<detail::tiling_for<T, state_size>>(

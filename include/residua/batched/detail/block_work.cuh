@@ -22,8 +22,9 @@ template <class T>
 struct block_work {
   int blocks_per_system = 1;
   int knots_per_block = 0;                          // In a cluster.
-  int levels_per_stage = block::detail::one_stage;  // On a grid.
+  int levels_per_stage = block::detail::one_stage;  // Of a chunk, in Cholesky.
   bool stages = false;  // Shared memory has room for a resident plan's `staging_bytes`.
+  unsigned wave = 0;    // The blocks that run at once, if known.
   T* vectors = nullptr;
   T* factors = nullptr;
   T* block_totals = nullptr;

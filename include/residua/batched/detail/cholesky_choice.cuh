@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <cstddef>
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <utility>
 
@@ -95,6 +96,72 @@ bool favours_two_ended(const shape& sizes, const device_traits& device) {
   return sizes.batch > static_cast<std::size_t>(reductions) * device.multiprocessors;
 }
 
+template <class T>
+struct cluster_choice {
+  kernel_choice<T> kernel;
+  std::size_t waves;  // The turns in which the device takes the batch.
+};
+
+// Of the clusters that can run the shape in the fewest waves, the one with the shortest chunks.
+template <class T, int Capacity>
+std::optional<cluster_choice<T>> best_cluster(const shape& sizes, bool keeps_factors,
+                                              const device_traits& device) {
+  using body = cluster_cholesky<T, Capacity>;
+  const extent size = extent_of(sizes);
+  std::optional<cluster_choice<T>> best;
+  for (chunk_places places{chunk_places::fewest_levels, 0}; places.length() < size.knots; ++places.levels) {
+    const int blocks = ceil_div(size.knots, places.length());
+    if (blocks > most_cluster_blocks || sizes.batch * blocks > shape::max_batch) continue;
+    kernel_choice<T> choice{solver_kernel<T, body>, path::cluster, body::threads,
+                            body::shared_bytes(size, places),
+                            "the factor fits in the shared memory of a cluster, with " +
+                                std::to_string(places.length()) + " knots a block"};
+    choice.work.blocks_per_system = blocks;
+    choice.work.levels_per_stage = places.levels;
+    if (keeps_factors) choice.factor_elements = blocks * body::factor_elements(size, places);
+    const auto at_once = static_cast<std::size_t>(choice.systems_at_once(device));
+    if (at_once > 0 && (!best || ceil_div(sizes.batch, at_once) < best->waves))
+      best = {choice, ceil_div(sizes.batch, at_once)};
+    if (best && best->waves == 1) break;
+  }
+  return best;
+}
+
+// A cluster shortens the levels that crowd one block, and keeps a long factor on chip. Timed on an H100.
+template <class T, int Capacity>
+bool favours_cluster(const cluster_choice<T>& split, const shape& sizes, const device_traits& device) {
+  const extent size = extent_of(sizes);
+  if (cholesky_layout<T, Capacity>::resident_bytes(size) <= device.shared_limit) {
+    constexpr std::size_t worth_the_messages = 25'000;  // Bytes of S that the other blocks take over.
+    const auto shed = static_cast<std::size_t>(size.knots - (1 << split.kernel.work.levels_per_stage));
+    return split.waves == 1 && shed * 3 * Capacity * Capacity * sizeof(T) > worth_the_messages;
+  }
+  const auto waves_of_blocks = ceil_div<std::size_t>(sizes.batch, std::max(device.multiprocessors, 1));
+  if (favours_two_ended<T, Capacity>(sizes, device)) return split.waves <= 2 * waves_of_blocks;
+  // The narrowest factors are as fast from the cache, where several blocks share a multiprocessor.
+  return Capacity * sizeof(T) > 16 || split.waves <= 4;
+}
+
+// The paths that only knots within a warp have, if one is asked for or is the best.
+template <class T, int Capacity>
+std::optional<kernel_choice<T>> choose_for_lanes(const shape& sizes, const options& choices,
+                                                 const device_traits& device) {
+  const bool automatic = choices.path == path::automatic;
+  if (automatic || choices.path == path::cluster) {
+    const auto split = best_cluster<T, Capacity>(sizes, choices.keep_factors, device);
+    if (split && (!automatic || favours_cluster<T, Capacity>(*split, sizes, device))) return split->kernel;
+    if (!automatic) {
+      refuse_path(path::cluster,
+                  sizes.knots <= chunk_places::shortest
+                      ? "a system of up to " + std::to_string(chunk_places::shortest) + " knots is not split"
+                      : "no cluster of this device holds the factor");
+    }
+  }
+  if (choices.path == path::two_ended || (automatic && favours_two_ended<T, Capacity>(sizes, device)))
+    return choose_two_ended<T, Capacity>(sizes, choices, device);
+  return std::nullopt;
+}
+
 template <class T, int Capacity>
 kernel_choice<T> choose_with_capacity(const shape& sizes, const options& choices,
                                       const device_traits& device) {
@@ -105,11 +172,10 @@ kernel_choice<T> choose_with_capacity(const shape& sizes, const options& choices
            std::to_string(shape::max_matrix_elements) + " elements");
   }
   if constexpr (block::detail::fits_lanes(Capacity)) {
-    if (choices.path == path::two_ended ||
-        (choices.path == path::automatic && favours_two_ended<T, Capacity>(sizes, device)))
-      return choose_two_ended<T, Capacity>(sizes, choices, device);
+    if (auto choice = choose_for_lanes<T, Capacity>(sizes, choices, device)) return *choice;
   }
-  if (choices.path == path::two_ended) refuse_path(choices.path, "it takes at most 16 states");
+  if (choices.path == path::two_ended || choices.path == path::cluster)
+    refuse_path(choices.path, "for Cholesky it takes at most 16 states");
   // Wider states fit too few knots for a resident kernel to earn its compile time.
   constexpr bool has_resident = Capacity > 0 && Capacity * sizeof(T) <= 192;
   const std::size_t needed = layout::resident_bytes(size);
@@ -151,8 +217,7 @@ kernel_choice<T> choose_capacity(std::integer_sequence<int, First, Rest...> /*co
 
 template <class T, std::uint32_t StateSize>
 kernel_choice<T> choose_cholesky(const shape& sizes, const options& choices, const device_traits& device) {
-  if (choices.path == path::streamed || choices.path == path::cluster)
-    refuse_path(choices.path, "only method::pcg has it");
+  if (choices.path == path::streamed) refuse_path(choices.path, "only method::pcg has it");
   return choose_capacity<T>(cholesky_sizes<StateSize>{}, sizes, choices, device);
 }
 

@@ -3,27 +3,33 @@
 
 #include <cstdint>
 
+#include <residua/block/detail/words.hpp>
 #include <residua/core/annotations.hpp>
+#include <residua/core/detail/lanes.cuh>
 
 namespace residua::batched::detail {
 
 #if defined(__CUDA_ARCH__) && __CUDA_ARCH__ >= 900
 
 struct cluster_fabric {
-  static RESIDUA_DEVICE void open(std::uint64_t* counters, int count) {
+  static RESIDUA_DEVICE void prepare(std::uint64_t* counters, int count) {
     if (threadIdx.x == 0) {
       for (int i = 0; i < count; ++i)
         asm volatile("mbarrier.init.shared::cta.b64 [%0], 1;" ::"r"(local(counters + i)) : "memory");
       asm volatile("fence.mbarrier_init.release.cluster;" ::: "memory");
     }
-    __syncthreads();
-    asm volatile("barrier.cluster.arrive.release;\nbarrier.cluster.wait.acquire;" ::: "memory");
+    __syncwarp();
   }
 
-  // No block may exit while a store to or from it is under way.
-  static RESIDUA_DEVICE void close() {
-    asm volatile("barrier.cluster.arrive.relaxed;\nbarrier.cluster.wait;" ::: "memory");
+  template <bool Releases>
+  static RESIDUA_DEVICE void arrive() {
+    if constexpr (Releases) {
+      asm volatile("barrier.cluster.arrive.release;" ::: "memory");
+    } else {
+      asm volatile("barrier.cluster.arrive.relaxed;" ::: "memory");
+    }
   }
+  static RESIDUA_DEVICE void wait() { asm volatile("barrier.cluster.wait;" ::: "memory"); }
 
   static RESIDUA_DEVICE void send(int block, float* place, float value, std::uint64_t* counter) {
     asm volatile("st.async.weak.shared::cluster.mbarrier::complete_tx::bytes.f32 [%0], %1, [%2];" ::"r"(
@@ -37,6 +43,19 @@ struct cluster_fabric {
                      remote(place, block)),
                  "d"(value), "r"(remote(counter, block))
                  : "memory");
+  }
+
+  template <class T, int Count>
+  static RESIDUA_DEVICE void send(int block, block::detail::packet<T, Count>* place,
+                                  const block::detail::packet<T, Count>& value, std::uint64_t* counter) {
+    static_assert(sizeof value == 16);
+    const residua::detail::register_words words(value);
+    asm volatile(
+        "st.async.weak.shared::cluster.mbarrier::complete_tx::bytes.v4.b32 [%0], {%1, %2, %3, %4}, [%5];" ::
+            "r"(remote(place, block)),
+        "r"(words.word[0]), "r"(words.word[1]), "r"(words.word[2]), "r"(words.word[3]),
+        "r"(remote(counter, block))
+        : "memory");
   }
 
   // Thread 0's arrival holds the phase open until the bytes are announced, so they may come first.

@@ -36,11 +36,18 @@ struct kernel_choice {
   block_work<T> work{};             // Its workspaces are still to be allocated.
   std::size_t vector_elements = 0;  // For each system.
   std::size_t factor_elements = 0;
+  std::size_t staging_bytes = 0;  // The part of `shared_bytes` that only `work.stages` needs.
 
   [[nodiscard]] launch_shape launch(std::size_t batch) const {
     return {static_cast<unsigned>(batch * work.blocks_per_system), static_cast<unsigned>(threads),
             shared_bytes, static_cast<unsigned>(path == path::cluster ? work.blocks_per_system : 0),
             path == path::grid};
+  }
+
+  // For any path but the grid. It is 0 if the device cannot run the kernel.
+  [[nodiscard]] int systems_at_once(const device_traits& device) const {
+    if (shared_bytes > device.shared_limit) return 0;
+    return device.at_once(reinterpret_cast<const void*>(kernel), launch(1));
   }
 };
 

@@ -47,12 +47,12 @@ std::optional<kernel_choice<T>> on_chip_tier(const shape& sizes, const device_tr
                     ", in the kernel for up to " + std::to_string(Knots) + " knots of " +
                     std::to_string(StateSize) + " states a block";
     if (choice.shared_bytes > device.shared_limit) return std::nullopt;
-    const std::size_t staging =
+    choice.staging_bytes =
         plan.staging_bytes(knots, device.shared_limit - (Clustered ? sizeof(cluster_mailbox<T>) : 0));
-    choice.shared_bytes += staging;
-    choice.work.stages = staging > 0;
+    choice.shared_bytes += choice.staging_bytes;
+    choice.work.stages = choice.staging_bytes > 0;
     if (Clustered && (sizes.batch * choice.work.blocks_per_system > shape::max_batch ||
-                      !device.runs_cluster(reinterpret_cast<const void*>(choice.kernel), choice.launch(1)))) {
+                      choice.systems_at_once(device) == 0)) {
       return std::nullopt;
     }
     return choice;
@@ -68,12 +68,35 @@ std::optional<kernel_choice<T>> first_that_fits(const shape& sizes, const device
   return std::nullopt;
 }
 
+// Past this much shared memory on a multiprocessor, tiles are slow to load and to read.
+inline constexpr std::size_t much_overflow = 100'000;
+
+// The next tier has larger tiles in fewer threads. That is slower for one system, but where the batch runs in
+// waves, twice the systems on a multiprocessor hide each other's barriers. Timed on an H100.
+template <class T>
+kernel_choice<T> for_batch(const kernel_choice<T>& first, kernel_choice<T> next, const shape& sizes,
+                           const device_traits& device) {
+  const int at_once = first.systems_at_once(device);
+  if (std::cmp_less_equal(sizes.batch, at_once)) return first;
+  next.shared_bytes -= std::exchange(next.staging_bytes, 0);
+  next.work.stages = false;
+  const int next_at_once = next.systems_at_once(device);
+  const bool overflows = next.shared_bytes * next_at_once > much_overflow * device.multiprocessors;
+  return next_at_once >= 2 * at_once && !overflows ? next : first;
+}
+
 template <class T, int StateSize>
 std::optional<kernel_choice<T>> in_one_block(const shape& sizes, const device_traits& device) {
   constexpr auto tiers = knot_tiers(sizeof(T), StateSize);
-  return first_that_fits<T>(
-      sizes, device, on_chip_tier<T, false, StateSize, tiers[0]>, on_chip_tier<T, false, StateSize, tiers[1]>,
-      on_chip_tier<T, false, StateSize, tiers[2]>, on_chip_tier<T, false, StateSize, tiers[3]>);
+  std::optional<kernel_choice<T>> first;
+  for (const auto tier :
+       {on_chip_tier<T, false, StateSize, tiers[0]>, on_chip_tier<T, false, StateSize, tiers[1]>,
+        on_chip_tier<T, false, StateSize, tiers[2]>, on_chip_tier<T, false, StateSize, tiers[3]>}) {
+    const auto choice = tier(sizes, device);
+    if (first && choice) return for_batch(*first, *choice, sizes, device);
+    if (choice) first = choice;
+  }
+  return first;
 }
 
 template <class T, int StateSize>
@@ -86,7 +109,9 @@ std::optional<kernel_choice<T>> in_a_cluster(const shape& sizes, const device_tr
 template <class T, int... StateSizes>
 std::optional<kernel_choice<T>> choose_resident(std::integer_sequence<int, StateSizes...> /*compiled*/,
                                                 const shape& sizes, const device_traits& device) {
-  return first_that_fits<T>(sizes, device, in_one_block<T, StateSizes>...);
+  auto choice = first_that_fits<T>(sizes, device, in_one_block<T, StateSizes>...);
+  if (choice) choice->work.wave = static_cast<unsigned>(choice->systems_at_once(device));
+  return choice;
 }
 
 template <class T, int... StateSizes>
@@ -134,7 +159,6 @@ kernel_choice<T> choose_streamed(extent size, int most_blocks) {
 template <class T>
 bool favours_cluster(const kernel_choice<T>& alone, const kernel_choice<T>& split, const shape& sizes,
                      const device_traits& device) {
-  constexpr std::size_t much_overflow = 100'000;
   constexpr int many_threads = 512;
   const bool is_crowded =
       (!alone.work.stages && alone.shared_bytes > much_overflow) || alone.threads > many_threads;

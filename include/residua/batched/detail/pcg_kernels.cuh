@@ -14,6 +14,20 @@
 
 namespace residua::batched::detail {
 
+// Brings a system's matrices into the L2 cache, without waiting for them.
+template <class T>
+RESIDUA_DEVICE void prefetch_matrices([[maybe_unused]] const system_view<T>& system) {
+#ifdef __CUDA_ARCH__
+  constexpr unsigned line = 128 / sizeof(T);
+  const auto entries = static_cast<unsigned>(system.size.unknowns() * system.size.strip_width());
+  RESIDUA_UNROLL_BY(1)
+  for (unsigned i = threadIdx.x * line; i < entries; i += blockDim.x * line) {
+    asm volatile("prefetch.global.L2 [%0];" ::"l"(__cvta_generic_to_global(system.Pinv + i)));
+    asm volatile("prefetch.global.L2 [%0];" ::"l"(__cvta_generic_to_global(system.S + i)));
+  }
+#endif
+}
+
 // Serves any state size and knot count up to the plan's.
 template <class T, class Plan>
 struct resident_pcg {
@@ -21,7 +35,11 @@ struct resident_pcg {
 
   static RESIDUA_DEVICE void run(const batch_view<T>& batch, const block_work<T>& work, void* shared) {
     block_work<T>{}.record(batch, [&](const system_view<T>& system, const stop_rule<T>& stop) {
-      return block::detail::solve_resident<Plan>(system, stop, shared, work.stages);
+      block::detail::resident_engine<T, Plan> engine(system, shared, work.stages);
+      // Memory would be idle while a wave iterates, so it brings the next one's matrices closer.
+      if (work.wave > 0 && work.wave < gridDim.x - blockIdx.x)
+        prefetch_matrices(batch.system(blockIdx.x + work.wave));
+      return block::detail::solve_resident(engine, system.size, stop);
     });
   }
 };
@@ -35,11 +53,14 @@ struct cluster_pcg {
   static RESIDUA_DEVICE void run_over(const batch_view<T>& batch, const block_work<T>& work, void* shared) {
     work.record(batch, [&](const system_view<T>& system, const stop_rule<T>& stop) {
       auto* mailbox = static_cast<cluster_mailbox<T>*>(shared);
-      const cluster_link<T, Plan, Fabric> link(mailbox, work.place(), work.blocks_per_system,
-                                               work.knots_per_block, system.size.state_size);
-      const solve_result<T> result =
-          block::detail::solve_resident<Plan>(system, stop, mailbox + 1, work.stages, link);
-      Fabric::close();
+      cluster_link<T, Fabric> link(mailbox, work.place(), work.blocks_per_system, work.knots_per_block,
+                                   system.size.state_size,
+                                   Plan::get().knot_packets() * Plan::get().packet_size());
+      block::detail::resident_engine<T, Plan, cluster_link<T, Fabric>> engine(system, mailbox + 1,
+                                                                              work.stages, link);
+      const solve_result<T> result = block::detail::solve_resident(engine, system.size, stop);
+      link.begin_closing();
+      link.end_closing();
       return result;
     });
   }

@@ -135,7 +135,7 @@ RESIDUA_CALLS_EITHER_SIDE
 template <class Team, class Factor, class T, class Elimination>
 RESIDUA_HOST_DEVICE void factorise(Team team, const Factor& factor, const T* S, T sign,
                                    Elimination eliminate) {
-  load_factor(team, factor, S, sign);
+  load_factor(team, factor, S, sign, 0, factor.system.knots);
   team.sync();
   for_each_level(
       team, factor.system.knots,

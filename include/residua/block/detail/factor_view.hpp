@@ -43,9 +43,15 @@ struct factor_shape {
   }
 };
 
+// The `Places` of a factor that is whole. A block of a cluster holds only some knots, and leaves no gaps.
+struct all_knots {
+  static RESIDUA_HOST_DEVICE constexpr bool holds(int /*knot*/) { return true; }
+  static RESIDUA_HOST_DEVICE constexpr int of(int knot) { return knot; }
+};
+
 // Blocks are stored by columns, and padded with the identity to `Capacity`. A capacity of 0 means no padding
 // and a size known only at run time. Columns are aligned for loads of `Width` elements.
-template <class T, int Capacity, int Width, bool InChains = false>
+template <class T, int Capacity, int Width, bool InChains = false, class Places = all_knots>
 struct factor_view {
   using value_type = T;
   static constexpr int capacity = Capacity;
@@ -58,14 +64,15 @@ struct factor_view {
   int column_pitch;
   int slot_pitch;
   int knot_pitch;
+  Places places{};
 
   static RESIDUA_HOST_DEVICE constexpr factor_shape shape_for(extent system) {
     return Capacity > 0 ? factor_shape::for_registers(Capacity, sizeof(T))
                         : factor_shape::compact(system.state_size);
   }
-  static RESIDUA_HOST_DEVICE factor_view in(T* memory, extent system) {
+  static RESIDUA_HOST_DEVICE factor_view in(T* memory, extent system, Places places = {}) {
     const factor_shape shape = shape_for(system);
-    return {memory, system, shape.pitch, shape.size * shape.pitch, slots * shape.size * shape.pitch};
+    return {memory, system, shape.pitch, shape.size * shape.pitch, slots * shape.size * shape.pitch, places};
   }
   // The strips' rows serve as columns.
   static RESIDUA_HOST_DEVICE factor_view over_strips(T* S, extent system) {
@@ -74,20 +81,24 @@ struct factor_view {
 
   [[nodiscard]] RESIDUA_HOST_DEVICE int size() const { return Capacity > 0 ? Capacity : system.state_size; }
   [[nodiscard]] RESIDUA_HOST_DEVICE int offset(int knot, slot which, int index = 0) const {
-    return knot * knot_pitch +
+    return places.of(knot) * knot_pitch +
            (InChains ? static_cast<int>(which) % 2 : static_cast<int>(which)) * slot_pitch +
            index * column_pitch;
   }
   [[nodiscard]] RESIDUA_HOST_DEVICE T* column(int knot, slot which, int index = 0) const {
     return base + offset(knot, which, index);
   }
+  // Where a knot's element is in the vectors that substitution works on.
+  [[nodiscard]] RESIDUA_HOST_DEVICE int row(int knot, int element) const {
+    return places.of(knot) * system.state_size + element;
+  }
 };
 
-template <class T, int Capacity, bool InChains = false>
+template <class T, int Capacity, bool InChains = false, class Places = all_knots>
 using own_factor =
     factor_view<T, Capacity,
                 Capacity == 0 ? 1 : factor_shape::for_registers(larger(Capacity, 1), sizeof(T)).width,
-                InChains>;
+                InChains, Places>;
 
 // -1 for a matrix that is negative definite, if it is definite at all. It is sign * S that is factored.
 template <class T>
@@ -159,7 +170,7 @@ RESIDUA_HOST_DEVICE schur_task<typename Factor::value_type> schur_task_of(const 
 
 // The first knot, in the order of elimination, with a pivot that is not positive and finite, or `no_knot`. No
 // test burdens the factorisation: such a pivot leaves NaN or Inf in the last element of its G^-1, and so of
-// the root's.
+// the root's. Only the knots that the factor holds are searched.
 template <class Factor>
 RESIDUA_HOST_DEVICE int find_failed_knot(const Factor& factor) {
   const int knots = factor.system.knots;
@@ -180,7 +191,7 @@ RESIDUA_HOST_DEVICE int find_failed_knot(const Factor& factor) {
     for (int stride = 1; stride <= knots / 2; stride *= 2) {
       RESIDUA_UNROLL_BY(1)
       for (int knot = stride - 1; knot < knots; knot += 2 * stride) {
-        if (failed(knot)) return knot;
+        if (factor.places.holds(knot) && failed(knot)) return knot;
       }
     }
   }

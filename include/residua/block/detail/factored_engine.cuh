@@ -1,36 +1,33 @@
-// The engine of refinement.hpp on the GPU.
+// The engine of refinement.hpp on the GPU. Its `Factorisation` holds the factor and the vector v that it
+// solves for, in place:
+//
+//   vector()                  v, which is also the engine's w
+//   begin_row(row, value)     sets that row of v, for a new solve
+//   factor(team, S, sign)     factors sign * S, and if its `capacity` `fits_lanes`, takes v forward too
+//   failed_knot()             as `find_failed_knot`
+//   forward(team)             v must be visible to the team
+//   backward(team)            leaves (sign * S)^-1 v, and ends on the team's barrier
 #pragma once
 
 #include <cstddef>
-#include <type_traits>
 
-#include <residua/block/detail/elimination.hpp>
 #include <residua/block/detail/factor_view.hpp>
-#include <residua/block/detail/lane_chains.cuh>
-#include <residua/block/detail/lane_elimination.cuh>
-#include <residua/block/detail/lane_substitution.cuh>
+#include <residua/block/detail/knot_lanes.cuh>
 #include <residua/block/detail/refinement.hpp>
-#include <residua/block/detail/register_elimination.cuh>
 #include <residua/block/detail/streamed_engine.cuh>
-#include <residua/block/detail/substitution.hpp>
+#include <residua/block/detail/unlinked.cuh>
 #include <residua/core/annotations.hpp>
 
 namespace residua::block::detail {
 
-inline constexpr int factored_vectors = streamed_vectors + 1;
-inline constexpr int swept_vectors = 2;  // The last ones, which substitution works on.
+inline constexpr int unswept_vectors = streamed_vectors - 1;  // The engine's own.
+inline constexpr int swept_vectors = 2;                       // The factorisation's.
+inline constexpr int factored_vectors = unswept_vectors + swept_vectors;
 
-// As `factorise`, in the fastest way that the factor's size allows.
-template <class Team, class Factor, class T>
-RESIDUA_DEVICE void factorise_on_device(Team team, const Factor& factor, const T* S, T sign,
-                                        [[maybe_unused]] T* pivot_rows) {
-  if constexpr (fits_lanes(Factor::capacity)) {
-    factorise(team, factor, S, sign, elimination_in_lanes<T, false, Team::is_one_block>{});
-  } else if constexpr (Factor::capacity > 0) {
-    factorise(team, factor, S, sign, elimination_in_registers<T>(pivot_rows));
-  } else {
-    factorise(team, factor, S, sign, elimination_in_memory{});
-  }
+// Where the swept vectors lie, if they follow the others.
+template <class T>
+RESIDUA_DEVICE T* swept_after(T* vectors, extent size) {
+  return vectors + std::ptrdiff_t{unswept_vectors} * size.unknowns();
 }
 
 // The tile of the products in higher precision, for threads that have 128 registers.
@@ -38,24 +35,10 @@ template <class T, int Capacity, class Plain = tiling_for<T, Capacity == 0 ? 64 
 using wide_tiling =
     tiling<Plain::rows, Plain::lanes, 2, true, limits<T>::single && fits_lanes(Capacity) ? Capacity : 0>;
 
-template <class T>
-struct factored_memory {
-  T* factor;
-  T* vectors;
-  T* swept;       // Apart from the other vectors, or else after them.
-  T* slots;       // In shared memory.
-  T* pivot_rows;  // In shared memory.
-
-  static RESIDUA_DEVICE factored_memory of(extent size, T* factor, T* vectors, T* slots, T* pivot_rows) {
-    return {factor, vectors, vectors + std::ptrdiff_t{factored_vectors - swept_vectors} * size.unknowns(),
-            slots, pivot_rows};
-  }
-};
-
-template <class T, int Capacity, class Team, bool InChains = false>
-class factored_engine : public streamed_engine<T, wide_tiling<T, Capacity>, Team, wide_tiling<T, Capacity>> {
-  using base = streamed_engine<T, wide_tiling<T, Capacity>, Team, wide_tiling<T, Capacity>>;
-  using factor_type = own_factor<T, Capacity, InChains>;
+template <class T, class Factorisation, class Team, class Link = unlinked,
+          class Tiling = wide_tiling<T, Factorisation::capacity>>
+class factored_engine : public streamed_engine<T, Tiling, Team, Tiling, Link> {
+  using base = streamed_engine<T, Tiling, Team, Tiling, Link>;
   using base::b;
   using base::d;
   using base::for_each_row;
@@ -64,38 +47,37 @@ class factored_engine : public streamed_engine<T, wide_tiling<T, Capacity>, Team
   using base::system_;
   using base::team_;
   using base::w;
+  static constexpr bool factor_goes_forward = fits_lanes(Factorisation::capacity);
 
  public:
-  RESIDUA_DEVICE factored_engine(Team team, const system_view<T>& system, const factored_memory<T>& memory)
-      : base(team, system, memory.vectors, memory.swept, memory.slots),
-        factor_(factor_type::in(memory.factor, system.size)),
-        pivot_rows_(memory.pivot_rows),
+  // `vectors` has the `unswept_vectors`. `slots` is in shared memory.
+  RESIDUA_DEVICE factored_engine(Team team, const system_view<T>& system, const Factorisation& factorisation,
+                                 T* vectors, T* slots, Link link = {})
+      : base(team, system, vectors, factorisation.vector(), slots, link),
+        factorisation_(factorisation),
         sign_(definite_sign(this->corner_)) {}
 
   RESIDUA_DEVICE void factor() {
-    if constexpr (InChains) {
-      begin_solve(b());
-      factorise_in_chains(team_.unhoisted(), factor_, system_.S, sign_, {w(), spare()});
-    } else if constexpr (fits_lanes(Capacity)) {
-      begin_solve(b());
-      factorise(team_.unhoisted(), factor_, system_.S, sign_,
-                elimination_in_lanes<T, true, Team::is_one_block>{{w(), spare()}});
-    } else {
-      factorise_on_device(team_, factor_, system_.S, sign_, pivot_rows_);
-    }
+    if constexpr (factor_goes_forward) begin_solve(b());
+    factorisation_.factor(team_, system_.S, sign_);
     has_factored_ = true;
   }
   [[nodiscard]] RESIDUA_DEVICE bool has_factored() const { return has_factored_; }
-  [[nodiscard]] RESIDUA_DEVICE int failed_knot() const { return find_failed_knot(factor_); }
+  [[nodiscard]] RESIDUA_DEVICE int failed_knot() const { return factorisation_.failed_knot(); }
 
   RESIDUA_DEVICE void solve_once() {
-    if (!(fits_lanes(Capacity) && has_factored_)) solve_forward(b());
-    solver().backward(team_.unhoisted());
+    if (!(factor_goes_forward && has_factored_)) solve_forward(b());
+    factorisation_.backward(team_.unhoisted());
     for_each_row([&](int i) { system_.x[i] = w()[i]; });
   }
 
   RESIDUA_DEVICE void restore_rhs() {
     for_each_row([&](int i) { system_.x[i] = b()[i]; });
+  }
+
+  // For an engine whose x is not the caller's.
+  RESIDUA_DEVICE void copy_solution(T* to) const {
+    for_each_row([&](int i) { to[i] = system_.x[i]; });
   }
 
   RESIDUA_DEVICE void watch_corrections(T weight) {
@@ -112,7 +94,7 @@ class factored_engine : public streamed_engine<T, wide_tiling<T, Capacity>, Team
   template <bool WithNorm>
   RESIDUA_DEVICE residual_products<T> precondition() {
     solve_forward(r());
-    solver().backward(team_.unhoisted());
+    factorisation_.backward(team_.unhoisted());
     residual_products<T> share{0, 0};
     for_each_row([&](int i) {
       const T watched = watches_corrections_ ? weight_ * w()[i] : r()[i];
@@ -136,29 +118,17 @@ class factored_engine : public streamed_engine<T, wide_tiling<T, Capacity>, Team
   // NOLINTEND(bugprone-derived-method-shadowing-base-method)
 
  private:
-  [[nodiscard]] RESIDUA_DEVICE T* spare() const { return w() + system_.size.unknowns(); }
-
-  // Turns w into (sign * S)^-1 w. With `auto`, the host pass of CUDA 12.4 would warn that it returns void.
-  using solver_type = std::conditional_t<
-      InChains, chain_substitution<factor_type>,
-      std::conditional_t<fits_lanes(Capacity), lane_substitution<factor_type>, substitution<factor_type>>>;
-  [[nodiscard]] RESIDUA_DEVICE solver_type solver() const { return solver_type(factor_, w(), spare()); }
-
   RESIDUA_DEVICE void begin_solve(const T* v) {
-    for_each_row([&](int i) {
-      w()[i] = sign_ * v[i];
-      if constexpr (fits_lanes(Capacity)) spare()[i] = 0;
-    });
+    for_each_row([&](int i) { factorisation_.begin_row(i, sign_ * v[i]); });
   }
 
   RESIDUA_DEVICE void solve_forward(const T* v) {
     begin_solve(v);
     team_.sync();
-    solver().forward(team_.unhoisted());
+    factorisation_.forward(team_.unhoisted());
   }
 
-  factor_type factor_;
-  T* pivot_rows_;
+  Factorisation factorisation_;
   T sign_;
   T weight_ = 0;
   bool watches_corrections_ = false;

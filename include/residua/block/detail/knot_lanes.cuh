@@ -92,12 +92,12 @@ struct forward_vectors {
 template <class T>
 class forward_step {
  public:
-  template <class Lane>
-  RESIDUA_DEVICE forward_step(forward_vectors<T> vectors, extent size, const Lane& lane)
+  template <class Factor, class Lane>
+  RESIDUA_DEVICE forward_step(forward_vectors<T> vectors, const Factor& factor, const Lane& lane)
       : has_own_(lane.has_row && !lane.right),
         has_target_(lane.has_row && lane.has_neighbour),
-        own_(vectors.v + (lane.knot * size.state_size + lane.c)),
-        target_((lane.right ? vectors.v : vectors.from_right) + (lane.neighbour * size.state_size + lane.c)),
+        own_(vectors.v + factor.row(lane.knot, lane.c)),
+        target_((lane.right ? vectors.v : vectors.from_right) + factor.row(lane.neighbour, lane.c)),
         value_(has_own_ ? *own_ + vectors.from_right[own_ - vectors.v] : 0),
         before_(has_target_ ? *target_ : 0) {}
 

@@ -103,32 +103,52 @@ RESIDUA_DEVICE void factorise_in_chains(warps_team team, const Factor& factor, c
     __syncwarp();
     const schur_sides::side side{factor.offset(lane.knot, slot::left), factor.offset(inner, slot::diagonal)};
     RESIDUA_UNROLL_BY(1)
-    for (int number = team.lane(); number < schur_tile_count(Factor::capacity); number += warp_size)
-      schur_tile<Factor, 1>(number).update(factor, {side, side, schur_sides::missing});
+    for (int number = team.lane(); number < schur_tile<Factor, 1>::count; number += warp_size)
+      schur_tile<Factor, 1>(factor, {side, side, schur_sides::missing}, number).update(factor);
   });
 }
 
-// As lane_substitution.
-template <class Factor>
-class chain_substitution {
-  using T = typename Factor::value_type;
+// The `Factorisation` of factored_engine.cuh in this order.
+template <class T, int Capacity>
+class two_chains {
+  using factor_type = own_factor<T, Capacity, true>;
 
  public:
-  RESIDUA_DEVICE chain_substitution(const Factor& factor, T* v, T* spare)
-      : steps_(factor, v, spare), size_(factor.system) {}
+  static constexpr int capacity = Capacity;
+
+  // `swept` has `swept_vectors` vectors.
+  RESIDUA_DEVICE two_chains(extent size, T* factor, T* swept)
+      : factor_(factor_type::in(factor, size)), vectors_{swept, swept + size.unknowns()} {}
+
+  [[nodiscard]] RESIDUA_DEVICE T* vector() const { return vectors_.v; }
+
+  RESIDUA_DEVICE void begin_row(int row, T value) const {
+    vectors_.v[row] = value;
+    vectors_.from_right[row] = 0;
+  }
+
+  RESIDUA_DEVICE void factor(warps_team team, const T* S, T sign) const {
+    factorise_in_chains(team.unhoisted(), factor_, S, sign, vectors_);
+  }
+
+  [[nodiscard]] RESIDUA_DEVICE int failed_knot() const { return find_failed_knot(factor_); }
 
   RESIDUA_DEVICE void forward(warps_team team) const {
-    for_each_in_chains<Factor::capacity, false>(team, size_,
-                                                [&](const auto& lane) { steps_.forward_at(lane); });
+    for_each_in_chains<Capacity, false>(team, factor_.system,
+                                        [&](const auto& lane) { steps().forward_at(lane); });
   }
   RESIDUA_DEVICE void backward(warps_team team) const {
-    for_each_in_chains<Factor::capacity, true>(team, size_,
-                                               [&](const auto& lane) { steps_.backward_at(lane); });
+    for_each_in_chains<Capacity, true>(team, factor_.system,
+                                       [&](const auto& lane) { steps().backward_at(lane); });
   }
 
  private:
-  lane_substitution<Factor> steps_;
-  extent size_;
+  [[nodiscard]] RESIDUA_DEVICE lane_substitution<factor_type> steps() const {
+    return {factor_, vectors_.v, vectors_.from_right};
+  }
+
+  factor_type factor_;
+  forward_vectors<T> vectors_;
 };
 
 }  // namespace residua::block::detail

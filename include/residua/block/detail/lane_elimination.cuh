@@ -24,20 +24,28 @@ struct elimination_in_lanes {
   RESIDUA_DEVICE void operator()(Team team, const Factor& factor, level at) const {
     using lane_type = knot_lane<Factor::capacity>;
     // No other knot of the level touches what a knot reads or updates, so its own lanes can go straight on.
-    constexpr bool updates_alone = InTiles && schur_tile_count(Factor::capacity) <= 2 * lane_type::half;
-    const int own_tile = team.rank & (2 * lane_type::half - 1);
+    using own_tile = schur_tile<Factor, 2>;
+    constexpr bool updates_alone = InTiles && own_tile::count <= 2 * lane_type::half;
+    const bool has_neighbours = !at.is_root(factor.system.knots);
+    const int busy = ceil_div(at.count(), lane_type::knots_per_warp) * warp_size;
+    const bool has_help = InTiles && busy + at.count() * helpers_tile<Factor>::count <= team.size;
+    const int number = team.rank & (2 * lane_type::half - 1);
     lane_type::for_each(team.unhoisted(), factor.system, at, [&](const lane_type& lane) {
       eliminate(factor, lane, lane.right ? lane.neighbour : lane.knot,
                 has_right_updates(lane.knot, at, factor.system.knots));
       if constexpr (updates_alone) {
         __syncwarp();
-        if (lane.has_knot && own_tile < schur_tile_count(Factor::capacity) &&
-            !at.is_root(factor.system.knots))
-          schur_tile<Factor, 2>(own_tile).update(factor, schur_sides::of(factor, at, lane.knot));
+        if (!has_help && has_neighbours && lane.has_knot && number < own_tile::count)
+          own_tile(factor, schur_sides::of(factor, at, lane.knot), number).update(factor);
       }
     });
+    if constexpr (InTiles) {
+      if (has_help && has_neighbours) help_to_update(team.unhoisted().rank - busy, factor, at);
+    }
     __syncthreads();
-    if constexpr (!updates_alone) update_neighbours(team, factor, at);
+    if constexpr (!updates_alone) {
+      if (!has_help) update_neighbours(team, factor, at);
+    }
   }
 
   // Each lane takes a column of its coupling, and one of D in the left half or of the identity in the right.
@@ -63,7 +71,7 @@ struct elimination_in_lanes {
     T y = 0;
     T lost = 0;
     if constexpr (Carries) {
-      const forward_step<T> step(carried, factor.system, lane);
+      const forward_step<T> step(carried, factor, lane);
       value = step.value();
       apply_pivots(square, coupling, pivot, lane, value, y, lost);
       step.finish(y, lost);
@@ -77,6 +85,26 @@ struct elimination_in_lanes {
   }
 
  private:
+  template <class Factor>
+  using helpers_tile = schur_tile<Factor, 2, 1>;
+
+  // One warp alone issues instructions slowly. So where a level leaves enough threads idle, they find their
+  // tiles during the elimination, and take over after a barrier. Those that eliminate have negative ranks.
+  template <class Factor>
+  static RESIDUA_DEVICE void help_to_update(int rank, const Factor& factor, level at) {
+    using tile_type = helpers_tile<Factor>;
+    const auto item = static_cast<unsigned>(rank);
+    const bool helps = item < static_cast<unsigned>(at.count() * tile_type::count);
+    tile_type tile;
+    if (helps) {
+      const int knot = at.eliminated(static_cast<int>(item / tile_type::count));
+      tile = {factor, schur_sides::of(factor, at, knot), item % tile_type::count};
+      tile.settle();
+    }
+    __syncthreads();
+    if (helps) tile.update(factor);
+  }
+
   // The right-hand side is a row under D, with `value` in the left half. Gives y and the neighbour's loss.
   template <int Size>
   static RESIDUA_DEVICE void apply_pivots(T (&square)[Size], T (&coupling)[Size], T pivot,

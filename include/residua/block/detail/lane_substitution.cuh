@@ -42,7 +42,7 @@ class lane_substitution {
   }
 
   RESIDUA_DEVICE void forward_at(const lane_type& lane) const {
-    const forward_step<T> step(vectors_, factor_.system, lane);
+    const forward_step<T> step(vectors_, factor_, lane);
     T inverse[size];
     T coupling[size];
     load<false>(inverse, lane, slot::diagonal);
@@ -52,10 +52,10 @@ class lane_substitution {
   }
 
   RESIDUA_DEVICE void backward_at(const lane_type& lane) const {
-    const int n = factor_.system.state_size;
     const bool has_own = lane.has_row && !lane.right;
-    const T y = has_own ? vectors_.v[lane.knot * n + lane.c] : 0;
-    const T neighbours = lane.has_row && lane.has_neighbour ? vectors_.v[lane.neighbour * n + lane.c] : 0;
+    const T y = has_own ? vectors_.v[factor_.row(lane.knot, lane.c)] : 0;
+    const T neighbours =
+        lane.has_row && lane.has_neighbour ? vectors_.v[factor_.row(lane.neighbour, lane.c)] : 0;
     T coupling[size];
     T inverse[size];
     load<false>(coupling, lane, lane.has_neighbour ? lane.side() : slot::diagonal);
@@ -63,7 +63,7 @@ class lane_substitution {
     const T lost = times_lanes<lane_type::half>(coupling, neighbours);
     const T x =
         times_lanes<2 * lane_type::half>(inverse, y - lost - from_partner_lane(lost, lane_type::half));
-    if (has_own) vectors_.v[lane.knot * n + lane.c] = x;
+    if (has_own) vectors_.v[factor_.row(lane.knot, lane.c)] = x;
   }
 
  private:

@@ -21,6 +21,9 @@ RESIDUA_HOST_DEVICE int level_count(int knots) {
 #endif
 }
 
+// The level that eliminates a knot.
+RESIDUA_HOST_DEVICE int level_of(int knot) { return level_count((knot + 1) & ~knot) - 1; }
+
 // The knot that is eliminated last, and so depends on all the others.
 RESIDUA_HOST_DEVICE int root_knot(int knots) { return (1 << (level_count(knots) - 1)) - 1; }
 

@@ -2,6 +2,8 @@
 // vector; only the factor of a product passes through shared memory.
 #pragma once
 
+#include <cstdint>
+
 #include <residua/block/detail/arithmetic.hpp>
 #include <residua/block/detail/iteration.hpp>
 #include <residua/block/detail/resident_matrices.cuh>
@@ -9,27 +11,14 @@
 #include <residua/block/detail/rule_judge.hpp>
 #include <residua/block/detail/staging.cuh>
 #include <residua/block/detail/system.hpp>
+#include <residua/block/detail/unlinked.cuh>
 #include <residua/block/detail/warp.cuh>
 #include <residua/core/annotations.hpp>
 
 namespace residua::block::detail {
 
-// The link of a block that holds a whole system. One that holds a part has a link to the others, which
-// exchanges the edges of each product's factor, and turns the block's totals into the system's.
-struct unlinked {
-  static RESIDUA_DEVICE knot_range own_knots(extent size) { return {0, size.knots}; }
-  static RESIDUA_DEVICE void open() { __syncthreads(); }
-  template <class T>
-  static RESIDUA_DEVICE void send_if_edge(int /*own_knot*/, T* /*place*/, T /*value*/) {}
-  static RESIDUA_DEVICE void await_edges() {}
-  template <class T, int Count>
-  static RESIDUA_DEVICE void add_up(T (& /*totals*/)[Count]) {}
-  template <class T>
-  static RESIDUA_DEVICE void join_norms(T (& /*norms*/)[3]) {}
-};
-
 // The block has the plan's `block_threads`, or else the `warps_for` its own knots.
-template <class T, class Plan, class Link>
+template <class T, class Plan, class Link = unlinked>
 class resident_engine {
   using matrices = resident_matrices<T, Plan>;
   using word = typename matrices::word;
@@ -47,13 +36,13 @@ class resident_engine {
  public:
   // `scratch` is 16-byte aligned and has the plan's `scratch_bytes`, and if it `stages`, its `staging_bytes`
   // too.
-  RESIDUA_DEVICE resident_engine(const system_view<T>& system, void* scratch, bool stages, Link link)
+  RESIDUA_DEVICE resident_engine(const system_view<T>& system, void* scratch, bool stages, Link link = {})
       : link_(link),
         slots_(static_cast<word*>(scratch)),
         matrices_(slots_ + Plan::get().tiles_offset(link.own_knots(system.size).count) + team_.lane() +
                   team_.warp() * warp_size * Plan::get().shared_packets()) {
     const extent size = system.size;
-    const knot_range own = link.own_knots(size);  // The last block's may run past the system's end.
+    const knot_range own = link.own_knots(size);
     const bool in_system = own_knot() < own.count && own.first + own_knot() < size.knots;
     const tile_place place{in_system ? own.first + own_knot() : size.knots,
                            team_.rank % threads_per_knot / lanes * rows, team_.rank % lanes};
@@ -153,20 +142,30 @@ class resident_engine {
  private:
   RESIDUA_DEVICE void load_matrices(const system_view<T>& system, knot_range own, tile_place place,
                                     bool stages) {
-    const int strip = system.size.state_size * system.size.strip_width();
-    const T* Pinv = system.Pinv + own.first * strip;
-    const T* S = system.S + own.first * strip;
-    if (stages) {
-      const std::size_t scratch_words = Plan::get().scratch_bytes(own.count) / sizeof(word);
-      word* area = slots_ + scratch_words;
-      const int count = smaller(own.count, system.size.knots - own.first) * strip;
-      Pinv = stage(team_, area, Pinv, count);
-      S = stage(team_, area + Plan::get().staged_packets(own.count), S, count);
-      await_staged();
-    }
     if (!holds_tiles()) return;
-    matrices_.template load<matrix::Pinv>(Pinv, system.size, own.first, place);
-    matrices_.template load<matrix::S>(S, system.size, own.first, place);
+    const extent size = system.size;
+    const int first = own.first * size.state_size * size.strip_width();
+    const int begin = first_entry_of(team_.warp(), size, own);
+    const int end = first_entry_of(team_.warp() + 1, size, own);
+    word* area = slots_ + Plan::get().scratch_bytes(own.count) / sizeof(word);
+    const int packets = Plan::get().staged_packets(own.count);
+    auto* signals = reinterpret_cast<std::uint64_t*>(area + 2 * packets + team_.warp());
+    staged_copy<T> Pinv(system.Pinv + first);
+    staged_copy<T> S(system.S + first);
+    if (stages) {
+      Pinv.start(area, signals, begin, end, team_.lane());
+      S.start(area + packets, signals + 1, begin, end, team_.lane());
+    }
+    matrices_.template load<matrix::Pinv>(Pinv.await(), size, own.first, place);
+    matrices_.template load<matrix::S>(S.await(), size, own.first, place);
+  }
+
+  // Where a warp's tiles start in the strips of the block's own knots. They end where the next warp's start.
+  static RESIDUA_DEVICE int first_entry_of(int warp, extent size, knot_range own) {
+    const int rank = warp * warp_size;
+    const int row = rank / threads_per_knot * size.state_size +
+                    smaller(rank % threads_per_knot / lanes * rows, size.state_size);
+    return smaller(row, smaller(own.count, size.knots - own.first) * size.state_size) * size.strip_width();
   }
 
   [[nodiscard]] RESIDUA_DEVICE int own_knot() const { return team_.rank / threads_per_knot; }
@@ -255,11 +254,9 @@ class resident_engine {
 };
 
 // Solves on chip and stores x. There is no barrier at the end.
-template <class Plan, class T, class Link = unlinked>
-RESIDUA_DEVICE solve_result<T> solve_resident(const system_view<T>& system, const stop_rule<T>& stop,
-                                              void* scratch, bool stages, Link link = {}) {
-  resident_engine<T, Plan, Link> engine(system, scratch, stages, link);
-  const solve_result<T> result = solve_to_rule(engine, stop, system.size.unknowns());
+template <class Engine, class T>
+RESIDUA_DEVICE solve_result<T> solve_resident(Engine& engine, extent size, const stop_rule<T>& stop) {
+  const solve_result<T> result = solve_to_rule(engine, stop, size.unknowns());
   engine.store_solution();
   return result;
 }

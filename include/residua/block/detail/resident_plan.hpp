@@ -98,7 +98,8 @@ struct resident_plan {
   }
   [[nodiscard]] RESIDUA_HOST_DEVICE constexpr std::size_t staging_bytes(int used_knots,
                                                                         std::size_t shared_bytes) const {
-    const std::size_t bytes = std::size_t{2} * staged_packets(used_knots) * packet_bytes;
+    const int signal_packets = warps_for(used_knots);
+    const std::size_t bytes = (std::size_t{2} * staged_packets(used_knots) + signal_packets) * packet_bytes;
     constexpr std::size_t least = std::size_t{48} * 1024;
     return bytes >= least && scratch_bytes(used_knots) + bytes <= shared_bytes ? bytes : 0;
   }

@@ -11,6 +11,7 @@
 #include <residua/block/detail/rule_judge.hpp>
 #include <residua/block/detail/streamed_product.cuh>
 #include <residua/block/detail/system.hpp>
+#include <residua/block/detail/unlinked.cuh>
 #include <residua/block/detail/warp.cuh>
 #include <residua/core/annotations.hpp>
 
@@ -28,7 +29,10 @@ template <class T, class Tiling>
 using narrow_tiling =
     std::conditional_t<limits<T>::single, tiling<2, Tiling::lanes, 6>, tiling<1, Tiling::lanes, 3>>;
 
-template <class T, class Tiling, class Team = block_team, class WideTiling = narrow_tiling<T, Tiling>>
+// With a `Link`, the engine has only its own knots of each vector, and the system's b, guess and x start
+// there. Only its products in higher precision then reach across.
+template <class T, class Tiling, class Team = block_team, class WideTiling = narrow_tiling<T, Tiling>,
+          class Link = unlinked>
 class streamed_engine {
  public:
   RESIDUA_DEVICE streamed_engine(Team team, const system_view<T>& system, T* vectors, T* slots)
@@ -36,8 +40,9 @@ class streamed_engine {
                         vectors + std::ptrdiff_t{streamed_vectors - 1} * system.size.unknowns(), slots) {}
 
   // The last of the vectors may lie apart, at `product`.
-  RESIDUA_DEVICE streamed_engine(Team team, const system_view<T>& system, T* vectors, T* product, T* slots)
-      : team_(team), system_(system), vectors_(vectors), product_(product), slots_(slots) {
+  RESIDUA_DEVICE streamed_engine(Team team, const system_view<T>& system, T* vectors, T* product, T* slots,
+                                 Link link = {})
+      : team_(team), system_(system), link_(link), vectors_(vectors), product_(product), slots_(slots) {
     __syncthreads();  // The inputs, and the scratch's last use, may be other threads' work.
     corner_ = system.S[system.size.state_size];
     for_each_row([&](int i) {
@@ -59,6 +64,7 @@ class streamed_engine {
     team_.sync();
     T norms[4];
     total.norms(norms);
+    link_.join_norms(norms);
     return {norms[0], norms[1], norms[2], norms[3]};
   }
 
@@ -109,7 +115,7 @@ class streamed_engine {
 
  protected:
   [[nodiscard]] RESIDUA_DEVICE T* vector(int index) const {
-    return vectors_ + std::ptrdiff_t{index} * system_.size.unknowns();
+    return vectors_ + std::ptrdiff_t{index} * link_.vector_pitch(system_.size);
   }
   [[nodiscard]] RESIDUA_DEVICE T* b() const { return vector(0); }
   [[nodiscard]] RESIDUA_DEVICE T* d() const { return vector(1); }
@@ -121,8 +127,9 @@ class streamed_engine {
   // A row always falls to the same thread, so one such pass needs no barrier against the next.
   template <class Update>
   RESIDUA_DEVICE void for_each_row(Update update) const {
+    const int rows = own_knots().count * system_.size.state_size;
     RESIDUA_UNROLL_BY(1)
-    for (int i = team_.unhoisted().rank; i < system_.size.unknowns(); i += team_.size) update(i);
+    for (int i = team_.unhoisted().rank; i < rows; i += team_.size) update(i);
   }
 
   RESIDUA_DEVICE void advance_direction(T beta) {
@@ -131,9 +138,13 @@ class streamed_engine {
 
   // S v in higher precision.
   template <class Emit>
-  RESIDUA_DEVICE void wide_product(const T* v, Emit emit) {
+  RESIDUA_DEVICE void wide_product(T* v, Emit emit) {
     team_.sync();  // v is complete, and the slots have been read.
-    streamed_product<WideTiling, wide_sum<T>>(team_, system_.S, v, system_.size, emit);
+    link_.send_edges(v);
+    const knot_range own = own_knots();
+    const T* strips = system_.S + own.first * system_.size.state_size * system_.size.strip_width();
+    link_.await_edges();
+    streamed_product<WideTiling, wide_sum<T>>(team_, strips, v, system_.size, own, emit);
   }
 
   // The slots must have been read, as a barrier since then shows.
@@ -144,7 +155,10 @@ class streamed_engine {
     first.post(share.rz);
     if constexpr (Both) second.post(share.rr);
     team_.sync();
-    return {first.sum(), Both ? second.sum() : 0};
+    T totals[Both ? 2 : 1] = {first.sum()};
+    if constexpr (Both) totals[1] = second.sum();
+    link_.add_up(totals);
+    return {totals[0], Both ? totals[int{Both}] : 0};
   }
 
   Team team_;
@@ -152,16 +166,22 @@ class streamed_engine {
   T corner_;  // The first entry of the diagonal, fetched along with b for an engine that needs its sign.
 
  private:
+  [[nodiscard]] RESIDUA_DEVICE knot_range own_knots() const {
+    const knot_range own = link_.own_knots(system_.size);
+    return {own.first, smaller(own.count, system_.size.knots - own.first)};
+  }
+
   // w = A v. Returns this thread's shares of v.w and v.v.
   RESIDUA_DEVICE residual_products<T> multiply(const T* A, const T* v) {
     residual_products<T> share{0, 0};
     team_.sync();  // v is complete, and the last w and the slots have been read.
-    streamed_product<Tiling, plain_sum<T>>(team_, A, v, system_.size, [&](int i, plain_sum<T> row) {
-      const T factor = v[i];
-      w()[i] = row.value;
-      share.rz += factor * row.value;
-      share.rr += factor * factor;
-    });
+    streamed_product<Tiling, plain_sum<T>>(team_, A, v, system_.size, own_knots(),
+                                           [&](int i, plain_sum<T> row) {
+                                             const T factor = v[i];
+                                             w()[i] = row.value;
+                                             share.rz += factor * row.value;
+                                             share.rr += factor * factor;
+                                           });
     return share;
   }
 
@@ -175,6 +195,7 @@ class streamed_engine {
     return squares.norm();
   }
 
+  Link link_;
   T* vectors_;
   T* product_;
   T* slots_;

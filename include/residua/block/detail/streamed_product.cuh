@@ -77,14 +77,15 @@ RESIDUA_DEVICE void add_columns(Sum (&sums)[Tiling::rows], const T* top, int pit
 }
 
 template <int Width, class Tiling, class Sum, class Team, class T, class Emit>
-RESIDUA_DEVICE void tiled_product(Team team, const T* A, const T* v, extent size, Emit& emit) {
+RESIDUA_DEVICE void tiled_product(Team team, const T* A, const T* v, extent size, knot_range own,
+                                  Emit& emit) {
   using folding = row_fold<Tiling::rows, Tiling::lanes>;
   constexpr int tiles_per_warp = warp_size / Tiling::lanes;
   if (!team.in_full_warp()) return;
 
   const int n = size.state_size;
   const int tiles_per_knot = ceil_div(n, Tiling::rows);
-  const int tiles = size.knots * tiles_per_knot;
+  const int tiles = own.count * tiles_per_knot;
   const auto mine = folding::share_of(team.lane());
 
   RESIDUA_UNROLL_BY(1)
@@ -96,9 +97,9 @@ RESIDUA_DEVICE void tiled_product(Team team, const T* A, const T* v, extent size
     const int rows = n % Tiling::rows == 0 ? Tiling::rows : n - row_in_knot;
 
     Sum sums[Tiling::rows];
-    const int end = tile < tiles ? size.end_column(knot) : 0;
+    const int end = tile < tiles ? size.end_column(own.first + knot) : 0;
     RESIDUA_UNROLL_BY(1)
-    for (int column = size.first_column(knot) + team.lane() % Tiling::lanes * Width; column < end;
+    for (int column = size.first_column(own.first + knot) + team.lane() % Tiling::lanes * Width; column < end;
          column += Tiling::lanes * Tiling::columns) {
       add_columns<Width, Tiling>(sums, A + (first_row * size.strip_width() + column), size.strip_width(),
                                  v + ((knot - 1) * n + column), rows, end - column);
@@ -113,9 +114,12 @@ RESIDUA_DEVICE void tiled_product(Team team, const T* A, const T* v, extent size
   }
 }
 
-// Calls emit(row, Sum) once for each row of A v, from the thread that holds it. v is unpadded. No barrier.
+// Calls emit(row, Sum) once for each row of A v in the `own` knots, from the thread that holds it. A, v and
+// the rows start at the first of those. v is unpadded. Only a team with a full warp may take a part. No
+// barrier.
 template <class Tiling, class Sum, class Team, class T, class Emit>
-RESIDUA_DEVICE void streamed_product(Team team, const T* A, const T* v, extent size, Emit emit) {
+RESIDUA_DEVICE void streamed_product(Team team, const T* A, const T* v, extent size, knot_range own,
+                                     Emit emit) {
   if (!team.has_full_warp()) {
     RESIDUA_UNROLL_BY(1)
     for (int row = team.rank; row < size.unknowns(); row += team.size) {
@@ -129,12 +133,12 @@ RESIDUA_DEVICE void streamed_product(Team team, const T* A, const T* v, extent s
     using whole_rows =
         tiling<Tiling::rows, Tiling::lanes, 2 * ceil_div(3 * Tiling::usual_size, 2 * Tiling::lanes)>;
     if (in_pairs && size.state_size == Tiling::usual_size)
-      return tiled_product<2, whole_rows, Sum>(team.unhoisted(), A, v, {Tiling::usual_size, size.knots},
+      return tiled_product<2, whole_rows, Sum>(team.unhoisted(), A, v, {Tiling::usual_size, size.knots}, own,
                                                emit);
   } else if constexpr (std::is_same_v<Sum, plain_sum<float>>) {
-    if (in_pairs) return tiled_product<2, Tiling, Sum>(team.unhoisted(), A, v, size, emit);
+    if (in_pairs) return tiled_product<2, Tiling, Sum>(team.unhoisted(), A, v, size, own, emit);
   }
-  tiled_product<1, Tiling, Sum>(team.unhoisted(), A, v, size, emit);
+  tiled_product<1, Tiling, Sum>(team.unhoisted(), A, v, size, own, emit);
 }
 
 }  // namespace residua::block::detail

@@ -66,6 +66,15 @@ inline cudaFuncAttributes load_kernel(const void* kernel) {
   return attributes;
 }
 
+/// How many blocks of that shape a multiprocessor runs at once. It also loads the kernel, which allocates.
+inline unsigned blocks_at_once(const void* kernel, unsigned threads, std::size_t shared_bytes) {
+  int blocks = 0;
+  check_cuda(
+      cudaOccupancyMaxActiveBlocksPerMultiprocessor(&blocks, kernel, static_cast<int>(threads), shared_bytes),
+      "loading a kernel");
+  return static_cast<unsigned>(blocks);
+}
+
 /// Always up to the device's limit: the setting belongs to the kernel, which other solvers share.
 inline void allow_shared_memory(const void* kernel, std::size_t device_limit) {
   check_cuda(cudaFuncSetAttribute(kernel, cudaFuncAttributeMaxDynamicSharedMemorySize,

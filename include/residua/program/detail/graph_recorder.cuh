@@ -66,7 +66,7 @@ class graph_recorder {
   void launch(const void* kernel, const void* work, std::size_t shared_bytes, std::size_t threads,
               const pass_outline& stage, const char* prefix) {
     const unsigned resident =
-        std::clamp(resident_blocks(kernel, pass_threads, shared_bytes), 1U, most_blocks_a_multiprocessor);
+        std::clamp(blocks_at_once(kernel, pass_threads, shared_bytes), 1U, most_blocks_a_multiprocessor);
     const auto blocks = std::clamp<std::size_t>(residua::detail::ceil_div<std::size_t>(threads, pass_threads),
                                                 1, resident * multiprocessors_);
     const launch_shape shape{static_cast<unsigned>(blocks), pass_threads, shared_bytes};

@@ -13,6 +13,7 @@
 
 namespace residua::program::detail {
 
+using residua::detail::blocks_at_once;
 using residua::detail::launch_shape;
 
 template <class Work>
@@ -37,15 +38,6 @@ inline void launch_kernel(const void* kernel, const void* work, const launch_sha
 template <class Work>
 void launch_work(const Work& work, const launch_shape& shape, cudaStream_t stream) {
   launch_kernel(kernel_of<Work>(), &work, shape, stream);
-}
-
-/// How many blocks of that shape a multiprocessor runs at once. It also loads the kernel, which allocates.
-inline unsigned resident_blocks(const void* kernel, unsigned threads, std::size_t shared_bytes) {
-  int blocks = 0;
-  check_cuda(
-      cudaOccupancyMaxActiveBlocksPerMultiprocessor(&blocks, kernel, static_cast<int>(threads), shared_bytes),
-      "program: loading a kernel");
-  return static_cast<unsigned>(blocks);
 }
 
 inline device_facts facts_of_current_device() {
