@@ -52,7 +52,8 @@ class executor : public detail::executor<Program> {
   executor(detail::prepared<Program, Operators> ready, const target& where)
       : ready_(std::move(ready)),
         where_(where),
-        memory_(ready_, loops(), 2 * where.blocks, on_chip(), residua::host) {}
+        memory_(ready_, loops(), detail::stamped_sums::totals_a_block * where.blocks, on_chip(),
+                residua::host) {}
 
   [[nodiscard]] const detail::plan_summary& summary() const override { return summary_; }
   [[nodiscard]] state fetch() const override { return *memory_.shared_state(); }

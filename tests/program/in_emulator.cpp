@@ -3,9 +3,13 @@
 #include "simt/simt.hpp"
 // The emulator comes before any device header.
 
+#include <algorithm>
+#include <array>
 #include <catch2/catch_test_macros.hpp>
 #include <catch2/generators/catch_generators.hpp>
 #include <catch2/matchers/catch_matchers_floating_point.hpp>
+#include <cstdint>
+#include <cstring>
 #include <utility>
 #include <vector>
 
@@ -44,6 +48,39 @@ TEST_CASE("each lowering solves a system with long rows, whatever the order of i
   CHECK(result.relative_residual <= 1e-3);
   CHECK_THAT(result.relative_residual, Catch::Matchers::WithinRel(A.relative_residual(b, x), 1e-5));
   CHECK(solve(A, b, {.relative = 1e-3F}, {lanes, 16}, {form, blocks, 1000}).second == x);
+}
+
+TEST_CASE("a stamped sum never takes an old post for a new one, even after its numbers wrap") {
+  using residua::program::detail::stamped_sums;
+  using wide = std::array<unsigned, 4>;
+  constexpr unsigned blocks = 3;
+  std::vector<std::byte> posts(stamped_sums::totals_a_block * blocks * sizeof(wide));
+  // Runs `narrow` sums of one word and then, if `mark` is not 0, one of four words.
+  const auto run = [&](unsigned count, unsigned narrow, unsigned mark) {
+    unsigned wrong = 0;
+    simt::launch(blocks, 1, 0, count, [&](std::byte* /*shared*/) {
+      stamped_sums sums(posts.data(), count, sizeof(wide));
+      for (unsigned i = 0; i < narrow; ++i) {
+        sums.post(i + blockIdx.x);
+        for (unsigned block = 0; block < blocks; ++block) wrong += sums.await<unsigned>(block) != i + block;
+      }
+      if (mark == 0) return;
+      sums.post(wide{mark, mark, mark, blockIdx.x});
+      for (unsigned block = 0; block < blocks; ++block)
+        wrong += sums.await<wide>(block) != wide{mark, mark, mark, block};
+    });
+    return wrong;
+  };
+  CHECK(run(0, 4, 7) == 0);
+  const auto stamps_of_five = [&] {
+    std::vector<std::uint64_t> words(posts.size() / sizeof(std::uint64_t));
+    std::memcpy(words.data(), posts.data(), posts.size());
+    return std::ranges::count_if(words, [](std::uint64_t word) { return word >> 32 == 5; });
+  };
+  CHECK(stamps_of_five() == 4 * blocks);
+  CHECK(run((1U << 31) - 2, 4, 0) == 0);
+  CHECK(stamps_of_five() == 0);
+  CHECK(run(UINT32_MAX - 2, 7, 9) == 0);
 }
 
 TEST_CASE("gated kernels follow the WHILE nodes through restarts, and stop at their capacity") {

@@ -126,10 +126,10 @@ class csr_operator {
       strategy.long_bits = options.long_row > 0 ? bits(options.long_row)
                                                 : detail::choose_long_bits(strategy.lane_bits, longest);
     }
-    plan_ = std::make_shared<const plan>(
-        plan{source, longest, options.lanes > 0, strategy,
-             detail::uploaded(detail::cut_long_rows(offsets, strategy), side),
-             detail::every_nth(offsets, detail::csr_slice<value_type, Index>::granule)});
+    plan_ =
+        std::make_shared<const plan>(plan{source, longest, options.lanes > 0, strategy,
+                                          detail::uploaded(detail::cut_long_rows(offsets, strategy), side),
+                                          detail::every_nth(offsets, detail::share_granule)});
   }
 
   template <class Sum>

@@ -7,6 +7,7 @@
 
 #include <residua/core/annotations.hpp>
 #include <residua/core/detail/arithmetic.hpp>
+#include <residua/core/detail/block_share.hpp>
 #include <residua/core/detail/lanes.cuh>
 #include <residua/core/detail/pack.hpp>
 #include <residua/operators/detail/csr_rows.hpp>
@@ -76,9 +77,9 @@ RESIDUA_DEVICE Sum sum_entries(const csr_arrays<T, Index>& matrix, Index first, 
 template <class T, class Index, class Sum>
 RESIDUA_DEVICE void cache_rows(csr_rows<T, Index, Sum>& A, std::byte* cache) {
   using slice = csr_slice<T, Index>;
-  const std::size_t share = slice::rows_a_block(A.matrix.rows, gridDim.x);
-  const std::size_t first_row = smaller(A.matrix.rows, blockIdx.x * share);
-  const auto rows = static_cast<unsigned>(smaller(A.matrix.rows - first_row, share));
+  const element_range<std::size_t> own = share_of_block(A.matrix.rows, blockIdx.x, gridDim.x);
+  const std::size_t first_row = own.first;
+  const auto rows = static_cast<unsigned>(own.count);
   const Index first_entry = A.matrix.offsets[first_row];
   const auto entries = static_cast<unsigned>(A.matrix.offsets[first_row + rows] - first_entry);
   auto* const values = reinterpret_cast<T*>(cache);

@@ -10,6 +10,7 @@
 
 #include <residua/core/annotations.hpp>
 #include <residua/core/detail/arithmetic.hpp>
+#include <residua/core/detail/block_share.hpp>
 #include <residua/core/detail/pack.hpp>
 
 namespace residua::detail {
@@ -54,16 +55,10 @@ struct csr_arrays {
 /// The rows that a team of threads works on: all of them, or one block's copy in its shared memory.
 template <class T, class Index>
 struct csr_slice {
-  /// A block's rows start at a multiple of this.
-  static constexpr std::size_t granule = 8;
-
   csr_arrays<T, Index> arrays;
   std::size_t first_row = 0;
   Index first_entry = 0;
 
-  static RESIDUA_HOST_DEVICE std::size_t rows_a_block(std::size_t rows, unsigned blocks) {
-    return (rows + granule * blocks - 1) / (granule * blocks) * granule;
-  }
   /// The values come first, then the indices and then the offsets.
   static RESIDUA_HOST_DEVICE std::size_t value_bytes(std::size_t entries) {
     return (entries * sizeof(T) + 15) / 16 * 16;
@@ -104,11 +99,11 @@ struct csr_rows {
   [[nodiscard]] std::size_t cache_bytes(unsigned blocks) const {
     using slice = csr_slice<T, Index>;
     if (!may_be_cached || matrix.rows == 0) return 0;
-    const std::size_t rows = slice::rows_a_block(matrix.rows, blocks);
-    const auto granules = ceil_div<std::size_t>(matrix.rows, slice::granule);
+    const std::size_t rows = longest_share(matrix.rows, blocks);
+    const auto granules = ceil_div<std::size_t>(matrix.rows, share_granule);
     std::size_t entries = 0;
-    for (std::size_t first = 0; first < granules; first += rows / slice::granule) {
-      const std::size_t last = std::min(granules, first + rows / slice::granule);
+    for (std::size_t first = 0; first < granules; first += rows / share_granule) {
+      const std::size_t last = std::min(granules, first + rows / share_granule);
       entries = std::max(entries, static_cast<std::size_t>(granule_offsets[last] - granule_offsets[first]));
     }
     return slice::value_bytes(entries) + (entries + rows + 1) * sizeof(Index);

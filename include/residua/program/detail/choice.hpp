@@ -79,12 +79,13 @@ inline choice choose_persistent(const on_device& target, const program_facts& pr
     return {lowering::persistent, cause + "; one block holds the scratch in shared memory", true, 1,
             threads_for(1, 32, persistent_threads)};
   }
-  const unsigned most_blocks = device.cooperative ? device.multiprocessors : 1;
+  constexpr unsigned fewest_threads = 256;  // Each reads the total of one block.
+  const unsigned most_blocks = device.cooperative ? std::min(device.multiprocessors, fewest_threads) : 1;
   if (target.blocks > most_blocks)
     refuse("this device runs at most " + std::to_string(most_blocks) + " persistent blocks, not " +
            std::to_string(target.blocks));
   const unsigned threads =
-      threads_for(target.blocks > 0 ? target.blocks : most_blocks, 256, persistent_threads);
+      threads_for(target.blocks > 0 ? target.blocks : most_blocks, fewest_threads, persistent_threads);
   // Each block slows the barriers, so take no more than shorten a thread's share.
   const std::size_t wanted = std::max<std::size_t>(ceil_div<std::size_t>(program.useful_threads, threads), 1);
   const auto blocks = ceil_div<std::size_t>(wanted, ceil_div<std::size_t>(wanted, most_blocks));

@@ -121,7 +121,7 @@ class device_executor : public executor<Program> {
   }
 
   [[nodiscard]] std::size_t partial_sums() const {
-    if (chosen_.form == lowering::persistent) return 2 * std::size_t{chosen_.blocks};
+    if (chosen_.form == lowering::persistent) return stamped_sums::totals_a_block * chosen_.blocks;
     return graph_recorder::most_blocks_a_multiprocessor * device_.multiprocessors;
   }
 

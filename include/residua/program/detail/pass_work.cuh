@@ -70,8 +70,8 @@ struct pass_work {
     // Only the fields that are used are loaded, and all in one go with the gate.
     const State snapshot = *shared_state;
     if (entry.closed()) return;
-    totals_t<Pass> totals =
-        run_share(stage, memory<Frame, const State>{fixed, snapshot}, whole_grid<std::size_t>());
+    totals_t<Pass> totals = run_share(stage, memory<Frame, const State>{fixed, snapshot},
+                                      whole_grid<std::size_t>(), {0, stage.length});
     if constexpr (has_ending) {
       if (!gather_in_last_block(totals, shared) || threadIdx.x != 0) return;
       const memory<Frame, State> where{fixed, *shared_state};

@@ -1,5 +1,8 @@
 // The work of the kernel that runs a whole program. Every thread keeps the scalars in registers and runs the
 // scalar steps on the same bits, so all take the same branches. Each pass ends at a barrier.
+//
+// A block keeps the same elements from pass to pass. So a pass that writes only scratch which no other block
+// reads can end on its sum alone, without the fence that makes writes visible across the grid.
 #pragma once
 
 #include <cstddef>
@@ -7,16 +10,18 @@
 
 #include <residua/core/annotations.hpp>
 #include <residua/core/detail/arithmetic.hpp>
+#include <residua/core/detail/block_share.hpp>
 #include <residua/core/detail/lanes.cuh>
 #include <residua/program/detail/choice.hpp>
 #include <residua/program/detail/executor.hpp>
 #include <residua/program/detail/share.cuh>
+#include <residua/program/detail/stamped_sums.cuh>
 
 namespace residua::program::detail {
 
-/// The shared memory for sums: a total for each warp, and one for the result.
+/// The shared memory for sums: a total for each warp's elements, and one for the blocks that it waits for.
 RESIDUA_HOST_DEVICE constexpr std::size_t persistent_sum_bytes(std::size_t totals_bytes) {
-  return (warp_lanes + 1) * totals_bytes;
+  return 2 * (persistent_threads / warp_lanes) * totals_bytes;
 }
 
 /// Deals out a block's shared memory: the sums, the scratch if it is `on_chip`, and then the rows of each
@@ -35,6 +40,13 @@ std::size_t plan_shared_memory(prepared<Program, Operators>& ready, bool on_chip
     }
   });
   return used;
+}
+
+/// Whether only the block that writes an element of these ever reads it. An operator may hold a pointer to
+/// any of the caller's vectors.
+template <class Program, class... Written>
+RESIDUA_HOST_DEVICE constexpr bool are_private(type_set<Written...> /*vectors*/) {
+  return ((plays<Written, role::scratch> && !used_t<Program, access::gather>::template has<Written>) && ...);
 }
 
 /// With `OnChip` there is one block, and the scratch vectors are in its shared memory.
@@ -58,10 +70,13 @@ struct persistent_work {
     state_type own = initial;
     const memory<Frame, state_type> where{placed, own};
     const bool leads = whole_grid<unsigned>().rank == 0;
-    pass_runner run_pass{where, residua::detail::block_meeting(meeting.counter), meeting.partials, shared,
+    pass_runner run_pass{where, residua::detail::block_meeting(meeting.counter),
+                         stamped_sums(meeting.partials, *meeting.sum_count, totals_bytes), shared,
                          totals_bytes};
     interpret(text, step_scope<memory<Frame, state_type>>{where, leads}, run_pass);
-    if (leads) *final_state = own;
+    if (!leads) return;
+    *final_state = own;
+    if constexpr (!OnChip) *meeting.sum_count = run_pass.sums.count();
   }
 
  private:
@@ -82,28 +97,33 @@ struct persistent_work {
   struct pass_runner {
     const memory<Frame, state_type>& where;
     residua::detail::block_meeting blocks;
-    std::byte* partial_sums;
+    stamped_sums sums;
     std::byte* shared;
     unsigned totals_bytes;
-    // A fast block may post its next partial sum while a slow one still reads the last, but not the one
-    // after.
-    bool second_row = false;
+    bool all_visible = true;  // No write has gone without a fence.
+    unsigned last_length = 0;
+    element_range<unsigned> last_share{};
 
     template <class Pass>
     RESIDUA_DEVICE totals_t<Pass> operator()(const Pass& stage) {
-      const thread_team<unsigned> block{threadIdx.x, blockDim.x};
-      thread_team<unsigned> team = OnChip ? block : whole_grid<unsigned>();
+      thread_team<unsigned> team{threadIdx.x, blockDim.x};
+      constexpr bool writes_privately = are_private<Program>(walked_in<touched_t<Pass, access::write>>{});
+      bool fences = !writes_privately;
       if constexpr (deals_rows<Pass, Frame>) {
         const auto& view = where[typename Pass::product_type::matrix{}];
-        if (view.first_pass_threads() > 0) {
-          prepare_share(stage, where, team);
-          barrier();
-        }
-        if (view.cache_offset > 0) team = block;
+        const thread_team<unsigned> everyone = OnChip ? team : whole_grid<unsigned>();
+        // Rows that are not cached go to any block.
+        const bool crosses_blocks = view.cache_offset == 0;
+        const bool has_first_pass = view.first_pass_threads() > 0;
+        if (has_first_pass) prepare_share(stage, where, everyone);
+        if (has_first_pass || (crosses_blocks && !all_visible)) barrier();
+        if (crosses_blocks) team = everyone;
+        fences = fences || crosses_blocks;
       }
-      const totals_t<Pass> share = run_share(stage, where, team);
+      const totals_t<Pass> share =
+          run_share(stage, where, team, own_elements(static_cast<unsigned>(stage.length)));
       if constexpr (has_sums<Pass>) {
-        return sum_everywhere(share);
+        return sum_everywhere(share, fences);
       } else {
         if constexpr (Pass::has_elements) barrier();
         return share;
@@ -112,33 +132,50 @@ struct persistent_work {
 
     [[nodiscard]] static RESIDUA_DEVICE bool alone() { return OnChip || gridDim.x == 1; }
 
+    // Passes mostly have one length, which spares them the division.
+    RESIDUA_DEVICE element_range<unsigned> own_elements(unsigned length) {
+      if constexpr (OnChip) return {0, length};
+      if (length != last_length) last_share = residua::detail::share_of_block(length, blockIdx.x, gridDim.x);
+      last_length = length;
+      return last_share;
+    }
+
+    // By the last warp, as the first ones wait for the posts meanwhile.
     RESIDUA_DEVICE void meet() {
-      if (threadIdx.x == 0) blocks.meet(blockIdx.x, gridDim.x);
+      if (threadIdx.x == blockDim.x - 1) blocks.meet(blockIdx.x, gridDim.x);
     }
 
     RESIDUA_DEVICE void barrier() {
       __syncthreads();
       if (alone()) return;
       meet();
+      all_visible = true;
       __syncthreads();
     }
 
     template <class Totals>
-    RESIDUA_DEVICE Totals sum_everywhere(const Totals& share) {
-      auto* const result = reinterpret_cast<Totals*>(shared + warp_lanes * totals_bytes);
+    RESIDUA_DEVICE Totals sum_everywhere(const Totals& share, bool fences) {
+      auto* const results = reinterpret_cast<Totals*>(shared + most_threads / warp_lanes * totals_bytes);
       Totals total = sum_over_block<most_threads>(share, shared);
-      if (!alone() && threadIdx.x < warp_lanes) {
-        auto* const partials =
-            reinterpret_cast<Totals*>(partial_sums + (second_row ? gridDim.x * totals_bytes : 0));
-        if (threadIdx.x == 0) partials[blockIdx.x] = total;
-        meet();
-        __syncwarp();
-        total = sum_of_posts<(sizeof(Totals) <= 16 ? 5 : 2)>(partials, gridDim.x);
+      const unsigned reading_warps = alone() ? 1 : residua::detail::ceil_div(gridDim.x, warp_lanes);
+      if (!alone()) {
+        sums.post(total);
+        if (fences) meet();
+        all_visible = fences;
+        if (threadIdx.x / warp_lanes < reading_warps) {
+          total = threadIdx.x < gridDim.x ? sums.await<Totals>(threadIdx.x) : Totals{};
+          __syncwarp();  // Or the lanes would stay apart for the shuffles, which are then several times
+                         // slower.
+          total = residua::detail::lane_sum(total);
+        }
       }
-      second_row = !second_row;
-      if (threadIdx.x == 0) *result = total;
+      if (threadIdx.x % warp_lanes == 0 && threadIdx.x / warp_lanes < reading_warps)
+        results[threadIdx.x / warp_lanes] = total;
       __syncthreads();
-      return *result;
+      total = results[0];
+      RESIDUA_UNROLL_BY(1)
+      for (unsigned warp = 1; warp < reading_warps; ++warp) total = total + results[warp];
+      return total;
     }
   };
 };

@@ -8,7 +8,7 @@
 //
 // They pass values on in `view.workspace`, which is given `view.workspace_bytes()`. A persistent kernel may
 // also give each block `view.cache_bytes(blocks)` at `view.cache_offset`, for `cache_rows(view, memory)` to
-// copy its rows to. The team of `for_each_row` is then the block.
+// copy the rows of its `share_of_block` to. The team of `for_each_row` is then the block.
 #pragma once
 
 #include <algorithm>
@@ -17,11 +17,13 @@
 
 #include <residua/core/annotations.hpp>
 #include <residua/core/detail/arithmetic.hpp>
+#include <residua/core/detail/block_share.hpp>
 #include <residua/core/detail/lanes.cuh>
 #include <residua/program/detail/element.hpp>
 
 namespace residua::program::detail {
 
+using residua::detail::element_range;
 using residua::detail::thread_team;
 using residua::detail::warp_lanes;
 
@@ -54,10 +56,12 @@ RESIDUA_DEVICE void prepare_share(const Pass& stage, const memory<Frame, State>&
   prepare_rows(work.matrix(), team, work.operand());
 }
 
+/// The team shares the elements in `own`, or the rows of a view that deals them.
 template <class Pass, class Frame, class State, class Size>
 RESIDUA_DEVICE totals_t<Pass> run_share([[maybe_unused]] const Pass& stage,
                                         [[maybe_unused]] const memory<Frame, State>& where,
-                                        [[maybe_unused]] thread_team<Size> team) {
+                                        [[maybe_unused]] thread_team<Size> team,
+                                        [[maybe_unused]] element_range<Size> own) {
   totals_t<Pass> totals{};
   if constexpr (deals_rows<Pass, Frame>) {
     const element_work work(stage, where, totals);
@@ -65,10 +69,10 @@ RESIDUA_DEVICE totals_t<Pass> run_share([[maybe_unused]] const Pass& stage,
                  [&](std::size_t i, const auto& product) { work.store(i, work.compute(i, product)); });
   } else if constexpr (Pass::has_elements) {
     const element_work work(stage, where, totals);
-    const auto length = static_cast<Size>(stage.length);
+    const Size length = own.count;
     // A pass without sums may take any order. Going backwards, it starts on what the pass before left in the
     // cache, and ends where the next one starts.
-    const auto at = [length](Size i) { return has_sums<Pass> ? i : length - 1 - i; };
+    const auto at = [own](Size i) { return own.first + (has_sums<Pass> ? i : own.count - 1 - i); };
     Size i = team.rank;
     RESIDUA_UNROLL_BY(1)
     for (; i + team.size < length; i += 2 * team.size) {
@@ -80,25 +84,6 @@ RESIDUA_DEVICE totals_t<Pass> run_share([[maybe_unused]] const Pass& stage,
     if (i < length) work.store(at(i), work.compute(at(i)));
   }
   return totals;
-}
-
-/// The sum of `count` totals, by the first warp, for its first lane. A lane waits for `Batch` loads at a
-/// time.
-template <unsigned Batch, class Totals>
-RESIDUA_DEVICE Totals sum_of_posts(const Totals* posts, unsigned count) {
-  Totals total{};
-  RESIDUA_UNROLL_BY(1)
-  for (unsigned first = 0; first < count; first += Batch * warp_lanes) {
-    Totals loaded[Batch]{};
-    RESIDUA_UNROLL
-    for (unsigned k = 0; k < Batch; ++k) {
-      if (const unsigned i = first + k * warp_lanes + threadIdx.x; i < count) loaded[k] = posts[i];
-    }
-    RESIDUA_UNROLL
-    for (const Totals& post : loaded) total = total + post;
-  }
-  __syncwarp();  // Or the lanes would stay apart for the shuffles, which are then several times slower.
-  return residua::detail::lane_sum(total);
 }
 
 /// The sum over the block, in a fixed order, for thread 0. `slots` has room for one total a warp, and a
@@ -118,10 +103,11 @@ RESIDUA_DEVICE Totals sum_over_block(Totals share, std::byte* slots) {
   return residua::detail::lane_sum(share, warps);
 }
 
-/// What the blocks of a launch meet at. The counter starts at zero.
+/// What the blocks of a launch meet at. All of it starts out as zero.
 struct meeting_place {
   unsigned* counter;
-  std::byte* partials;  ///< Room for two totals a block.
+  unsigned* sum_count;  ///< For stamped_sums.cuh.
+  std::byte* partials;  ///< A total for each block, or the posts of stamped_sums.cuh.
 };
 
 template <class Program>

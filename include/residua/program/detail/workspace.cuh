@@ -38,7 +38,8 @@ class workspace {
     return reinterpret_cast<state<Program>*>(control_.data());
   }
   [[nodiscard]] meeting_place meeting() const {
-    return {reinterpret_cast<unsigned*>(control_.data() + state_bytes), control_.data() + state_bytes + line};
+    auto* const counters = reinterpret_cast<unsigned*>(control_.data() + state_bytes);
+    return {counters, counters + 1, control_.data() + state_bytes + line};
   }
   /// For use within one pass: the workspace of a product that deals its rows, or the product of an operator
   /// that knows no gate, until a gated kernel moves it.
