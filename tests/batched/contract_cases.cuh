@@ -133,6 +133,27 @@ TEST_CASE("B18: Cholesky takes a cluster where that shortens the levels or keeps
   CHECK_THROWS_WITH(choose(5000, 1, true, path::cluster), ContainsSubstring("no cluster of this device"));
 }
 
+TEST_CASE("B18: a PCG batch in waves takes the next tier if that runs twice the systems without overflow") {
+  using choice = batched::detail::kernel_choice<float>;
+  const batched::detail::device_traits device{
+      std::size_t{227} * 1024, 100,
+      [](const void*, const auto& shape) { return 100 * static_cast<int>(256 / shape.threads); }};
+  const auto chosen = [&](std::size_t batch, int next_threads, std::size_t next_bytes) {
+    const choice first{nullptr, batched::path::resident, 256, 4000};
+    choice next{nullptr, batched::path::resident, next_threads, next_bytes + 150'000};
+    next.staging_bytes = 150'000;
+    next.work.stages = true;
+    return batched::detail::for_batch(first, next, {14, 32, batch}, device);
+  };
+  const choice paired = chosen(101, 128, 20'000);
+  CHECK(paired.threads == 128);
+  CHECK(paired.shared_bytes == 20'000);
+  CHECK_FALSE(paired.work.stages);
+  CHECK(chosen(100, 128, 20'000).threads == 256);
+  CHECK(chosen(101, 160, 20'000).threads == 256);
+  CHECK(chosen(101, 128, 65'000).threads == 256);
+}
+
 TEST_CASE("B18: the path follows the size, the batch and the device") {
   using enum batched::method;
   using path = batched::path;

@@ -89,7 +89,11 @@ def check_resources(nvcc: Compiler, architectures: list[int], with_host: bool) -
         else:
             kernels += nvcc.assemble_again(LIBRARY, sm)
         all_fit &= fits(sm, kernels)
-    return all_fit
+    # Where a GPU lacks an instruction, ptxas may silently call a routine of the driver's.
+    calling = [cubin.name for cubin in nvcc.folder.glob("*.cubin") if b"__cuda_syscall" in cubin.read_bytes()]
+    for name in calling:
+        print(f"{name} calls into the driver")
+    return all_fit and not calling
 
 
 def link_relocatable(nvcc: Compiler, sm: int) -> None:

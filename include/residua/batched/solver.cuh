@@ -20,8 +20,8 @@ namespace residua::batched {
 
 /// Solves batches of one shape. Building it picks the method and kernel, and allocates; a solve does neither.
 ///
-/// With `StateSize` given, a few kernels are compiled for exactly that size. With `dynamic_size`, about
-/// ninety are, which takes minutes: instantiate it in one file and declare it `extern template` in the
+/// With `StateSize` given, a few kernels are compiled for exactly that size. With `dynamic_size`, about a
+/// hundred are, which takes minutes: instantiate it in one file and declare it `extern template` in the
 /// others.
 ///
 /// A solver owns a workspace, so its calls must not run at the same time, and it must outlive any graph that

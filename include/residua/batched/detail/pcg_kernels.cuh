@@ -37,8 +37,8 @@ struct resident_pcg {
     block_work<T>{}.record(batch, [&](const system_view<T>& system, const stop_rule<T>& stop) {
       block::detail::resident_engine<T, Plan> engine(system, shared, work.stages);
       // Memory would be idle while a wave iterates, so it brings the next one's matrices closer.
-      if (work.wave > 0 && work.wave < gridDim.x - blockIdx.x)
-        prefetch_matrices(batch.system(blockIdx.x + work.wave));
+      const unsigned next = blockIdx.x + work.wave;
+      if (work.wave > 0 && next < gridDim.x && !batch.is_skipped(next)) prefetch_matrices(batch.system(next));
       return block::detail::solve_resident(engine, system.size, stop);
     });
   }

@@ -2,6 +2,7 @@
 // vector; only the factor of a product passes through shared memory.
 #pragma once
 
+#include <cstddef>
 #include <cstdint>
 
 #include <residua/block/detail/arithmetic.hpp>
@@ -147,7 +148,8 @@ class resident_engine {
     const int first = own.first * size.state_size * size.strip_width();
     const int begin = first_entry_of(team_.warp(), size, own);
     const int end = first_entry_of(team_.warp() + 1, size, own);
-    word* area = slots_ + Plan::get().scratch_bytes(own.count) / sizeof(word);
+    const std::size_t scratch_words = Plan::get().scratch_bytes(own.count) / sizeof(word);
+    word* area = slots_ + scratch_words;
     const int packets = Plan::get().staged_packets(own.count);
     auto* signals = reinterpret_cast<std::uint64_t*>(area + 2 * packets + team_.warp());
     staged_copy<T> Pinv(system.Pinv + first);

@@ -9,6 +9,11 @@
 #include <residua/block/detail/words.hpp>
 #include <residua/core/annotations.hpp>
 
+// For sm_120 the bulk copy becomes a call into the driver.
+#if defined(__CUDA_ARCH__) && __CUDA_ARCH__ >= 900 && __CUDA_ARCH__ < 1200
+#define RESIDUA_STAGES_IN_BULK
+#endif
+
 namespace residua::block::detail {
 
 // An array that a full warp reads, from where it lies unless a copy is started.
@@ -40,7 +45,7 @@ class staged_copy {
   // Returns where to read the elements.
   [[nodiscard]] RESIDUA_DEVICE const T* await() const {
     if (signal_ == nullptr) return array_;
-#if defined(__CUDA_ARCH__) && __CUDA_ARCH__ >= 900
+#ifdef RESIDUA_STAGES_IN_BULK
     __syncwarp();  // The signal has been prepared.
     for (unsigned done = 0; done == 0;) {
       asm volatile(
@@ -57,7 +62,7 @@ class staged_copy {
   }
 
  private:
-#if defined(__CUDA_ARCH__) && __CUDA_ARCH__ >= 900
+#ifdef RESIDUA_STAGES_IN_BULK
   // The copy engine does it all. The threads' own copies would hold up their loads from shared memory.
   RESIDUA_DEVICE void start_packets(T* to, const T* from, int packets, int lane) const {
     if (lane != 0) return;
@@ -101,3 +106,5 @@ class staged_copy {
 };
 
 }  // namespace residua::block::detail
+
+#undef RESIDUA_STAGES_IN_BULK
