@@ -1,7 +1,6 @@
 // One compiled solver, launched again: with new values, in captures, and beside another.
 #pragma once
 
-#include <catch2/generators/catch_generators.hpp>
 #include <future>
 #include <limits>
 #include <optional>
@@ -121,47 +120,6 @@ TEST_CASE("a short gated solve over several blocks takes the host's steps", "[C1
   const auto found = two_steps({residua::lowering::gated, 0, 2});
   CHECK(found.iterations == 2);
   CHECK_THAT(found.residual, WithinRel(two_steps({residua::lowering::host}).residual, 1e-10));
-}
-
-// Rows that do not fit a block's shared memory go to other blocks than those that wrote `own`.
-TEST_CASE("a persistent grid sees scratch that was written without a fence, whichever block has the row") {
-  namespace program = residua::program;
-  static constexpr program::linear_operator<"A", double> A;
-  static constexpr program::scratch<"own", double> own;
-  static constexpr program::scratch<"gathered", double> gathered;
-  static constexpr program::scratch<"w", double> w;
-  static constexpr program::output<"y", double> y;
-  static constexpr program::scalar<"total", double> total;
-  static constexpr program::scalar<"count", std::uint32_t> count;
-  const auto text = program::sequence(
-      program::map(gathered = 1),
-      program::loop(
-          count, 10, true, program::map(own = gathered + program::element, total = program::sum(own)),
-          program::apply(w, A, gathered, w += own, total = program::sum(w)), program::map(gathered = w / 4)),
-      program::map(y = gathered));
-  const auto is_private = [&](auto vector) {
-    return program::detail::are_private<decltype(text)>(program::detail::type_set<decltype(vector)>{});
-  };
-  CHECK(is_private(own));
-  CHECK_FALSE(is_private(gathered));
-  CHECK_FALSE(is_private(y));
-
-  REQUIRE_GPU();
-  const std::size_t order = GENERATE(2001, 40001);
-  const auto matrix = tridiagonal<double>(order, 2, -0.5).csr();
-  const auto run = [&](auto side, const auto& target) {
-    residua::dual_vector<double> found(order);
-    const double sum = residua::compile(text, target, A = residua::csr_operator(matrix, side), y = found)
-                           .launch()
-                           .get(total);
-    return std::pair(sum, found.to_vector());
-  };
-  const cuda::stream_ref stream{cudaStream_t{}};
-  const auto expected = run(residua::host, residua::on_host{});
-  const auto found = run(
-      stream, residua::on_device{.stream = stream, .lowering = residua::lowering::persistent, .blocks = 3});
-  CHECK_THAT(found.first, WithinRel(expected.first, 1e-12));
-  CHECK(found.second == expected.second);  // Every element is exact in double.
 }
 
 TEST_CASE("a compiled graph holds only kernels and loops, three kernels an iteration", "[C13][while]") {

@@ -1,5 +1,6 @@
 // One translation unit, as each would parse the library again.
 #include "solvers/csr_cases.cuh"
+#include "solvers/fence_cases.cuh"
 #include "solvers/hard_input_cases.cuh"
 #include "solvers/launch_cases.cuh"
 #include "solvers/operator_cases.cuh"
