@@ -103,7 +103,8 @@ TEMPLATE_LIST_TEST_CASE("direct: the workspace grows no faster than the knots", 
   const auto bytes = [options = TestType::options()](std::uint32_t knots) {
     return batched::solver<float>({14, knots}, options).workspace_bytes();
   };
-  CHECK(bytes(10'000) <= 10 * bytes(1000));
+  // A cluster holds the factor of a thousand knots on chip, with no workspace at all.
+  CHECK(bytes(20'000) <= 10 * bytes(2000));
   CHECK(5 * bytes(10'000) < 6 * sizeof(float) * batched::shape{14, 10'000}.matrix_elements());
 }
 
