@@ -161,9 +161,7 @@ TEST_CASE("PCG over a cluster, with and without staging") {
   const int per_block = detail::ceil_div(knots, blocks);
   const problem system = with_corners(tridiag::random_problem(5, knots, 1), NAN);
   const bool stages = GENERATE(false, true);
-  const std::size_t staging_bytes = stages ? std::size_t{16} * (2 * layout::get().staged_packets(per_block) +
-                                                                layout::get().warps_for(per_block))
-                                           : 0;
+  const std::size_t staging_bytes = stages ? layout::get().staged_bytes(per_block) : 0;
   const launch_plan plan{
       {.blocks_per_system = blocks, .knots_per_block = per_block, .stages = stages},
       32U * layout::get().warps_for(per_block),

@@ -3,6 +3,7 @@
 
 #include <cstdint>
 
+#include <residua/block/detail/warp.cuh>
 #include <residua/block/detail/words.hpp>
 #include <residua/core/annotations.hpp>
 #include <residua/core/detail/lanes.cuh>
@@ -11,11 +12,13 @@ namespace residua::batched::detail {
 
 #if defined(__CUDA_ARCH__) && __CUDA_ARCH__ >= 900
 
+using block::detail::in_shared;
+
 struct cluster_fabric {
   static RESIDUA_DEVICE void prepare(std::uint64_t* counters, int count) {
     if (threadIdx.x == 0) {
       for (int i = 0; i < count; ++i)
-        asm volatile("mbarrier.init.shared::cta.b64 [%0], 1;" ::"r"(local(counters + i)) : "memory");
+        asm volatile("mbarrier.init.shared::cta.b64 [%0], 1;" ::"r"(in_shared(counters + i)) : "memory");
       asm volatile("fence.mbarrier_init.release.cluster;" ::: "memory");
     }
     __syncwarp();
@@ -61,7 +64,8 @@ struct cluster_fabric {
   // Thread 0's arrival holds the phase open until the bytes are announced, so they may come first.
   static RESIDUA_DEVICE void receive(std::uint64_t* counter, int bytes, unsigned parity) {
     if (threadIdx.x == 0) {
-      asm volatile("mbarrier.arrive.expect_tx.shared::cta.b64 _, [%0], %1;" ::"r"(local(counter)), "r"(bytes)
+      asm volatile("mbarrier.arrive.expect_tx.shared::cta.b64 _, [%0], %1;" ::"r"(in_shared(counter)),
+                   "r"(bytes)
                    : "memory");
     }
     unsigned complete = 0;
@@ -70,20 +74,16 @@ struct cluster_fabric {
           "{.reg .pred p; mbarrier.try_wait.parity.acquire.cluster.shared::cta.b64 p, [%1], %2; selp.u32 %0, "
           "1, 0, p;}"
           : "=r"(complete)
-          : "r"(local(counter)), "r"(parity)
+          : "r"(in_shared(counter)), "r"(parity)
           : "memory");
     }
     __syncwarp();
   }
 
  private:
-  static RESIDUA_DEVICE std::uint32_t local(const void* pointer) {
-    return static_cast<std::uint32_t>(__cvta_generic_to_shared(pointer));
-  }
-
   static RESIDUA_DEVICE std::uint32_t remote(const void* pointer, int block) {
     std::uint32_t address;
-    asm("mapa.shared::cluster.u32 %0, %1, %2;" : "=r"(address) : "r"(local(pointer)), "r"(block));
+    asm("mapa.shared::cluster.u32 %0, %1, %2;" : "=r"(address) : "r"(in_shared(pointer)), "r"(block));
     return address;
   }
 };

@@ -96,10 +96,13 @@ struct resident_plan {
   [[nodiscard]] RESIDUA_HOST_DEVICE constexpr int staged_packets(int used_knots) const {
     return ceil_div(used_knots * 3 * state_size * state_size, packet_size()) + 1;
   }
+  // Both matrices, and a packet of signals for each warp.
+  [[nodiscard]] RESIDUA_HOST_DEVICE constexpr std::size_t staged_bytes(int used_knots) const {
+    return (std::size_t{2} * staged_packets(used_knots) + warps_for(used_knots)) * packet_bytes;
+  }
   [[nodiscard]] RESIDUA_HOST_DEVICE constexpr std::size_t staging_bytes(int used_knots,
                                                                         std::size_t shared_bytes) const {
-    const int signal_packets = warps_for(used_knots);
-    const std::size_t bytes = (std::size_t{2} * staged_packets(used_knots) + signal_packets) * packet_bytes;
+    const std::size_t bytes = staged_bytes(used_knots);
     constexpr std::size_t least = std::size_t{48} * 1024;
     return bytes >= least && scratch_bytes(used_knots) + bytes <= shared_bytes ? bytes : 0;
   }

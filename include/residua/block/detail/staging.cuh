@@ -6,6 +6,7 @@
 
 #include <residua/block/detail/arithmetic.hpp>
 #include <residua/block/detail/hardware.hpp>
+#include <residua/block/detail/warp.cuh>
 #include <residua/block/detail/words.hpp>
 #include <residua/core/annotations.hpp>
 
@@ -92,12 +93,6 @@ class staged_copy {
       *reinterpret_cast<word*>(to + i) = *reinterpret_cast<const word*>(from + i);
 #endif
     }
-  }
-#endif
-
-#ifdef __CUDA_ARCH__
-  static RESIDUA_DEVICE unsigned in_shared(const void* pointer) {
-    return static_cast<unsigned>(__cvta_generic_to_shared(pointer));
   }
 #endif
 

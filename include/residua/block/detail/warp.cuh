@@ -26,6 +26,13 @@ RESIDUA_DEVICE int opaque(int value) {
   return value;
 }
 
+#ifdef __CUDA_ARCH__
+// The address that PTX takes for a pointer into the block's shared memory.
+RESIDUA_DEVICE std::uint32_t in_shared(const void* pointer) {
+  return static_cast<std::uint32_t>(__cvta_generic_to_shared(pointer));
+}
+#endif
+
 // For a value that all the lanes of a full warp have.
 RESIDUA_DEVICE int from_first_lane(int value) {
 #ifdef __CUDA_ARCH__
