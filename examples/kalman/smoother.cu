@@ -27,8 +27,7 @@ estimate smooth(std::span<const fix> fixes, const model& assumed, residua::backe
   residua::batched::solver<double> solver(shape, {.backend = backend});
 
   residua::dual_vector<double> S(shape.matrix_elements()), b(shape.unknowns()), x(shape.unknowns());
-  // A result in double ends in padding, which no kernel writes, and initcheck would report its download.
-  residua::dual_vector<residua::solve_result<double>> results(1, residua::solve_result<double>{});
+  residua::dual_vector<residua::solve_result<double>> results(1);
   {
     const auto S_out = S.overwrite(residua::host);
     const auto b_out = b.overwrite(residua::host);
@@ -40,7 +39,7 @@ estimate smooth(std::span<const fix> fixes, const model& assumed, residua::backe
     const auto S_in = S.read(side);
     const auto b_in = b.read(side);
     const auto x_out = x.overwrite(side);
-    const auto results_out = results.modify(side);
+    const auto results_out = results.overwrite(side);
     const residua::batched::systems<double> memory{
         .S = S_in.span(), .b = b_in.span(), .x = x_out.span(), .results = results_out.span()};
     return support::median_microseconds(backend, stream.get(), runs, "Smoothing",

@@ -71,6 +71,22 @@ TEMPLATE_TEST_CASE("a bad call is refused by name, and changes nothing", "", cpu
   check_solved(tridiag::t4(), batch.read()[1], 1e-5);
 }
 
+TEMPLATE_TEST_CASE("every byte of a result is written, also for a skipped system", "", cpu, gpu, direct_gpu) {
+  batch_fixture<double> batch(TestType::side, {tridiag::t4(), tridiag::t4()});
+  backend_array<std::uint8_t> skip(TestType::side, std::vector<std::uint8_t>{0, 1});
+  batched::solver<double> solver(batch.shape, TestType::options());
+  const auto bytes_over = [&](std::uint8_t filler) {
+    using result = residua::solve_result<double>;
+    backend_array<std::uint8_t> bytes(TestType::side, std::vector(2 * sizeof(result), filler));
+    batched::systems<double> memory = batch.required();
+    memory.results = {reinterpret_cast<result*>(bytes.span().data()), 2};
+    memory.skip = skip.span();
+    solver.solve(memory);
+    return bytes.read();
+  };
+  CHECK(bytes_over(0x00) == bytes_over(0xFF));
+}
+
 TEMPLATE_TEST_CASE("B19: an empty batch does nothing", "", cpu, gpu) {
   batched::solver<float> solver({14, 32, 0}, TestType::options());
   CHECK_NOTHROW(solver.solve({}));

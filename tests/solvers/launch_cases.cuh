@@ -1,6 +1,7 @@
 // One compiled solver, launched again: with new values, in captures, and beside another.
 #pragma once
 
+#include <cstdint>
 #include <future>
 #include <limits>
 #include <optional>
@@ -61,6 +62,24 @@ ON_EVERY_LOWERING("a refused solve leaves x as it was", "[C15]") {
   const dual_vector<float> too_short{1, 2};
   CHECK_THROWS(solver.solve(too_short, unwritten, {}, {.start = residua::start::from_zero}));
   CHECK(unwritten.state() == residua::coherence::empty);
+}
+
+ON_EVERY_LOWERING("every byte of the caller's result is written", "") {
+  using result = residua::solve_result<double>;
+  where.capacity = 8;
+  const auto matrix = tridiagonal<double>(4, 4, -1).csr();
+  auto solver = solver_for(where, matrix);
+  const auto bytes_over = [&](std::uint8_t filler) {
+    dual_vector<std::uint8_t> bytes(sizeof(result), filler);
+    dual_vector<double> x(4, 0.0);
+    where.with([&](auto side, const auto& /*target*/) {
+      const auto memory = bytes.modify(side);
+      const cuda::std::span<result> place(reinterpret_cast<result*>(memory.span().data()), 1);
+      CHECK(solver.solve(dual_vector<double>{2, 4, 6, 13}, x, {}, {.result = place}).converged());
+    });
+    return bytes.to_vector();
+  };
+  CHECK(bytes_over(0x00) == bytes_over(0xFF));
 }
 
 ON_EVERY_LOWERING("two solvers share a matrix from two threads", "[C16]") {

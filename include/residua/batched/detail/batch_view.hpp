@@ -8,6 +8,7 @@
 #include <residua/block/detail/arithmetic.hpp>
 #include <residua/block/detail/system.hpp>
 #include <residua/core/annotations.hpp>
+#include <residua/core/detail/result_padding.hpp>
 
 namespace residua::batched::detail {
 
@@ -65,6 +66,11 @@ struct batch_view {
 
   static RESIDUA_HOST_DEVICE solve_result<T> skipped_result() {
     return {solve_status::skipped, 0, block::detail::limits<T>::nan, block::detail::limits<T>::nan, no_knot};
+  }
+
+  RESIDUA_HOST_DEVICE void store_result(std::size_t index, const solve_result<T>& result) const {
+    results[index] = result;
+    residua::detail::clear_result_padding(results + index);
   }
 };
 

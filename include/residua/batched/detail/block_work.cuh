@@ -48,7 +48,7 @@ struct block_work {
   RESIDUA_DEVICE void record(const batch_view<T>& batch, Solve solve) const {
     solve_result<T> result = batch.skipped_result();
     if (!batch.is_skipped(system())) result = solve(batch.system(system()), batch.rule(system()));
-    if (threadIdx.x == 0 && place() == 0) batch.results[system()] = result;
+    if (threadIdx.x == 0 && place() == 0) batch.store_result(system(), result);
   }
 };
 

@@ -44,10 +44,10 @@ class cpu_backend {
   void solve(const batch_view<T>& batch) {
     for_each_system([&](std::size_t index, T* scratch) {
       if (batch.is_skipped(index)) {
-        batch.results[index] = batch.skipped_result();
+        batch.store_result(index, batch.skipped_result());
       } else {
-        batch.results[index] = choices_.method == method::pcg ? solve_by_pcg(batch, index, scratch)
-                                                              : solve_directly(batch, index, scratch);
+        batch.store_result(index, choices_.method == method::pcg ? solve_by_pcg(batch, index, scratch)
+                                                                 : solve_directly(batch, index, scratch));
       }
     });
   }

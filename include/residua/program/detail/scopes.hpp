@@ -6,6 +6,7 @@
 
 #include <residua/core/annotations.hpp>
 #include <residua/core/detail/pack.hpp>
+#include <residua/core/detail/result_padding.hpp>
 #include <residua/program/detail/memory.hpp>
 #include <residua/program/symbols.hpp>
 
@@ -97,6 +98,7 @@ struct step_scope {
   template <class Symbol>
   RESIDUA_HOST_DEVICE void log(Symbol symbol, std::size_t position, const value_t<Symbol>& value) const {
     residua::detail::store_one(where[symbol].data + position, value);
+    residua::detail::clear_result_padding(where[symbol].data + position);
   }
 };
 
