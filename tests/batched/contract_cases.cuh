@@ -5,10 +5,12 @@
 #include <catch2/catch_template_test_macros.hpp>
 #include <catch2/generators/catch_generators.hpp>
 #include <catch2/matchers/catch_matchers_string.hpp>
+#include <optional>
 #include <utility>
 
 #include "batched/batch_fixture.cuh"
 #include "batched/made_up_device.cuh"
+#include "support/graph.hpp"
 #include "support/solution_checks.hpp"
 
 namespace batch_tests {
@@ -158,13 +160,12 @@ TEST_CASE("B18: a PCG batch in waves takes the next tier if that runs twice the 
     const choice first{nullptr, batched::path::resident, 256, 4000};
     choice next{nullptr, batched::path::resident, next_threads, next_bytes + 150'000};
     next.staging_bytes = 150'000;
-    next.work.stages = true;
     return batched::detail::for_batch(first, next, {14, 32, batch}, device);
   };
   const choice paired = chosen(101, 128, 20'000);
   CHECK(paired.threads == 128);
   CHECK(paired.shared_bytes == 20'000);
-  CHECK_FALSE(paired.work.stages);
+  CHECK(paired.staging_bytes == 0);
   CHECK(chosen(100, 128, 20'000).threads == 256);
   CHECK(chosen(101, 160, 20'000).threads == 256);
   CHECK(chosen(101, 128, 65'000).threads == 256);
@@ -249,7 +250,22 @@ TEST_CASE("host memory is refused by name where the GPU cannot reach it") {
   batched::systems<float> memory = batch.required();
   memory.b = {host_b.data(), host_b.size()};
   CHECK_THROWS_WITH(batched::solver<float>(batch.shape).solve(memory),
-                    ContainsSubstring("b is not in memory"));
+                    ContainsSubstring("b points to host memory"));
+}
+
+TEST_CASE("planning a solver and destroying one spare a capture that is under way") {
+  batched::options options = direct_grid::options();
+  options.keep_factors = true;
+  const tridiag::problem system = tridiag::random_problem(6, 70, 1);
+  batch_fixture<float> batch(backend::gpu, {system});
+  std::optional<batched::solver<float>> solver(std::in_place, batch.shape, options);
+  const auto stream = support::make_stream(backend::gpu);
+  const support::captured_graph replay(stream.get(), [&] {
+    solver.emplace(batch.shape, options);
+    solver->solve(batch.required(), {}, stream.get());
+  });
+  replay();
+  check_solved(system, batch.read()[0], 1e-5);
 }
 
 TEMPLATE_TEST_CASE("a solve is captured as kernels alone, and replays on new values", "", resident, spilled,

@@ -135,7 +135,8 @@ void solver<T, StateSize>::run(const systems<T>& memory, const stop_rule<T>& sto
                            {"guess", memory.guess},
                            {"Pinv", memory.Pinv},
                            {"stop_rules", memory.stop_rules},
-                           {"skip", memory.skip}});
+                           {"skip", memory.skip}},
+                          stream);
   gpu_->solve(batch, stream.get());
 }
 
@@ -154,7 +155,7 @@ void solver<T, StateSize>::build_preconditioner(preconditioner kind, cuda::std::
     cpu_->build_preconditioner(kind, Pinv.data(), S.data());
     return;
   }
-  gpu_->require_reachable({output, input});
+  gpu_->require_reachable({output, input}, stream);
   gpu_->build_preconditioner(kind, Pinv.data(), S.data(), nullptr, stream.get());
 }
 
@@ -166,7 +167,7 @@ std::string_view solver<T, StateSize>::path_name() const {
 template <class T, std::uint32_t StateSize>
 std::string solver<T, StateSize>::explain() const {
   const bool direct = choices_.method == method::cholesky;
-  const char* cause = direct ? "as it costs 20 to 90 iterations of PCG, which may need hundreds"
+  const char* cause = direct ? "as it costs tens of iterations of PCG, which may need hundreds"
                              : "as a preconditioner was chosen";
   return std::string(direct ? "Block Cholesky, " : "PCG, ") + (method_was_asked_for_ ? "as asked" : cause) +
          ". The " + std::string(path_name()) +

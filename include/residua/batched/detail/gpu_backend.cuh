@@ -5,8 +5,8 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <cuda/stream_ref>
 #include <initializer_list>
-#include <memory>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -21,6 +21,9 @@
 #include <residua/batched/detail/validation.hpp>
 #include <residua/batched/problem.hpp>
 #include <residua/core/cuda_memory.hpp>
+#include <residua/core/detail/buffer.hpp>
+#include <residua/core/detail/cuda_context.hpp>
+#include <residua/core/detail/why_unreachable.hpp>
 #include <residua/core/error.hpp>
 
 namespace residua::batched::detail {
@@ -43,6 +46,7 @@ class gpu_backend {
 
     if (choices.method == method::pcg && kind_ != preconditioner::given)
       own_Pinv_ = allocate<T>(sizes.matrix_elements());
+    choice_.work.stages = choice_.staging_bytes > 0;
     choice_.work.vectors = allocate<T>(choice_.vector_elements);
     choice_.work.factors = allocate<T>(choice_.factor_elements, 0xff);  // NaN: no system has been factored.
     if (choice_.path == path::grid) {
@@ -52,7 +56,7 @@ class gpu_backend {
   }
 
   // Refuses what would otherwise fault on the device, and take the whole context with it.
-  void require_reachable(std::initializer_list<operand> arrays) const {
+  void require_reachable(std::initializer_list<operand> arrays, cuda::stream_ref stream) const {
     if (const int device = cuda_memory::current_device(); device != device_) {
       refuse("it was planned on device " + std::to_string(device_) + ", but device " +
              std::to_string(device) + " is current");
@@ -60,10 +64,8 @@ class gpu_backend {
     if (reads_pageable_memory_) return;
     for (const operand& array : arrays) {
       if (array.size == 0) continue;
-      cudaPointerAttributes attributes{};
-      check_cuda(cudaPointerGetAttributes(&attributes, array.data), "batched solver: inspecting a pointer");
-      if (attributes.devicePointer == nullptr)
-        refuse(std::string(array.name) + " is not in memory that the GPU can reach");
+      if (const auto cause = residua::detail::why_unreachable(array.data, stream))
+        refuse(std::string(array.name) + " " + *cause);
     }
   }
 
@@ -92,10 +94,6 @@ class gpu_backend {
   [[nodiscard]] std::size_t workspace_bytes() const { return workspace_bytes_; }
 
  private:
-  struct device_deleter {
-    void operator()(void* memory) const { cudaFree(memory); }
-  };
-
   // Null for no elements. `filler` is the value of every byte.
   template <class Element>
   Element* allocate(std::size_t per_system, std::optional<int> filler = std::nullopt) {
@@ -103,11 +101,15 @@ class gpu_backend {
     if (bytes == 0) return nullptr;
     const std::string action =
         "batched solver: allocating a workspace of " + std::to_string(bytes) + " bytes";
-    void* memory = nullptr;
-    check_cuda(cudaMalloc(&memory, bytes), action);
-    allocations_.emplace_back(memory);
+    try {
+      allocations_.emplace_back(bytes, backend::gpu);
+    } catch (const cuda_error& failure) {
+      throw cuda_error(failure.code(), action);
+    }
+    void* const memory = allocations_.back().data();
     workspace_bytes_ += bytes;
     if (filler) {
+      const residua::detail::relaxed_capture relaxed;
       check_cuda(cudaMemsetAsync(memory, *filler, bytes, cudaStreamPerThread), action);
       check_cuda(cudaStreamSynchronize(cudaStreamPerThread), action);  // A solve may come on any stream.
     }
@@ -121,7 +123,7 @@ class gpu_backend {
   preconditioner_builder<T, StateSize> builder_;
   kernel_choice<T> choice_{};
   std::size_t workspace_bytes_ = 0;
-  std::vector<std::unique_ptr<void, device_deleter>> allocations_;
+  std::vector<residua::detail::buffer<std::byte>> allocations_;
   T* own_Pinv_ = nullptr;
 };
 

@@ -33,7 +33,7 @@ struct kernel_choice {
   int threads;
   std::size_t shared_bytes;
   std::string reason{};
-  block_work<T> work{};             // Its workspaces are still to be allocated.
+  block_work<T> work{};             // Its workspaces and `stages` are still to be set.
   std::size_t vector_elements = 0;  // For each system.
   std::size_t factor_elements = 0;
   std::size_t staging_bytes = 0;  // The part of `shared_bytes` that only `work.stages` needs.

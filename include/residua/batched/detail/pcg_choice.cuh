@@ -50,7 +50,6 @@ std::optional<kernel_choice<T>> on_chip_tier(const shape& sizes, const device_tr
     choice.staging_bytes =
         plan.staging_bytes(knots, device.shared_limit - (Clustered ? sizeof(cluster_mailbox<T>) : 0));
     choice.shared_bytes += choice.staging_bytes;
-    choice.work.stages = choice.staging_bytes > 0;
     if (Clustered && (sizes.batch * choice.work.blocks_per_system > shape::max_batch ||
                       choice.systems_at_once(device) == 0)) {
       return std::nullopt;
@@ -79,7 +78,6 @@ kernel_choice<T> for_batch(const kernel_choice<T>& first, kernel_choice<T> next,
   const int at_once = first.systems_at_once(device);
   if (std::cmp_less_equal(sizes.batch, at_once)) return first;
   next.shared_bytes -= std::exchange(next.staging_bytes, 0);
-  next.work.stages = false;
   const int next_at_once = next.systems_at_once(device);
   const bool overflows = next.shared_bytes * next_at_once > much_overflow * device.multiprocessors;
   return next_at_once >= 2 * at_once && !overflows ? next : first;
@@ -161,7 +159,7 @@ bool favours_cluster(const kernel_choice<T>& alone, const kernel_choice<T>& spli
                      const device_traits& device) {
   constexpr int many_threads = 512;
   const bool is_crowded =
-      (!alone.work.stages && alone.shared_bytes > much_overflow) || alone.threads > many_threads;
+      (alone.staging_bytes == 0 && alone.shared_bytes > much_overflow) || alone.threads > many_threads;
   return is_crowded && split.work.blocks_per_system <= spare_blocks(sizes, device);
 }
 
