@@ -43,6 +43,8 @@ TEST_CASE("an untidy BART header reads like the tidy one") {
   for (const std::string header : {
            "# Dimensions\n1 2 1 1 1 1 1 1 1 1 1 1 1 1 1 1 \n",
            "# Dimensions\n1 2\n# Command\nphantom -x 256 k\n# Files\n >k\n# Creator\nBART v0.8.00\n",
+           "# Dimensions\n1 2\n# Data\nk.cfl\n",
+           "# Data\r\n./k.cfl \r\n# Dimensions\r\n1 2\r\n# Data\r\n# Files\r\n >other\r\n",
            "# Creator\n7 7\n# Dimensions\n1 2",
            "\xef\xbb\xbf# Dimensions\r\n1 2 1\r\n",
            "\n #DIMENSIONS \n\n\t1\t2\n\n",
@@ -66,6 +68,14 @@ TEST_CASE("a stem may have the extension of either file, or a dot of its own") {
     CHECK_THROWS_WITH(read_cfl<single>(folder / no_name), ContainsSubstring("expected the stem"));
 }
 
+TEST_CASE("an extension in capitals names a pair in capitals") {
+  scratch_folder folder;
+  const auto header = folder.put("K.HDR", "# Dimensions\n2\n");
+  const auto data = folder.put("K.CFL", two_values());
+  for (const auto& stem : {header, data})
+    CHECK(read_cfl<single>(stem).values == vector<single>{{1, 2}, {3, -4}});
+}
+
 TEST_CASE("a damaged pair is refused by the name of the file at fault") {
   const auto check_refused = [](const std::string& header, const std::string& cause) {
     CHECK_THROWS_WITH(read_pair(header, two_values()), ContainsSubstring(cause));
@@ -77,6 +87,8 @@ TEST_CASE("a damaged pair is refused by the name of the file at fault") {
   check_refused("# Dimensions\n2,1\n", "k.hdr: line 2: expected a dimension");
   check_refused("# Dimensions\n2\n1\n", "k.hdr: line 3: the dimensions must be on one line");
   check_refused("# Dimensions\n2\n# Dimensions\n1 2\n", "k.hdr: line 3: a second");
+  for (const std::string other : {"k2.cfl", "elsewhere/k.cfl", "/k.cfl"})
+    check_refused("# Dimensions\n2\n# Data\n" + other, "k.hdr: line 4: \"# Data\" names another file");
   check_refused("# Dimensions\n4294967296 4294967296\n", "too large for any file");
   check_refused("# Dimensions\n2305843009213693954\n", "too large for any file");  // Its bytes wrap to 16.
   check_refused("# Dimensions\n1\n", "k.cfl: holds 16 bytes, but the dimensions () of k.hdr take 8");

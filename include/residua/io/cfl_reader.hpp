@@ -44,7 +44,7 @@ template <complex_number T>
       !exists(paths.header, absent) && stem != paths.data && is_regular_file(stem, absent)) {
     detail::refuse_content(input_file(stem), "the stem of a .cfl and a .hdr file");
   }
-  cfl_array<T> array{detail::read_cfl_header(input_file(paths.header)), {}};
+  cfl_array<T> array{detail::read_cfl_header(input_file(paths.header), paths.data), {}};
   const std::string dimensions = "dimensions " + format_shape(array.dimensions);
   const std::optional<std::size_t> count = detail::element_count(array.dimensions);
   if (!count || *count > array.values.max_size()) {

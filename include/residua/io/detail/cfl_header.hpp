@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <bit>
 #include <cstddef>
+#include <filesystem>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -24,10 +25,19 @@ static_assert(std::endian::native == std::endian::little,
 
 inline constexpr std::size_t cfl_element_bytes = 2 * sizeof(float);
 
-inline bool opens_dimensions(std::string_view line, const line_reader& lines) {
+inline bool opens_section(std::string_view name, std::string_view line, const line_reader& lines) {
   if (!line.starts_with('#')) return false;
   line_parser title(line.substr(1), lines);
-  return lower_case(title.word()) == "dimensions" && title.at_end();
+  return lower_case(title.word()) == name && title.at_end();
+}
+
+// A "# Data" section names the file of the values, from the header's folder.
+inline void require_own_data(std::string_view line, const std::filesystem::path& data,
+                             const line_reader& lines) {
+  const std::filesystem::path own = absolute(data).lexically_normal();
+  const std::string_view named = line.substr(0, line.find_last_not_of(" \t") + 1);
+  if ((own.parent_path() / named).lexically_normal() != own)
+    lines.fail("\"# Data\" names another file, but values are read only from " + data.filename().string());
 }
 
 inline std::vector<std::size_t> parse_dimensions(line_reader& lines) {
@@ -43,13 +53,16 @@ inline std::vector<std::size_t> parse_dimensions(line_reader& lines) {
 }
 
 // The dimensions without their trailing ones. Other sections, before or after, are passed over.
-inline std::vector<std::size_t> read_cfl_header(input_file file) {
+inline std::vector<std::size_t> read_cfl_header(input_file file, const std::filesystem::path& data) {
   line_reader lines(std::move(file));
   std::optional<std::vector<std::size_t>> dimensions;
   bool in_dimensions = false;
+  bool in_data = false;
   while (const std::optional<std::string_view> line = lines.next()) {
     if (in_dimensions && !line->starts_with('#')) lines.fail("the dimensions must be on one line");
-    in_dimensions = opens_dimensions(*line, lines);
+    if (in_data && !line->starts_with('#')) require_own_data(*line, data, lines);
+    in_data = opens_section("data", *line, lines);
+    in_dimensions = opens_section("dimensions", *line, lines);
     if (!in_dimensions) continue;
     if (dimensions) lines.fail("a second \"# Dimensions\" section");
     dimensions = parse_dimensions(lines);
