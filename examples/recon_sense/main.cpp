@@ -36,7 +36,7 @@ void print_summary(std::ostream& out, const scan& input, const options& chosen, 
   if (chosen.runs_a_budget() && report.status == residua::solve_status::iteration_limit)
     print_row(out, "note", "ran a fixed budget; --tol asks for convergence");
   if (error) print_row(out, "nrmse", *error, " against the phantom");
-  if (!chosen.image_stem.empty()) {
+  if (keeps_image(chosen)) {
     const residua::io::cfl_paths pair(chosen.image_stem);
     print_row(out, "output", pair.data.string(), " and ", pair.header.string());
   }

@@ -17,6 +17,7 @@
 #include "recon_sense/picture.hpp"
 #include "recon_sense/reconstruct.hpp"
 #include "support/output_set.hpp"
+#include "support/paths.hpp"
 
 namespace recon_sense {
 
@@ -31,6 +32,10 @@ inline std::vector<std::string> files_of(const input_stems& stems) {
   return files;
 }
 
+inline bool keeps_image(const options& chosen) {
+  return !chosen.image_stem.empty() && !support::same_file(chosen.image_stem, "/dev/null");
+}
+
 inline std::string format_costs(const std::vector<double>& costs) {
   std::ostringstream table;
   table << "iterate,cost\n" << std::setprecision(std::numeric_limits<double>::max_digits10);
@@ -43,7 +48,7 @@ class outputs {
  public:
   // Refuses, before any work, a path that cannot be written or that collides with another.
   explicit outputs(const options& chosen) : all_(files_of(chosen.inputs), chosen.common.json) {
-    if (!chosen.image_stem.empty()) {
+    if (keeps_image(chosen)) {
       const residua::io::cfl_paths pair(chosen.image_stem);
       data_ = all_.add("-o", pair.data);
       header_ = all_.add("-o", pair.header);

@@ -133,6 +133,13 @@ class Reconstructing(Workbench):
         self.assertEqual((done.returncode, grey_png.decode(done.stdout)), (0, [[0] * 3] * 2))
         self.assertRegex(self.errors, r"(?s)status +converged.*image.cfl and image.hdr.*The image is zero")
 
+    def test_the_null_device_discards_the_image(self) -> None:
+        inputs = self.save(Scan(FLAT, cartesian=True).files)
+        (self.folder / "nowhere").symlink_to("/dev/null")
+        done = self.run_tool(f"{inputs} -o nowhere --device {self.device}")
+        self.assertEqual(done.returncode, 0, done)
+        self.assertEqual(list(self.folder.glob("nowhere.*")), [])
+
     def test_the_phantom_is_recovered(self) -> None:
         self.assertEqual(self.reconstruct("--max-iters 0")["nrmse"], 1)
         plain = self.reconstruct("")["nrmse"]
