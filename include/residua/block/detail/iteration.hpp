@@ -26,6 +26,7 @@ using residua::detail::failure_from;
 using residua::detail::iteration_count;
 using residua::detail::make_result;
 using residua::detail::residual_norms;
+using residua::detail::unless_vanished;
 using residua::detail::vanished_norm;
 
 template <class T>
@@ -64,9 +65,7 @@ RESIDUA_HOST_DEVICE cycle_end run_cycle(Engine& engine, Goal goal, T scale, iter
     engine.step(alpha);
     goal.note_step(alpha);
   }
-  const bool nothing_left =
-      Goal::needs_norm && iterations.done > done_before && products.rr <= vanished_norm<T> * vanished_norm<T>;
-  return end == cycle_end::zero_divisor && nothing_left ? cycle_end::vanished : end;
+  return Goal::needs_norm ? unless_vanished(end, iterations.done > done_before, products.rr) : end;
 }
 
 }  // namespace residua::block::detail

@@ -69,6 +69,13 @@ enum class cycle_end : std::uint8_t {
 template <class T>
 inline constexpr T vanished_norm = 4 * limits<T>::epsilon;
 
+// After a step, a zero divisor is no fault if r.r shows that the residual is gone.
+template <class T>
+RESIDUA_HOST_DEVICE cycle_end unless_vanished(cycle_end end, bool took_a_step, T rr) {
+  const bool nothing_left = took_a_step && rr <= vanished_norm<T> * vanished_norm<T>;
+  return end == cycle_end::zero_divisor && nothing_left ? cycle_end::vanished : end;
+}
+
 template <class T>
 RESIDUA_HOST_DEVICE cycle_end failure_from(T bad_divisor) {
   return std::fabs(bad_divisor) < 1 ? cycle_end::zero_divisor : cycle_end::non_finite;

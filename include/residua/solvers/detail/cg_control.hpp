@@ -64,10 +64,7 @@ struct cg_control {
   }
 
   RESIDUA_HOST_DEVICE void fail(Real bad_divisor) {
-    const cycle_end why = failure_from(bad_divisor);
-    const bool nothing_left =
-        judge.iterations.done > done_before && rr <= vanished_norm<Real> * vanished_norm<Real>;
-    end_cycle(why == cycle_end::zero_divisor && nothing_left ? cycle_end::vanished : why);
+    end_cycle(unless_vanished(failure_from(bad_divisor), judge.iterations.done > done_before, rr));
   }
 };
 
