@@ -12,8 +12,9 @@ namespace residua {
 ///   `default_relative`. Where T cannot hold so good an x, it accepts a residual that rounding x alone
 ///   explains, up to |b| / 16 in float and 1e-6 |b| in double. That floor is epsilon * | |A| |x| + |b| | for
 ///   a block-tridiagonal system, and epsilon * (| |A| |x| | + |b|) in `cg`, which estimates the first norm
-///   for an operator that is not CSR. A singular system may pass so: give a tolerance where that matters.
-///   `pwls` accepts no floor.
+///   for an operator that is not CSR. `pwls` accepts no floor. A singular system may pass CG so, and one
+///   that is singular but for rounding may pass a direct solver with a residual above |b|. Give a tolerance
+///   where that matters.
 /// - Only `absolute` given: `relative` counts as 0.
 /// - Both 0: a fixed budget of `max_iterations`, which converges early only when the residual vanishes: the
 ///   updated one underflows, and the recomputed one is at most 4 * epsilon * |b|.
