@@ -6,11 +6,27 @@ set(RESIDUA_SANITIZER_SHARDS 4 CACHE STRING "Processes that share a test program
 find_program(RESIDUA_COMPUTE_SANITIZER compute-sanitizer HINTS ${CUDAToolkit_BIN_DIR})
 find_package(Python3 3.10 QUIET COMPONENTS Interpreter)
 
-# Runs of a test program under compute-sanitizer. They exist only for `ctest -C compute-sanitizer`.
-function(residua_add_compute_sanitizer_runs name)
+# residua_add_compute_sanitizer_run(test program OPTIONS ... ARGUMENTS ...). The options are the tool's. The test exists
+# only for `ctest -C compute-sanitizer`.
+function(residua_add_compute_sanitizer_run test program)
+  cmake_parse_arguments(PARSE_ARGV 2 arg "" "" "OPTIONS;ARGUMENTS")
   if(NOT RESIDUA_COMPUTE_SANITIZER)
     return()
   endif()
+  # Tests provoke API errors on purpose, and a shard may hold only cases for the CPU.
+  add_test(NAME ${test} CONFIGURATIONS compute-sanitizer
+    COMMAND ${RESIDUA_COMPUTE_SANITIZER} ${arg_OPTIONS} --error-exitcode 1 --report-api-errors no --require-cuda-init no
+            $<TARGET_FILE:${program}> ${arg_ARGUMENTS})
+  set_tests_properties(${test} PROPERTIES LABELS compute-sanitizer)
+  # Beside other processes, the tools now and then report or fault on valid accesses in WHILE nodes and in concurrent
+  # streams, and each of a graph's kernels waits for a time slice.
+  if(program MATCHES "^(core_device|program|solver|sense|mri_device|soak)_tests$")
+    set_tests_properties(${test} PROPERTIES RUN_SERIAL ON)
+  endif()
+endfunction()
+
+# The runs of a test program under each of the four tools.
+function(residua_add_compute_sanitizer_runs name)
   math(EXPR last_shard "${RESIDUA_SANITIZER_SHARDS} - 1")
   foreach(tool memcheck racecheck synccheck initcheck)
     set(cases "~[slow]")
@@ -31,18 +47,10 @@ function(residua_add_compute_sanitizer_runs name)
       string(APPEND cases "~[callers_while]")
     endif()
     foreach(shard RANGE ${last_shard})
-      # Tests provoke API errors on purpose, and a shard may be empty or hold only cases for the CPU.
-      add_test(NAME ${name}/${tool}/${shard} CONFIGURATIONS compute-sanitizer
-        COMMAND ${RESIDUA_COMPUTE_SANITIZER} --tool ${tool} --error-exitcode 1
-                --report-api-errors no --require-cuda-init no
-                $<TARGET_FILE:${name}> "${cases}" --allow-running-no-tests
-                --shard-count ${RESIDUA_SANITIZER_SHARDS} --shard-index ${shard})
-      set_tests_properties(${name}/${tool}/${shard} PROPERTIES LABELS compute-sanitizer)
-      # Beside other processes, memcheck reports valid addresses within WHILE nodes, and each of a graph's kernels
-      # waits for a time slice.
-      if(name MATCHES "^(program|solver|sense|mri_device|soak)_tests$")
-        set_tests_properties(${name}/${tool}/${shard} PROPERTIES RUN_SERIAL ON)
-      endif()
+      # The check of stream order, a default from CUDA 13.1 on, does not follow graphs. tests/core asks for it.
+      residua_add_compute_sanitizer_run(${name}/${tool}/${shard} ${name}
+        OPTIONS --tool ${tool} --track-stream-ordered-races no
+        ARGUMENTS "${cases}" --allow-running-no-tests --shard-count ${RESIDUA_SANITIZER_SHARDS} --shard-index ${shard})
     endforeach()
   endforeach()
 endfunction()

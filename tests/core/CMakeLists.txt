@@ -9,6 +9,10 @@ target_compile_definitions(core_host_tests PRIVATE RESIDUA_SIMULATED_DEVICE)
 residua_add_test(core_device_tests
   SOURCES ${dual_vector_cases} machine/gpu.cu algebra_device.cu LIBRARIES Threads::Threads)
 
+# Every access to pooled memory must follow its allocation and precede its free, whichever streams they are on.
+residua_add_compute_sanitizer_run(core_device_tests/memcheck/stream_order core_device_tests
+  OPTIONS --tool memcheck --track-stream-ordered-races all ARGUMENTS "[stream_order]")
+
 residua_add_test(core_fast_math_tests SOURCES fast_math.cpp)
 target_compile_options(core_fast_math_tests PRIVATE -ffast-math)
 residua_keep_optimised(core_fast_math_tests)

@@ -191,7 +191,7 @@ class random_walk {
 
 }  // namespace
 
-TEST_CASE("Random operations across streams agree with a plain model") {
+TEST_CASE("Random operations across streams agree with a plain model", "[stream_order]") {
   const unsigned seed = GENERATE(range(0U, 24U));
   CAPTURE(seed);
   const machine::device device;

@@ -132,6 +132,8 @@ class both_sides {
     on_stream(stream, [&](cuda::stream_ref queue) {
       device_->order().before(intent::read, queue);
       Memory::copy(to, device_->memory(), bytes_, queue);
+      // The wait below is enough for CUDA. Without a mark, memcheck takes a later free for a race.
+      attempt([&] { device_->order().after(intent::read, queue); });
       Memory::synchronize(queue);
     });
     if (counted) count_download();
