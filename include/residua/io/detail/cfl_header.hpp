@@ -52,7 +52,7 @@ inline std::vector<std::size_t> parse_dimensions(line_reader& lines) {
   return dimensions;
 }
 
-// The dimensions without their trailing ones. Other sections, before or after, are passed over.
+// The dimensions without their trailing ones. "# Data" must name `data`; other sections are passed over.
 inline std::vector<std::size_t> read_cfl_header(input_file file, const std::filesystem::path& data) {
   line_reader lines(std::move(file));
   std::optional<std::vector<std::size_t>> dimensions;
