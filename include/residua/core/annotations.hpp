@@ -6,9 +6,11 @@
 #ifdef __CUDACC__
 #define RESIDUA_HOST_DEVICE __host__ __device__ __forceinline__
 #define RESIDUA_DEVICE __device__ __forceinline__
+#define RESIDUA_DEVICE_OUT_OF_LINE __device__ __noinline__
 #else
 #define RESIDUA_HOST_DEVICE inline
 #define RESIDUA_DEVICE inline
+#define RESIDUA_DEVICE_OUT_OF_LINE
 #endif
 
 // Precedes a host-device template whose argument is a host-only type in one use and device-only in another.

@@ -51,7 +51,9 @@ inline constexpr bool is_factored_cg_state = false;
 template <class S, class T>
 inline constexpr bool is_factored_cg_state<
     S, T,
-    std::void_t<decltype(some<S>().factor()),                // F = S, but for rounding
+    std::void_t<decltype(S::factors_apart),  // as below
+decltype(S::has_wide_factor),                // as `is_wide` below
+                decltype(some<S>().factor()),                // F = S, but for rounding
                 decltype(some<S>().failed_knot()),           // the knot whose pivot failed, or no_knot
                 decltype(some<S>().solve_once()),            // x = F^-1 b
                 decltype(some<S>().restore_rhs()),           // x = b
@@ -77,11 +79,13 @@ inline constexpr bool is_factorisation = false;
 template <class F, class T, class G>
 inline constexpr bool is_factorisation<
     F, T, G,
-    std::void_t<decltype(F::padded_n),                  // if it `fits_lanes`, `factor` takes v forward too
+    std::void_t<decltype(F::padded_n),                  // the state size that it was compiled for, or 0
+                decltype(F::factors_apart),  // else it has factor(group, S, sign), for the CG state to call
+decltype(F::takes_v_forward),           // whether `factor` does the work of `forward` too
+                decltype(F::is_wide),                   // whether the factor is in double and S in float
                 decltype(F::gains_by_parking),          // whether refinement is faster with parking.cuh
                 decltype(some<const F>().vector()),     // v, which is also CG's w
                 decltype(some<F>().begin_row(0, T{})),  // sets a row of v, for a new solve
-                decltype(some<F>().factor(some<G>(), some<const T*>(), T{})),  // of sign * S
                 decltype(some<const F>().failed_knot()),                       // as `find_failed_knot`
                 decltype(some<F>().forward(some<G>())),  // v must be visible to the group
                 decltype(some<F>().backward(some<G>()))  // v = (sign * S)^-1 v; ends on a barrier
@@ -94,14 +98,22 @@ inline constexpr bool is_exchange = false;
 template <class E, class T>
 inline constexpr bool is_exchange<
     E, T,
-    std::void_t<decltype(some<E>().own_knots(extent{}).first),         // the last part's may run past the end
-                decltype(some<E>().vector_pitch(extent{})),            // a vector's elements, with its halo
-                decltype(some<E>().open()),                            // a barrier, before the first message
-                decltype(some<E>().send_if_halo(0, some<T*>(), T{})),  // one element of an own knot
-                decltype(some<E>().send_halo(some<T*>())),             // or all those of a vector
-                decltype(some<E>().await_halo()),                      // from both neighbours
-                decltype(some<E>().add_up(some<T[2]>())),              // the part's sums become the system's
-                decltype(some<E>().join_norms(some<T[4]>()))           // and so do its 2-norms
+    std::void_t<decltype(some<E>().own_knots(extent{}).first),   // the last part's may run past the end
+                decltype(some<E>().vector_pitch(extent{})),      // a vector's elements, with its halo
+                decltype(some<E>().exchange_halo(some<T*>())),   // with both neighbours
+                decltype(some<E>().add_up(some<T[2]>())),        // the part's sums become the system's
+                decltype(some<E>().join_norms(some<T[4]>()))     // and so do its 2-norms
                 >> = true;
+
+// One that can also send each element of a halo as soon as it has been computed.
+template <class E, class T, class = void>
+inline constexpr bool is_eager_exchange = false;
+template <class E, class T>
+inline constexpr bool is_eager_exchange<
+    E, T,
+    std::void_t<decltype(some<E>().open()),                            // a barrier, before the first message
+                decltype(some<E>().send_if_halo(0, some<T*>(), T{})),  // one element of an own knot
+                decltype(some<E>().await_halo())                       // from both neighbours
+                >> = is_exchange<E, T>;
 
 }  // namespace residua::block::detail

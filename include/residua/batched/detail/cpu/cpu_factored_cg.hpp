@@ -26,6 +26,8 @@ class cpu_factored_cg : public cpu_cg<T> {
   using base::w_;
 
  public:
+  static constexpr bool factors_apart = false;
+  static constexpr bool has_wide_factor = false;
   static constexpr std::size_t vectors = base::vectors + 1;
 
   // `factor` has as many elements as S.

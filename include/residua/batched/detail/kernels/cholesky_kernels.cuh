@@ -6,6 +6,7 @@
 
 #include <residua/batched/detail/batch_view.hpp>
 #include <residua/batched/detail/kernels/block_work.cuh>
+#include <residua/batched/detail/kernels/kept_factor.cuh>
 #include <residua/batched/detail/multi_block/chunk_places.hpp>
 #include <residua/batched/detail/multi_block/cluster_exchange.cuh>
 #include <residua/batched/detail/multi_block/cluster_reduction.cuh>
@@ -46,16 +47,8 @@ struct cholesky_layout {
   }
 };
 
-// Whether to refine with the factor that the CG state finds in its memory.
-template <class CgState, class Group>
-RESIDUA_DEVICE block::detail::factor_use use_of_factor(const CgState& cg, Group group, bool may_be_kept) {
-  if (!may_be_kept) return block::detail::factor_use::fresh;
-  const bool usable = cg.failed_knot() == no_knot;
-  group.sync();  // Everyone has decided before anyone overwrites it.
-  return usable ? block::detail::factor_use::stale_first : block::detail::factor_use::fresh;
-}
-
-// A factor in shared memory, and the block's copy of it in a workspace, if the solver keeps factors.
+// A factor in shared memory, and the block's copy of it in a workspace, if the solver keeps factors. Its
+// blocks have an even size, so they are whole vecs.
 template <class T>
 class factor_on_chip {
  public:
@@ -68,7 +61,7 @@ class factor_on_chip {
   [[nodiscard]] RESIDUA_DEVICE T* end() const { return memory_ + elements_; }
 
   // No barrier.
-  RESIDUA_DEVICE void restore() const { copy(memory_, kept_); }
+  RESIDUA_DEVICE void restore() const { copy_by_block(memory_, kept_, elements_ * sizeof(T)); }
 
   // Solves with a CG state that works on this factor, and keeps a new one.
   template <class CgState>
@@ -76,20 +69,11 @@ class factor_on_chip {
                                        bool is_restored) const {
     const auto use = use_of_factor(cg, block::detail::row_of_warps(), is_restored);
     const solve_result<T> result = block::detail::solve_by_factor(cg, system, stop, use);
-    if (kept_ != nullptr && cg.has_factored()) copy(kept_, memory_);
+    if (kept_ != nullptr && cg.has_factored()) copy_by_block(kept_, memory_, elements_ * sizeof(T));
     return result;
   }
 
  private:
-  // A factor's blocks have an even size, so they are whole vecs.
-  RESIDUA_DEVICE void copy(T* to, const T* from) const {
-    using vec_type = block::detail::vec<T, 16 / sizeof(T)>;
-    const auto vecs = static_cast<int>(elements_ * sizeof(T) / sizeof(vec_type));
-    RESIDUA_UNROLL_BY(4)
-    for (auto i = static_cast<int>(threadIdx.x); i < vecs; i += static_cast<int>(blockDim.x))
-      reinterpret_cast<vec_type*>(to)[i] = reinterpret_cast<const vec_type*>(from)[i];
-  }
-
   T* memory_;
   std::size_t elements_;
   T* kept_;

@@ -97,11 +97,13 @@ class cluster_exchange {
 
   // For a v without padding that is visible to the block, which has several knots and a thread for each
   // element of two.
-  RESIDUA_DEVICE void send_halo(T* v) const {
+  RESIDUA_DEVICE void exchange_halo(T* v) {
     const bool is_first = group_.rank < knot_elements_;
-    if (group_.rank >= 2 * knot_elements_ || (!is_first && block_ + 1 == blocks_)) return;
-    T* place = v + group_.rank + (is_first ? 0 : (knots_ - 2) * knot_elements_);
-    send_if_halo(is_first ? 0 : knots_ - 1, place, *place);
+    if (group_.rank < 2 * knot_elements_ && (is_first || block_ + 1 < blocks_)) {
+      T* place = v + group_.rank + (is_first ? 0 : (knots_ - 2) * knot_elements_);
+      send_if_halo(is_first ? 0 : knots_ - 1, place, *place);
+    }
+    await_halo();
   }
 
   RESIDUA_DEVICE void await_halo() { await(halo, halo_bytes_); }

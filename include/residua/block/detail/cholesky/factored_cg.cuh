@@ -43,9 +43,12 @@ class factored_cg : public streaming_cg<T, Tiling, Group, Tiling, Exchange> {
   using base::r;
   using base::system_;
   using base::w;
-  static constexpr bool factor_goes_forward = fits_lanes(Factorisation::padded_n);
+  static constexpr bool factor_goes_forward = Factorisation::takes_v_forward;
 
  public:
+  static constexpr bool factors_apart = Factorisation::factors_apart;
+  static constexpr bool has_wide_factor = Factorisation::is_wide;
+
   // `vectors` has the `cg_vectors`. `partials` is in shared memory, 16-byte aligned, and is followed by
   // `parking_elements`.
   RESIDUA_DEVICE factored_cg(Group group, const system_view<T>& system, const Factorisation& factorisation,
@@ -61,6 +64,8 @@ class factored_cg : public streaming_cg<T, Tiling, Group, Tiling, Exchange> {
     // Or what refinement derives from the rank is computed ahead, and held in the factorisation's registers.
     group_ = group_.with_opaque_rank();
   }
+  // Where the caller has just factored apart, and taken b forward.
+  RESIDUA_DEVICE void note_factored() { has_factored_ = true; }
   [[nodiscard]] RESIDUA_DEVICE bool has_factored() const { return has_factored_; }
   [[nodiscard]] RESIDUA_DEVICE int failed_knot() const { return factorisation_.failed_knot(); }
 

@@ -14,7 +14,7 @@ struct no_exchange {
   template <class T>
   static RESIDUA_DEVICE void send_if_halo(int /*own_knot*/, T* /*place*/, T /*value*/) {}
   template <class T>
-  static RESIDUA_DEVICE void send_halo(T* /*v*/) {}
+  static RESIDUA_DEVICE void exchange_halo(T* /*v*/) {}
   static RESIDUA_DEVICE void await_halo() {}
   template <class T, int Count>
   static RESIDUA_DEVICE void add_up(T (& /*totals*/)[Count]) {}

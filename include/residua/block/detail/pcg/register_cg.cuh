@@ -25,7 +25,7 @@ namespace residua::block::detail {
 // The block has the plan's `block_threads`, or else the `warps_for` its own knots.
 template <class T, class Plan, class Exchange = no_exchange>
 class register_cg {
-  static_assert(is_exchange<Exchange, T>, "the exchange lacks a member that is_exchange lists");
+  static_assert(is_eager_exchange<Exchange, T>, "the exchange lacks a member that is_eager_exchange lists");
   using matrices = resident_matrices<T, Plan>;
   using vec_type = typename matrices::vec_type;
   using folding = row_fold<Plan::get().rows, Plan::get().lanes>;

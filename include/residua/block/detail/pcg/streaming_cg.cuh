@@ -185,10 +185,9 @@ class streaming_cg {
   template <class Emit>
   RESIDUA_DEVICE void wide_product(T* v, Emit emit) {
     group_.sync();  // v is complete, and the partials have been read.
-    exchange_.send_halo(v);
+    exchange_.exchange_halo(v);
     const knot_range own = own_knots();
     const T* strips = system_.S + own.first * system_.size.state_size * system_.size.strip_width();
-    exchange_.await_halo();
     streamed_product<WideTiling, wide_sum<T>>(group_, strips, v, system_.size, own, emit);
   }
 

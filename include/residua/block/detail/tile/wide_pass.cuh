@@ -1,0 +1,76 @@
+// Whether one pass with a factor in double has solved a system in float.
+//
+// Such a pass errs by less than rounding x to float does, unless float cannot tell S from a singular matrix. So
+// it is final if that rounding explains the residual of every row, and S is not flat along x. Where this test
+// says no, refinement decides.
+#pragma once
+
+#include <cmath>
+#include <type_traits>
+
+#include <residua/block/detail/arithmetic.hpp>
+#include <residua/block/detail/cholesky/factored_cg.cuh>
+#include <residua/block/detail/pcg/streamed_product.cuh>
+#include <residua/block/detail/simt/block_sum.cuh>
+#include <residua/block/detail/system.hpp>
+#include <residua/core/annotations.hpp>
+#include <residua/stop/detail/convergence.hpp>
+#include <residua/stop/detail/scaled_tests.hpp>
+
+#ifndef TROWS
+#define TROWS 6
+#define TLANES 16
+#define TCOLS 4
+#endif
+namespace residua::block::detail {
+
+// The system's vectors start at the block's own knots, and x has a halo. `partials` has three rows. If it returns
+// true, it has completed `result`, which holds the steps so far. Follows a barrier.
+template <int PaddedN, class Group, class Exchange>
+RESIDUA_DEVICE bool accepts_wide_pass(Group group, const system_view<float>& system, Exchange& exchange,
+                                      float sign, const stop_rule<float>& stop, double* partials,
+                                      solve_result<float>& result) {
+  using tiles = std::conditional_t<fits_lanes(PaddedN), wide_tiling<float, PaddedN>, tiling<TROWS, TLANES, TCOLS, true>>;
+  const extent size = system.size;
+  const knot_range own = exchange.own_knots(size);
+  const int first_row = own.first * size.state_size;
+  exchange.exchange_halo(system.x);
+
+  // In double no product of floats leaves the range. The last is x'Sx less its rounding, as in scaled_tests.hpp.
+  double sums[3] = {};
+  streamed_product<tiles, wide_sum<float>>(
+      group, system.S + first_row * size.strip_width(), system.x, size, own,
+      [&](int i, const wide_sum<float>& product) {
+        const float b = system.b[i];
+        const float x = system.x[i];
+        const float r = product.subtracted_from(b);
+        const float diagonal = std::fabs(system.S[size.diagonal_entry(first_row + i)]);
+        const residua::detail::row_sizes<float> row{
+            std::fabs(r), std::fabs(b), diagonal, product.magnitude(),
+            residua::detail::coupling_of(product.magnitude(), diagonal * std::fabs(x))};
+        sums[0] += double{r} * r;
+        sums[1] += double{b} * b;
+        if (!row.is_pinned()) sums[2] += x * (sign * (double{b} - r) - double{limits<float>::epsilon} * diagonal * x);
+        if (!row.is_solved(0)) sums[2] = limits<double>::nan;
+      });
+  RESIDUA_UNROLL
+  for (int i = 0; i < 3; ++i) group_sum(group, partials, i).store_partial(sums[i]);
+  group.sync();
+  RESIDUA_UNROLL
+  for (int i = 0; i < 3; ++i) sums[i] = group_sum(group, partials, i).sum();
+  exchange.add_up(sums);
+
+  using squares = residua::detail::square_sum<float>;
+  const residual_norms<float> norms{squares{sums[0]}.root(), squares{sums[1]}.root(), 0, 0};
+  const resolved_rule<float> rule = resolve(stop, size.unknowns());
+  const bool is_near_underflow = norms.max_residual() != norms.residual;
+  if (!(sums[2] >= 0) || !norms.finite() || is_near_underflow) return false;
+  if (!rule.no_tolerance && !(norms.residual <= rule.target(norms.rhs))) return false;
+  // A limit of no steps asks for a lone pass, which on no path counts as refined.
+  const bool is_lone = rule.no_tolerance && rule.max_iterations == 0 && norms.residual > 0;
+  result = make_result(is_lone ? solve_status::iteration_limit : solve_status::converged, result.iterations,
+                       norms.residual, norms.rhs);
+  return true;
+}
+
+}  // namespace residua::block::detail
