@@ -39,7 +39,7 @@ struct problem {
   buffer<float> trajectory = uploaded(scan.trajectory, stream);
   buffer<float> weights = uploaded(scan.weights, stream);
   buffer<pixel> y = uploaded(scan.kspace, stream);
-  buffer<pixel> x = residua::detail::private_copy<pixel>({scan.maps.data(), scan.shape.pixels()}, stream);
+  buffer<pixel> x = uploaded(cuda::std::span<const pixel>(scan.maps.data(), scan.shape.pixels()), stream);
   buffer<pixel> image{x.size(), residua::backend::gpu};
   buffer<pixel> samples{y.size(), residua::backend::gpu};
   residua::nufft<float, stream_ref> F{scan.shape, trajectory.span(), stream};

@@ -4,6 +4,7 @@
 #include <residua/runtime/backend.hpp>
 #include <residua/runtime/coherence.hpp>
 #include <residua/runtime/error.hpp>
+#include <residua/runtime/side.hpp>
 #include <residua/vector/dual_vector.hpp>
 #include <residua/vector/guard.hpp>
 #include <residua/vector/matrix_view.hpp>

@@ -7,6 +7,8 @@
 #include <residua/algebra.cuh>
 
 #include "algebra/algebra_cases.hpp"
+#include "support/counting_resource.hpp"
+#include "support/stall.cuh"
 #include "vector/machine/machine.hpp"
 
 using machine::floats;
@@ -161,6 +163,22 @@ TEST_CASE("A kernel takes a tracked span as it is, and so does the algebra") {
   CHECK(x.to_vector() == floats{4, 8});
   ops.scale(2, p);
   CHECK(x.to_vector() == floats{8, 16});
+}
+
+TEST_CASE("An algebra takes its memory from a resource, and without a stream is safe whichever is busy") {
+  const machine::device device;
+  const machine::stream stream;
+  counting_resource pool(residua::backend::gpu);
+  {
+    residua::device_algebra ops(residua::on_device{.memory = &pool});
+    CHECK(pool.bytes >= std::size_t{1} << 20);
+    vector x{1, 2, 3};
+    const auto held = x.modify(stream);
+    stall_stream(stream);
+    double_each<<<1, 3, 0, stream.get()>>>(held.span());
+    CHECK(ops.sum(held.span()) == 12);
+  }
+  CHECK(pool.bytes == 0);
 }
 
 TEST_CASE("A span of another device is refused") {

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "mri/harness.hpp"
+#include "support/counting_resource.hpp"
 #include "support/refusal.hpp"
 
 namespace mri_test {
@@ -63,6 +64,36 @@ TEST_CASE("A plan cannot be applied before it has its trajectory and weights") {
   CHECK_REFUSED(normal.set_weights({}, start_side()), "call set_trajectory");
   CHECK_REFUSED(applied(normal, random_vector(16, 1)), "call set_weights");
   CHECK_REFUSED(applied(M, random_vector(16, 1)), "call update_async");
+}
+
+TEST_CASE("All the memory of the operators comes from a resource, and they take dual vectors") {
+  const operator_set plain{mri_oracle::radial({12, 10, 1}, 40, 3)};
+  counting_resource pool(residua::detail::backend_of(start_side()));
+  auto side = test_target();
+  side.memory = &pool;
+  {
+    const residua::nufft F(shape_of(plain.scan.image), rounded<float>(plain.scan.trajectory), side);
+    CHECK(pool.bytes == F.bytes());
+    const residua::cartesian_fft masked(F.shape(), reals(F.columns(), 1.0F), side);
+    CHECK(pool.bytes == F.bytes() + masked.bytes());
+    const residua::sense A(F, rounded<float>(plain.scan.maps), side);
+    const std::size_t before = pool.bytes;
+    const residua::normal_operator normal(A, rounded<float>(plain.scan.weights), side);
+    const residua::circulant_preconditioner M(normal, {.roughness = 0.1}, side);
+    CHECK(pool.bytes == before + normal.bytes() + M.bytes());
+
+    pool.allowed = pool.allocations;
+    const residua::dual_vector<complex<float>> x(rounded<float>(plain.x));
+    const auto product = [&](const auto& each) {
+      residua::dual_vector<complex<float>> y(each.rows());
+      each.apply(x, y, side);
+      return y.to_vector();
+    };
+    CHECK((product(A) == rounded<float>(applied(plain.A, plain.x))));
+    CHECK((product(normal) == rounded<float>(applied(plain.normal, plain.x))));
+    CHECK((product(M) == rounded<float>(applied(plain.M, plain.x))));
+  }
+  CHECK(pool.bytes == 0);
 }
 
 TEST_CASE("Wrong lengths and overlaps are refused") {

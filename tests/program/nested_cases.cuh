@@ -1,6 +1,8 @@
 // A compiled program as the operator of another.
 #pragma once
 
+#include <future>
+
 #include "program/operators.cuh"
 #include "support/cuda_handles.hpp"
 #include "support/gpu.hpp"
@@ -60,6 +62,34 @@ TEST_CASE("programs on two streams take turns with the program that they share",
   CHECK(cudaEventQuery(stalled.get()) == cudaSuccess);
   CHECK(ones.to_vector() == values{1, 4, 9});
   CHECK(twos.to_vector() == values{2, 8, 18});
+}
+
+// Each thread locks both inner programs, in the order of its own text.
+TEST_CASE("two threads use two programs in opposite roles", "[while]") {
+  REQUIRE_GPU();
+  constexpr input<"factors", double> factors;
+  constexpr output<"y", double> y;
+  const dual_vector<double> twos(3, 2.0);
+  const dual_vector<double> halves(3, 0.5);
+  const residua::on_device side{cudaStreamPerThread};
+  twos.prefetch(side);
+  halves.prefetch(side);
+  const auto doubling = residua::compile(map(y = factors * b), side, factors = twos);
+  const auto halving = residua::compile(map(y = factors * b), side, factors = halves);
+  const auto after_many = [&side](const auto& first, const auto& second) {
+    constexpr linear_operator<"second", double> B;
+    constexpr scratch<"one", double> one;
+    constexpr scratch<"other", double> other;
+    dual_vector<double> memory(values{1, 2, 3});
+    auto run =
+        residua::compile(sequence(map(one = x), apply(other, A, one), apply(one, B, other), map(x = one)),
+                         side, A = first, B = second, x = memory);
+    for (int i = 0; i < 500; ++i) run.launch();
+    return memory.to_vector();
+  };
+  auto theirs = std::async(std::launch::async, after_many, halving, doubling);
+  CHECK(after_many(doubling, halving) == values{1, 2, 3});
+  CHECK(theirs.get() == values{1, 2, 3});
 }
 
 }  // namespace programs

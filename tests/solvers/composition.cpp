@@ -1,16 +1,20 @@
 // Compiled programs, solvers and differences as the operators of others, on the host.
 #include <catch2/catch_test_macros.hpp>
+#include <catch2/matchers/catch_matchers_vector.hpp>
 #include <complex>
 #include <cstddef>
+#include <cuda/std/mdspan>
 #include <cuda/std/span>
 #include <future>
 #include <optional>
 #include <vector>
 
 #include <residua/penalties.hpp>
+#include <residua/pwls.hpp>
 #include <residua/sparse.hpp>
 
 #include "solvers/systems.hpp"
+#include "support/counting_resource.hpp"
 #include "support/refusal.hpp"
 
 namespace composition {
@@ -120,6 +124,62 @@ TEST_CASE("the stream of a program cannot change under a copy of it") {
   CHECK_REFUSED(copy->use_stream(stream), "a copy of it shares its stream");
   copy.reset();
   CHECK_NOTHROW(A.use_stream(stream));
+}
+
+TEST_CASE("a resource that misaligns its memory is refused, and gets it back") {
+  counting_resource pool(residua::backend::cpu);
+  pool.offset = 16;
+  CHECK_REFUSED(residua::jacobi(values{1, 2}, on_host{&pool}), "not aligned to 256 bytes");
+  CHECK(pool.allocations == 1);
+  CHECK(pool.bytes == 0);
+}
+
+TEST_CASE("a program takes other operators of the same types and sizes") {
+  const residua::image_shape shape(2, 2);
+  const residua::difference_operator<double> across(shape, 0);
+  const residua::difference_operator<double> down(shape, 1);
+  auto D = residua::compile(apply(y, C, u), on_host{}, C = across);
+  CHECK(product(D, {1, 2, 4, 8}) == values{0, 1, 0, 4});
+  D.rebind(C = down);
+  CHECK(product(D, {1, 2, 4, 8}) == values{0, 0, 3, 6});
+
+  CHECK_REFUSED(D.rebind(C = residua::difference_operator<double>(residua::image_shape(5), 0)),
+                "\"C\" is 5 x 5, but was compiled as 4 x 4");
+  CHECK_REFUSED(D.rebind(C = residua::no_preconditioner<double>{4}), "the types that it was compiled with");
+  const auto copy = D;
+  CHECK_REFUSED(D.rebind(C = across), "a copy of it shares its operators");
+  CHECK(product(copy, {1, 2, 4, 8}) == values{0, 0, 3, 6});
+}
+
+// (C^H C + beta I) x = C^H y, where C has the one row (-1, 1) along its axis.
+TEST_CASE("PWLS takes another matrix and penalty") {
+  const residua::image_shape shape(2, 2);
+  const auto method = [&](std::size_t axis, double beta) {
+    return residua::pwls(residua::difference_operator<double>(shape, axis), residua::tikhonov_penalty(beta));
+  };
+  auto solver = residua::compile(method(0, 1), on_host{});
+  solver.rebind(method(1, 2));
+  values x(4);
+  CHECK(solver.solve(values{0, 0, 4, 8}, x).converged());
+  CHECK_THAT(x, Catch::Matchers::Approx(values{-1, -2, 1, 2}));
+}
+
+TEST_CASE("mdspans and dual vectors are operands of programs and of the algebra") {
+  using grid = cuda::std::dextents<std::size_t, 2>;
+  const values given{1, 2, 3, 4};
+  values result(4);
+  const cuda::std::mdspan<const double, grid> from(given.data(), 2, 2);
+  const cuda::std::mdspan<double, grid, cuda::std::layout_left> to(result.data(), 2, 2);
+  const auto squares = residua::compile(map(y = weights * u), on_host{},
+                                        weights = cuda::std::mdspan<const double, grid>(given.data(), 4, 1));
+  squares.apply(from, to, on_host{});
+  CHECK(result == values{1, 4, 9, 16});
+  residua::host_algebra ops(on_host{});
+  ops.axpy(-1, from, to);
+  CHECK(result == values{0, 2, 6, 12});
+  dual_vector<double> fresh(4);
+  squares.apply(to, fresh, on_host{});
+  CHECK(fresh.to_vector() == values{0, 4, 18, 48});
 }
 
 TEST_CASE("Jacobi takes the real part of a complex diagonal, or a real one") {

@@ -6,6 +6,7 @@
 #include "solvers/nested_cases.cuh"
 #include "solvers/operator_cases.cuh"
 #include "solvers/pwls_cases.cuh"
+#include "solvers/side_cases.cuh"
 #include "sparse/csr_cases.cuh"
 #include "sparse/jacobi_cases.cuh"
 #include "sparse/real_matrix_cases.cuh"

@@ -16,6 +16,7 @@ COMMAND = [
 ]
 
 SHARED = """
+#include <cuda/std/mdspan>
 #include <residua/penalties.hpp>
 #include <residua/pwls.hpp>
 #include <residua/sparse.hpp>
@@ -44,6 +45,7 @@ extern dual_vector<double> b, x;
 extern const dual_vector<double> const_x;
 extern cuda::std::span<const double> const_span;
 extern std::vector<float> floats;
+extern cuda::std::mdspan<double, cuda::std::dextents<int, 1>, cuda::std::layout_stride> strided;
 """
 
 NEEDS_HEADER = "needs nvcc and the .cuh header"
@@ -53,6 +55,7 @@ CONST_X = "x receives the solution, so it cannot be const"
 
 MISUSES = {
     "csr_operator(matrix, stream)": NEEDS_HEADER,
+    "csr_operator(matrix, on_device{})": NEEDS_HEADER,
     "jacobi(b, stream)": NEEDS_HEADER,
     "compile(cg(A, jacobi(A, stream)), on_device{stream}).solve(b, x)": NEEDS_HEADER,
     "compile(program::map(v = 1), on_device{})": NEEDS_HEADER,
@@ -63,6 +66,7 @@ MISUSES = {
     "solver.solve(floats, floats)": "b, or the y of pwls, must be",
     "solver.solve(b, floats)": "x must be a dual vector or a span",
     "solver.solve(b, floats.data())": "x must be a dual vector or a span",
+    "solver.solve(b, strided)": "x must be a dual vector or a span",
     "cg(matrix)": NEEDS_MEMBERS,
     "cg(no_columns{})": NEEDS_MEMBERS,
     "cg(A, no_columns{})": NEEDS_MEMBERS,

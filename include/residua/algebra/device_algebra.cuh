@@ -7,8 +7,6 @@
 #include <residua/algebra/basic_algebra.hpp>
 #include <residua/algebra/detail/device_task_executor.cuh>
 #include <residua/algebra/detail/host_task_executor.hpp>
-#include <residua/runtime/coherence.hpp>
-#include <residua/runtime/cuda_memory.hpp>
 
 namespace residua {
 namespace detail {
@@ -16,11 +14,14 @@ namespace detail {
 /// Chooses an executor by the states of the operands, and starts the device's when it is first needed.
 class follow_the_data {
  public:
-  void use_stream(cuda::stream_ref stream) {
+  follow_the_data() = default;
+  explicit follow_the_data(const call_side<cuda::stream_ref>& side) : device_(std::in_place, in_full(side)) {}
+
+  void use_stream(optional_stream stream) {
     if (device_) {
       device_->use_stream(stream);
     } else {
-      device_.emplace(stream);
+      device_.emplace(on_device{stream});
     }
   }
 
@@ -29,8 +30,8 @@ class follow_the_data {
     static_assert(!(plain_memory<const Operands> || ...),
                   "a span does not say which side it is on: use host_algebra or device_algebra");
     // Work done on the host during a capture would be missing from the graph.
-    if ((on_device(operands) || ...) || (device_ && cuda_memory::is_capturing(device_->side()))) {
-      (device_ ? *device_ : device_.emplace(cuda::stream_ref{})).with_executor(use);
+    if ((is_on_device(operands) || ...) || (device_ && cuda_memory::is_capturing(device_->side()))) {
+      (device_ ? *device_ : device_.emplace(on_device{cudaStream_t{}})).with_executor(use);
     } else {
       host_task_executor<> executor;
       use(executor);
@@ -39,7 +40,7 @@ class follow_the_data {
 
  private:
   template <class Operand>
-  static bool on_device(const Operand& given) {
+  static bool is_on_device(const Operand& given) {
     if constexpr (is_dual_vector<Operand>) {
       return current_on_device(given.state());
     } else {
@@ -57,14 +58,15 @@ class follow_the_data {
 /// and destroyed outside any capture, and must outlive the graphs that its calls were captured in.
 class device_algebra : public basic_algebra<detail::device_task_executor> {
  public:
-  /// Starts cuBLAS on the current device. Throws `usage_error` if `stream` is capturing.
-  explicit device_algebra(cuda::stream_ref stream) : basic_algebra(detail::device_task_executor(stream)) {}
+  /// Starts cuBLAS on the current device. Throws `usage_error` if the stream is capturing.
+  explicit device_algebra(const detail::call_side<cuda::stream_ref>& side)
+      : basic_algebra(detail::device_task_executor(in_full(side))) {}
 
   /// Where its calls are enqueued.
   [[nodiscard]] cuda::stream_ref stream() const noexcept { return placement().side(); }
 
   /// Enqueues later calls on another stream of the same device.
-  void use_stream(cuda::stream_ref stream) { placement().use_stream(stream); }
+  void use_stream(optional_stream stream) { placement().use_stream(stream); }
 };
 
 /// Works on dual vectors, on the side where they live: **on the device if any operand, the output included,
@@ -75,11 +77,12 @@ class algebra : public basic_algebra<detail::follow_the_data> {
   /// Makes no CUDA call until an operand is on the device, and then uses the default stream.
   algebra() = default;
 
-  /// Enqueues its device work on `stream`.
-  explicit algebra(cuda::stream_ref stream) { use_stream(stream); }
+  /// Does its device work there.
+  explicit algebra(const detail::call_side<cuda::stream_ref>& side)
+      : basic_algebra(detail::follow_the_data(side)) {}
 
   /// Enqueues later device work on another stream of the same device.
-  void use_stream(cuda::stream_ref stream) { placement().use_stream(stream); }
+  void use_stream(optional_stream stream) { placement().use_stream(stream); }
 };
 
 }  // namespace residua

@@ -11,6 +11,8 @@ namespace residua {
 class host_algebra : public basic_algebra<detail::host_task_executor<>> {
  public:
   host_algebra() = default;  // Not an aggregate, whose braces could not reach the protected constructor.
+  /// For code that is given a side: `on_host{}` or `host`.
+  explicit host_algebra(host_t /*side*/) {}
 };
 
 }  // namespace residua

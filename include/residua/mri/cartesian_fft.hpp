@@ -18,13 +18,19 @@ class cartesian_fft : public fourier_operator<Real, Side> {
  public:
   /// Where `mask` is 0, `apply` writes 0 and `apply_adjoint` ignores the sample. Any other value marks a
   /// measured sample, so weights can serve as the mask. It is copied; on the device, from either side.
-  cartesian_fft(const image_shape& shape, cuda::std::span<const Real> mask, Side side)
+  cartesian_fft(const image_shape& shape, cuda::std::span<const Real> mask,
+                const detail::call_side<Side>& side)
       : fourier_operator<Real, Side>(std::make_shared<detail::cartesian_sampler<Real, Side>>(
                                          detail::transformable_box("cartesian_fft", shape), mask, side),
                                      {}, default_coil_budget, side) {}
 
   /// Every sample is measured.
-  cartesian_fft(const image_shape& shape, Side side) : cartesian_fft(shape, {}, side) {}
+  cartesian_fft(const image_shape& shape, const detail::call_side<Side>& side)
+      : cartesian_fft(shape, {}, side) {}
 };
+
+template <detail::plain_memory Mask, class Side>
+cartesian_fft(const image_shape&, const Mask&, const Side&)
+    -> cartesian_fft<detail::element_t<Mask>, detail::side_t<Side>>;
 
 }  // namespace residua

@@ -13,7 +13,6 @@
 #include <residua/mri/detail/toeplitz/circulant_plan.hpp>
 #include <residua/mri/normal_operator.hpp>
 #include <residua/runtime/error.hpp>
-#include <residua/runtime/gate.hpp>
 
 namespace residua {
 
@@ -35,7 +34,7 @@ class circulant_preconditioner {
   /// Allocates, plans and waits. If `normal` has no weights yet, call `update_async` once it has. Throws
   /// `usage_error` if a strength is negative or not finite.
   circulant_preconditioner(const normal_operator<Real, Side>& normal, penalty_strengths strengths,
-                           std::type_identity_t<Side> side)
+                           const std::type_identity_t<detail::call_side<Side>>& side)
       : strengths_(checked(strengths)),
         plan_(std::make_shared<detail::circulant_plan<Real, Side>>(plan_of(normal), side)) {
     if (plan_->normal().current()) update_async(side);
@@ -43,7 +42,9 @@ class circulant_preconditioner {
   }
 
   /// Follows the normal operator's present trajectory and weights, for all copies. It only enqueues.
-  void update_async(Side side) { plan_->update(strengths_.roughness, strengths_.tikhonov, side); }
+  void update_async(const detail::call_side<Side>& side) {
+    plan_->update(strengths_.roughness, strengths_.tikhonov, side);
+  }
 
   /// Both are the pixels of the image.
   [[nodiscard]] std::size_t rows() const { return plan_->image().size(); }
@@ -64,11 +65,13 @@ class circulant_preconditioner {
 
   /// y = M x, unless `entry` is closed. Throws `usage_error` for a wrong length, if y overlaps x, or if the
   /// normal operator has changed since the last update.
-  void apply(cuda::std::span<const value_type> x, cuda::std::span<value_type> y, Side side,
-             gate entry = {}) const {
-    detail::require_input_and_output("circulant_preconditioner::apply", x, columns(), y, rows());
+  template <class X = cuda::std::span<const value_type>, class Y = cuda::std::span<value_type>>
+    requires detail::product_operands<X, Y, value_type>
+  void apply(const X& x, Y&& y, const detail::call_side<Side>& side, gate entry = {}) const {
     require_current();
-    plan_->apply(x.data(), y.data(), side, entry);
+    detail::with_operands<value_type, Side>(
+        "circulant_preconditioner::apply", x, columns(), y, rows(), side, entry,
+        [&](auto* from, auto* to) { plan_->apply(from, to, side, entry); });
   }
 
   /// Its sizes, its choices with their reasons, and its kernels.

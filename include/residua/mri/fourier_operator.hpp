@@ -13,12 +13,10 @@
 #include <residua/image/image_shape.hpp>
 #include <residua/mri/detail/encoding_plan.hpp>
 #include <residua/mri/detail/requirements.hpp>
-#include <residua/runtime/coherence.hpp>
-#include <residua/runtime/gate.hpp>
 
 namespace residua {
 
-/// Where an operator works: `host_t`, or `cuda::stream_ref` for the device.
+/// Where an operator works: `host_t` for `on_host`, or `cuda::stream_ref` for `on_device`.
 template <class Side>
 concept operator_side = std::same_as<Side, host_t> || std::same_as<Side, cuda::stream_ref>;
 
@@ -52,24 +50,30 @@ class fourier_operator {
   [[nodiscard]] std::string explain() const { return plan_->explain(); }
 
   /// y = A x, unless `entry` is closed. Throws `usage_error` for a wrong length, or if y overlaps x.
-  void apply(cuda::std::span<const value_type> x, cuda::std::span<value_type> y, Side side,
-             gate entry = {}) const {
-    detail::require_input_and_output("fourier_operator::apply", x, columns(), y, rows());
-    plan_->forward(x.data(), y.data(), side, entry);
+  template <class X = cuda::std::span<const value_type>, class Y = cuda::std::span<value_type>>
+    requires detail::product_operands<X, Y, value_type>
+  void apply(const X& x, Y&& y, const detail::call_side<Side>& side, gate entry = {}) const {
+    plan_->require_trajectory();
+    detail::with_operands<value_type, Side>(
+        "fourier_operator::apply", x, columns(), y, rows(), side, entry,
+        [&](auto* from, auto* to) { plan_->forward(from, to, side, entry); });
   }
 
   /// x = A^H y, on the same terms. It applies no density compensation.
-  void apply_adjoint(cuda::std::span<const value_type> y, cuda::std::span<value_type> x, Side side,
-                     gate entry = {}) const {
-    detail::require_input_and_output("fourier_operator::apply_adjoint", y, rows(), x, columns());
-    plan_->adjoint(y.data(), x.data(), side, entry);
+  template <class Y = cuda::std::span<const value_type>, class X = cuda::std::span<value_type>>
+    requires detail::product_operands<Y, X, value_type>
+  void apply_adjoint(const Y& y, X&& x, const detail::call_side<Side>& side, gate entry = {}) const {
+    plan_->require_trajectory();
+    detail::with_operands<value_type, Side>(
+        "fourier_operator::apply_adjoint", y, rows(), x, columns(), side, entry,
+        [&](auto* from, auto* to) { plan_->adjoint(from, to, side, entry); });
   }
 
  protected:
   using plan_type = detail::encoding_plan<Real, Side>;
 
   fourier_operator(std::shared_ptr<const detail::kspace_sampler<Real, Side>> sampler,
-                   detail::buffer<value_type> maps, std::size_t budget, Side side)
+                   detail::buffer<value_type> maps, std::size_t budget, const detail::call_side<Side>& side)
       : plan_(std::make_shared<plan_type>(std::move(sampler), std::move(maps), budget, side)) {}
 
  private:

@@ -13,8 +13,6 @@
 #include <residua/mri/detail/toeplitz/normal_plan.hpp>
 #include <residua/mri/fourier_operator.hpp>
 #include <residua/mri/trajectory.hpp>
-#include <residua/runtime/detail/buffer.hpp>
-#include <residua/runtime/gate.hpp>
 
 namespace residua {
 
@@ -36,14 +34,14 @@ class normal_operator {
   using value_type = complex<Real>;
 
   /// Allocates and plans. Give it weights before applying it.
-  normal_operator(const fourier_operator<Real, Side>& A, std::type_identity_t<Side> side,
-                  normal_options options = {})
+  normal_operator(const fourier_operator<Real, Side>& A,
+                  const std::type_identity_t<detail::call_side<Side>>& side, normal_options options = {})
       : plan_(std::make_shared<plan_type>(plan_of(A), options.memory_budget, options.allow_fused, side)) {}
 
   /// Allocates, plans and calls `set_weights`.
   normal_operator(const fourier_operator<Real, Side>& A,
-                  std::type_identity_t<cuda::std::span<const Real>> weights, std::type_identity_t<Side> side,
-                  normal_options options = {})
+                  std::type_identity_t<cuda::std::span<const Real>> weights,
+                  const std::type_identity_t<detail::call_side<Side>>& side, normal_options options = {})
       : normal_operator(A, side, options) {
     set_weights(weights, side);
   }
@@ -51,7 +49,7 @@ class normal_operator {
   /// Computes the kernel from A's present trajectory, for all copies of this operator, and waits. An empty
   /// span means weights of 1; on the device they may come from either side. Throws `usage_error`, and changes
   /// nothing, if they fail `check_weights`.
-  void set_weights(cuda::std::span<const Real> weights, Side side) {
+  void set_weights(cuda::std::span<const Real> weights, const detail::call_side<Side>& side) {
     require_length(weights);
     const auto on_host = detail::downloaded(weights, side);
     check_weights<Real>({on_host.data(), on_host.size()});
@@ -61,7 +59,7 @@ class normal_operator {
 
   /// The same work, only enqueued, so it can be captured. It cannot refuse a weight that is negative or not
   /// finite: results are NaN instead.
-  void set_weights_async(cuda::std::span<const Real> weights, Side side) {
+  void set_weights_async(cuda::std::span<const Real> weights, const detail::call_side<Side>& side) {
     require_length(weights);
     plan_->set_weights(weights, side);
   }
@@ -85,11 +83,13 @@ class normal_operator {
 
   /// y = A^H W A x, unless `entry` is closed. Throws `usage_error` for a wrong length, if y overlaps x, or if
   /// the trajectory has changed since the weights were set.
-  void apply(cuda::std::span<const value_type> x, cuda::std::span<value_type> y, Side side,
-             gate entry = {}) const {
-    detail::require_input_and_output("normal_operator::apply", x, columns(), y, rows());
+  template <class X = cuda::std::span<const value_type>, class Y = cuda::std::span<value_type>>
+    requires detail::product_operands<X, Y, value_type>
+  void apply(const X& x, Y&& y, const detail::call_side<Side>& side, gate entry = {}) const {
     plan_->require_current();
-    plan_->product().apply(x.data(), y.data(), side, entry);
+    detail::with_operands<value_type, Side>(
+        "normal_operator::apply", x, columns(), y, rows(), side, entry,
+        [&](auto* from, auto* to) { plan_->product().apply(from, to, side, entry); });
   }
 
   /// Its sizes, its choices with their reasons, and its kernels.

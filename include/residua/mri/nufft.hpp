@@ -12,7 +12,6 @@
 #include <residua/mri/detail/requirements.hpp>
 #include <residua/mri/fourier_operator.hpp>
 #include <residua/mri/trajectory.hpp>
-#include <residua/runtime/detail/buffer.hpp>
 
 namespace residua {
 
@@ -28,13 +27,14 @@ template <real_number Real, operator_side Side>
 class nufft : public fourier_operator<Real, Side> {
  public:
   /// Allocates and plans for any trajectory of `samples` samples. Give it one before applying it.
-  nufft(const image_shape& shape, std::size_t samples, Side side, nufft_options options = {})
+  nufft(const image_shape& shape, std::size_t samples, const detail::call_side<Side>& side,
+        nufft_options options = {})
       : nufft(std::make_shared<sampler_type>(detail::transformable_box("nufft", shape), samples,
                                              options.accuracy, side),
               side) {}
 
   /// Allocates, plans and calls `set_trajectory`.
-  nufft(const image_shape& shape, cuda::std::span<const Real> trajectory, Side side,
+  nufft(const image_shape& shape, cuda::std::span<const Real> trajectory, const detail::call_side<Side>& side,
         nufft_options options = {})
       : nufft(shape, detail::samples_in(trajectory.size()), side, options) {
     set_trajectory(trajectory, side);
@@ -42,7 +42,7 @@ class nufft : public fourier_operator<Real, Side> {
 
   /// Copies and sorts a trajectory, for all copies of this operator, and waits. On the device it may come
   /// from either side. Throws `usage_error`, and changes nothing, if it fails `check_trajectory`.
-  void set_trajectory(cuda::std::span<const Real> trajectory, Side side) {
+  void set_trajectory(cuda::std::span<const Real> trajectory, const detail::call_side<Side>& side) {
     require_length(trajectory);
     const auto on_host = detail::downloaded(trajectory, side);
     check_trajectory<Real>(this->shape(), {on_host.data(), on_host.size()});
@@ -52,7 +52,7 @@ class nufft : public fourier_operator<Real, Side> {
 
   /// The same work, only enqueued, so it can be captured. It cannot refuse a sample that is out of range or
   /// not finite: results are NaN instead.
-  void set_trajectory_async(cuda::std::span<const Real> trajectory, Side side) {
+  void set_trajectory_async(cuda::std::span<const Real> trajectory, const detail::call_side<Side>& side) {
     require_length(trajectory);
     sampler_->set_trajectory(trajectory, side);
   }
@@ -60,7 +60,7 @@ class nufft : public fourier_operator<Real, Side> {
  private:
   using sampler_type = detail::gridding_sampler<Real, Side>;
 
-  nufft(std::shared_ptr<sampler_type> sampler, Side side)
+  nufft(std::shared_ptr<sampler_type> sampler, const detail::call_side<Side>& side)
       : fourier_operator<Real, Side>(sampler, {}, default_coil_budget, side), sampler_(std::move(sampler)) {}
 
   void require_length(cuda::std::span<const Real> trajectory) const {
@@ -70,5 +70,9 @@ class nufft : public fourier_operator<Real, Side> {
 
   std::shared_ptr<sampler_type> sampler_;
 };
+
+template <detail::plain_memory Trajectory, class Side>
+nufft(const image_shape&, const Trajectory&, const Side&, nufft_options = {})
+    -> nufft<detail::element_t<Trajectory>, detail::side_t<Side>>;
 
 }  // namespace residua

@@ -105,6 +105,18 @@ class compiled {
     bound_ = with(given...);
   }
 
+  /// Takes what `compile` does, with operators of the same types and sizes, and keeps the workspace and the
+  /// lowering. Graphs that have captured a launch must not be replayed afterwards. Throws `usage_error`, and
+  /// changes nothing, for other operators or while a copy exists.
+  template <class... Arguments>
+    requires detail::compiles_with<Program, Arguments...>
+  void rebind(const Arguments&... given) {
+    if (copies_.use_count() > 1) detail::refuse("a copy of it shares its operators, so those cannot change");
+    detail::arguments<Program> changed = with(given...);
+    require_plan().rebind(detail::collect_operators(detail::operators_t<Program>{}, given...));
+    bound_ = std::move(changed);
+  }
+
   /// Runs the program: on a named stream it only enqueues, and may be captured. The arguments count for this
   /// launch alone. Throws `usage_error`, naming the operand, before any work.
   template <detail::launch_argument_of<Program>... Arguments>
@@ -127,9 +139,10 @@ class compiled {
 
   /// A launch on `side` whose output is y, and which writes no logs. x is the only input of its type, or else
   /// the only one that is not bound. Throws `usage_error` for the other side, and for gated loops.
-  template <class Side>
-    requires detail::is_product<Program>
-  void apply(cuda::std::span<const product_value> x, cuda::std::span<product_value> y, Side side) const {
+  template <class X = cuda::std::span<const product_value>, class Y = cuda::std::span<product_value>,
+            class Side>
+    requires detail::is_product<Program> && residua::detail::product_operands<X, Y, product_value>
+  void apply(const X& x, Y&& y, const Side& side) const {
     apply_between(detail::ends_of(bound_), x, y, side);
   }
 
@@ -143,15 +156,16 @@ class compiled {
   [[nodiscard]] std::shared_ptr<const void> open_between(detail::product_ends ends, Side side) const {
     return nested_.open(require_plan(), bound_, ends, residua::detail::side_of(side));
   }
-  template <class T, class Side>
-  void apply_between(detail::product_ends ends, cuda::std::span<const T> x, cuda::std::span<T> y,
-                     Side side) const {
+  template <class Side>
+  void apply_between(detail::product_ends ends, const detail::borrowed_vector& x,
+                     const detail::borrowed_vector& y, const Side& side) const {
+    const residua::detail::call_side call(side);
     nested_.apply(require_plan(), bound_, ends, x, y, residua::detail::side_of(side));
   }
 
   /// Later launches go to `stream`, and outside a capture they are ordered after the earlier ones. Throws
   /// `usage_error` while a copy exists, whose launches would move too.
-  void use_stream(cuda::stream_ref stream) {
+  void use_stream(optional_stream stream) {
     if (copies_.use_count() > 1) detail::refuse("a copy of it shares its stream, so that cannot change");
     require_plan().use_stream(stream);
   }
@@ -201,11 +215,11 @@ class compiled {
 /// Throws `usage_error`, naming the operand, where lengths disagree or a pass would read what it must not.
 template <class Program, class... Arguments>
   requires program::detail::compiles_with<Program, Arguments...>
-program::compiled<Program> compile(const Program& text, on_host /*target*/, const Arguments&... given) {
+program::compiled<Program> compile(const Program& text, on_host target, const Arguments&... given) {
   program::detail::arguments<Program> bound;
   auto ready = program::detail::prepare(text, host, bound, given...);
   using lowered = program::detail::host_executor<Program, decltype(ready.operators)>;
-  return {std::make_shared<lowered>(std::move(ready)), bound};
+  return {std::make_shared<lowered>(std::move(ready), target), bound};
 }
 
 /// Names the header that `on_device` needs, where that is missing.

@@ -10,6 +10,8 @@
 
 namespace residua {
 
+struct on_device;
+
 /// A stream, and whether the caller named it. A call that names one, even the default stream, only enqueues,
 /// and its order with other streams is the caller's to set.
 ///
@@ -22,7 +24,8 @@ class optional_stream : public cuda::stream_ref {
   constexpr optional_stream() noexcept : cuda::stream_ref(cudaStream_t{}) {}
 
   /// Names a `cuda::stream_ref`, a `cudaStream_t` or whatever converts to the first.
-  template <std::convertible_to<cuda::stream_ref> Stream>
+  template <class Stream>
+    requires(!std::is_base_of_v<on_device, Stream> && std::convertible_to<Stream, cuda::stream_ref>)
   constexpr optional_stream(const Stream& stream) : cuda::stream_ref(converted(stream)), named_(true) {}
 
   /// Whether the caller gave a stream.

@@ -46,7 +46,7 @@ struct cg_method {
 
   /// Returns `use(program, arguments...)`, which are what `compile` takes for any program.
   template <class Use>
-  [[nodiscard]] auto with_program(const Use& use) const {
+  auto with_program(const Use& use) const {
     detail::require_square("cg", A.rows(), A.columns());
     if constexpr (detail::has_precise_product<Matrix>) {
       return use(program::named<source>(), source::A = A, source::M = M, source::precise_A = A.precise());
@@ -96,13 +96,13 @@ class cg_solver : public program_solver<detail::operator_value_t<Matrix>,
   template <class Target>
   cg_solver(const cg_method<Matrix, Preconditioner>& method, const Target& target);
 
-  /// Starts to solve A x = b, and returns a `pending_solve`. b and x are dual vectors, or spans on the
-  /// solver's side, and must not overlap. On the device the call only enqueues, and may be captured. Throws
-  /// `usage_error`, naming the operand, before any work.
+  /// Starts to solve A x = b, and returns a `pending_solve`. b and x are dual vectors, or spans or mdspans on
+  /// the solver's side, and must not overlap. On a named stream the call only enqueues, and may be captured.
+  /// Throws `usage_error`, naming the operand, before any work.
   template <class B, class X>
   typename cg_solver::pending solve_async(const B& b, X&& x, const stop_rule<real>& stop = {},
                                           const solve_options<real>& options = {}) {
-    if constexpr (detail::solver_operands<B, X, value_type>) {
+    if constexpr (detail::product_operands<B, X, value_type>) {
       return this->launch(x, stop, options, source::b = b);
     } else {
       detail::refuse_operands<B, X, value_type>();
@@ -116,14 +116,18 @@ class cg_solver : public program_solver<detail::operator_value_t<Matrix>,
     return solve_async(b, x, stop, options).get();
   }
 
+  /// Later solves use the operators of `method`; see `program::compiled::rebind`. The options stay.
+  void rebind(const cg_method<Matrix, Preconditioner>& method) { this->rebind_method(method); }
+
   /// Both are the order of A.
   [[nodiscard]] std::size_t rows() const noexcept { return this->unknowns(); }
   [[nodiscard]] std::size_t columns() const noexcept { return this->unknowns(); }
 
   /// Solves A x = b from zero on `side`, by the default rule or that of `applied_with`. The status is
   /// dropped.
-  template <class Side>
-  void apply(cuda::std::span<const value_type> b, cuda::std::span<value_type> x, Side side) const {
+  template <class B = cuda::std::span<const value_type>, class X = cuda::std::span<value_type>, class Side>
+    requires detail::product_operands<B, X, value_type>
+  void apply(const B& b, X&& x, const Side& side) const {
     this->plan().apply_between(ends(), b, x, side);
   }
 
@@ -152,8 +156,7 @@ template <class Matrix, class Preconditioner>
 template <class Target>
 cg_solver<Matrix, Preconditioner>::cg_solver(const cg_method<Matrix, Preconditioner>& method,
                                              const Target& target)
-    : cg_solver::program_solver(detail::compile_method(method, target), method.A.rows(),
-                                method.options.history) {
+    : cg_solver::program_solver(method, target, method.options.history) {
   this->bind_product_rule({});
 }
 

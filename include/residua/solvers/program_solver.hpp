@@ -7,8 +7,6 @@
 #include <cstddef>
 #include <cstdint>
 #include <cuda/std/span>
-#include <cuda/stream_ref>
-#include <memory>
 #include <string>
 #include <type_traits>
 #include <utility>
@@ -60,7 +58,7 @@ template <class T, class Program>
 class pending_solve {
  public:
   /// Internal: `solve_async` makes one.
-  pending_solve(program::outcome<Program> outcome, std::shared_ptr<const detail::buffer<double>> history)
+  pending_solve(program::outcome<Program> outcome, detail::buffer<double> history)
       : outcome_(std::move(outcome)), history_(std::move(history)) {}
 
   /// Waits for the solver's stream. Throws `usage_error` during a capture, or if the result was overwritten.
@@ -70,7 +68,7 @@ class pending_solve {
   /// as there was room. Waits and throws like `get`.
   [[nodiscard]] std::vector<double> history() {
     const auto kept =
-        history_->span().first(std::min<std::size_t>(history_->size(), std::size_t{get().iterations} + 1));
+        history_.span().first(std::min<std::size_t>(history_.size(), std::size_t{get().iterations} + 1));
     if (!outcome_.is_latest()) throw usage_error("a later solve has overwritten the history of this one");
     const auto stream = outcome_.stream();
     return stream ? detail::downloaded(kept, *stream) : detail::downloaded(kept, host);
@@ -84,7 +82,7 @@ class pending_solve {
 
  private:
   program::outcome<Program> outcome_;
-  std::shared_ptr<const detail::buffer<double>> history_;
+  detail::buffer<double> history_;
 };
 
 /// The base of `cg_solver` and `pwls_solver`. Its protected members are internal.
@@ -99,21 +97,22 @@ class program_solver {
   [[nodiscard]] lowering chosen_lowering() const { return compiled_.chosen_lowering(); }
   [[nodiscard]] std::uint32_t capacity() const { return compiled_.capacity(); }
   [[nodiscard]] std::vector<cudaGraph_t> graphs() const { return compiled_.graphs(); }
-  [[nodiscard]] std::size_t workspace_bytes() const {
-    return compiled_.workspace_bytes() + history_->bytes();
-  }
-  void use_stream(cuda::stream_ref stream) { compiled_.use_stream(stream); }
+  [[nodiscard]] std::size_t workspace_bytes() const { return compiled_.workspace_bytes() + history_.bytes(); }
+  void use_stream(optional_stream stream) { compiled_.use_stream(stream); }
 
  protected:
   using real = real_t<T>;
   using symbols = detail::solver_symbols<T>;
 
-  program_solver(program::compiled<Program> lowered, std::size_t order, std::size_t history_length)
-      : compiled_(std::move(lowered)),
-        unknowns_(order),
-        history_(std::make_shared<detail::buffer<double>>(history_length,
-                                                          compiled_.stream() ? backend::gpu : backend::cpu)) {
-    compiled_.bind(symbols::history = history_->span());
+  template <class Method, class Target>
+  program_solver(const Method& method, const Target& target, std::size_t history_length)
+      : compiled_(detail::compile_method(method, target)), unknowns_(method.A.columns()) {
+    if constexpr (requires { detail::in_full(target); }) {
+      history_ = {history_length, target};
+    } else {
+      history_ = {history_length, host};  // As for `side_by_side`, whose operands are the host's.
+    }
+    compiled_.bind(symbols::history = history_.span());
   }
 
   template <class X, class... Arguments>
@@ -143,6 +142,11 @@ class program_solver {
     compiled_.bind(given);
   }
 
+  template <class Method>
+  void rebind_method(const Method& method) {
+    method.with_program([&](const auto& /*text*/, const auto&... given) { compiled_.rebind(given...); });
+  }
+
   [[nodiscard]] const program::compiled<Program>& plan() const noexcept { return compiled_; }
 
   /// For the solves that are products of an operator. Any other brings its own rule and start.
@@ -165,7 +169,7 @@ class program_solver {
 
   program::compiled<Program> compiled_;
   std::size_t unknowns_;
-  std::shared_ptr<detail::buffer<double>> history_;
+  detail::buffer<double> history_;
 };
 
 }  // namespace residua

@@ -63,7 +63,7 @@ struct pwls_method {
 
   /// Returns `use(program, arguments...)`, which are what `compile` takes for any program.
   template <class Use>
-  [[nodiscard]] auto with_program(const Use& use) const {
+  auto with_program(const Use& use) const {
     detail::require_suitable_penalty(R, A.columns());
     const program::named<source> text(detail::pwls_switches{R.is_quadratic(), M.has_value(), history > 0});
     const auto with = [&](const auto&... more) {
@@ -138,7 +138,7 @@ class pwls_solver
   template <class Y, class X>
   pending solve_async(const Y& y, X&& x, const stop_rule<real>& stop = {},
                       const solve_options<real>& options = {}) {
-    if constexpr (detail::solver_operands<Y, X, value_type>) {
+    if constexpr (detail::product_operands<Y, X, value_type>) {
       return pending(this->launch(x, stop, options, source::y = y), has_preconditioner_);
     } else {
       detail::refuse_operands<Y, X, value_type>();
@@ -155,13 +155,25 @@ class pwls_solver
   /// Changes beta or delta for later solves. Throws `usage_error` if the solver was compiled with the
   /// one-step line search of a quadratic penalty, and this one is not.
   void set_penalty(const typename Method::penalty_type& penalty) {
-    detail::require_suitable_penalty(penalty, this->unknowns());
-    if (quadratic_ && !penalty.is_quadratic())
-      throw usage_error("pwls: the solver was compiled for a quadratic penalty");
+    require_line_search_for(penalty);
     this->bind(source::R = penalty.terms());
   }
 
+  /// As `cg_solver::rebind`, with the weights and the penalty too.
+  void rebind(const Method& method) {
+    require_line_search_for(method.R);
+    if (method.M.has_value() != has_preconditioner_)
+      throw usage_error("pwls: a preconditioner cannot be added or removed");
+    this->rebind_method(method);
+  }
+
  private:
+  void require_line_search_for(const typename Method::penalty_type& penalty) const {
+    detail::require_suitable_penalty(penalty, this->unknowns());
+    if (quadratic_ && !penalty.is_quadratic())
+      throw usage_error("pwls: the solver was compiled for a quadratic penalty");
+  }
+
   bool quadratic_;
   bool has_preconditioner_;
 };
@@ -169,7 +181,7 @@ class pwls_solver
 template <class Method>
 template <class Target>
 pwls_solver<Method>::pwls_solver(const Method& method, const Target& target)
-    : pwls_solver::program_solver(detail::compile_method(method, target), method.A.columns(), method.history),
+    : pwls_solver::program_solver(method, target, method.history),
       quadratic_(method.R.is_quadratic()),
       has_preconditioner_(method.M.has_value()) {}
 

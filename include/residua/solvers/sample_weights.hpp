@@ -54,13 +54,12 @@ class sample_weights {
   /// `weights` is a dual vector or a span on `side`. Waits for the stream. Throws `usage_error`, naming the
   /// sample, for a weight that is negative or not finite.
   template <detail::operand_of<Real> V, class Side>
-  sample_weights(const V& weights, Side side)
-      : memory_(weights), side_(detail::backend_of(detail::side_of(side))) {
+  sample_weights(const V& weights, const Side& side) : memory_(weights), side_(detail::backend_of(side)) {
     if (size() == 0) throw usage_error("sample_weights: there are none");
+    const detail::call_side call(side);
     const auto opened = open(detail::side_of(side));
-    address_ = reinterpret_cast<const Real*>(opened.memory);
-    const std::size_t bad =
-        find_first_index(detail::side_of(side), size(), detail::is_bad_weight<Real>{address_});
+    address_ = opened.template as<const Real>();
+    const std::size_t bad = find_first_index(call, size(), detail::is_bad_weight<Real>{address_});
     if (bad < size())
       throw usage_error("sample_weights: weight " + std::to_string(bad) + " is negative or not finite");
   }
@@ -68,7 +67,7 @@ class sample_weights {
   /// A temporary that owns its elements would be gone before the solve.
   template <class V, class Side>
     requires(!detail::outlives_call<V>)
-  sample_weights(V&& temporary, Side side) = delete;
+  sample_weights(V&& temporary, const Side& side) = delete;
 
   /// The number of weights, or 0 for weights of 1.
   [[nodiscard]] std::size_t size() const noexcept { return memory_ ? memory_->size() : 0; }
@@ -79,9 +78,7 @@ class sample_weights {
   [[nodiscard]] detail::opened_vector<Side> open(Side side) const {
     if (!memory_) return {};
     detail::require_side("sample_weights", side_, side);
-    if (const auto cause = memory_->why_unusable(side))
-      throw usage_error("sample_weights: the array " + *cause);
-    return memory_->open(side, detail::intent::read);
+    return memory_->open("sample_weights: the array", side);
   }
 
  private:

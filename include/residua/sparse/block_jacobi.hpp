@@ -3,7 +3,6 @@
 
 #include <cstddef>
 #include <cuda/std/complex>
-#include <memory>
 #include <string>
 
 #include <residua/core/annotations.hpp>
@@ -102,16 +101,16 @@ class block_jacobi {
 
   /// Waits for the stream. Throws `usage_error`, naming the row, where a block meets a zero pivot.
   template <class Side>
-  block_jacobi(const csr_operator<T, Index>& A, unsigned block_size, Side side)
-      : A_(A), block_size_(block_size), side_(detail::backend_of(detail::side_of(side))) {
+  block_jacobi(const csr_operator<T, Index>& A, unsigned block_size, const Side& side)
+      : A_(A), block_size_(block_size), side_(detail::backend_of(side)) {
     detail::require_square("block_jacobi", A.rows(), A.columns());
     if (block_size == 0 || block_size > max_block_size)
       throw usage_error("block_jacobi: the block size must be from 1 to 32, not " +
                         std::to_string(block_size));
-    inverses_ = std::make_shared<detail::buffer<value_type>>(A.rows() * block_size, side_);
+    inverses_ = {A.rows() * block_size, side};
     refresh(side);
-    const std::size_t bad = find_first_index(detail::side_of(side), rows(),
-                                             detail::is_infinite_at<value_type>{inverses_->data()});
+    const std::size_t bad =
+        find_first_index(detail::side_of(side), rows(), detail::is_infinite_at<value_type>{inverses_.data()});
     if (bad < rows()) {
       throw usage_error("block_jacobi: the block that starts at row " +
                         std::to_string(bad - bad % block_size) +
@@ -121,17 +120,25 @@ class block_jacobi {
 
   /// As `jacobi::refresh`.
   template <class Side>
-  void refresh(Side side) {
-    const auto held = A_.open(detail::side_of(side));
-    for_each_index(detail::side_of(side), detail::ceil_div<std::size_t>(rows(), block_size_),
-                   detail::invert_block<value_type, Index>{A_.view().matrix, view()});
+  void refresh(const Side& side) {
+    refresh(A_, side);
+  }
+  template <class Side>
+  void refresh(const csr_operator<T, Index>& A, const Side& side) {
+    detail::require_order("block_jacobi", A, rows());
+    detail::require_side("the block-Jacobi preconditioner", side_, side);
+    const detail::call_side call(side);
+    const auto held = A.open(detail::side_of(side));
+    for_each_index(call, detail::ceil_div<std::size_t>(rows(), block_size_),
+                   detail::invert_block<value_type, Index>{A.view().matrix, view()});
+    A_ = A;
   }
 
   /// Both are the order of A.
   [[nodiscard]] std::size_t rows() const noexcept { return A_.rows(); }
   [[nodiscard]] std::size_t columns() const noexcept { return A_.rows(); }
   /// The memory that it owns.
-  [[nodiscard]] std::size_t bytes() const noexcept { return inverses_->bytes(); }
+  [[nodiscard]] std::size_t bytes() const noexcept { return inverses_.bytes(); }
   /// Its line in a solver's `explain()`.
   [[nodiscard]] std::string explain() const {
     return "Block-Jacobi, with blocks of " + std::to_string(block_size_) + " rows.";
@@ -139,7 +146,7 @@ class block_jacobi {
 
   /// Internal, like `open`: see <residua/program/operator.hpp>.
   [[nodiscard]] detail::block_diagonal_rows<value_type> view() const {
-    return {inverses_->data(), rows(), block_size_};
+    return {inverses_.data(), rows(), block_size_};
   }
   template <class Side>
   [[nodiscard]] std::nullptr_t open(Side side) const {
@@ -151,7 +158,7 @@ class block_jacobi {
   csr_operator<T, Index> A_;
   unsigned block_size_;
   backend side_;
-  std::shared_ptr<detail::buffer<value_type>> inverses_;
+  detail::buffer<value_type> inverses_;
 };
 
 }  // namespace residua

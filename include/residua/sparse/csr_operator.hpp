@@ -32,39 +32,47 @@ class csr_operator {
   /// T, with `residua::complex` in place of `std::complex`.
   using value_type = detail::native_t<T>;
 
-  /// Validates the pattern and plans the product, waiting for the stream. `side` is `host` or a stream, for
-  /// which <residua/sparse.cuh> is needed. Throws `usage_error`, naming the row, for a malformed pattern.
+  /// Validates the pattern and plans the product, waiting for the stream. The device needs
+  /// <residua/sparse.cuh>. Throws `usage_error`, naming the row, for a malformed pattern.
   template <class Side>
-  csr_operator(const csr_view<T, Index>& matrix, Side side, csr_options options = {})
-      : csr_operator(source_type(matrix.rows, matrix.columns, matrix.offsets, matrix.indices, matrix.values,
-                                 detail::side_of(side)),
-                     detail::side_of(side), options) {}
+  csr_operator(const csr_view<T, Index>& matrix, const Side& side, csr_options options = {})
+      : source_(matrix.rows, matrix.columns, matrix.offsets, matrix.indices, matrix.values,
+                detail::side_of(side)),
+        plan_(make_plan<detail::side_t<Side>>(side, options)) {}
 
   /// Each launch brings the matrix up to date on that side, and is refused once it is gone.
   template <class Side>
-  csr_operator(const csr_matrix<T, Index>& matrix, Side side, csr_options options = {})
-      : csr_operator(source_type(matrix.rows(), matrix.columns(), matrix.offsets(), matrix.indices(),
-                                 matrix.values(), detail::side_of(side)),
-                     detail::side_of(side), options) {}
+  csr_operator(const csr_matrix<T, Index>& matrix, const Side& side, csr_options options = {})
+      : source_(matrix.rows(), matrix.columns(), matrix.offsets(), matrix.indices(), matrix.values(),
+                detail::side_of(side)),
+        plan_(make_plan<detail::side_t<Side>>(side, options)) {}
 
   /// A temporary matrix would be gone before the launch.
   template <class Side>
-  csr_operator(csr_matrix<T, Index>&& temporary, Side side, csr_options options = {}) = delete;
+  csr_operator(csr_matrix<T, Index>&& temporary, const Side& side, csr_options options = {}) = delete;
+
+  /// An operator with this pattern and plan over other values, which stay the caller's.
+  template <detail::operand_of<T> Values, class Side>
+    requires detail::outlives_call<Values>
+  [[nodiscard]] csr_operator with_values(Values&& values, const Side& side) const {
+    csr_operator other = *this;
+    other.source_.use_values(detail::borrowed_vector(values), detail::side_of(side));
+    return other;
+  }
 
   /// The dimensions of the matrix.
-  [[nodiscard]] std::size_t rows() const noexcept { return plan_->source.arrays().rows; }
-  [[nodiscard]] std::size_t columns() const noexcept { return plan_->source.columns(); }
+  [[nodiscard]] std::size_t rows() const noexcept { return source_.arrays().rows; }
+  [[nodiscard]] std::size_t columns() const noexcept { return source_.columns(); }
   /// The size of the caller's three arrays.
-  [[nodiscard]] std::size_t bytes_read() const noexcept { return plan_->source.bytes(); }
+  [[nodiscard]] std::size_t bytes_read() const noexcept { return source_.bytes(); }
   /// The memory that the operator owns.
   [[nodiscard]] std::size_t bytes() const noexcept { return plan_->pieces.bytes(); }
 
   /// How rows are partitioned among threads, and why.
   [[nodiscard]] std::string explain() const {
-    std::string text = "CSR, " + std::to_string(rows()) + " rows with " +
-                       std::to_string(plan_->source.entries()) + " entries, the longest with " +
-                       std::to_string(plan_->longest) + ".";
-    if (plan_->source.side() == backend::cpu) return text;
+    std::string text = "CSR, " + std::to_string(rows()) + " rows with " + std::to_string(source_.entries()) +
+                       " entries, the longest with " + std::to_string(plan_->longest) + ".";
+    if (source_.side() == backend::cpu) return text;
     const unsigned lanes = 1U << plan_->strategy.lane_bits;
     text += (lanes == 1 ? " One thread takes a row" : " " + std::to_string(lanes) + " threads share a row") +
             (plan_->lanes_were_given ? ", as asked." : ", to have most rows' entries in flight at once.");
@@ -91,14 +99,11 @@ class csr_operator {
   [[nodiscard]] auto view() const { return rows_summed_by<detail::working_sum<value_type>>(); }
   template <class Side>
   [[nodiscard]] auto open(Side side) const {
-    return plan_->source.open(side);
+    return source_.open(side);
   }
 
  private:
-  using source_type = detail::csr_source<value_type, Index>;
-
   struct plan {
-    source_type source;
     std::size_t longest;
     bool lanes_were_given;
     detail::csr_strategy strategy;
@@ -107,42 +112,43 @@ class csr_operator {
   };
 
   template <class Side>
-  csr_operator(const source_type& source, Side side, csr_options options) {
+  [[nodiscard]] std::shared_ptr<const plan> make_plan(const detail::call_side<Side>& side,
+                                                      csr_options options) const {
     constexpr unsigned max_long_row = 1U << 20;
     if (options.lanes > 32 || std::popcount(options.lanes) > 1)
       detail::refuse_csr("lanes must be a power of two up to 32, not " + std::to_string(options.lanes));
     if (options.long_row > max_long_row || std::popcount(options.long_row) > 1)
       detail::refuse_csr("long_row must be a power of two up to 2^20, not " +
                          std::to_string(options.long_row));
-    const std::vector<Index> offsets = source.validate(side);
+    const std::vector<Index> offsets = source_.validate(detail::side_of(side));
     const std::size_t longest = detail::longest_row(offsets);
     const auto bits = [](unsigned power) { return static_cast<unsigned>(std::countr_zero(power)); };
 
     detail::csr_strategy strategy;
-    if (source.side() == backend::gpu || options.lanes > 0) {
+    if (source_.side() == backend::gpu || options.lanes > 0) {
       strategy.lane_bits = options.lanes > 0
                                ? bits(options.lanes)
-                               : detail::choose_lane_bits(offsets.size() - 1, source.entries(), longest);
+                               : detail::choose_lane_bits(offsets.size() - 1, source_.entries(), longest);
       strategy.long_bits = options.long_row > 0 ? bits(options.long_row)
                                                 : detail::choose_long_bits(strategy.lane_bits, longest);
     }
-    plan_ =
-        std::make_shared<const plan>(plan{source, longest, options.lanes > 0, strategy,
-                                          detail::uploaded(detail::cut_long_rows(offsets, strategy), side),
-                                          detail::every_nth(offsets, detail::range_granule)});
+    return std::make_shared<const plan>(plan{longest, options.lanes > 0, strategy,
+                                             detail::uploaded(detail::cut_long_rows(offsets, strategy), side),
+                                             detail::every_nth(offsets, detail::range_granule)});
   }
 
   template <class Sum>
   [[nodiscard]] detail::csr_rows<value_type, Index, Sum> rows_summed_by() const {
     const std::size_t pieces = plan_->pieces.size();
-    return {plan_->source.arrays(),
+    return {source_.arrays(),
             plan_->strategy,
             plan_->pieces.data(),
             pieces,
-            pieces == 0 ? 0 : (plan_->source.entries() >> plan_->strategy.long_bits) + 1,
+            pieces == 0 ? 0 : (source_.entries() >> plan_->strategy.long_bits) + 1,
             plan_->granule_offsets.data()};
   }
 
+  detail::csr_source<value_type, Index> source_;
   std::shared_ptr<const plan> plan_;
 };
 

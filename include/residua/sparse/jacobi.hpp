@@ -4,7 +4,6 @@
 #include <cmath>
 #include <cstddef>
 #include <cuda/std/complex>
-#include <memory>
 #include <optional>
 #include <string>
 
@@ -15,7 +14,6 @@
 #include <residua/runtime/detail/require_square.hpp>
 #include <residua/sparse/csr_operator.hpp>
 #include <residua/vector/detail/borrowed_vector.hpp>
-#include <residua/vector/detail/operands.hpp>
 
 namespace residua {
 namespace detail {
@@ -44,6 +42,14 @@ struct invert_elements {
     inverses[i] = 1 / cuda::std::real(load_one(diagonal + i));
   }
 };
+
+template <class Matrix>
+void require_order(const char* caller, const Matrix& A, std::size_t order) {
+  require_square(caller, A.rows(), A.columns());
+  if (A.rows() == order) return;
+  throw usage_error(caller + (": the matrix has " + std::to_string(A.rows())) + " rows where " +
+                    std::to_string(order) + " are needed");
+}
 
 /// A vector of T, or of its real parts.
 template <class V, class T>
@@ -85,8 +91,8 @@ class jacobi {
   /// Built on the side of A, which `side` must name. Waits for the stream. Throws `usage_error`, naming the
   /// row, where the diagonal is missing or cannot be inverted.
   template <class Side>
-  jacobi(const csr_operator<T, Index>& A, Side side) : jacobi(A, detail::backend_of(detail::side_of(side))) {
-    *inverses_ = {A.rows(), side_};
+  jacobi(const csr_operator<T, Index>& A, const Side& side) : jacobi(off(A, side)) {
+    inverses_ = {order_, side};
     refresh(side);
     require_finite_inverses(side);
   }
@@ -94,57 +100,62 @@ class jacobi {
   /// The same from the diagonal itself, for an operator that is not CSR: a dual vector, or a span on `side`.
   /// It is not kept. A complex `jacobi<T>` also takes a real one.
   template <detail::diagonal_of<T> Diagonal, class Side>
-  jacobi(const Diagonal& diagonal, Side side)
-      : order_(std::size(diagonal)),
-        side_(detail::backend_of(detail::side_of(side))),
-        inverses_(std::make_shared<detail::buffer<real_t<T>>>(order_, side_)) {
+  jacobi(const Diagonal& diagonal, const Side& side)
+      : order_(std::size(diagonal)), side_(detail::backend_of(side)), inverses_(order_, side) {
     refresh(diagonal, side);
     require_finite_inverses(side);
   }
 
   /// One that does nothing and owns nothing, so that the choice needs no second type of solver.
   template <class Side>
-  [[nodiscard]] static jacobi off(const csr_operator<T, Index>& A, Side side) {
-    return jacobi(A, detail::backend_of(detail::side_of(side)));
+  [[nodiscard]] static jacobi off(const csr_operator<T, Index>& A, const Side& side) {
+    return jacobi(A, detail::backend_of(side));
   }
 
   /// Takes the matrix's current values. On a stream it only enqueues, so a zero shows as a non-finite solve.
   template <class Side>
-  void refresh(Side side) {
+  void refresh(const Side& side) {
     if (!A_) throw usage_error("jacobi: it was built from a diagonal, so call refresh(diagonal, side)");
-    const auto held = A_->open(detail::side_of(side));
-    for_each_index(detail::side_of(side), inverses_->size(),
-                   detail::invert_diagonal<value_type, Index>{A_->view().matrix, inverses_->data()});
+    refresh(*A_, side);
   }
 
-  /// As `refresh(side)`, with the values of `diagonal`.
+  /// The same from another matrix of its order, which it then follows.
+  template <class Side>
+  void refresh(const csr_operator<T, Index>& A, const Side& side) {
+    detail::require_order("jacobi", A, order_);
+    detail::require_side("the Jacobi preconditioner", side_, side);
+    const detail::call_side call(side);
+    const auto held = A.open(detail::side_of(side));
+    for_each_index(call, inverses_.size(),
+                   detail::invert_diagonal<value_type, Index>{A.view().matrix, inverses_.data()});
+    A_ = A;
+  }
+
+  /// The same with the values of `diagonal`.
   template <detail::diagonal_of<T> Diagonal, class Side>
-  void refresh(const Diagonal& diagonal, Side side) {
+  void refresh(const Diagonal& diagonal, const Side& side) {
     using element = detail::native_element_t<Diagonal>;
-    const auto where = detail::side_of(side);
-    detail::require_side("the Jacobi preconditioner", side_, where);
-    const detail::borrowed_vector given(diagonal);
-    if (given.size() != order_) {
-      throw usage_error("jacobi: the diagonal has " + std::to_string(given.size()) + " elements where " +
-                        std::to_string(order_) + " are needed");
+    detail::require_side("the Jacobi preconditioner", side_, side);
+    if (std::size(diagonal) != order_) {
+      throw usage_error("jacobi: the diagonal has " + std::to_string(std::size(diagonal)) +
+                        " elements where " + std::to_string(order_) + " are needed");
     }
-    if (const auto cause = given.why_unusable(where)) throw usage_error("jacobi: the diagonal " + *cause);
-    const auto held = given.open(where, detail::intent::read);
-    for_each_index(
-        where, inverses_->size(),
-        detail::invert_elements<element>{reinterpret_cast<const element*>(held.memory), inverses_->data()});
+    const detail::call_side call(side);
+    const auto held = detail::borrowed_vector(diagonal).open("jacobi: the diagonal", detail::side_of(side));
+    for_each_index(call, inverses_.size(),
+                   detail::invert_elements<element>{held.template as<element>(), inverses_.data()});
   }
 
   /// Both are the order of A.
   [[nodiscard]] std::size_t rows() const noexcept { return order_; }
   [[nodiscard]] std::size_t columns() const noexcept { return order_; }
   /// The memory that it owns.
-  [[nodiscard]] std::size_t bytes() const noexcept { return inverses_->bytes(); }
+  [[nodiscard]] std::size_t bytes() const noexcept { return inverses_.bytes(); }
   /// Its line in a solver's `explain()`.
-  [[nodiscard]] std::string explain() const { return inverses_->size() == rows() ? "Jacobi." : "None."; }
+  [[nodiscard]] std::string explain() const { return inverses_.size() == rows() ? "Jacobi." : "None."; }
 
   /// Internal, like `open`: see <residua/program/operator.hpp>.
-  [[nodiscard]] detail::diagonal_rows<value_type> view() const { return {inverses_->data()}; }
+  [[nodiscard]] detail::diagonal_rows<value_type> view() const { return {inverses_.data()}; }
   template <class Side>
   [[nodiscard]] std::nullptr_t open(Side side) const {
     detail::require_side("the Jacobi preconditioner", side_, side);
@@ -152,15 +163,14 @@ class jacobi {
   }
 
  private:
-  jacobi(const csr_operator<T, Index>& A, backend side)
-      : A_(A), order_(A.rows()), side_(side), inverses_(std::make_shared<detail::buffer<real_t<T>>>()) {
+  jacobi(const csr_operator<T, Index>& A, backend side) : A_(A), order_(A.rows()), side_(side) {
     detail::require_square("jacobi", A.rows(), A.columns());
   }
 
   template <class Side>
-  void require_finite_inverses(Side side) const {
+  void require_finite_inverses(const Side& side) const {
     const std::size_t bad =
-        find_first_index(detail::side_of(side), rows(), detail::is_infinite_at<real_t<T>>{inverses_->data()});
+        find_first_index(detail::side_of(side), rows(), detail::is_infinite_at<real_t<T>>{inverses_.data()});
     if (bad < rows())
       throw usage_error("jacobi: the diagonal of row " + std::to_string(bad) +
                         " (counted from 0) is missing, zero or too small to invert");
@@ -169,7 +179,7 @@ class jacobi {
   std::optional<csr_operator<T, Index>> A_;
   std::size_t order_;
   backend side_;
-  std::shared_ptr<detail::buffer<real_t<T>>> inverses_;
+  detail::buffer<real_t<T>> inverses_;
 };
 
 template <detail::numbers Diagonal, class Side>

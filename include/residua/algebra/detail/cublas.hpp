@@ -14,7 +14,6 @@
 #include <residua/core/number.hpp>
 #include <residua/runtime/cuda_memory.hpp>
 #include <residua/runtime/error.hpp>
-#include <residua/vector/detail/device_side.hpp>
 
 namespace residua::detail {
 

@@ -16,37 +16,38 @@
 #include <residua/algebra/detail/task_kernels.cuh>
 #include <residua/runtime/cuda_memory.hpp>
 #include <residua/runtime/detail/address_holders.hpp>
+#include <residua/runtime/detail/buffer.hpp>
 #include <residua/runtime/detail/why_unreachable.hpp>
 #include <residua/runtime/error.hpp>
 #include <residua/vector/dual_vector.hpp>
 
 namespace residua::detail {
 
-/// The executor of the device; see elementwise.hpp. Its scratch memory is a dual vector, whose guards order
-/// the reductions across streams and keep the memory until the last of them has run. They modify it, as an
-/// overwrite that threw would leave it empty and so unfit for a capture. Keeping replays apart from other
-/// reductions is the caller's duty, so the scratch memory accepts whichever stream is in use.
+/// The executor of the device; see elementwise.hpp. A reduction uses the scratch memory under a guard of
+/// `turns_`, which orders it across streams. It modifies that, as an overwrite that threw would leave it
+/// empty and so unfit for a capture. Keeping replays apart from other reductions is the caller's duty, so
+/// `turns_` accepts whichever stream is in use.
 class device_task_executor {
  public:
   static constexpr unsigned threads = task_threads;
 
-  explicit device_task_executor(cuda::stream_ref stream)
-      : stream_(outside_capture(stream)), scratch_(scratch_bytes), fetched_(sizeof(complex<double>)) {
-    fetched_.overwrite(stream).release();
-    scratch_address_ = scratch_.overwrite(stream).span();
-    blas_.bind(stream, scratch_address_);
+  explicit device_task_executor(const on_device& where)
+      : stream_(outside_capture(where.stream)), scratch_(scratch_bytes, where), fetched_(1, where) {
+    turns_.overwrite(stream_).release();
+    blas_.bind(stream_, scratch_.span());
   }
 
-  void use_stream(cuda::stream_ref stream) {
+  void use_stream(optional_stream stream) {
     blas_.require_own_device();
-    scratch_.replay_on(stream);
-    blas_.bind(stream, scratch_address_);
+    turns_.replay_on(stream);
+    blas_.bind(stream, scratch_.span());
     stream_ = stream;
   }
 
   template <class Use, class... Operands>
   void with_executor(Use use, const Operands&... /*operands*/) {
     blas_.require_own_device();
+    const call_side call(stream_);
     use(*this);
   }
 
@@ -69,11 +70,10 @@ class device_task_executor {
     if (cuda_memory::is_capturing(stream_))
       refuse_operation(operation,
                        "a capture cannot return a result; pass an operand of one element to receive it");
-    const auto fetched = fetched_.overwrite(stream_);
-    compute(reinterpret_cast<T*>(fetched.span().data()));
+    auto* const result = reinterpret_cast<T*>(fetched_.data());
+    compute(result);
     T value{};
-    cuda_memory::copy(&value, fetched.span().data(), sizeof(T), stream_);
-    cuda_memory::synchronize(stream_);
+    copy_and_wait(&value, result, 1, stream_);
     return value;
   }
 
@@ -86,8 +86,8 @@ class device_task_executor {
   template <class Finish, class Result, class Task, class... Arrays>
   void sum(std::size_t tiles, Finish finish, Result* result, const Task& task, Arrays... arrays) {
     using wide = wide_t<Result>;
-    const auto scratch = scratch_.modify(stream_);
-    auto* partial_sums = reinterpret_cast<wide*>(scratch.span().data());
+    const auto turn = turns_.modify(stream_);
+    auto* partial_sums = reinterpret_cast<wide*>(scratch_.data());
     const auto blocks = static_cast<unsigned>(std::min(tiles, max_partial_sums));
     launch(partial_sums_kernel<wide, Task, Arrays...>, blocks, partial_sums, tiles, task, arrays...);
     launch(final_sum_kernel<Result, Finish>, 1, partial_sums, blocks, finish, result);
@@ -95,13 +95,13 @@ class device_task_executor {
 
   template <bool ConjugateFirst, class T>
   void dot(cuda::std::span<const T> x, cuda::std::span<const T> y, T* result) {
-    const auto scratch = scratch_.modify(stream_);
+    const auto turn = turns_.modify(stream_);
     x.empty() ? store_zero(result) : blas_.dot<ConjugateFirst>(x, y, result);
   }
 
   template <class T>
   void norm(cuda::std::span<const T> x, double* result) {
-    const auto scratch = scratch_.modify(stream_);
+    const auto turn = turns_.modify(stream_);
     x.empty() ? store_zero(result) : blas_.norm(x, result);
   }
 
@@ -110,7 +110,7 @@ class device_task_executor {
   static constexpr std::size_t scratch_bytes = std::size_t{1} << 20;
   static_assert(max_partial_sums * sizeof(complex<double>) <= scratch_bytes);
 
-  static cuda::stream_ref outside_capture(cuda::stream_ref stream) {
+  static optional_stream outside_capture(optional_stream stream) {
     if (cuda_memory::is_capturing(stream))
       refuse_operation("algebra",
                        "starting cuBLAS cannot be part of a capture; construct the algebra before it");
@@ -132,10 +132,10 @@ class device_task_executor {
     cuda_memory::fill(result, std::byte{0}, sizeof(T), stream_);
   }
 
-  cuda::stream_ref stream_;
-  dual_vector<std::byte> scratch_;
-  dual_vector<std::byte> fetched_;
-  cuda::std::span<std::byte> scratch_address_;  // For cuBLAS, which uses it only under a guard of scratch_.
+  optional_stream stream_;
+  buffer<std::byte> scratch_;
+  buffer<complex<double>> fetched_;
+  dual_vector<std::byte> turns_ = dual_vector<std::byte>(1);
   cublas blas_;
 };
 

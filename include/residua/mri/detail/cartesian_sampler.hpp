@@ -39,10 +39,10 @@ struct copy_masked_samples {
 template <class Real, class Side>
 class cartesian_sampler final : public kspace_sampler<Real, Side> {
  public:
-  cartesian_sampler(const box& image, cuda::std::span<const Real> mask, Side side)
+  cartesian_sampler(const box& image, cuda::std::span<const Real> mask, const call_side<Side>& side)
       : image_(image), factors_(uploaded(unitary_factors(image), side)) {
     if (!mask.empty()) require_elements("cartesian_fft", "the mask", mask.size(), image.size());
-    mask_ = private_copy(mask, side);
+    mask_ = uploaded(mask, side);
   }
 
   [[nodiscard]] image_embedding<Real> embedding() const override {

@@ -25,7 +25,7 @@ class encoding_plan {
 
   /// Without maps, it has one coil.
   encoding_plan(std::shared_ptr<const sampler_type> sampler, buffer<complex<Real>> maps, std::size_t budget,
-                Side side)
+                const call_side<Side>& side)
       : sampler_(std::move(sampler)),
         embedding_(sampler_->embedding()),
         maps_(std::move(maps)),
@@ -46,7 +46,6 @@ class encoding_plan {
   }
 
   void forward(const complex<Real>* x, complex<Real>* y, Side side, gate entry) const {
-    require_trajectory();
     for (std::size_t first = 0; first < coils().count; first += grids_.capacity()) {
       const coil_range<Real> chunk = coils().chunk(first, grids_.capacity());
       for_each_index(side, embedding_.grid.size(), embed_coils<Real>{embedding_, chunk, x, grids_.data()},
@@ -89,7 +88,6 @@ class encoding_plan {
 
  private:
   void fill_grids(const complex<Real>* y, std::size_t count, Side side, gate entry) const {
-    require_trajectory();
     sampler_->spread(y, count, grids_.data(), side, entry);
     grids_.transform(count, fft_sign::inverse, side);
   }

@@ -2,18 +2,15 @@
 #pragma once
 
 #include <cstddef>
-#include <cuda/std/span>
-#include <cuda/stream_ref>
 #include <sstream>
 #include <string>
 #include <string_view>
 
 #include <residua/mri/detail/box.hpp>
-#include <residua/runtime/coherence.hpp>
-#include <residua/runtime/cuda_memory.hpp>
 #include <residua/runtime/detail/buffer.hpp>
-#include <residua/runtime/detail/overlap.hpp>
 #include <residua/runtime/error.hpp>
+#include <residua/runtime/gate.hpp>
+#include <residua/vector/detail/borrowed_vector.hpp>
 
 namespace residua::detail {
 
@@ -43,33 +40,19 @@ inline void require_elements(std::string_view name, std::string_view what, std::
   if (found != wanted) throw usage_error(joined(name, ": ", what, " has ", found, " elements, not ", wanted));
 }
 
-template <class T>
-void require_input_and_output(std::string_view name, cuda::std::span<const T> input, std::size_t input_length,
-                              cuda::std::span<T> output, std::size_t output_length) {
+/// Calls `product(x, y)` with the addresses of the operands on that side.
+template <class T, class Side, class Product>
+void with_operands(std::string_view name, const borrowed_vector& input, std::size_t input_length,
+                   const borrowed_vector& output, std::size_t output_length, Side side, gate entry,
+                   Product product) {
   require_elements(name, "the input", input.size(), input_length);
   require_elements(name, "the output", output.size(), output_length);
-  if (bytes_overlap(input.data(), input.size_bytes(), output.data(), output.size_bytes()))
-    throw usage_error(joined(name, ": the output overlaps the input"));
-}
-
-/// Copies without waiting. On the device, `from` may lie in the memory of either side.
-template <class T>
-void enqueue_copy(T* to, cuda::std::span<const T> from, host_t side) {
-  copy_and_wait(to, from.data(), from.size(), side);
-}
-template <class T>
-void enqueue_copy(T* to, cuda::std::span<const T> from, cuda::stream_ref side) {
-  if (!from.empty()) cuda_memory::copy(to, from.data(), from.size_bytes(), side);
-}
-
-inline void finish_work(host_t /*side*/) {}
-inline void finish_work(cuda::stream_ref side) { cuda_memory::synchronize(side); }
-
-template <class T, class Side>
-buffer<T> private_copy(cuda::std::span<const T> values, Side side) {
-  buffer<T> copy(values.size(), backend_of(side));
-  copy_and_wait(copy.data(), values.data(), values.size(), side);
-  return copy;
+  if (output.overlaps(input)) throw usage_error(joined(name, ": the output overlaps the input"));
+  const auto x = input.open("the input of an MRI operator", side);
+  // Behind a closed gate the output keeps its values.
+  const auto y =
+      output.open("the output of an MRI operator", side, entry.position ? intent::modify : intent::overwrite);
+  product(x.template as<const T>(), y.template as<T>());
 }
 
 }  // namespace residua::detail

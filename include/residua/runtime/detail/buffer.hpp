@@ -1,115 +1,120 @@
 // Working memory that a plan owns on one side.
 #pragma once
 
-#include <cuda_runtime_api.h>
-
 #include <algorithm>
 #include <cstddef>
 #include <cstdint>
-#include <cstring>
 #include <cuda/std/span>
-#include <cuda/stream_ref>
 #include <memory>
-#include <new>
 #include <string>
-#include <utility>
 #include <vector>
 
-#include <residua/runtime/backend.hpp>
-#include <residua/runtime/coherence.hpp>
-#include <residua/runtime/cuda_memory.hpp>
-#include <residua/runtime/detail/cuda_context.hpp>
-#include <residua/runtime/error.hpp>
+#include <residua/runtime/detail/call_side.hpp>
+#include <residua/runtime/detail/why_unreachable.hpp>
 
 namespace residua::detail {
 
-/// Turns a `cudaStream_t` into the type that names the device's side.
-constexpr host_t side_of(host_t side) { return side; }
-constexpr cuda::stream_ref side_of(cuda::stream_ref side) { return side; }
-
-constexpr backend backend_of(host_t /*side*/) { return backend::cpu; }
-constexpr backend backend_of(cuda::stream_ref /*side*/) { return backend::gpu; }
-
-/// Refuses to use on one side what was built on the other.
-template <class Side>
-void require_side(const std::string& what, backend built_for, Side side) {
-  if (built_for == backend_of(side)) return;
-  throw usage_error(what + " was built for the " + (built_for == backend::cpu ? "host" : "device") +
-                    ", and cannot run on the " + (built_for == backend::cpu ? "device" : "host"));
+/// Memory that goes back to the resource, provided that `is_idle()` then holds.
+template <class Test>
+std::shared_ptr<void> borrow(std::pmr::memory_resource* resource, std::size_t bytes, Test is_idle) {
+  constexpr std::size_t alignment = 256;  // As from cudaMalloc, on which cuBLAS and cuFFT rely.
+  // The compiler takes the alignment for granted, and would drop the check.
+  void* const volatile given = resource->allocate(bytes, alignment);
+  if (given == nullptr) throw usage_error("the memory resource gave a null pointer");
+  std::shared_ptr<void> memory(given, [=](void* held) {
+    if (is_idle()) resource->deallocate(held, bytes, alignment);
+  });
+  if (reinterpret_cast<std::uintptr_t>(given) % alignment != 0)
+    throw usage_error("the memory resource gave memory that is not aligned to 256 bytes");
+  return memory;
 }
 
-/// Elements with no values. Freeing device memory waits for the device, so work in flight is safe.
+inline std::shared_ptr<void> allocate(std::size_t bytes, on_host side) {
+  return borrow(side.memory ? side.memory : std::pmr::new_delete_resource(), bytes, [] { return true; });
+}
+
+inline std::shared_ptr<void> allocate(std::size_t bytes, const on_device& side) {
+  const relaxed_capture relaxed;
+  const int device = cuda_memory::current_device();
+  // Runs `free` on that device. After a reset its address may be another allocation's.
+  const auto unless_reset = [device, context = cuda_memory::current_context()](auto free) {
+    return attempt([&] {
+      const device_scope<cuda_memory> scope(device);
+      const relaxed_capture outside;
+      if (!cuda_memory::was_reset(context)) free();
+    });
+  };
+  if (side.memory == nullptr) {
+    void* memory = nullptr;
+    check_cuda(cudaMalloc(&memory, bytes), "allocating " + std::to_string(bytes) + " bytes on the device");
+    return {memory, [=](void* held) { unless_reset([held] { discard(cudaFree(held)); }); }};
+  }
+  if (cuda_memory::is_capturing(side))
+    throw usage_error("a plan cannot take from a memory resource in a capture");
+  // A pool hands memory on without a wait. So its last user may still be at work on the stream, and its next
+  // must not meet the plan's kernels, on whichever stream they are.
+  auto memory = borrow(side.memory, bytes, [=] {
+    return unless_reset([] { cuda_memory::synchronize_device("returning a workspace"); });
+  });
+  if (const auto cause = why_unreachable(memory.get(), side))
+    throw usage_error("the memory resource " + *cause);
+  cuda_memory::synchronize(side);
+  return memory;
+}
+
+/// Elements with no values, which copies share. The last waits for the device, so work in flight is safe.
 template <class T>
 class buffer {
  public:
-  static constexpr std::size_t alignment = 256;
-
   buffer() = default;
-  buffer(std::size_t size, backend side) : memory_(allocate(size, side), release{side}), size_(size) {}
-  buffer(buffer&& other) noexcept : memory_(std::move(other.memory_)), size_(std::exchange(other.size_, 0)) {}
-  buffer& operator=(buffer&& other) noexcept {
-    memory_ = std::move(other.memory_);
-    size_ = std::exchange(other.size_, 0);
-    return *this;
-  }
-  ~buffer() = default;
-
-  [[nodiscard]] T* data() const noexcept { return static_cast<T*>(memory_.get()); }
-  [[nodiscard]] std::size_t size() const noexcept { return size_; }
-  [[nodiscard]] std::size_t bytes() const noexcept { return size_ * sizeof(T); }
-  [[nodiscard]] cuda::std::span<T> span() const noexcept { return {data(), size_}; }
-
- private:
-  struct release {
-    backend side;
-
-    void operator()(void* memory) const noexcept {
-      if (side == backend::cpu) {
-        ::operator delete(memory, std::align_val_t{alignment});
-      } else {
-        const relaxed_capture relaxed;
-        discard(cudaFree(memory));
-      }
-    }
-  };
-
-  static void* allocate(std::size_t size, backend side) {
-    if (size == 0) return nullptr;
+  template <class Side>
+  buffer(std::size_t size, const Side& side) : size_(size) {
     if (size > PTRDIFF_MAX / sizeof(T))
       throw usage_error(std::to_string(size) + " elements do not fit in the address space");
-    const std::size_t bytes = size * sizeof(T);
-    if (side == backend::cpu) return ::operator new(bytes, std::align_val_t{alignment});
-    const relaxed_capture relaxed;
-    void* memory = nullptr;
-    check_cuda(cudaMalloc(&memory, bytes), "allocating " + std::to_string(bytes) + " bytes on the device");
-    return memory;
+    if (size > 0) memory_ = allocate(size * sizeof(T), in_full(side));
   }
+  buffer(std::size_t size, backend side)
+      : buffer(side == backend::cpu ? buffer(size, host) : buffer(size, on_device{})) {}
 
-  std::unique_ptr<void, release> memory_{nullptr, release{backend::cpu}};
+  [[nodiscard]] T* data() const noexcept { return static_cast<T*>(memory_.get()); }
+  [[nodiscard]] std::size_t size() const noexcept { return memory_ ? size_ : 0; }
+  [[nodiscard]] std::size_t bytes() const noexcept { return size() * sizeof(T); }
+  [[nodiscard]] cuda::std::span<T> span() const noexcept { return {data(), size()}; }
+
+ private:
+  std::shared_ptr<void> memory_;
   std::size_t size_ = 0;
 };
 
-/// Copies between host memory and the memory of `side`, in either direction, and waits for it.
+/// Copies without waiting. On the device, either array may lie in the memory of either side.
 template <class T>
-void copy_and_wait(T* to, const T* from, std::size_t count, host_t /*side*/) {
+void enqueue_copy(T* to, const T* from, std::size_t count, host_t /*side*/) {
   std::copy_n(from, count, to);
 }
 template <class T>
-void copy_and_wait(T* to, const T* from, std::size_t count, cuda::stream_ref side) {
-  if (count == 0) return;
-  cuda_memory::copy(to, from, count * sizeof(T), side);
-  cuda_memory::synchronize(side);
+void enqueue_copy(T* to, const T* from, std::size_t count, cuda::stream_ref side) {
+  if (count > 0) cuda_memory::copy(to, from, count * sizeof(T), side);
 }
 
+inline void finish_work(host_t /*side*/) {}
+inline void finish_work(cuda::stream_ref side) { cuda_memory::synchronize(side); }
+
 template <class T, class Side>
-buffer<T> uploaded(const std::vector<T>& values, Side side) {
-  buffer<T> copy(values.size(), backend_of(side));
+void copy_and_wait(T* to, const T* from, std::size_t count, const Side& side) {
+  enqueue_copy(to, from, count, side);
+  if (count > 0) finish_work(side);
+}
+
+/// `values` is a `std::vector`, or a span that on the device may lie on either side.
+template <class Values, class Side>
+buffer<typename Values::value_type> uploaded(const Values& values, const Side& side) {
+  buffer<typename Values::value_type> copy(values.size(), side);
   copy_and_wait(copy.data(), values.data(), values.size(), side);
   return copy;
 }
 
 template <class T, class Side>
-std::vector<std::remove_const_t<T>> downloaded(cuda::std::span<T> values, Side side) {
+std::vector<std::remove_const_t<T>> downloaded(cuda::std::span<T> values, const Side& side) {
   std::vector<std::remove_const_t<T>> copy(values.size());
   copy_and_wait(copy.data(), static_cast<const T*>(values.data()), values.size(), side);
   return copy;

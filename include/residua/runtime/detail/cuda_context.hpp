@@ -37,6 +37,24 @@ bool known_to_capture(cuda::stream_ref stream) noexcept {
   return capturing;
 }
 
+/// Makes a device current until the end of the scope.
+template <class Memory>
+class device_scope {
+ public:
+  explicit device_scope(int device) : previous_(Memory::current_device()), switched_(device != previous_) {
+    if (switched_) Memory::select_device(device);
+  }
+  ~device_scope() {
+    if (switched_) attempt([this] { Memory::select_device(previous_); });
+  }
+  device_scope(const device_scope&) = delete;
+  device_scope& operator=(const device_scope&) = delete;
+
+ private:
+  int previous_;
+  bool switched_;
+};
+
 /// While any stream captures in the default mode, CUDA bars allocation and waiting on all other streams too,
 /// and invalidates the capture. This lifts the bar for calls that are known not to involve the capture.
 class relaxed_capture {

@@ -4,7 +4,6 @@
 #include <exception>
 #include <type_traits>
 
-#include <residua/program/detail/analysis/arguments.hpp>
 #include <residua/program/operator.hpp>
 #include <residua/solvers/no_preconditioner.hpp>
 #include <residua/vector/detail/operands.hpp>
@@ -52,10 +51,7 @@ checked_t<Operator, T> checked_operator([[maybe_unused]] const Operator& A) {
   }
 }
 
-template <class B, class X, class T>
-concept solver_operands = operand_of<B, T> && operand_of<X, T> && program::detail::writable<X&>;
-
-/// Says why these are not `solver_operands`.
+/// Says why these are not `product_operands`.
 template <class B, class X, class T>
 [[noreturn]] void refuse_operands() {
   constexpr bool b_suits = operand_of<B, T>;

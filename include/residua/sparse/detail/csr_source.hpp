@@ -8,7 +8,6 @@
 #include <vector>
 
 #include <residua/core/annotations.hpp>
-#include <residua/runtime/backend.hpp>
 #include <residua/runtime/detail/buffer.hpp>
 #include <residua/runtime/detail/for_each_index.hpp>
 #include <residua/runtime/error.hpp>
@@ -46,13 +45,19 @@ class csr_source {
     }
     if (columns > std::size_t{1} << (8 * sizeof(Index) - 1))
       refuse_csr(std::to_string(columns) + " columns need wider indices");
-    if (std::size(indices) != std::size(values))
-      refuse_csr("there are " + std::to_string(std::size(indices)) + " indices but " +
-                 std::to_string(std::size(values)) + " values");
+    arrays_.rows = rows;
+    use_values(borrowed_vector(values), side);
+  }
+
+  template <class Side>
+  void use_values(const borrowed_vector& values, Side side) {
+    if (values.size() != entries())
+      refuse_csr("there are " + std::to_string(entries()) + " indices but " + std::to_string(values.size()) +
+                 " values");
+    vectors_[2] = values;
     const auto opened = open(side);
-    arrays_ = {rows, reinterpret_cast<const Index*>(opened[0].memory),
-               reinterpret_cast<const Index*>(opened[1].memory),
-               reinterpret_cast<const T*>(opened[2].memory)};
+    arrays_ = {arrays_.rows, opened[0].template as<Index>(), opened[1].template as<Index>(),
+               opened[2].template as<T>()};
   }
 
   [[nodiscard]] const csr_arrays<T, Index>& arrays() const noexcept { return arrays_; }
@@ -66,15 +71,10 @@ class csr_source {
   /// Brings dual vectors up to date, and refuses arrays that are gone. A dual vector's address never changes.
   template <class Side>
   [[nodiscard]] std::array<opened_vector<Side>, 3> open(Side side) const {
-    constexpr std::array names{"offsets", "indices", "values"};
     require_side("the CSR operator", side_, side);
-    std::array<opened_vector<Side>, 3> opened;
-    for (std::size_t k = 0; k < opened.size(); ++k) {
-      if (const auto cause = vectors_[k].why_unusable(side))
-        refuse_csr(std::string("its array of ") + names[k] + " " + *cause);
-      opened[k] = vectors_[k].open(side, intent::read);
-    }
-    return opened;
+    return {vectors_[0].open("CSR matrix: its array of offsets", side),
+            vectors_[1].open("CSR matrix: its array of indices", side),
+            vectors_[2].open("CSR matrix: its array of values", side)};
   }
 
   /// Refuses a pattern that would make a product read out of range. Returns a copy of the offsets.

@@ -14,10 +14,8 @@
 #include <residua/runtime/cuda_memory.hpp>
 #include <residua/runtime/detail/address_holders.hpp>
 #include <residua/runtime/detail/buffer.hpp>
-#include <residua/runtime/detail/cuda_context.hpp>
 #include <residua/runtime/detail/overlap.hpp>
 #include <residua/runtime/detail/why_unreachable.hpp>
-#include <residua/runtime/error.hpp>
 #include <residua/vector/detail/operands.hpp>
 #include <residua/vector/dual_vector.hpp>
 #include <residua/vector/guard.hpp>
@@ -34,8 +32,8 @@ inline constexpr bool is_device_span<tracked_view<View>> = is_device_span<View>;
 
 /// A temporary that owns its elements would be gone before the launch.
 template <class V>
-concept outlives_call =
-    std::is_lvalue_reference_v<V> || std::ranges::borrowed_range<V> || is_device_span<std::remove_cv_t<V>>;
+concept outlives_call = std::is_lvalue_reference_v<V> || std::ranges::borrowed_range<V> ||
+                        is_device_span<std::remove_cv_t<V>> || dense_mdspan<V>;
 
 /// Access to a borrowed vector, for as long as it lives.
 template <class Side>
@@ -43,20 +41,25 @@ struct opened_vector {
   std::byte* memory = nullptr;
   std::size_t size = 0;
   std::optional<guard<std::byte, Side>> held;
+
+  template <class T>
+  [[nodiscard]] T* as() const {
+    return reinterpret_cast<T*>(memory);
+  }
 };
 
 /// It owns nothing. It follows a dual vector through moves and swaps, and notices when that is gone.
 class borrowed_vector {
  public:
   template <class T>
-  explicit borrowed_vector(const dual_vector<T>& vector)
+  borrowed_vector(const dual_vector<T>& vector)
       : watched_(vector.storage_),
         is_dual_(vector.size() > 0),
         size_(vector.size()),
         element_bytes_(sizeof(T)) {}
 
   template <plain_memory V>
-  explicit borrowed_vector(const V& view)
+  borrowed_vector(const V& view)
       : memory_(const_cast<std::byte*>(reinterpret_cast<const std::byte*>(address_of(view)))),
         size_(std::size(view)),
         element_bytes_(sizeof(element_t<V>)),
@@ -88,6 +91,13 @@ class borrowed_vector {
     }
     guard<std::byte, Side> held(watched_.lock(), side, purpose);
     return {held.elements_.data(), size_, std::move(held)};
+  }
+
+  /// Refuses a vector that is not usable, in a sentence that starts with `name`.
+  template <class Side>
+  [[nodiscard]] opened_vector<Side> open(const char* name, Side side, intent purpose = intent::read) const {
+    if (const auto cause = why_unusable(side)) throw usage_error(name + (" " + *cause));
+    return open(side, purpose);
   }
 
   /// Whether the two are one dual vector, or spans that share an element.

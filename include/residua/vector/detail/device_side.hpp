@@ -14,24 +14,6 @@
 
 namespace residua::detail {
 
-/// Makes a device current until the end of the scope.
-template <class Memory>
-class device_scope {
- public:
-  explicit device_scope(int device) : previous_(Memory::current_device()), switched_(device != previous_) {
-    if (switched_) Memory::select_device(device);
-  }
-  ~device_scope() {
-    if (switched_) attempt([this] { Memory::select_device(previous_); });
-  }
-  device_scope(const device_scope&) = delete;
-  device_scope& operator=(const device_scope&) = delete;
-
- private:
-  int previous_;
-  bool switched_;
-};
-
 /// A stream for work that the caller named none for. The caller's earlier streams may be gone or capturing,
 /// and the default stream would wait for unrelated work. What is enqueued here outlives the scope.
 template <class Memory>

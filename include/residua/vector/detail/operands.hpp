@@ -36,9 +36,16 @@ concept has_data = requires(V& view) {
   view.size();
 };
 
-/// Memory whose side the caller vouches for: a span, a `std::vector`, a host guard.
+/// An `mdspan` whose layout never has gaps. Its elements count in the order of memory.
 template <class V>
-concept plain_memory = has_data<V> || std::ranges::contiguous_range<V>;
+concept dense_mdspan = requires(V& view) {
+  { *view.data_handle() } -> std::same_as<typename std::remove_cvref_t<V>::reference>;
+  requires std::remove_cvref_t<V>::is_always_exhaustive() && std::remove_cvref_t<V>::is_always_unique();
+};
+
+/// Memory whose side the caller vouches for: a span, an `mdspan`, a `std::vector`, a host guard.
+template <class V>
+concept plain_memory = has_data<V> || dense_mdspan<V> || std::ranges::contiguous_range<V>;
 
 template <class V>
 concept operand =
@@ -46,7 +53,9 @@ concept operand =
 
 template <plain_memory V>
 auto* address_of(V& view) {
-  if constexpr (has_data<V>) {
+  if constexpr (dense_mdspan<V>) {
+    return view.data_handle();
+  } else if constexpr (has_data<V>) {
     return view.data();
   } else {
     return std::ranges::data(view);
@@ -69,10 +78,18 @@ template <class V>
 using native_element_t = native_t<element_t<V>>;
 
 template <class V>
+concept writable = (is_dual_vector<std::remove_cvref_t<V>> && !std::is_const_v<std::remove_reference_t<V>>) ||
+                   requires(V& view) { *address_of(view) = *address_of(view); };
+
+template <class V>
 concept numbers = operand<V> && number<element_t<V>>;
 
 /// An operand with elements of type `T`, where the two complex types count as one.
 template <class V, class T>
 concept operand_of = operand<V> && std::same_as<native_element_t<V>, native_t<T>>;
+
+/// The x and the y of y = A x.
+template <class X, class Y, class T>
+concept product_operands = operand_of<X, T> && operand_of<Y, T> && writable<Y&>;
 
 }  // namespace residua::detail

@@ -79,10 +79,10 @@ class fft_batch<Real, cuda::stream_ref> {
  public:
   static constexpr const char* library = "cuFFT";
 
-  fft_batch(const box& grid, std::size_t capacity, cuda::stream_ref side)
-      : cells_(grid.size()), capacity_(capacity), grids_(cells_ * capacity, backend::gpu), one_(grid, 1) {
+  fft_batch(const box& grid, std::size_t capacity, const call_side<cuda::stream_ref>& side)
+      : cells_(grid.size()), capacity_(capacity), grids_(cells_ * capacity, side), one_(grid, 1) {
     if (capacity > 1) all_.emplace(grid, capacity);
-    work_ = buffer<std::byte>(std::max(one_.work_bytes(), all_ ? all_->work_bytes() : 0), backend::gpu);
+    work_ = buffer<std::byte>(std::max(one_.work_bytes(), all_ ? all_->work_bytes() : 0), side);
     one_.work_in(work_.data());
     if (all_) all_->work_in(work_.data());
     // cuFFT heeds no gate, so it may transform grids that no kernel has written yet.

@@ -104,12 +104,12 @@ class fft_batch<Real, host_t> {
  public:
   static constexpr const char* library = "FFTW";
 
-  fft_batch(const box& grid, std::size_t capacity, host_t /*side*/)
+  fft_batch(const box& grid, std::size_t capacity, const call_side<host_t>& side)
       : cells_(grid.size()),
         capacity_(capacity),
         strip_size_(strip_width * std::max(grid.extent[1], grid.extent[2])),
-        grids_(cells_ * capacity, backend::cpu),
-        strips_(2 * strip_size_ * capacity, backend::cpu),
+        grids_(cells_ * capacity, side),
+        strips_(2 * strip_size_ * capacity, side),
         rows_({grid.extent[0], 1, cells_ / grid.extent[0], grid.extent[0]}, data(), data(),
               cells_ % strip_width == 0) {
     std::uninitialized_fill_n(strips_.data(), strips_.size(), complex<Real>{});

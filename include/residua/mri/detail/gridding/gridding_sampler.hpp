@@ -22,7 +22,7 @@ namespace residua::detail {
 template <class Real, class Side>
 class gridding_sampler final : public kspace_sampler<Real, Side> {
  public:
-  gridding_sampler(const box& image, std::size_t samples, double accuracy, Side side)
+  gridding_sampler(const box& image, std::size_t samples, double accuracy, const call_side<Side>& side)
       : image_(image),
         samples_(samples),
         accuracy_(accuracy),
@@ -30,10 +30,10 @@ class gridding_sampler final : public kspace_sampler<Real, Side> {
         layout_(image, width_),
         index_bits_(checked_index_bits()),
         factors_(uploaded(deapodisation_factors(), side)),
-        sorter_(samples, index_bits_, index_bits_ + bits_of(layout_.bins.size() - 1)) {
+        sorter_(samples, index_bits_, index_bits_ + bits_of(layout_.bins.size() - 1), side) {
     bytes_ = factors_.bytes() + sorter_.bytes();
     const auto allocate = [&]<class T>(buffer<T>& array, std::size_t size) {
-      array = buffer<T>(size, backend_of(side));
+      array = buffer<T>(size, side);
       bytes_ += array.bytes();
     };
     allocate(trajectory_, samples * trajectory_components);
@@ -52,7 +52,7 @@ class gridding_sampler final : public kspace_sampler<Real, Side> {
   /// Enqueues all the work that depends on the trajectory.
   void set_trajectory(cuda::std::span<const Real> trajectory, Side side) {
     ++revision_;
-    enqueue_copy(trajectory_.data(), trajectory, side);
+    enqueue_copy(trajectory_.data(), trajectory.data(), trajectory.size(), side);
     for_each_index(side, samples_,
                    make_sample_keys<Real>{table(), image_, trajectory_.data(), unsorted_keys_.data()});
     sorter_.sort(unsorted_keys_.data(), keys_.data(), side);

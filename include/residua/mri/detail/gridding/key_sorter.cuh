@@ -14,11 +14,11 @@ namespace residua::detail {
 template <class Key>
 class key_sorter<Key, cuda::stream_ref> {
  public:
-  key_sorter(std::size_t count, int begin_bit, int end_bit)
+  key_sorter(std::size_t count, int begin_bit, int end_bit, const call_side<cuda::stream_ref>& side)
       : count_(count), begin_bit_(begin_bit), end_bit_(end_bit) {
     std::size_t needed = 0;
     call_cub(nullptr, needed, nullptr, nullptr, nullptr);
-    work_ = buffer<std::byte>(needed, backend::gpu);
+    work_ = buffer<std::byte>(needed, side);
   }
 
   [[nodiscard]] std::size_t bytes() const noexcept { return work_.bytes(); }

@@ -16,7 +16,7 @@ class key_sorter;
 template <class Key>
 class key_sorter<Key, host_t> {
  public:
-  key_sorter(std::size_t count, int /*begin_bit*/, int /*end_bit*/) : count_(count) {}
+  key_sorter(std::size_t count, int /*begin_bit*/, int /*end_bit*/, host_t /*side*/) : count_(count) {}
 
   [[nodiscard]] std::size_t bytes() const noexcept { return 0; }
 

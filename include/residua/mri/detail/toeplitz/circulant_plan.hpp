@@ -141,13 +141,13 @@ struct find_gaps {
 template <class Real, class Side>
 class circulant_plan {
  public:
-  circulant_plan(std::shared_ptr<const normal_plan<Real, Side>> normal, Side side)
+  circulant_plan(std::shared_ptr<const normal_plan<Real, Side>> normal, const call_side<Side>& side)
       : normal_(std::move(normal)),
         autocorrelation_(correlate_maps(side)),
         coverage_(normal_->product().coils(), image().size(), autocorrelation_.data(), side),
         product_(image(), image_edges::periodic, coverage_.mask(), 0, true, side),
-        diagonal_(coverage_.mask().pixels, backend_of(side)),
-        strength_(1, backend_of(side)) {}
+        diagonal_(coverage_.mask().pixels, side),
+        strength_(1, side) {}
 
   [[nodiscard]] const box& image() const noexcept { return normal_->image(); }
   [[nodiscard]] const normal_plan<Real, Side>& normal() const noexcept { return *normal_; }
@@ -187,11 +187,11 @@ class circulant_plan {
 
  private:
   /// a[r] = 1/N sum_c sum_n s_c[n + r] conj(s_c[n]), the inverse transform of the maps' power spectrum.
-  [[nodiscard]] buffer<complex<Real>> correlate_maps(Side side) const {
+  [[nodiscard]] buffer<complex<Real>> correlate_maps(const call_side<Side>& side) const {
     const auto& source = normal_->product();
     const fft_batch<Real, Side>& grids = source.grids();
     const std::size_t cells = source.grid().size();
-    buffer<complex<Real>> a(cells, backend_of(side));
+    buffer<complex<Real>> a(cells, side);
     const auto scale =
         static_cast<Real>(1 / std::sqrt(static_cast<double>(cells) * static_cast<double>(image().size())));
     for (std::size_t first = 0; first < source.coils().count; first += grids.capacity()) {
@@ -201,9 +201,9 @@ class circulant_plan {
       for_each_index(side, cells,
                      add_coil_power<Real>{grids.data(), cells, chunk.count, scale, first > 0, a.data()});
     }
-    enqueue_copy<complex<Real>>(grids.data(), a.span(), side);
+    enqueue_copy(grids.data(), a.data(), cells, side);
     grids.transform(1, fft_sign::inverse, side);
-    enqueue_copy<complex<Real>>(a.data(), {grids.data(), cells}, side);
+    enqueue_copy(a.data(), grids.data(), cells, side);
     return a;
   }
 

@@ -43,11 +43,12 @@ class coil_coverage {
  public:
   /// `mean_power` is in the memory of the side. Waits.
   template <class Side>
-  coil_coverage(coil_range<Real> coils, std::size_t pixels, const complex<Real>* mean_power, Side side) {
+  coil_coverage(coil_range<Real> coils, std::size_t pixels, const complex<Real>* mean_power,
+                const Side& side) {
     constexpr double dim_fraction = 0.1;
     const is_dim<Real> dim{coils, mean_power, dim_fraction, true};
     if (find_first_index(side, pixels, dim) == pixels) return;
-    mask_ = buffer<complex<Real>>(pixels, backend_of(side));
+    mask_ = buffer<complex<Real>>(pixels, side);
     for_each_index(side, pixels, mark_bright_pixels<Real>{dim, mask_.data()});
     const is_dim<Real> faint{coils, mean_power, min_curvature_fraction, false};
     has_faint_pixels_ = find_first_index(side, pixels, faint) < pixels;

@@ -44,7 +44,7 @@ template <class Real, class Side>
 class coil_convolution {
  public:
   coil_convolution(const box& image, image_edges edges, coil_range<Real> coils, std::size_t budget,
-                   bool allow_fused, Side side)
+                   bool allow_fused, const call_side<Side>& side)
       : coils_(coils),
         choice_(choose(image, edges, allow_fused)),
         embedding_{image, choice_.plan ? choice_.plan->grid() : library_grid(image, edges)},
@@ -53,9 +53,9 @@ class coil_convolution {
                                             : fft_bytes<complex<Real>>(grid()),
                                budget)),
         grids_(grid(), choice_.plan ? 1 : chunk_, side),
-        spectrum_(grid().size(), backend_of(side)) {
+        spectrum_(grid().size(), side) {
     if (!choice_.plan) return;
-    fused_scratch_ = buffer<complex<float>>(chunk_ * choice_.plan->scratch().size(), backend_of(side));
+    fused_scratch_ = buffer<complex<float>>(chunk_ * choice_.plan->scratch().size(), side);
     twiddles_ = uploaded(fused_twiddles(), side);
   }
 

@@ -94,13 +94,13 @@ template <class Real, class Side>
 class normal_plan {
  public:
   normal_plan(std::shared_ptr<const encoding_plan<Real, Side>> encoding, std::size_t budget, bool allow_fused,
-              Side side)
+              const call_side<Side>& side)
       : encoding_(std::move(encoding)),
         product_(image(), cartesian() ? image_edges::periodic : image_edges::zero_padded, encoding_->coils(),
                  budget, allow_fused, side),
-        weights_(sampler().samples(), backend_of(side)),
-        shifted_(orthant_count() * sampler().samples(), backend_of(side)),
-        orthants_(cartesian() ? 0 : orthant_count() * image().size(), backend_of(side)) {}
+        weights_(sampler().samples(), side),
+        shifted_(orthant_count() * sampler().samples(), side),
+        orthants_(cartesian() ? 0 : orthant_count() * image().size(), side) {}
 
   [[nodiscard]] const box& image() const noexcept { return encoding_->image(); }
   [[nodiscard]] const kspace_sampler<Real, Side>& sampler() const noexcept { return *encoding_->sampler(); }
@@ -123,7 +123,7 @@ class normal_plan {
 
   void set_weights(cuda::std::span<const Real> weights, Side side) {
     encoding_->require_trajectory();
-    enqueue_copy(weights_.data(), weights, side);
+    enqueue_copy(weights_.data(), weights.data(), weights.size(), side);
     if (weights.empty()) for_each_index(side, weights_.size(), set_to_one<Real>{weights_.data()});
     const Real* const w = weights_.data();
     complex<Real>* const grid = product_.grids().data();

@@ -14,18 +14,13 @@
 
 namespace residua::program::detail {
 
-template <class V>
-concept writable =
-    (residua::detail::is_dual_vector<std::remove_cvref_t<V>> &&
-     !std::is_const_v<std::remove_reference_t<V>>) ||
-    requires(V& view) { *residua::detail::address_of(view) = *residua::detail::address_of(view); };
-
 template <class Symbol, class V>
-concept suits = (external<Symbol> && residua::detail::operand_of<V, value_t<Symbol>> &&
-                 residua::detail::outlives_call<V> && (has_role<Symbol, role::input> || writable<V>)) ||
-                (has_role<Symbol, role::parameter> && std::is_convertible_v<V, value_t<Symbol>>) ||
-                (has_role<Symbol, role::linear_operator> &&
-                 std::is_same_v<residua::detail::operator_value_t<std::remove_cvref_t<V>>, value_t<Symbol>>);
+concept suits =
+    (external<Symbol> && residua::detail::operand_of<V, value_t<Symbol>> &&
+     residua::detail::outlives_call<V> && (has_role<Symbol, role::input> || residua::detail::writable<V>)) ||
+    (has_role<Symbol, role::parameter> && std::is_convertible_v<V, value_t<Symbol>>) ||
+    (has_role<Symbol, role::linear_operator> &&
+     std::is_same_v<residua::detail::operator_value_t<std::remove_cvref_t<V>>, value_t<Symbol>>);
 
 template <class Argument>
 struct argument_parts;
@@ -43,7 +38,7 @@ template <class Argument, class Program>
 concept argument_of = symbols_t<Program>::template has<symbol_of<Argument>> &&
                       suits<symbol_of<Argument>, typename argument_parts<Argument>::value>;
 
-/// Operators are fixed by compiling.
+/// Operators change only by `rebind`.
 template <class Argument, class Program>
 concept launch_argument_of =
     argument_of<Argument, Program> && !has_role<symbol_of<Argument>, role::linear_operator>;

@@ -18,11 +18,10 @@
 #include <residua/program/detail/lowering/encoder.cuh>
 #include <residua/program/detail/lowering/executor.hpp>
 #include <residua/program/detail/lowering/graph_recorder.cuh>
+#include <residua/program/detail/lowering/nested_launch.hpp>
 #include <residua/program/detail/lowering/persistent_work.cuh>
-#include <residua/runtime/cuda_memory.hpp>
 #include <residua/runtime/detail/buffer.hpp>
 #include <residua/runtime/detail/cuda_handles.hpp>
-#include <residua/runtime/optional_stream.hpp>
 
 namespace residua::program::detail {
 
@@ -59,45 +58,44 @@ class device_executor : public executor<Program> {
 
  public:
   device_executor(prepared<Program, Operators> ready, const on_device& target, const device_facts& device)
-      : ready_(std::move(ready)),
-        device_(device),
-        chosen_(choose_among({Lowerings}, target, facts_of(ready_), device)),
+      : device_(device),
+        chosen_(choose_among({Lowerings}, target, facts_of(ready), device)),
         loops_{chosen_.form == lowering::graph_loop,
                chosen_.form == lowering::gated ? target.capacity : copies_in_while_node},
-        stream_(target.stream) {
-    const residua::detail::relaxed_capture relaxed;  // The caller may be capturing.
-    const residua::detail::owned_stream own(cuda_memory::create_stream());
-    memory_ = {ready_, loops_, partial_sums(), chosen_.on_chip, cuda::stream_ref{own.get()}};
-    std::string kernels;
-    if (chosen_.form == lowering::persistent) {
-      kernels = load_kernel();
-    } else if constexpr (has_graphs) {
-      kernels = record_graph(own.get());
-    }
-    summary_.form = chosen_.form;
-    summary_.explanation = "Lowering: " + std::string(to_string(chosen_.form)) + ", " + chosen_.reason +
-                           ".\n" + explain_operators(ready_.listed_operators()) + "Kernels:\n" + kernels;
-    summary_.workspace_bytes = memory_.bytes();
-    if (chosen_.form == lowering::gated) summary_.capacity = target.capacity;
+        target_(target) {
+    const residua::detail::owned_stream own(cuda_memory::create_stream());  // The caller may be capturing.
+    workspace<Program> memory(ready, loops_, partial_sums(), chosen_.on_chip, allocating_side(own.get()));
+    plan_ = lower(std::move(ready), std::move(memory), own.get());
   }
 
-  [[nodiscard]] const plan_summary& summary() const override { return summary_; }
-  [[nodiscard]] std::optional<cuda::stream_ref> stream() const override { return stream_; }
+  void rebind(const std::any& operators) override {
+    require_own_device();
+    prepared<Program, Operators> ready(plan_->ready, operators, side());
+    choose({.lowering = chosen_.form}, facts_of(ready), device_);  // For its refusals.
+    const residua::detail::owned_stream own(cuda_memory::create_stream());
+    workspace<Program> memory = plan_->memory;
+    memory.serve_operators(ready, loops_, allocating_side(own.get()));
+    plan_ = lower(std::move(ready), std::move(memory), own.get());
+  }
 
-  void use_stream(cuda::stream_ref stream) override {
-    stream_ = stream;
+  [[nodiscard]] const plan_summary& summary() const override { return plan_->summary; }
+  [[nodiscard]] std::optional<cuda::stream_ref> stream() const override { return side(); }
+
+  void use_stream(optional_stream stream) override {
+    target_.stream = stream;
     follows_other_stream_ = true;
   }
 
   std::optional<state_type> launch(const arguments<Program>& given, std::uint64_t number) override {
     require_own_device();
-    const std::scoped_lock lock(enqueuing_);
-    residua::detail::wait_unless_named(stream_);
-    [[maybe_unused]] const auto held = ready_.open_operators(side());
+    const residua::detail::call_side call(target_);
+    // Within a capture, an enqueued operator may open a compiled program as late as in its product.
+    const auto nesting = nesting_turn(!only_rows && cuda_memory::is_capturing(side()));
+    [[maybe_unused]] const auto held = plan_->ready.open_operators(side());
     auto opened = given.open(side());
     opened.initial.launch = number;
+    const std::scoped_lock lock(enqueuing_);  // Last, as its holder must wait for no other.
     enqueue(opened.initial, side());
-    residua::detail::wait_unless_named(stream_);
     return std::nullopt;
   }
 
@@ -117,21 +115,31 @@ class device_executor : public executor<Program> {
 
   [[nodiscard]] state_type fetch() const override {
     require_own_device();
-    if (cuda_memory::is_capturing(stream_)) refuse("a capture cannot return a result to the host");
-    cuda_memory::wait(stream_, last_launch_.get());  // The stream may be another by now.
+    if (cuda_memory::is_capturing(side())) refuse("a capture cannot return a result to the host");
+    cuda_memory::wait(side(), last_launch_.get());  // The stream may be another by now.
     state_type found{};
-    residua::detail::copy_and_wait(&found, memory_.shared_state(), 1, stream_);
+    residua::detail::copy_and_wait(&found, plan_->memory.shared_state(), 1, side());
     return found;
   }
 
  private:
+  /// All that depends on the operators.
+  struct plan {
+    prepared<Program, Operators> ready;
+    workspace<Program> memory;
+    std::size_t shared_bytes = 0;
+    residua::detail::owned_graph graph{};
+    residua::detail::owned_graph_exec replay{};
+    plan_summary summary{};
+  };
+
   // Several programs may have this one as an operator, and its nodes in their graphs. What is enqueued on
   // `where` during a turn follows every earlier use of this program's memory, and precedes every later one.
   class turn {
    public:
     turn(const device_executor& inner, cuda::stream_ref where)
         : lock_(inner.enqueuing_),
-          operators_(inner.ready_.hold_operators(where)),
+          operators_(inner.plan_->ready.hold_operators(where)),
           last_launch_(cuda_memory::is_capturing(where) ? nullptr : inner.last_launch_.get()),
           where_(where) {
       inner.follows_other_stream_ = true;
@@ -144,13 +152,19 @@ class device_executor : public executor<Program> {
     }
 
    private:
+    std::unique_lock<std::recursive_mutex> nesting_ = nesting_turn();
     std::scoped_lock<std::recursive_mutex> lock_;
     std::shared_ptr<const void> operators_;
     cudaEvent_t last_launch_;
     cuda::stream_ref where_;
   };
 
-  [[nodiscard]] cuda::stream_ref side() const { return stream_; }
+  [[nodiscard]] cuda::stream_ref side() const { return target_.stream; }
+
+  /// Only a memory resource needs the caller's stream, which may be busy or capturing.
+  [[nodiscard]] on_device allocating_side(cudaStream_t own) const {
+    return target_.memory ? target_ : on_device{own};
+  }
 
   void enqueue(const state_type& initial, cuda::stream_ref where) {
     const bool capturing = cuda_memory::is_capturing(where);
@@ -161,13 +175,13 @@ class device_executor : public executor<Program> {
       chosen_.on_chip ? launch_persistent<true>(initial, where.get())
                       : launch_persistent<false>(initial, where.get());
     } else if constexpr (has_graphs) {
-      launch_work(reset_work<state_type>{initial, memory_.shared_state()}, {}, where.get());
+      launch_work(reset_work<state_type>{initial, plan_->memory.shared_state()}, {}, where.get());
       if (capturing) {
         // A graph with a WHILE node cannot be a child of another, so the nodes go into the caller's.
         graph_recorder recorder(where.get(), body_streams_, device_.multiprocessors);
-        encoder(ready_, memory_, loops_, recorder).run();
+        encoder(plan_->ready, plan_->memory, loops_, recorder).run();
       } else {
-        check_cuda(cudaGraphLaunch(replay_.get(), where.get()), "program: launching its graph");
+        check_cuda(cudaGraphLaunch(plan_->replay.get(), where.get()), "program: launching its graph");
       }
     }
     if (!capturing) cuda_memory::record(last_launch_.get(), where);
@@ -184,72 +198,87 @@ class device_executor : public executor<Program> {
     return graph_recorder::max_blocks_per_multiprocessor * device_.multiprocessors;
   }
 
-  [[nodiscard]] launch_shape persistent_shape() const {
-    return {chosen_.blocks, chosen_.threads, shared_bytes_, 0, chosen_.blocks > 1};
+  [[nodiscard]] launch_shape persistent_shape(const plan& lowered) const {
+    return {chosen_.blocks, chosen_.threads, lowered.shared_bytes, 0, chosen_.blocks > 1};
   }
 
-  std::string load_kernel() {
-    shared_bytes_ = plan_shared_memory(ready_, chosen_.on_chip, chosen_.blocks, device_.shared_limit);
+  std::unique_ptr<plan> lower(prepared<Program, Operators> ready, workspace<Program> memory,
+                              [[maybe_unused]] cudaStream_t own) {
+    const residua::detail::relaxed_capture relaxed;
+    auto made = std::make_unique<plan>(plan{std::move(ready), std::move(memory)});
+    std::string kernels;
+    if (chosen_.form == lowering::persistent) {
+      kernels = load_kernel(*made);
+    } else if constexpr (has_graphs) {
+      kernels = record_graph(*made, own);
+    }
+    plan_summary& about = made->summary;
+    about.form = chosen_.form;
+    about.explanation = "Lowering: " + std::string(to_string(chosen_.form)) + ", " + chosen_.reason + ".\n" +
+                        explain_operators(made->ready.listed_operators()) + "Kernels:\n" + kernels;
+    about.workspace_bytes = made->memory.bytes();
+    if (chosen_.form == lowering::gated) about.capacity = target_.capacity;
+    return made;
+  }
+
+  std::string load_kernel(plan& made) {
+    made.shared_bytes = plan_shared_memory(made.ready, chosen_.on_chip, chosen_.blocks, device_.shared_limit);
     if constexpr (can_persist) {
       const void* kernel = chosen_.on_chip ? kernel_of<persistent_work<Program, bindings_type, true>>()
                                            : kernel_of<persistent_work<Program, bindings_type, false>>();
       residua::detail::allow_shared_memory(kernel, device_.shared_limit);
     }
-    const launch_shape shape = persistent_shape();
-    return "  the whole program: " + shape.text() + ", " + std::to_string(shape.shared_bytes) +
-           " bytes of shared memory\n";
+    return "  the whole program: " + persistent_shape(made).text() + ", " +
+           std::to_string(made.shared_bytes) + " bytes of shared memory\n";
   }
 
   template <bool OnChip>
   void launch_persistent([[maybe_unused]] const state_type& initial, [[maybe_unused]] cudaStream_t where) {
     if constexpr (can_persist) {
-      launch_work(persistent_work<Program, bindings_type, OnChip>{ready_.text, ready_.fixed, initial,
-                                                                  memory_.shared_state(),
-                                                                  memory_.barrier_state(), totals_bytes_},
-                  persistent_shape(), where);
+      const auto totals_bytes = static_cast<unsigned>(largest_totals(plan_->ready.text));
+      launch_work(
+          persistent_work<Program, bindings_type, OnChip>{plan_->ready.text, plan_->ready.fixed, initial,
+                                                          plan_->memory.shared_state(),
+                                                          plan_->memory.barrier_state(), totals_bytes},
+          persistent_shape(*plan_), where);
     }
   }
 
-  std::string record_graph(cudaStream_t own) {
+  std::string record_graph(plan& made, cudaStream_t own) {
     residua::detail::load_kernel(kernel_of<reset_work<state_type>>());
     if (loops_.while_nodes) {
       body_streams_.resize(Program::loops);
       for (residua::detail::owned_stream& stream : body_streams_) stream.reset(cuda_memory::create_stream());
     }
     // An enqueued operator may be a compiled program; see nested_launch.hpp.
-    const std::shared_ptr<const void> held = only_rows ? nullptr : ready_.hold_operators(side());
-    graph_recorder recorder(own, body_streams_, device_.multiprocessors);
+    const auto nesting = nesting_turn(!only_rows);
+    const std::shared_ptr<const void> held = only_rows ? nullptr : made.ready.hold_operators(side());
+    made.graphrecorder recorder(own, body_streams_, device_.multiprocessors);
     recorder.is_own_graph = true;
-    graph_ = capture(own, [&] { encoder(ready_, memory_, loops_, recorder).run(); });
+    made.graph = capture(own, [&] { encoder(made.ready, made.memory, loops_, recorder).run(); });
     cudaGraphExec_t replay = nullptr;
-    check_cuda(cudaGraphInstantiate(&replay, graph_.get(), 0), "program: instantiating its graph");
-    replay_.reset(replay);
+    check_cuda(cudaGraphInstantiate(&replay, made.graph.get(), 0), "program: instantiating its graph");
+    made.replay.reset(replay);
     check_cuda(cudaGraphUpload(replay, own), "program: uploading its graph");
     cuda_memory::synchronize(own);
 
-    summary_.graphs = {graph_.get()};
-    summary_.graphs.insert(summary_.graphs.end(), recorder.bodies.begin(), recorder.bodies.end());
+    made.summary.graphs = {made.graph.get()};
+    made.summary.graphs.insert(made.summary.graphs.end(), recorder.bodies.begin(), recorder.bodies.end());
     std::string lines = "  the first state: " + launch_shape{}.text() + "\n";
     for (const std::string& kernel : recorder.kernels) lines += "  " + kernel + "\n";
     return lines;
   }
 
-  prepared<Program, Operators> ready_;
   device_facts device_;
   choice chosen_;
   loop_plan loops_;
-  optional_stream stream_;
+  on_device target_;
   int device_number_ = cuda_memory::current_device();
-  unsigned totals_bytes_ = static_cast<unsigned>(largest_totals(ready_.text));
-  std::size_t shared_bytes_ = 0;
   mutable std::recursive_mutex enqueuing_;
   mutable bool follows_other_stream_ = false;
   residua::detail::owned_event last_launch_{cuda_memory::create_event()};
   std::vector<residua::detail::owned_stream> body_streams_;
-  residua::detail::owned_graph graph_;
-  residua::detail::owned_graph_exec replay_;
-  workspace<Program> memory_;
-  plan_summary summary_{};
+  std::unique_ptr<plan> plan_;
 };
 
 }  // namespace residua::program::detail

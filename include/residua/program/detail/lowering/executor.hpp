@@ -3,6 +3,7 @@
 
 #include <cuda_runtime_api.h>
 
+#include <any>
 #include <atomic>
 #include <cstddef>
 #include <cstdint>
@@ -84,7 +85,11 @@ class executor {
   [[nodiscard]] virtual const plan_summary& summary() const = 0;
   /// None on the host.
   [[nodiscard]] virtual std::optional<cuda::stream_ref> stream() const { return std::nullopt; }
-  virtual void use_stream(cuda::stream_ref /*stream*/) {}
+  virtual void use_stream(optional_stream /*stream*/) {}
+  /// `operators` is a record as from `collect_operators`. A failure changes nothing.
+  virtual void rebind(const std::any& /*operators*/) {
+    refuse("what is compiled for this target cannot be rebound");
+  }
   /// Returns the final state if the launch has already ended.
   virtual std::optional<state<Program>> launch(const arguments<Program>& given, std::uint64_t number) = 0;
   /// Waits for the stream, and returns the state of the last launch that ran.
@@ -127,6 +132,23 @@ class prepared {
     static_cast<void>(open_operators(side));
   }
 
+  /// The same program and scratch with other operators.
+  template <class Side>
+  prepared(const prepared& earlier, const std::any& given_operators, Side side)
+      : text(earlier.text),
+        operators(of_own_type(given_operators)),
+        fixed{earlier.fixed.scratch, kernel_views_of(operators)},
+        listed_(list<Side>(operators_t<Program>{})) {
+    const auto size = [](const listed_operator& A) {
+      return std::to_string(A.rows) + " x " + std::to_string(A.columns);
+    };
+    for (std::size_t k = 0; k < listed_.size(); ++k) {
+      if (const std::string needed = size(earlier.listed_[k]); size(listed_[k]) != needed)
+        refuse(in_quotes(listed_[k].name) + " is " + size(listed_[k]) + ", but was compiled as " + needed);
+    }
+    static_cast<void>(open_operators(side));
+  }
+
   /// What the operators hold while a launch is enqueued.
   template <class Side>
   [[nodiscard]] auto open_operators(Side side) const {
@@ -148,6 +170,12 @@ class prepared {
   bindings<Program, Operators> fixed;
 
  private:
+  static Operators of_own_type(const std::any& given) {
+    const auto* const found = std::any_cast<Operators>(&given);
+    if (found == nullptr) refuse("new operators must have the types that it was compiled with");
+    return *found;
+  }
+
   template <class... Symbols>
   static use_list list_symbols(type_set<Symbols...> /*symbols*/) {
     return use_table<type_set<use<Symbols, access::read>...>>;

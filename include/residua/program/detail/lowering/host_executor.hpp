@@ -25,29 +25,27 @@ class host_executor : public executor<Program> {
   using bindings_type = bindings<Program, Operators>;
   using memory_type = memory<bindings_type, state<Program>>;
 
-  explicit host_executor(prepared<Program, Operators> ready)
-      : ready_(std::move(ready)), scratch_(scratch_bytes(ready_.fixed.scratch), backend::cpu) {
-    place_scratch(ready_.fixed.scratch, scratch_.data());
+  explicit host_executor(prepared<Program, Operators> ready, on_host target = {})
+      : ready_(std::make_unique<prepared<Program, Operators>>(std::move(ready))),
+        scratch_(scratch_bytes(ready_->fixed.scratch), target) {
+    place_scratch(ready_->fixed.scratch, scratch_.data());
     std::size_t partial_bytes = 0;
-    std::string loops;
-    const auto note = [&loops](const pass_uses& stage, std::size_t length) {
-      if (stage.has_elements()) loops += "  " + stage.label() + ": " + std::to_string(length) + " elements\n";
-    };
-    for_each_pass(ready_.text, [&]<class Pass>(const Pass& stage) {
+    for_each_pass(ready_->text, [&]<class Pass>(const Pass& stage) {
       partial_bytes = std::max(partial_bytes, chunks_of(stage.length) * sizeof(totals_t<Pass>));
-      note(uses_of<Pass>, stage.length);
     });
-    partials_ = {partial_bytes, backend::cpu};
-    summary_ = {lowering::host,
-                "Lowering: host, as the CPU was asked for. " + std::string(threading) + "\n" +
-                    explain_operators(ready_.listed_operators()) + "Loops:\n" + loops,
-                scratch_.bytes() + partials_.bytes()};
+    partials_ = {partial_bytes, target};
+    describe();
+  }
+
+  void rebind(const std::any& operators) override {
+    ready_ = std::make_unique<prepared<Program, Operators>>(*ready_, operators, host);
+    describe();
   }
 
   [[nodiscard]] const plan_summary& summary() const override { return summary_; }
 
   std::optional<state<Program>> launch(const arguments<Program>& given, std::uint64_t number) override {
-    [[maybe_unused]] const auto held = ready_.open_operators(host);
+    [[maybe_unused]] const auto held = ready_->open_operators(host);
     const auto opened = given.open(host);
     const std::scoped_lock turn(running_);
     run_from(opened.initial, number);
@@ -56,7 +54,7 @@ class host_executor : public executor<Program> {
 
   [[nodiscard]] std::shared_ptr<const void> hold_operators(
       std::optional<cuda::stream_ref> /*stream*/) const override {
-    return ready_.hold_operators(host);
+    return ready_->hold_operators(host);
   }
 
   void run_nested(const state<Program>& initial, std::optional<cuda::stream_ref> /*stream*/) override {
@@ -69,13 +67,13 @@ class host_executor : public executor<Program> {
     return last_;
   }
 
-  [[nodiscard]] const prepared<Program, Operators>& plan() const { return ready_; }
+  [[nodiscard]] const prepared<Program, Operators>& plan() const { return *ready_; }
 
   /// The elements of one pass.
   template <class Pass>
   totals_t<Pass> run([[maybe_unused]] const Pass& stage, [[maybe_unused]] const memory_type& where) {
     totals_t<Pass> total{};
-    if constexpr (enqueues<Pass, bindings_type>) enqueue_product<Pass>(ready_, nullptr, host);
+    if constexpr (enqueues<Pass, bindings_type>) enqueue_product<Pass>(*ready_, nullptr, host);
     if constexpr (Pass::has_elements) {
       const std::size_t chunks = chunks_of(stage.length);
       auto* const partials = reinterpret_cast<totals_t<Pass>*>(partials_.data());
@@ -102,19 +100,29 @@ class host_executor : public executor<Program> {
   static constexpr const char* threading = "It uses one thread, as OpenMP is off.";
 #endif
 
+  void describe() {
+    std::string text = "Lowering: host, as the CPU was asked for. " + std::string(threading) + "\n" +
+                       explain_operators(ready_->listed_operators()) + "Loops:\n";
+    for_each_pass(ready_->text, [&]<class Pass>(const Pass& stage) {
+      if (const pass_uses& uses = uses_of<Pass>; uses.has_elements())
+        text += "  " + uses.label() + ": " + std::to_string(stage.length) + " elements\n";
+    });
+    summary_ = {lowering::host, text, scratch_.bytes() + partials_.bytes()};
+  }
+
   void run_from(const state<Program>& initial, std::uint64_t number) {
     last_ = initial;
     last_.launch = number;
-    const memory_type where{ready_.fixed, last_};
+    const memory_type where{ready_->fixed, last_};
     auto run_pass = [&](const auto& stage) { return run(stage, where); };
-    interpret(ready_.text, step_scope<memory_type>{where, true}, run_pass);
+    interpret(ready_->text, step_scope<memory_type>{where, true}, run_pass);
   }
 
   static std::size_t chunks_of(std::size_t length) {
     return residua::detail::ceil_div<std::size_t>(length, chunk_length);
   }
 
-  prepared<Program, Operators> ready_;
+  std::unique_ptr<prepared<Program, Operators>> ready_;  // Operators need not be assignable.
   residua::detail::buffer<std::byte> scratch_;
   residua::detail::buffer<std::byte> partials_;
   plan_summary summary_{};

@@ -6,9 +6,9 @@
 #pragma once
 
 #include <cstddef>
-#include <cuda/std/span>
 #include <cuda/stream_ref>
 #include <memory>
+#include <mutex>
 #include <optional>
 #include <span>
 #include <type_traits>
@@ -19,6 +19,13 @@
 #include <residua/runtime/detail/buffer.hpp>
 
 namespace residua::program::detail {
+
+/// Whoever may hold the locks of several programs takes this one first, so their order cannot matter. It is
+/// held while work is enqueued, not while it runs.
+[[nodiscard]] inline std::unique_lock<std::recursive_mutex> nesting_turn(bool needed = true) {
+  static std::recursive_mutex turns;
+  return needed ? std::unique_lock(turns) : std::unique_lock(turns, std::defer_lock);
+}
 
 template <class Outputs>
 struct only_value {
@@ -83,21 +90,24 @@ class nested_launch {
       bound.vectors()[position].length.reset();
     }
     auto held = open_all(plan, bound, side);
+    const std::scoped_lock lock(opened_mutex);
     opened_ = std::shared_ptr<const state<Program>>(held, &held->vectors.initial);
     return held;
   }
 
-  template <class T, class Side>
-  void apply(executor<Program>& plan, arguments<Program> bound, product_ends ends, cuda::std::span<const T> x,
-             cuda::std::span<T> y, Side side) const {
-    if (const auto opened = opened_.lock()) {
+  template <class Side>
+  void apply(executor<Program>& plan, arguments<Program> bound, product_ends ends, const borrowed_vector& x,
+             const borrowed_vector& y, Side side) const {
+    bound.vectors()[ends.x].bind(x);
+    bound.vectors()[ends.y].bind(y);
+    if (const auto opened = still_open()) {
+      const auto from = x.open(side, residua::detail::intent::read);
+      const auto to = y.open(side, residua::detail::intent::modify);
       state<Program> initial = *opened;
-      point(initial, ends.x, const_cast<T*>(x.data()), x.size());
-      point(initial, ends.y, y.data(), y.size());
+      point(initial, ends.x, from);
+      point(initial, ends.y, to);
       plan.run_nested(initial, stream_of(side));
     } else {
-      bound.vectors()[ends.x].bind(borrowed_vector(x));
-      bound.vectors()[ends.y].bind(borrowed_vector(y));
       const auto held = open_all(plan, bound, side);
       plan.run_nested(held->vectors.initial, stream_of(side));
     }
@@ -127,14 +137,21 @@ class nested_launch {
         guards<Side>{plan.hold_operators(stream_of(side)), bound.open(side)});
   }
 
-  template <class T>
-  static void point(state<Program>& initial, std::size_t position, T* data, std::size_t size) {
+  [[nodiscard]] std::shared_ptr<const state<Program>> still_open() const {
+    const std::scoped_lock lock(opened_mutex);
+    return opened_.lock();
+  }
+
+  template <class Side>
+  static void point(state<Program>& initial, std::size_t position, const opened_vector<Side>& vector) {
     std::size_t next = 0;
     for_each_type(externals_t<Program>{}, [&]<class Symbol>(Symbol /*vector*/) {
-      if (next++ == position) get<Symbol>(initial.values) = {reinterpret_cast<value_t<Symbol>*>(data), size};
+      if (next++ == position)
+        get<Symbol>(initial.values) = {vector.template as<value_t<Symbol>>(), vector.size};
     });
   }
 
+  static inline std::mutex opened_mutex;  // On the host, threads open a shared program at the same time.
   std::weak_ptr<const state<Program>> opened_;
 };
 

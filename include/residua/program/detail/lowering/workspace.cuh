@@ -1,4 +1,4 @@
-// The memory that a program owns when its passes are kernels.
+// The memory that a program owns when its passes are kernels. Copies share it.
 #pragma once
 
 #include <algorithm>
@@ -22,12 +22,19 @@ class workspace {
   /// Allocates on that side, and points `ready` to it. With `on_chip`, the kernel places the scratch itself.
   template <class Operators, class Side>
   workspace(prepared<Program, Operators>& ready, loop_plan loops, std::size_t partial_sums, bool on_chip,
-            Side side)
+            const Side& side)
       : control_(residua::detail::uploaded(
             std::vector<std::byte>(state_bytes + line + partial_sums * largest_totals(ready.text)), side)),
-        scratch_(on_chip ? 0 : scratch_bytes(ready.fixed.scratch), residua::detail::backend_of(side)),
-        staging_(staging_bytes(ready, loops), residua::detail::backend_of(side)) {
+        scratch_(on_chip ? 0 : scratch_bytes(ready.fixed.scratch), side) {
     if (scratch_.data() != nullptr) place_scratch(ready.fixed.scratch, scratch_.data());
+    serve_operators(ready, loops, side);
+  }
+
+  /// Points the operators to the staging area, which is replaced if they need a larger one.
+  template <class Operators, class Side>
+  void serve_operators(prepared<Program, Operators>& ready, loop_plan loops, const Side& side) {
+    if (const std::size_t needed = staging_bytes(ready, loops); needed > staging_.size())
+      staging_ = {needed, side};
     for_each_type(operators_t<Program>{}, [&]<class Symbol>(Symbol /*symbol*/) {
       auto& view = get<Symbol>(ready.fixed.operators);
       if constexpr (cooperative_view<decltype(view)>) view.workspace = staging();

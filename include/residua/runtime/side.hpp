@@ -1,0 +1,54 @@
+// Where a plan works: `on_host` or `on_device`. `host`, and a stream alone, are short for them.
+#pragma once
+
+#include <cstdint>
+#include <memory_resource>
+
+#include <residua/runtime/coherence.hpp>
+#include <residua/runtime/optional_stream.hpp>
+
+namespace residua {
+
+// g++ takes the enumerator `host` for a shadow of `residua::host`.
+#pragma GCC diagnostic push
+#pragma GCC diagnostic ignored "-Wshadow"
+/// The form that a compiled program takes. None reads anything back or allocates during a launch.
+enum class lowering : std::uint8_t {
+  automatic,   ///< Chosen from the sizes and the operators.
+  host,        ///< Loops on the CPU, threaded where OpenMP is switched on. Makes no CUDA call.
+  graph_loop,  ///< A CUDA graph in which each loop is a WHILE node.
+  gated,       ///< A graph with the loops written out, whose kernels do nothing once their loop has ended.
+  persistent,  ///< One kernel, in one block or over the grid. It needs row operators.
+};
+#pragma GCC diagnostic pop
+
+/// The CPU. Operands are in host memory.
+struct on_host {
+  /// Gives a plan its workspace, and must outlive it. Null stands for `new`.
+  std::pmr::memory_resource* memory = nullptr;
+
+  constexpr operator host_t() const noexcept { return host; }
+};
+
+/// The current CUDA device. Operands are in memory that it can reach. Only `compile` reads `lowering`,
+/// `capacity` and `blocks`.
+struct on_device {
+  /// The most that `capacity` may be.
+  static constexpr std::uint32_t max_capacity = 32768;
+
+  /// Where work is enqueued. With none, each call waits for the device before and after.
+  optional_stream stream{};
+  /// One that the operators rule out is refused.
+  residua::lowering lowering = lowering::automatic;
+  /// For the gated lowering: how many passes of a loop are written out. Each costs time, used or not.
+  std::uint32_t capacity = 1024;
+  /// For the persistent lowering: how many blocks, up to one per multiprocessor and 256 in all. 0 chooses.
+  std::uint32_t blocks = 0;
+  /// Gives a plan its workspace, ready for work on `stream`, and must outlive it. Null stands for
+  /// `cudaMalloc`.
+  std::pmr::memory_resource* memory = nullptr;
+
+  constexpr operator optional_stream() const noexcept { return stream; }
+};
+
+}  // namespace residua
