@@ -32,13 +32,14 @@ int main() try {
     maps[pixels + i] = 1 + u;
   }
 
-  const residua::nufft<float, residua::host_t> F(shape, {k.data(), k.size()}, residua::host);
-  const residua::sense A(F, {maps.data(), maps.size()}, residua::host);
+  const residua::on_host side;
+  const residua::nufft F(shape, k, side);
+  const residua::sense A(F, maps, side);
   residua::dual_vector<pixel> kspace(A.rows()), image(pixels, pixel{});
-  A.apply({disc.data(), disc.size()}, kspace.overwrite(residua::host).span(), residua::host);
+  A.apply(disc, kspace, side);
 
   const residua::roughness_penalty R(shape, 0.1, residua::hyperbola(0.05));  // Keeps edges.
-  auto solver = residua::compile(residua::pwls(A, R), residua::on_host{});
+  auto solver = residua::compile(residua::pwls(A, R), side);
   const auto result = solver.solve(kspace, image, {.relative = 1e-4F});
 
   const auto values = image.to_vector();

@@ -22,16 +22,16 @@ std::uint32_t capacity_for(std::uint32_t limit, bool limit_was_given) {
   return std::clamp(limit, 1U, limit_was_given ? residua::on_device::max_capacity : default_capacity);
 }
 
-// `side` is `host` or `stream`, and holds the memory. The target agrees with it.
-template <class T, class Side, class Target>
-outcome solve_on(Side side, const Target& target, cudaStream_t stream, const residua::csr_view<T>& matrix,
+// `side` holds the memory.
+template <class T, class Side>
+outcome solve_on(const Side& side, cudaStream_t stream, const residua::csr_view<T>& matrix,
                  cuda::std::span<const T> b, cuda::std::span<T> x, const method& how,
                  residua::stop_rule<residua::real_t<T>> stop) {
   const std::uint32_t limit = stop.max_iterations;
   const residua::csr_operator<T> A(matrix, side);
   auto M = how.uses_jacobi ? residua::jacobi<T>(A, side) : residua::jacobi<T>::off(A, side);
   const std::size_t history = how.keeps_history ? std::min(limit, longest_history) + 1 : 0;
-  support::sparse_solver<T> solver(residua::cg(A, M, {.history = history}), target);
+  support::sparse_solver<T> solver(residua::cg(A, M, {.history = history}), side);
   stop.max_iterations = std::min(limit, solver.capacity());
 
   outcome ended;
@@ -77,21 +77,19 @@ solution<Wide> solve(const problem<Wide>& system, const method& how,
   residua::dual_vector<T> x(n);
 
   // The guards are taken before the timing starts, so no transfer is timed, and they cover every replay.
-  const auto run_on = [&](auto side, const auto& target) {
+  const auto run_on = [&](const auto& side) {
     const auto offsets_in = offsets.read(side);
     const auto indices_in = indices.read(side);
     const auto values_in = values.read(side);
     const auto b_in = b.read(side);
     const auto x_out = x.overwrite(side);
-    return solve_on<T>(side, target, stream.get(),
-                       {n, n, offsets_in.span(), indices_in.span(), values_in.span()}, b_in.span(),
-                       x_out.span(), how, limited);
+    return solve_on<T>(side, stream.get(), {n, n, offsets_in.span(), indices_in.span(), values_in.span()},
+                       b_in.span(), x_out.span(), how, limited);
   };
   const residua::on_device device{.stream = stream,
                                   .lowering = how.lowering,
                                   .capacity = capacity_for(limited.max_iterations, limit_was_given)};
-  const outcome ended = how.backend == residua::backend::gpu ? run_on(stream, device)
-                                                             : run_on(residua::host, residua::on_host{});
+  const outcome ended = how.backend == residua::backend::gpu ? run_on(device) : run_on(residua::on_host{});
 
   const auto x_on_host = x.read(residua::host);
   return {ended, std::vector<Wide>(x_on_host.begin(), x_on_host.end())};

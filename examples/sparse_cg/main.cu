@@ -29,14 +29,14 @@ residua::csr_matrix<double> plate_matrix(int m) {
           residua::dual_vector<int>(columns), residua::dual_vector<double>(values)};
 }
 
-template <class Side, class Target>
-bool solve_plate(Side side, const Target& target) {
+template <class Side>
+bool solve_plate(const Side& side) {
   const auto matrix = plate_matrix(63);
   const residua::dual_vector<double> b(matrix.rows(), 1.0 / (64 * 64));  // The spacing, squared.
   residua::dual_vector<double> x(matrix.rows(), 0.0);                    // The guess.
 
   const residua::csr_operator A(matrix, side);
-  auto solver = residua::compile(residua::cg(A, residua::jacobi(A, side)), target);
+  auto solver = residua::compile(residua::cg(A, residua::jacobi(A, side)), side);
   const auto result = solver.solve(b, x);
 
   std::printf("%s, %.5f at the centre\n", to_string(result.status), x.to_vector()[x.size() / 2]);
@@ -46,9 +46,8 @@ bool solve_plate(Side side, const Target& target) {
 }  // namespace
 
 int main() try {
-  cudaStream_t stream = cudaStreamPerThread;
-  const bool solved = residua::gpu_available() ? solve_plate(stream, residua::on_device{stream})
-                                               : solve_plate(residua::host, residua::on_host{});
+  const bool solved =
+      residua::gpu_available() ? solve_plate(residua::on_device{}) : solve_plate(residua::on_host{});
   return solved ? 0 : 1;
 } catch (const std::exception& failure) {
   std::fprintf(stderr, "sparse_cg: %s\n", failure.what());

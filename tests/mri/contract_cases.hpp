@@ -76,7 +76,7 @@ TEST_CASE("All the memory of the operators comes from a resource, and they take 
     CHECK(pool.bytes == F.bytes());
     const residua::cartesian_fft masked(F.shape(), reals(F.columns(), 1.0F), side);
     CHECK(pool.bytes == F.bytes() + masked.bytes());
-    const residua::sense A(F, rounded<float>(plain.scan.maps), side);
+    const residua::sense A(F, residua::dual_vector(rounded<float>(plain.scan.maps)), side);
     const std::size_t before = pool.bytes;
     const residua::normal_operator normal(A, rounded<float>(plain.scan.weights), side);
     const residua::circulant_preconditioner M(normal, {.roughness = 0.1}, side);

@@ -21,8 +21,8 @@ inline counting_resource resource_for(const route& where) {
 }
 
 ON_EVERY_LOWERING("a resource gives plans all their memory when they are built, and gets it back", "") {
-  const auto exact = tridiagonal<double>(100, 3, -1);
-  const auto matrix = exact.csr();
+  const auto expected = tridiagonal<double>(100, 3, -1);
+  const auto matrix = expected.csr();
   const auto b = random_values<double>(100, 4);
   counting_resource pool = resource_for(where);
   const auto build_and_solve = [&](auto /*stream*/, auto side) {
@@ -37,7 +37,7 @@ ON_EVERY_LOWERING("a resource gives plans all their memory when they are built, 
     M.refresh(side);
     const auto found = solve_with(solver, b, {.relative = 1e-10});
     CHECK(found.converged());
-    CHECK(exact.relative_residual(b, found.x) <= 1e-10);
+    CHECK(expected.relative_residual(b, found.x) <= 1e-10);
   };
   where.with(build_and_solve);
   CHECK(pool.bytes == 0);
@@ -61,9 +61,9 @@ ON_EVERY_LOWERING("a solver takes new values and another matrix in the workspace
     const residua::csr_operator A(first, side);
     residua::jacobi M(A, side);
     auto solver = residua::compile(residua::cg(A, M), side);
-    const auto solves = [&](const entries<double>& exact) {
+    const auto solves = [&](const entries<double>& expected) {
       const auto found = solve_with(solver, b, {.relative = 1e-10});
-      CHECK(exact.relative_residual(b, found.x) <= 1e-10);
+      CHECK(expected.relative_residual(b, found.x) <= 1e-10);
       return found.iterations;
     };
     solves(tridiagonal<double>(order, 3, -1));

@@ -6,7 +6,7 @@
 template <class Real>
 std::unique_ptr<support::sense_reconstruction<Real>> support::sense_reconstruction<Real>::on(
     const residua::on_device& target, const acquisition<Real>& scan, const sense_choices& choices) {
-  return std::make_unique<sense_pipeline<Real, cuda::stream_ref>>(target.stream, target, scan, choices);
+  return std::make_unique<sense_pipeline<Real, residua::on_device, cuda::stream_ref>>(target, scan, choices);
 }
 
 template std::unique_ptr<support::sense_reconstruction<float>> support::sense_reconstruction<float>::on(

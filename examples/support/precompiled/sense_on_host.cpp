@@ -5,7 +5,7 @@ std::unique_ptr<support::sense_reconstruction<Real>> support::sense_reconstructi
     [[maybe_unused]] residua::on_host target, [[maybe_unused]] const acquisition<Real>& scan,
     [[maybe_unused]] const sense_choices& choices) {
 #ifdef RESIDUA_WITH_FFTW
-  return std::make_unique<sense_pipeline<Real, residua::host_t>>(residua::host, target, scan, choices);
+  return std::make_unique<sense_pipeline<Real, residua::on_host, residua::host_t>>(target, scan, choices);
 #else
   throw residua::usage_error("reconstruction on the CPU needs FFTW, and this build has none");
 #endif

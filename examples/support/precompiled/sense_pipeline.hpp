@@ -33,8 +33,9 @@ class either_potential {
   bool quadratic_;
 };
 
-/// The reconstruction on one `Side`: `host_t`, or a stream.
-template <class Real, class Side>
+/// The reconstruction on one side. `Target` is `on_host` or `on_device`, and `Side` is its operators' name
+/// for it.
+template <class Real, class Target, class Side>
 class sense_pipeline : public sense_reconstruction<Real> {
   using vector = typename sense_reconstruction<Real>::vector;
   using fourier = residua::fourier_operator<Real, Side>;
@@ -44,8 +45,7 @@ class sense_pipeline : public sense_reconstruction<Real> {
   using solver = residua::pwls_solver<residua::pwls_method<fourier, penalty, normal, circulant>>;
 
  public:
-  template <class Target>
-  sense_pipeline(Side side, const Target& target, const acquisition<Real>& scan, const sense_choices& choices)
+  sense_pipeline(const Target& side, const acquisition<Real>& scan, const sense_choices& choices)
       : side_(side),
         trajectory_(std::span(scan.trajectory.data(), scan.trajectory.size())),
         weights_(std::span(scan.weights.data(), scan.weights.size())),
@@ -61,7 +61,7 @@ class sense_pipeline : public sense_reconstruction<Real> {
                     .with_normal(N_)
                     .with_preconditioner(M_)
                     .with_history(choices.history),
-                target) {
+                side) {
     trajectory_.prefetch(side);
     weights_.prefetch(side);
   }
@@ -96,7 +96,7 @@ class sense_pipeline : public sense_reconstruction<Real> {
     return *pending_;
   }
 
-  Side side_;
+  Target side_;
   residua::dual_vector<Real> trajectory_;
   residua::dual_vector<Real> weights_;
   std::optional<residua::nufft<Real, Side>> nufft_;

@@ -1,7 +1,6 @@
 // The centred, unitary FFT with a sampling mask.
 #pragma once
 
-#include <cuda/std/span>
 #include <memory>
 
 #include <residua/core/number.hpp>
@@ -18,7 +17,7 @@ class cartesian_fft : public fourier_operator<Real, Side> {
  public:
   /// Where `mask` is 0, `apply` writes 0 and `apply_adjoint` ignores the sample. Any other value marks a
   /// measured sample, so weights can serve as the mask. It is copied; on the device, from either side.
-  cartesian_fft(const image_shape& shape, cuda::std::span<const Real> mask,
+  cartesian_fft(const image_shape& shape, const detail::operand_ref<const Real>& mask,
                 const detail::call_side<Side>& side)
       : fourier_operator<Real, Side>(std::make_shared<detail::cartesian_sampler<Real, Side>>(
                                          detail::transformable_box("cartesian_fft", shape), mask, side),
@@ -29,7 +28,7 @@ class cartesian_fft : public fourier_operator<Real, Side> {
       : cartesian_fft(shape, {}, side) {}
 };
 
-template <detail::plain_memory Mask, class Side>
+template <detail::operand Mask, class Side>
 cartesian_fft(const image_shape&, const Mask&, const Side&)
     -> cartesian_fft<detail::element_t<Mask>, detail::side_t<Side>>;
 

@@ -65,13 +65,11 @@ class circulant_preconditioner {
 
   /// y = M x, unless `entry` is closed. Throws `usage_error` for a wrong length, if y overlaps x, or if the
   /// normal operator has changed since the last update.
-  template <class X = cuda::std::span<const value_type>, class Y = cuda::std::span<value_type>>
-    requires detail::product_operands<X, Y, value_type>
-  void apply(const X& x, Y&& y, const detail::call_side<Side>& side, gate entry = {}) const {
+  void apply(const detail::operand_ref<const value_type>& x, const detail::operand_ref<value_type>& y,
+             const detail::call_side<Side>& side, gate entry = {}) const {
     require_current();
-    detail::with_operands<value_type, Side>(
-        "circulant_preconditioner::apply", x, columns(), y, rows(), side, entry,
-        [&](auto* from, auto* to) { plan_->apply(from, to, side, entry); });
+    detail::with_operands<Side>("circulant_preconditioner::apply", x, columns(), y, rows(), side, entry,
+                                [&](auto* from, auto* to) { plan_->apply(from, to, side, entry); });
   }
 
   /// Its sizes, its choices with their reasons, and its kernels.

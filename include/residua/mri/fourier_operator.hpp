@@ -3,7 +3,6 @@
 
 #include <concepts>
 #include <cstddef>
-#include <cuda/std/span>
 #include <cuda/stream_ref>
 #include <memory>
 #include <string>
@@ -50,23 +49,19 @@ class fourier_operator {
   [[nodiscard]] std::string explain() const { return plan_->explain(); }
 
   /// y = A x, unless `entry` is closed. Throws `usage_error` for a wrong length, or if y overlaps x.
-  template <class X = cuda::std::span<const value_type>, class Y = cuda::std::span<value_type>>
-    requires detail::product_operands<X, Y, value_type>
-  void apply(const X& x, Y&& y, const detail::call_side<Side>& side, gate entry = {}) const {
+  void apply(const detail::operand_ref<const value_type>& x, const detail::operand_ref<value_type>& y,
+             const detail::call_side<Side>& side, gate entry = {}) const {
     plan_->require_trajectory();
-    detail::with_operands<value_type, Side>(
-        "fourier_operator::apply", x, columns(), y, rows(), side, entry,
-        [&](auto* from, auto* to) { plan_->forward(from, to, side, entry); });
+    detail::with_operands<Side>("fourier_operator::apply", x, columns(), y, rows(), side, entry,
+                                [&](auto* from, auto* to) { plan_->forward(from, to, side, entry); });
   }
 
   /// x = A^H y, on the same terms. It applies no density compensation.
-  template <class Y = cuda::std::span<const value_type>, class X = cuda::std::span<value_type>>
-    requires detail::product_operands<Y, X, value_type>
-  void apply_adjoint(const Y& y, X&& x, const detail::call_side<Side>& side, gate entry = {}) const {
+  void apply_adjoint(const detail::operand_ref<const value_type>& y, const detail::operand_ref<value_type>& x,
+                     const detail::call_side<Side>& side, gate entry = {}) const {
     plan_->require_trajectory();
-    detail::with_operands<value_type, Side>(
-        "fourier_operator::apply_adjoint", y, rows(), x, columns(), side, entry,
-        [&](auto* from, auto* to) { plan_->adjoint(from, to, side, entry); });
+    detail::with_operands<Side>("fourier_operator::apply_adjoint", y, rows(), x, columns(), side, entry,
+                                [&](auto* from, auto* to) { plan_->adjoint(from, to, side, entry); });
   }
 
  protected:

@@ -40,7 +40,7 @@ class normal_operator {
 
   /// Allocates, plans and calls `set_weights`.
   normal_operator(const fourier_operator<Real, Side>& A,
-                  std::type_identity_t<cuda::std::span<const Real>> weights,
+                  const std::type_identity_t<detail::operand_ref<const Real>>& weights,
                   const std::type_identity_t<detail::call_side<Side>>& side, normal_options options = {})
       : normal_operator(A, side, options) {
     set_weights(weights, side);
@@ -49,19 +49,20 @@ class normal_operator {
   /// Computes the kernel from A's present trajectory, for all copies of this operator, and waits. An empty
   /// span means weights of 1; on the device they may come from either side. Throws `usage_error`, and changes
   /// nothing, if they fail `check_weights`.
-  void set_weights(cuda::std::span<const Real> weights, const detail::call_side<Side>& side) {
+  void set_weights(const detail::operand_ref<const Real>& weights, const detail::call_side<Side>& side) {
     require_length(weights);
-    const auto on_host = detail::downloaded(weights, side);
-    check_weights<Real>({on_host.data(), on_host.size()});
-    plan_->set_weights(weights, side);
+    const auto values = weights.read(side, [&](auto given) { return detail::downloaded(given, side); });
+    check_weights<Real>({values.data(), values.size()});
+    set_weights_async(weights, side);
     detail::finish_work(side);
   }
 
   /// The same work, only enqueued, so it can be captured. It cannot refuse a weight that is negative or not
   /// finite: results are NaN instead.
-  void set_weights_async(cuda::std::span<const Real> weights, const detail::call_side<Side>& side) {
+  void set_weights_async(const detail::operand_ref<const Real>& weights,
+                         const detail::call_side<Side>& side) {
     require_length(weights);
-    plan_->set_weights(weights, side);
+    weights.read(side, [&](auto given) { plan_->set_weights(given, side); });
   }
 
   /// That of the image.
@@ -83,13 +84,11 @@ class normal_operator {
 
   /// y = A^H W A x, unless `entry` is closed. Throws `usage_error` for a wrong length, if y overlaps x, or if
   /// the trajectory has changed since the weights were set.
-  template <class X = cuda::std::span<const value_type>, class Y = cuda::std::span<value_type>>
-    requires detail::product_operands<X, Y, value_type>
-  void apply(const X& x, Y&& y, const detail::call_side<Side>& side, gate entry = {}) const {
+  void apply(const detail::operand_ref<const value_type>& x, const detail::operand_ref<value_type>& y,
+             const detail::call_side<Side>& side, gate entry = {}) const {
     plan_->require_current();
-    detail::with_operands<value_type, Side>(
-        "normal_operator::apply", x, columns(), y, rows(), side, entry,
-        [&](auto* from, auto* to) { plan_->product().apply(from, to, side, entry); });
+    detail::with_operands<Side>("normal_operator::apply", x, columns(), y, rows(), side, entry,
+                                [&](auto* from, auto* to) { plan_->product().apply(from, to, side, entry); });
   }
 
   /// Its sizes, its choices with their reasons, and its kernels.
@@ -104,8 +103,8 @@ class normal_operator {
 
   friend std::shared_ptr<const plan_type> plan_of(const normal_operator& normal) { return normal.plan_; }
 
-  void require_length(cuda::std::span<const Real> weights) const {
-    if (!weights.empty())
+  void require_length(const detail::operand_ref<const Real>& weights) const {
+    if (weights.size() > 0)
       detail::require_elements("normal_operator", "the array of weights", weights.size(),
                                plan_->sampler().samples());
   }

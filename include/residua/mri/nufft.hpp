@@ -2,7 +2,6 @@
 #pragma once
 
 #include <cstddef>
-#include <cuda/std/span>
 #include <memory>
 #include <utility>
 
@@ -34,27 +33,29 @@ class nufft : public fourier_operator<Real, Side> {
               side) {}
 
   /// Allocates, plans and calls `set_trajectory`.
-  nufft(const image_shape& shape, cuda::std::span<const Real> trajectory, const detail::call_side<Side>& side,
-        nufft_options options = {})
+  nufft(const image_shape& shape, const detail::operand_ref<const Real>& trajectory,
+        const detail::call_side<Side>& side, nufft_options options = {})
       : nufft(shape, detail::samples_in(trajectory.size()), side, options) {
     set_trajectory(trajectory, side);
   }
 
   /// Copies and sorts a trajectory, for all copies of this operator, and waits. On the device it may come
   /// from either side. Throws `usage_error`, and changes nothing, if it fails `check_trajectory`.
-  void set_trajectory(cuda::std::span<const Real> trajectory, const detail::call_side<Side>& side) {
+  void set_trajectory(const detail::operand_ref<const Real>& trajectory,
+                      const detail::call_side<Side>& side) {
     require_length(trajectory);
-    const auto on_host = detail::downloaded(trajectory, side);
-    check_trajectory<Real>(this->shape(), {on_host.data(), on_host.size()});
-    sampler_->set_trajectory(trajectory, side);
+    const auto values = trajectory.read(side, [&](auto given) { return detail::downloaded(given, side); });
+    check_trajectory<Real>(this->shape(), {values.data(), values.size()});
+    set_trajectory_async(trajectory, side);
     detail::finish_work(side);
   }
 
   /// The same work, only enqueued, so it can be captured. It cannot refuse a sample that is out of range or
   /// not finite: results are NaN instead.
-  void set_trajectory_async(cuda::std::span<const Real> trajectory, const detail::call_side<Side>& side) {
+  void set_trajectory_async(const detail::operand_ref<const Real>& trajectory,
+                            const detail::call_side<Side>& side) {
     require_length(trajectory);
-    sampler_->set_trajectory(trajectory, side);
+    trajectory.read(side, [&](auto given) { sampler_->set_trajectory(given, side); });
   }
 
  private:
@@ -63,7 +64,7 @@ class nufft : public fourier_operator<Real, Side> {
   nufft(std::shared_ptr<sampler_type> sampler, const detail::call_side<Side>& side)
       : fourier_operator<Real, Side>(sampler, {}, default_coil_budget, side), sampler_(std::move(sampler)) {}
 
-  void require_length(cuda::std::span<const Real> trajectory) const {
+  void require_length(const detail::operand_ref<const Real>& trajectory) const {
     detail::require_elements("nufft", "the trajectory", trajectory.size(),
                              this->samples() * trajectory_components);
   }
@@ -71,7 +72,7 @@ class nufft : public fourier_operator<Real, Side> {
   std::shared_ptr<sampler_type> sampler_;
 };
 
-template <detail::plain_memory Trajectory, class Side>
+template <detail::operand Trajectory, class Side>
 nufft(const image_shape&, const Trajectory&, const Side&, nufft_options = {})
     -> nufft<detail::element_t<Trajectory>, detail::side_t<Side>>;
 

@@ -25,11 +25,12 @@ class sense : public fourier_operator<Real, Side> {
   /// Copies `maps`, one image after another, and waits for the copy. On the device they may come from either
   /// side. Throws `usage_error` unless they are whole images.
   sense(const fourier_operator<Real, Side>& encoding,
-        std::type_identity_t<cuda::std::span<const complex<Real>>> maps,
+        const std::type_identity_t<detail::operand_ref<const complex<Real>>>& maps,
         const std::type_identity_t<detail::call_side<Side>>& side, sense_options options = {})
-      : fourier_operator<Real, Side>(plan_of(encoding)->sampler(),
-                                     detail::uploaded(checked(encoding, maps), side), options.memory_budget,
-                                     side) {}
+      : fourier_operator<Real, Side>(
+            plan_of(encoding)->sampler(),
+            maps.read(side, [&](auto given) { return detail::uploaded(checked(encoding, given), side); }),
+            options.memory_budget, side) {}
 
  private:
   static auto checked(const fourier_operator<Real, Side>& encoding,

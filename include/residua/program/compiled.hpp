@@ -5,7 +5,6 @@
 
 #include <cstddef>
 #include <cstdint>
-#include <cuda/std/span>
 #include <cuda/stream_ref>
 #include <memory>
 #include <optional>
@@ -106,8 +105,8 @@ class compiled {
   }
 
   /// Takes what `compile` does, with operators of the same types and sizes, and keeps the workspace and the
-  /// lowering. Graphs that have captured a launch must not be replayed afterwards. Throws `usage_error`, and
-  /// changes nothing, for other operators or while a copy exists.
+  /// lowering. Waits for earlier launches. Graphs that have captured one must not be replayed afterwards.
+  /// Throws `usage_error`, and changes nothing, for other operators or while a copy exists.
   template <class... Arguments>
     requires detail::compiles_with<Program, Arguments...>
   void rebind(const Arguments&... given) {
@@ -139,10 +138,10 @@ class compiled {
 
   /// A launch on `side` whose output is y, and which writes no logs. x is the only input of its type, or else
   /// the only one that is not bound. Throws `usage_error` for the other side, and for gated loops.
-  template <class X = cuda::std::span<const product_value>, class Y = cuda::std::span<product_value>,
-            class Side>
-    requires detail::is_product<Program> && residua::detail::product_operands<X, Y, product_value>
-  void apply(const X& x, Y&& y, const Side& side) const {
+  template <class Side>
+    requires detail::is_product<Program>
+  void apply(const residua::detail::operand_ref<const product_value>& x,
+             const residua::detail::operand_ref<product_value>& y, const Side& side) const {
     apply_between(detail::ends_of(bound_), x, y, side);
   }
 

@@ -154,4 +154,23 @@ struct cuda_memory {
   }
 };
 
+namespace detail {
+
+/// The life of the device in which something was made.
+struct device_life {
+  int device = cuda_memory::current_device();
+  cuda_context context = cuda_memory::current_context();
+
+  /// Runs `action` on that device unless a reset has done its work, and says whether nothing failed.
+  template <class Action>
+  bool clean_up(Action action) const noexcept {  // NOLINT(modernize-use-nodiscard): most have nobody to tell.
+    return attempt([&] {
+      const device_scope<cuda_memory> scope(device);
+      const relaxed_capture relaxed;
+      if (!cuda_memory::was_reset(context)) action();
+    });
+  }
+};
+
+}  // namespace detail
 }  // namespace residua

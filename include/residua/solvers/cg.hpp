@@ -2,7 +2,6 @@
 #pragma once
 
 #include <cstddef>
-#include <cuda/std/span>
 #include <memory>
 #include <type_traits>
 
@@ -102,7 +101,7 @@ class cg_solver : public program_solver<detail::operator_value_t<Matrix>,
   template <class B, class X>
   typename cg_solver::pending solve_async(const B& b, X&& x, const stop_rule<real>& stop = {},
                                           const solve_options<real>& options = {}) {
-    if constexpr (detail::product_operands<B, X, value_type>) {
+    if constexpr (detail::solver_operands<B, X, value_type>) {
       return this->launch(x, stop, options, source::b = b);
     } else {
       detail::refuse_operands<B, X, value_type>();
@@ -125,9 +124,9 @@ class cg_solver : public program_solver<detail::operator_value_t<Matrix>,
 
   /// Solves A x = b from zero on `side`, by the default rule or that of `applied_with`. The status is
   /// dropped.
-  template <class B = cuda::std::span<const value_type>, class X = cuda::std::span<value_type>, class Side>
-    requires detail::product_operands<B, X, value_type>
-  void apply(const B& b, X&& x, const Side& side) const {
+  template <class Side>
+  void apply(const detail::operand_ref<const value_type>& b, const detail::operand_ref<value_type>& x,
+             const Side& side) const {
     this->plan().apply_between(ends(), b, x, side);
   }
 

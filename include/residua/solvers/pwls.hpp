@@ -138,7 +138,7 @@ class pwls_solver
   template <class Y, class X>
   pending solve_async(const Y& y, X&& x, const stop_rule<real>& stop = {},
                       const solve_options<real>& options = {}) {
-    if constexpr (detail::product_operands<Y, X, value_type>) {
+    if constexpr (detail::solver_operands<Y, X, value_type>) {
       return pending(this->launch(x, stop, options, source::y = y), has_preconditioner_);
     } else {
       detail::refuse_operands<Y, X, value_type>();

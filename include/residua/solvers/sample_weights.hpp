@@ -58,7 +58,7 @@ class sample_weights {
     if (size() == 0) throw usage_error("sample_weights: there are none");
     const detail::call_side call(side);
     const auto opened = open(detail::side_of(side));
-    address_ = opened.template as<const Real>();
+    address_ = opened.template as<const Real>().data();
     const std::size_t bad = find_first_index(call, size(), detail::is_bad_weight<Real>{address_});
     if (bad < size())
       throw usage_error("sample_weights: weight " + std::to_string(bad) + " is negative or not finite");

@@ -143,7 +143,7 @@ class jacobi {
     const detail::call_side call(side);
     const auto held = detail::borrowed_vector(diagonal).open("jacobi: the diagonal", detail::side_of(side));
     for_each_index(call, inverses_.size(),
-                   detail::invert_elements<element>{held.template as<element>(), inverses_.data()});
+                   detail::invert_elements<element>{held.template as<element>().data(), inverses_.data()});
   }
 
   /// Both are the order of A.

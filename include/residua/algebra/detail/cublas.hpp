@@ -20,7 +20,7 @@ namespace residua::detail {
 /// A cuBLAS handle. Results stay on the device, and no call allocates, so every call can be captured.
 class cublas {
  public:
-  cublas() : handle_(nullptr, deleter{cuda_memory::current_device(), cuda_memory::current_context()}) {
+  cublas() {
     cublasHandle_t handle = nullptr;
     check(cublasCreate(&handle), "starting cuBLAS");
     handle_.reset(handle);
@@ -61,15 +61,9 @@ class cublas {
 
  private:
   // After a device reset, or once the runtime is unloaded, the handle's resources are gone already.
-  struct deleter {
-    int device;
-    cuda_context context;
-
+  struct deleter : device_life {
     void operator()(cublasHandle_t handle) const noexcept {
-      attempt([&] {
-        const device_scope<cuda_memory> scope(device);
-        if (!cuda_memory::was_reset(context)) cublasDestroy(handle);
-      });
+      clean_up([handle] { cublasDestroy(handle); });
     }
   };
 
@@ -88,7 +82,7 @@ class cublas {
                   cublasGetStatusName(status) + ")");
   }
 
-  std::unique_ptr<std::remove_pointer_t<cublasHandle_t>, deleter> handle_;
+  std::unique_ptr<std::remove_pointer_t<cublasHandle_t>, deleter> handle_{nullptr, deleter{}};
 };
 
 }  // namespace residua::detail

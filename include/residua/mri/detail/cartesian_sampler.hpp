@@ -4,7 +4,6 @@
 #include <cmath>
 #include <cstddef>
 #include <cstdint>
-#include <cuda/std/span>
 #include <string>
 #include <vector>
 
@@ -39,10 +38,10 @@ struct copy_masked_samples {
 template <class Real, class Side>
 class cartesian_sampler final : public kspace_sampler<Real, Side> {
  public:
-  cartesian_sampler(const box& image, cuda::std::span<const Real> mask, const call_side<Side>& side)
+  cartesian_sampler(const box& image, const operand_ref<const Real>& mask, const call_side<Side>& side)
       : image_(image), factors_(uploaded(unitary_factors(image), side)) {
-    if (!mask.empty()) require_elements("cartesian_fft", "the mask", mask.size(), image.size());
-    mask_ = uploaded(mask, side);
+    if (mask.size() > 0) require_elements("cartesian_fft", "the mask", mask.size(), image.size());
+    mask_ = mask.read(side, [&](auto given) { return uploaded(given, side); });
   }
 
   [[nodiscard]] image_embedding<Real> embedding() const override {

@@ -41,9 +41,9 @@ inline void require_elements(std::string_view name, std::string_view what, std::
 }
 
 /// Calls `product(x, y)` with the addresses of the operands on that side.
-template <class T, class Side, class Product>
-void with_operands(std::string_view name, const borrowed_vector& input, std::size_t input_length,
-                   const borrowed_vector& output, std::size_t output_length, Side side, gate entry,
+template <class Side, class T, class Product>
+void with_operands(std::string_view name, const operand_ref<const T>& input, std::size_t input_length,
+                   const operand_ref<T>& output, std::size_t output_length, Side side, gate entry,
                    Product product) {
   require_elements(name, "the input", input.size(), input_length);
   require_elements(name, "the output", output.size(), output_length);
@@ -52,7 +52,7 @@ void with_operands(std::string_view name, const borrowed_vector& input, std::siz
   // Behind a closed gate the output keeps its values.
   const auto y =
       output.open("the output of an MRI operator", side, entry.position ? intent::modify : intent::overwrite);
-  product(x.template as<const T>(), y.template as<T>());
+  product(x.template as<const T>().data(), y.template as<T>().data());
 }
 
 }  // namespace residua::detail

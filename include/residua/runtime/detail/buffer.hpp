@@ -35,26 +35,18 @@ inline std::shared_ptr<void> allocate(std::size_t bytes, on_host side) {
 
 inline std::shared_ptr<void> allocate(std::size_t bytes, const on_device& side) {
   const relaxed_capture relaxed;
-  const int device = cuda_memory::current_device();
-  // Runs `free` on that device. After a reset its address may be another allocation's.
-  const auto unless_reset = [device, context = cuda_memory::current_context()](auto free) {
-    return attempt([&] {
-      const device_scope<cuda_memory> scope(device);
-      const relaxed_capture outside;
-      if (!cuda_memory::was_reset(context)) free();
-    });
-  };
+  const device_life life;
   if (side.memory == nullptr) {
     void* memory = nullptr;
     check_cuda(cudaMalloc(&memory, bytes), "allocating " + std::to_string(bytes) + " bytes on the device");
-    return {memory, [=](void* held) { unless_reset([held] { discard(cudaFree(held)); }); }};
+    return {memory, [=](void* held) { life.clean_up([held] { discard(cudaFree(held)); }); }};
   }
   if (cuda_memory::is_capturing(side))
     throw usage_error("a plan cannot take from a memory resource in a capture");
   // A pool hands memory on without a wait. So its last user may still be at work on the stream, and its next
   // must not meet the plan's kernels, on whichever stream they are.
   auto memory = borrow(side.memory, bytes, [=] {
-    return unless_reset([] { cuda_memory::synchronize_device("returning a workspace"); });
+    return life.clean_up([] { cuda_memory::synchronize_device("returning a workspace"); });
   });
   if (const auto cause = why_unreachable(memory.get(), side))
     throw usage_error("the memory resource " + *cause);

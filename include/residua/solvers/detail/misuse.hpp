@@ -51,7 +51,10 @@ checked_t<Operator, T> checked_operator([[maybe_unused]] const Operator& A) {
   }
 }
 
-/// Says why these are not `product_operands`.
+template <class B, class X, class T>
+concept solver_operands = operand_of<B, T> && operand_of<X, T> && writable<X&>;
+
+/// Says why these are not `solver_operands`.
 template <class B, class X, class T>
 [[noreturn]] void refuse_operands() {
   constexpr bool b_suits = operand_of<B, T>;

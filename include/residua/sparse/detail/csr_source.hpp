@@ -56,8 +56,8 @@ class csr_source {
                  " values");
     vectors_[2] = values;
     const auto opened = open(side);
-    arrays_ = {arrays_.rows, opened[0].template as<Index>(), opened[1].template as<Index>(),
-               opened[2].template as<T>()};
+    arrays_ = {arrays_.rows, opened[0].template as<Index>().data(), opened[1].template as<Index>().data(),
+               opened[2].template as<T>().data()};
   }
 
   [[nodiscard]] const csr_arrays<T, Index>& arrays() const noexcept { return arrays_; }

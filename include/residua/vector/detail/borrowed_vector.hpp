@@ -43,8 +43,8 @@ struct opened_vector {
   std::optional<guard<std::byte, Side>> held;
 
   template <class T>
-  [[nodiscard]] T* as() const {
-    return reinterpret_cast<T*>(memory);
+  [[nodiscard]] cuda::std::span<T> as() const {
+    return {reinterpret_cast<T*>(memory), size};
   }
 };
 
@@ -52,14 +52,14 @@ struct opened_vector {
 class borrowed_vector {
  public:
   template <class T>
-  borrowed_vector(const dual_vector<T>& vector)
+  explicit borrowed_vector(const dual_vector<T>& vector)
       : watched_(vector.storage_),
         is_dual_(vector.size() > 0),
         size_(vector.size()),
         element_bytes_(sizeof(T)) {}
 
   template <plain_memory V>
-  borrowed_vector(const V& view)
+  explicit borrowed_vector(const V& view)
       : memory_(const_cast<std::byte*>(reinterpret_cast<const std::byte*>(address_of(view)))),
         size_(std::size(view)),
         element_bytes_(sizeof(element_t<V>)),
@@ -114,6 +114,24 @@ class borrowed_vector {
   std::size_t size_;
   std::size_t element_bytes_;
   std::size_t alignment_ = 1;
+};
+
+/// A parameter that takes any operand, or what a span takes in braces. T is const for an input.
+template <class T>
+struct operand_ref : borrowed_vector {
+  template <operand_of<std::remove_const_t<T>> V>
+    requires(std::is_const_v<T> || writable<V&>)
+  operand_ref(V&& given) : borrowed_vector(given) {}  // NOLINT(bugprone-forwarding-reference-overload)
+  template <class End = std::size_t>
+  operand_ref(T* first, End size_or_end) : borrowed_vector(cuda::std::span<T>(first, size_or_end)) {}
+  operand_ref() : borrowed_vector(cuda::std::span<T>()) {}
+
+  /// Returns `use(span)`, for a copy: on the device, plain memory may lie on either side.
+  template <class Side, class Use>
+  // NOLINTNEXTLINE(modernize-use-nodiscard): `use` may return nothing.
+  auto read(const Side& side, Use use) const {
+    return use(open(side_of(side), intent::read).template as<T>());
+  }
 };
 
 }  // namespace residua::detail

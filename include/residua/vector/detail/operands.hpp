@@ -88,8 +88,4 @@ concept numbers = operand<V> && number<element_t<V>>;
 template <class V, class T>
 concept operand_of = operand<V> && std::same_as<native_element_t<V>, native_t<T>>;
 
-/// The x and the y of y = A x.
-template <class X, class Y, class T>
-concept product_operands = operand_of<X, T> && operand_of<Y, T> && writable<Y&>;
-
 }  // namespace residua::detail

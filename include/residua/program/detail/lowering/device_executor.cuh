@@ -73,6 +73,7 @@ class device_executor : public executor<Program> {
     prepared<Program, Operators> ready(plan_->ready, operators, side());
     choose({.lowering = chosen_.form}, facts_of(ready), device_);  // For its refusals.
     const residua::detail::owned_stream own(cuda_memory::create_stream());
+    cuda_memory::synchronize(last_launch_.get());  // It uses the earlier operators.
     workspace<Program> memory = plan_->memory;
     memory.serve_operators(ready, loops_, allocating_side(own.get()));
     plan_ = lower(std::move(ready), std::move(memory), own.get());
@@ -126,10 +127,10 @@ class device_executor : public executor<Program> {
   /// All that depends on the operators.
   struct plan {
     prepared<Program, Operators> ready;
-    workspace<Program> memory;
     std::size_t shared_bytes = 0;
     residua::detail::owned_graph graph{};
     residua::detail::owned_graph_exec replay{};
+    workspace<Program> memory;  // Freeing it waits for the graph.
     plan_summary summary{};
   };
 
@@ -205,7 +206,7 @@ class device_executor : public executor<Program> {
   std::unique_ptr<plan> lower(prepared<Program, Operators> ready, workspace<Program> memory,
                               [[maybe_unused]] cudaStream_t own) {
     const residua::detail::relaxed_capture relaxed;
-    auto made = std::make_unique<plan>(plan{std::move(ready), std::move(memory)});
+    auto made = std::make_unique<plan>(plan{.ready = std::move(ready), .memory = std::move(memory)});
     std::string kernels;
     if (chosen_.form == lowering::persistent) {
       kernels = load_kernel(*made);
@@ -253,7 +254,7 @@ class device_executor : public executor<Program> {
     // An enqueued operator may be a compiled program; see nested_launch.hpp.
     const auto nesting = nesting_turn(!only_rows);
     const std::shared_ptr<const void> held = only_rows ? nullptr : made.ready.hold_operators(side());
-    made.graphrecorder recorder(own, body_streams_, device_.multiprocessors);
+    graph_recorder recorder(own, body_streams_, device_.multiprocessors);
     recorder.is_own_graph = true;
     made.graph = capture(own, [&] { encoder(made.ready, made.memory, loops_, recorder).run(); });
     cudaGraphExec_t replay = nullptr;

@@ -147,7 +147,7 @@ class nested_launch {
     std::size_t next = 0;
     for_each_type(externals_t<Program>{}, [&]<class Symbol>(Symbol /*vector*/) {
       if (next++ == position)
-        get<Symbol>(initial.values) = {vector.template as<value_t<Symbol>>(), vector.size};
+        get<Symbol>(initial.values) = {vector.template as<value_t<Symbol>>().data(), vector.size};
     });
   }
 
