@@ -45,7 +45,7 @@ struct cg_method {
 
   /// Returns `use(program, arguments...)`, which are what `compile` takes for any program.
   template <class Use>
-  auto with_program(const Use& use) const {
+  [[nodiscard]] auto with_program(const Use& use) const {
     detail::require_square("cg", A.rows(), A.columns());
     if constexpr (detail::has_precise_product<Matrix>) {
       return use(program::named<source>(), source::A = A, source::M = M, source::precise_A = A.precise());

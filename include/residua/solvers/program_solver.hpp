@@ -144,7 +144,8 @@ class program_solver {
 
   template <class Method>
   void rebind_method(const Method& method) {
-    method.with_program([&](const auto& /*text*/, const auto&... given) { compiled_.rebind(given...); });
+    static_cast<void>(method.with_program(
+        [&](const auto& /*text*/, const auto&... given) { return (compiled_.rebind(given...), true); }));
   }
 
   [[nodiscard]] const program::compiled<Program>& plan() const noexcept { return compiled_; }

@@ -63,7 +63,7 @@ struct pwls_method {
 
   /// Returns `use(program, arguments...)`, which are what `compile` takes for any program.
   template <class Use>
-  auto with_program(const Use& use) const {
+  [[nodiscard]] auto with_program(const Use& use) const {
     detail::require_suitable_penalty(R, A.columns());
     const program::named<source> text(detail::pwls_switches{R.is_quadratic(), M.has_value(), history > 0});
     const auto with = [&](const auto&... more) {
