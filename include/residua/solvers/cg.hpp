@@ -2,7 +2,6 @@
 #pragma once
 
 #include <cstddef>
-#include <cuda/std/span>
 #include <memory>
 #include <type_traits>
 
@@ -96,9 +95,9 @@ class cg_solver : public program_solver<detail::operator_value_t<Matrix>,
   template <class Target>
   cg_solver(const cg_method<Matrix, Preconditioner>& method, const Target& target);
 
-  /// Starts to solve A x = b, and returns a `pending_solve`. b and x are dual vectors, or spans on the
-  /// solver's side, and must not overlap. On the device the call only enqueues, and may be captured. Throws
-  /// `usage_error`, naming the operand, before any work.
+  /// Starts to solve A x = b, and returns a `pending_solve`. b and x are dual vectors, or spans or mdspans on
+  /// the solver's side, and must not overlap. On a named stream the call only enqueues, and may be captured.
+  /// Throws `usage_error`, naming the operand, before any work.
   template <class B, class X>
   typename cg_solver::pending solve_async(const B& b, X&& x, const stop_rule<real>& stop = {},
                                           const solve_options<real>& options = {}) {
@@ -116,6 +115,9 @@ class cg_solver : public program_solver<detail::operator_value_t<Matrix>,
     return solve_async(b, x, stop, options).get();
   }
 
+  /// Later solves use the operators of `method`; see `program::compiled::rebind`. The options stay.
+  void rebind(const cg_method<Matrix, Preconditioner>& method) { this->rebind_method(method); }
+
   /// Both are the order of A.
   [[nodiscard]] std::size_t rows() const noexcept { return this->unknowns(); }
   [[nodiscard]] std::size_t columns() const noexcept { return this->unknowns(); }
@@ -123,7 +125,8 @@ class cg_solver : public program_solver<detail::operator_value_t<Matrix>,
   /// Solves A x = b from zero on `side`, by the default rule or that of `applied_with`. The status is
   /// dropped.
   template <class Side>
-  void apply(cuda::std::span<const value_type> b, cuda::std::span<value_type> x, Side side) const {
+  void apply(const detail::operand_ref<const value_type>& b, const detail::operand_ref<value_type>& x,
+             const Side& side) const {
     this->plan().apply_between(ends(), b, x, side);
   }
 
@@ -152,8 +155,7 @@ template <class Matrix, class Preconditioner>
 template <class Target>
 cg_solver<Matrix, Preconditioner>::cg_solver(const cg_method<Matrix, Preconditioner>& method,
                                              const Target& target)
-    : cg_solver::program_solver(detail::compile_method(method, target), method.A.rows(),
-                                method.options.history) {
+    : cg_solver::program_solver(method, target, method.options.history) {
   this->bind_product_rule({});
 }
 

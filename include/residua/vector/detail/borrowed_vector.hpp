@@ -14,10 +14,8 @@
 #include <residua/runtime/cuda_memory.hpp>
 #include <residua/runtime/detail/address_holders.hpp>
 #include <residua/runtime/detail/buffer.hpp>
-#include <residua/runtime/detail/cuda_context.hpp>
 #include <residua/runtime/detail/overlap.hpp>
 #include <residua/runtime/detail/why_unreachable.hpp>
-#include <residua/runtime/error.hpp>
 #include <residua/vector/detail/operands.hpp>
 #include <residua/vector/dual_vector.hpp>
 #include <residua/vector/guard.hpp>
@@ -34,8 +32,8 @@ inline constexpr bool is_device_span<tracked_view<View>> = is_device_span<View>;
 
 /// A temporary that owns its elements would be gone before the launch.
 template <class V>
-concept outlives_call =
-    std::is_lvalue_reference_v<V> || std::ranges::borrowed_range<V> || is_device_span<std::remove_cv_t<V>>;
+concept outlives_call = std::is_lvalue_reference_v<V> || std::ranges::borrowed_range<V> ||
+                        is_device_span<std::remove_cv_t<V>> || dense_mdspan<V>;
 
 /// Access to a borrowed vector, for as long as it lives.
 template <class Side>
@@ -43,6 +41,11 @@ struct opened_vector {
   std::byte* memory = nullptr;
   std::size_t size = 0;
   std::optional<guard<std::byte, Side>> held;
+
+  template <class T>
+  [[nodiscard]] cuda::std::span<T> as() const {
+    return {reinterpret_cast<T*>(memory), size};
+  }
 };
 
 /// It owns nothing. It follows a dual vector through moves and swaps, and notices when that is gone.
@@ -90,6 +93,13 @@ class borrowed_vector {
     return {held.elements_.data(), size_, std::move(held)};
   }
 
+  /// Refuses a vector that is not usable, in a sentence that starts with `name`.
+  template <class Side>
+  [[nodiscard]] opened_vector<Side> open(const char* name, Side side, intent purpose = intent::read) const {
+    if (const auto cause = why_unusable(side)) throw usage_error(name + (" " + *cause));
+    return open(side, purpose);
+  }
+
   /// Whether the two are one dual vector, or spans that share an element.
   [[nodiscard]] bool overlaps(const borrowed_vector& other) const {
     if (size_ == 0 || other.size_ == 0 || is_dual_ != other.is_dual_) return false;
@@ -104,6 +114,24 @@ class borrowed_vector {
   std::size_t size_;
   std::size_t element_bytes_;
   std::size_t alignment_ = 1;
+};
+
+/// A parameter that takes any operand, or what a span takes in braces. T is const for an input.
+template <class T>
+struct operand_ref : borrowed_vector {
+  template <operand_of<std::remove_const_t<T>> V>
+    requires(std::is_const_v<T> || writable<V&>)
+  operand_ref(V&& given) : borrowed_vector(given) {}  // NOLINT(bugprone-forwarding-reference-overload)
+  template <class End = std::size_t>
+  operand_ref(T* first, End size_or_end) : borrowed_vector(cuda::std::span<T>(first, size_or_end)) {}
+  operand_ref() : borrowed_vector(cuda::std::span<T>()) {}
+
+  /// Returns `use(span)`, for a copy: on the device, plain memory may lie on either side.
+  template <class Side, class Use>
+  // NOLINTNEXTLINE(modernize-use-nodiscard): `use` may return nothing.
+  auto read(const Side& side, Use use) const {
+    return use(open(side_of(side), intent::read).template as<T>());
+  }
 };
 
 }  // namespace residua::detail
