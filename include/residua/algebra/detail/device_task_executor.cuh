@@ -16,6 +16,7 @@
 #include <residua/algebra/detail/task_kernels.cuh>
 #include <residua/runtime/cuda_memory.hpp>
 #include <residua/runtime/detail/address_holders.hpp>
+#include <residua/runtime/detail/launch.hpp>
 #include <residua/runtime/detail/why_unreachable.hpp>
 #include <residua/runtime/error.hpp>
 #include <residua/vector/dual_vector.hpp>
@@ -119,12 +120,8 @@ class device_task_executor {
 
   template <class... Parameters, class... Arguments>
   void launch(void (*kernel)(Parameters...), std::size_t blocks, const Arguments&... arguments) {
-    if (blocks == 0) return;
-    cudaLaunchConfig_t shape{};
-    shape.gridDim = dim3(static_cast<unsigned>(blocks));
-    shape.blockDim = dim3(threads);
-    shape.stream = stream_.get();
-    check_cuda(cudaLaunchKernelEx(&shape, kernel, arguments...), "launching a kernel of the algebra");
+    if (blocks > 0)
+      detail::launch(kernel, {static_cast<unsigned>(blocks), threads}, stream_.get(), arguments...);
   }
 
   template <class T>

@@ -11,7 +11,7 @@
 
 #include <residua/runtime/detail/buffer.hpp>
 #include <residua/runtime/detail/for_each_index.hpp>
-#include <residua/runtime/error.hpp>
+#include <residua/runtime/detail/launch.hpp>
 #include <residua/runtime/gate.hpp>
 
 namespace residua::detail {
@@ -31,12 +31,8 @@ template <class Function>
 void for_each_index(cuda::stream_ref stream, std::size_t count, const Function& function, gate entry = {}) {
   if (count == 0) return;
   constexpr std::size_t max_blocks = 1U << 20;
-  cudaLaunchConfig_t shape{};
-  shape.gridDim = dim3(static_cast<unsigned>(std::min((count - 1) / index_threads + 1, max_blocks)));
-  shape.blockDim = dim3(index_threads);
-  shape.stream = stream.get();
-  check_cuda(cudaLaunchKernelEx(&shape, for_each_index_kernel<Function>, count, function, entry),
-             "launching a kernel");
+  const auto blocks = static_cast<unsigned>(std::min((count - 1) / index_threads + 1, max_blocks));
+  launch(for_each_index_kernel<Function>, {blocks, index_threads}, stream.get(), count, function, entry);
 }
 
 template <class Test>

@@ -1,10 +1,12 @@
-// Launching a kernel whose blocks may depend on each other.
+// Launching a kernel, and what its launch depends on.
 #pragma once
 
 #include <cuda_runtime.h>
 
 #include <cstddef>
+#include <initializer_list>
 #include <string>
+#include <type_traits>
 
 #include <residua/runtime/error.hpp>
 
@@ -52,11 +54,18 @@ class launch_configuration {
   cudaLaunchConfig_t config_;
 };
 
-/// `arguments` holds the address of each.
-inline void launch_kernel(const void* kernel, const launch_shape& shape, cudaStream_t stream,
-                          void** arguments) {
-  check_cuda(cudaLaunchKernelExC(launch_configuration(shape, stream).get(), kernel, arguments),
+/// For a caller that has erased the kernel's type. `arguments` holds the address of each.
+inline void launch_erased(const void* kernel, const launch_shape& shape, cudaStream_t stream,
+                          std::initializer_list<const void*> arguments) {
+  check_cuda(cudaLaunchKernelExC(launch_configuration(shape, stream).get(), kernel,
+                                 const_cast<void**>(arguments.begin())),
              "launching a kernel");
+}
+
+template <class... Parameters>
+void launch(void (*kernel)(Parameters...), const launch_shape& shape, cudaStream_t stream,
+            const std::type_identity_t<Parameters>&... arguments) {
+  launch_erased(reinterpret_cast<const void*>(kernel), shape, stream, {&arguments...});
 }
 
 /// A kernel is otherwise loaded at its first launch, which allocates.

@@ -11,14 +11,8 @@
 namespace residua::batched::detail {
 
 using residua::detail::device_attribute;
+using residua::detail::launch;
 using residua::detail::launch_shape;
-
-template <class... Parameters>
-void launch(void (*kernel)(Parameters...), const launch_shape& shape, cudaStream_t stream,
-            Parameters... arguments) {
-  void* addresses[] = {static_cast<void*>(&arguments)...};
-  residua::detail::launch_kernel(reinterpret_cast<const void*>(kernel), shape, stream, addresses);
-}
 
 // How many clusters of that shape the device runs at once, or without clusters, how many blocks. Also
 // prepares the kernel for it.

@@ -8,7 +8,7 @@
 #include <cuda/stream_ref>
 
 #include <residua/mri/detail/toeplitz/fused_sequence.cuh>
-#include <residua/runtime/error.hpp>
+#include <residua/runtime/detail/launch.hpp>
 #include <residua/runtime/gate.hpp>
 
 namespace residua::detail {
@@ -29,12 +29,8 @@ __global__ void __launch_bounds__(Step::threads, resident_blocks<Step>) fused_ke
 template <std::same_as<cuda::stream_ref> Stream>
 void launch_fused_product(const fused_product& product, Stream stream) {
   run_fused_product(product, [&]<class Step>(const Step& step) {
-    cudaLaunchConfig_t shape{};
-    shape.gridDim = dim3(static_cast<unsigned>(step.blocks()));
-    shape.blockDim = dim3(Step::threads);
-    shape.stream = stream.get();
-    check_cuda(cudaLaunchKernelEx(&shape, fused_kernel<Step>, step, product.entry),
-               "launching a convolution");
+    launch(fused_kernel<Step>, {static_cast<unsigned>(step.blocks()), Step::threads}, stream.get(), step,
+           product.entry);
   });
 }
 

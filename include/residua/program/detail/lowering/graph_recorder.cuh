@@ -70,7 +70,7 @@ class graph_recorder {
     const auto blocks = std::clamp<std::size_t>(residua::detail::ceil_div<std::size_t>(threads, pass_threads),
                                                 1, resident * multiprocessors_);
     const launch_shape shape{static_cast<unsigned>(blocks), pass_threads, shared_bytes};
-    launch_kernel(kernel, work, shape, stream_);
+    residua::detail::launch_erased(kernel, shape, stream_, {work});
     if (is_own_graph) note(prefix + stage.label() + ": " + shape.text());
   }
 

@@ -4,7 +4,6 @@
 #include <cuda_runtime.h>
 
 #include <cstddef>
-#include <string>
 
 #include <residua/program/detail/lowering/choice.hpp>
 #include <residua/runtime/cuda_memory.hpp>
@@ -29,15 +28,9 @@ const void* kernel_of() {
   return reinterpret_cast<const void*>(work_kernel<Work>);
 }
 
-inline void launch_kernel(const void* kernel, const void* work, const launch_shape& shape,
-                          cudaStream_t stream) {
-  void* addresses[]{const_cast<void*>(work)};
-  residua::detail::launch_kernel(kernel, shape, stream, addresses);
-}
-
 template <class Work>
 void launch_work(const Work& work, const launch_shape& shape, cudaStream_t stream) {
-  launch_kernel(kernel_of<Work>(), &work, shape, stream);
+  residua::detail::launch_erased(kernel_of<Work>(), shape, stream, {&work});
 }
 
 inline device_facts facts_of_current_device() {
