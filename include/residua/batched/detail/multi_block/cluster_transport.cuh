@@ -1,8 +1,9 @@
 // The transport of cluster_exchange.cuh on sm_90 and later: asynchronous remote stores, counted by memory
-// barriers.
+// barriers. The inline PTX is what `cuda::ptx` lacks in CUDA 12.4.
 #pragma once
 
 #include <cstdint>
+#include <cuda/ptx>
 
 #include <residua/block/detail/simt/vec.hpp>
 #include <residua/block/detail/simt/warp.cuh>
@@ -35,18 +36,9 @@ struct cluster_transport {
   }
   static RESIDUA_DEVICE void wait() { asm volatile("barrier.cluster.wait;" ::: "memory"); }
 
-  static RESIDUA_DEVICE void send(int block, float* place, float value, std::uint64_t* counter) {
-    asm volatile("st.async.weak.shared::cluster.mbarrier::complete_tx::bytes.f32 [%0], %1, [%2];" ::"r"(
-                     remote(place, block)),
-                 "f"(value), "r"(remote(counter, block))
-                 : "memory");
-  }
-
-  static RESIDUA_DEVICE void send(int block, double* place, double value, std::uint64_t* counter) {
-    asm volatile("st.async.weak.shared::cluster.mbarrier::complete_tx::bytes.f64 [%0], %1, [%2];" ::"r"(
-                     remote(place, block)),
-                 "d"(value), "r"(remote(counter, block))
-                 : "memory");
+  template <class T>
+  static RESIDUA_DEVICE void send(int block, T* place, T value, std::uint64_t* counter) {
+    cuda::ptx::st_async(remote(place, block), value, remote(counter, block));
   }
 
   template <class T, int Count>
@@ -54,38 +46,27 @@ struct cluster_transport {
                                   const block::detail::vec<T, Count>& value, std::uint64_t* counter) {
     static_assert(sizeof value == 16);
     const residua::detail::register_words words(value);
-    asm volatile(
-        "st.async.weak.shared::cluster.mbarrier::complete_tx::bytes.v4.b32 [%0], {%1, %2, %3, %4}, [%5];" ::
-            "r"(remote(place, block)),
-        "r"(words.word[0]), "r"(words.word[1]), "r"(words.word[2]), "r"(words.word[3]),
-        "r"(remote(counter, block))
-        : "memory");
+    cuda::ptx::st_async(remote(reinterpret_cast<std::uint32_t*>(place), block), words.word,
+                        remote(counter, block));
   }
 
   // Thread 0's arrival holds the phase open until the bytes are announced, so they may come first.
   static RESIDUA_DEVICE void receive(std::uint64_t* counter, int bytes, unsigned parity) {
-    if (threadIdx.x == 0) {
-      asm volatile("mbarrier.arrive.expect_tx.shared::cta.b64 _, [%0], %1;" ::"r"(in_shared(counter)),
-                   "r"(bytes)
-                   : "memory");
-    }
-    unsigned complete = 0;
-    while (complete == 0) {
-      asm volatile(
-          "{.reg .pred p; mbarrier.try_wait.parity.acquire.cluster.shared::cta.b64 p, [%1], %2; selp.u32 %0, "
-          "1, 0, p;}"
-          : "=r"(complete)
-          : "r"(in_shared(counter)), "r"(parity)
-          : "memory");
+    namespace ptx = cuda::ptx;
+    if (threadIdx.x == 0)
+      ptx::mbarrier_arrive_expect_tx(ptx::sem_release, ptx::scope_cta, ptx::space_shared, counter,
+                                     static_cast<std::uint32_t>(bytes));
+    while (!ptx::mbarrier_try_wait_parity(ptx::sem_acquire, ptx::scope_cluster, counter, parity)) {
     }
     __syncwarp();
   }
 
  private:
-  static RESIDUA_DEVICE std::uint32_t remote(const void* pointer, int block) {
+  template <class T>
+  static RESIDUA_DEVICE T* remote(T* pointer, int block) {
     std::uint32_t address;
     asm("mapa.shared::cluster.u32 %0, %1, %2;" : "=r"(address) : "r"(in_shared(pointer)), "r"(block));
-    return address;
+    return static_cast<T*>(__cvta_shared_to_generic(address));
   }
 };
 
