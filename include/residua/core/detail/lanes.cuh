@@ -67,24 +67,9 @@ RESIDUA_DEVICE Value lane_sum(Value value, unsigned lanes) {
   return value;
 }
 
-/// Adds to a counter that blocks meet at, and returns what it held. What the calling block wrote before its
-/// last barrier becomes visible to the blocks that call this later.
-RESIDUA_DEVICE unsigned arrive(unsigned* counter, unsigned amount) {
-#ifdef __CUDA_ARCH__
-  unsigned before;
-  asm volatile("atom.add.acq_rel.gpu.u32 %0, [%1], %2;"
-               : "=r"(before)
-               : "l"(counter), "r"(amount)
-               : "memory");
-  return before;
-#else
-  return atomicAdd(counter, amount);
-#endif
-}
-
 /// A barrier for one thread of each block, on a counter that starts at zero. A round's arrivals add up to
 /// 2^31, so the top bit flips with the last one, and the counter never needs resetting. Knowing that bit, a
-/// block need not wait for the answer to its own arrival.
+/// block need not wait for the answer to its own arrival, as it would with `cuda::atomic_ref`.
 class grid_barrier {
  public:
   RESIDUA_DEVICE explicit grid_barrier(unsigned* counter) : counter_(counter), seen_(look<false>()) {}

@@ -10,15 +10,10 @@
 
 #include <residua/core/detail/arithmetic.hpp>
 #include <residua/program/detail/analysis/pass_uses.hpp>
+#include <residua/program/detail/lowering/tuning.hpp>
 #include <residua/program/target.hpp>
 
 namespace residua::program::detail {
-
-struct device_facts {
-  unsigned multiprocessors;
-  std::size_t shared_limit;
-  bool cooperative;  ///< Blocks can be launched to run at once.
-};
 
 struct program_facts {
   std::string_view enqueued_operator;  ///< The name of one, if there is any.
@@ -55,18 +50,7 @@ struct choice {
   unsigned threads = 0;
 };
 
-/// More threads would leave each too few registers for the scalars, which was slower on an H100.
-inline constexpr unsigned persistent_threads = 512;
 inline constexpr std::size_t max_persistent_threads = std::size_t{1} << 31;
-
-// The kind of node that a launch becomes decides what the caller may do with a graph that has captured it. So
-// these limits, which were timed on an H100, hold on every device.
-
-/// Beyond these, spreading the work gains more than barriers over the grid cost.
-inline constexpr std::size_t one_block_threads = 6 * std::size_t{persistent_threads};
-inline constexpr std::size_t one_block_bytes = std::size_t{227} << 10;
-/// Beyond this, memory is the limit, and separate kernels keep more of its requests in flight.
-inline constexpr std::size_t persistent_bytes = std::size_t{128} << 20;
 
 inline choice choose_persistent(const on_device& target, const program_facts& program,
                                 const device_facts& device, const std::string& cause) {
@@ -74,8 +58,9 @@ inline choice choose_persistent(const on_device& target, const program_facts& pr
   if (program.useful_threads > max_persistent_threads)
     refuse("the persistent lowering counts in 32 bits, so a pass cannot have over 2^31 elements");
   const bool fits = program.on_chip_bytes <= device.shared_limit;
+  const tuning tuned = tuning_for(device);
   const bool suits_one_block =
-      program.useful_threads <= one_block_threads && program.working_bytes <= one_block_bytes;
+      program.useful_threads <= tuned.one_block_threads && program.working_bytes <= tuned.one_block_bytes;
   const auto threads_for = [&](std::size_t blocks, std::size_t least, std::size_t most) {
     return static_cast<unsigned>(
         std::clamp(std::bit_ceil(ceil_div<std::size_t>(program.useful_threads, blocks)), least, most));
@@ -120,9 +105,11 @@ inline choice choose(const on_device& target, const program_facts& program, cons
   }
 
   if (enqueues) return {lowering::graph_loop, "as " + enqueued};
-  const std::string limit = std::to_string(persistent_bytes >> 20) + " MiB";
-  if (program.working_bytes > persistent_bytes) return {lowering::graph_loop, "as the data exceed " + limit};
-  if (!device.cooperative && program.working_bytes > one_block_bytes)
+  const tuning tuned = tuning_for(device);
+  const std::string limit = std::to_string(tuned.persistent_bytes >> 20) + " MiB";
+  if (program.working_bytes > tuned.persistent_bytes)
+    return {lowering::graph_loop, "as the data exceed " + limit};
+  if (!device.cooperative && program.working_bytes > tuned.one_block_bytes)
     return {lowering::graph_loop, "as the device has no cooperative launch"};
   return choose_persistent(target, program, device, "as the data are within " + limit);
 }

@@ -6,16 +6,15 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <cuda/atomic>
 #include <type_traits>
 
 #include <residua/core/annotations.hpp>
-#include <residua/core/detail/lanes.cuh>
 #include <residua/program/detail/lowering/thread_work.cuh>
+#include <residua/program/detail/lowering/tuning.hpp>
 #include <residua/runtime/gate.hpp>
 
 namespace residua::program::detail {
-
-inline constexpr unsigned pass_threads = 256;
 
 /// The flag of a WHILE node, if there is one.
 struct loop_flag {
@@ -53,7 +52,7 @@ struct branch {
 template <class Pass, class Bindings, class State, class Branch>
 struct pass_work {
   static constexpr unsigned max_threads = pass_threads;
-  static constexpr unsigned min_blocks = 4;
+  static constexpr unsigned min_blocks = min_pass_blocks;
   static constexpr bool has_ending =
       has_sums<Pass> || !decltype(Pass::after)::empty || !std::is_same_v<Branch, no_branch>;
   /// The totals of the warps, and then the flag that marks the last block.
@@ -94,7 +93,9 @@ struct pass_work {
     if (gridDim.x == 1) return true;
     if (threadIdx.x == 0) {
       if constexpr (has_sums<Pass>) partials[blockIdx.x] = totals;
-      *is_last = residua::detail::arrive(barrier_state.counter, 1) == gridDim.x - 1;
+      // What this block wrote before its last barrier becomes visible to those that arrive later.
+      const cuda::atomic_ref<unsigned, cuda::thread_scope_device> arrivals(*barrier_state.counter);
+      *is_last = arrivals.fetch_add(1, cuda::memory_order_acq_rel) == gridDim.x - 1;
       if (*is_last) *barrier_state.counter = 0;
     }
     __syncthreads();
@@ -114,7 +115,7 @@ struct pass_work {
 template <class Pass, class Bindings, class State>
 struct first_pass_work {
   static constexpr unsigned max_threads = pass_threads;
-  static constexpr unsigned min_blocks = 4;
+  static constexpr unsigned min_blocks = min_pass_blocks;
   static constexpr std::size_t shared_bytes = 0;
 
   Pass stage;

@@ -12,10 +12,10 @@
 #include <residua/core/detail/arithmetic.hpp>
 #include <residua/core/detail/lanes.cuh>
 #include <residua/program/detail/lowering/block_range.hpp>
-#include <residua/program/detail/lowering/choice.hpp>
 #include <residua/program/detail/lowering/executor.hpp>
 #include <residua/program/detail/lowering/stamped_sums.cuh>
 #include <residua/program/detail/lowering/thread_work.cuh>
+#include <residua/program/detail/lowering/tuning.hpp>
 
 namespace residua::program::detail {
 

@@ -1,0 +1,35 @@
+// The measured constants of the lowerings, in one table for each architecture. Only an H100's have been
+// measured, and every device gets those.
+#pragma once
+
+#include <cstddef>
+
+namespace residua::program::detail {
+
+struct device_facts {
+  unsigned multiprocessors;
+  std::size_t shared_limit;
+  bool cooperative;  ///< Blocks can be launched to run at once.
+};
+
+/// These limits decide the kind of node that a launch becomes, and so what the caller may do with a graph
+/// that has captured it. docs/programs.md promises that the size of the GPU has no part in that.
+struct tuning {
+  std::size_t one_block_threads;  ///< Beyond either, spreading the work gains more than grid barriers cost.
+  std::size_t one_block_bytes;
+  std::size_t persistent_bytes;  ///< Beyond this, separate kernels keep more memory requests in flight.
+};
+
+inline constexpr tuning h100_tuning{
+    .one_block_threads = 3072, .one_block_bytes = 227 << 10, .persistent_bytes = 128 << 20};
+
+constexpr tuning tuning_for(const device_facts& /*device*/) { return h100_tuning; }
+
+// The launch bounds are compiled into the kernels, so all tables share them.
+
+/// More would leave each thread too few registers for the scalars.
+inline constexpr unsigned persistent_threads = 512;
+inline constexpr unsigned pass_threads = 256;
+inline constexpr unsigned min_pass_blocks = 4;  ///< On a multiprocessor.
+
+}  // namespace residua::program::detail
