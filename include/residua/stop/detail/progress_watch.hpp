@@ -10,41 +10,9 @@
 
 #include <residua/core/annotations.hpp>
 #include <residua/core/detail/arithmetic.hpp>
+#include <residua/stop/detail/cg_scalars.hpp>
 
 namespace residua::detail {
-
-struct iteration_count {
-  std::uint32_t done;
-  std::uint32_t limit;
-};
-
-enum class inner_end : std::uint8_t {
-  criterion_met,
-  vanished,  // A divisor underflowed because no updated residual is left.
-  out_of_iterations,
-  zero_divisor,  // r.z or p.Ap is zero or has underflowed, and the residual is not known to be the cause.
-  non_finite,
-  flat,         // A has, or is suspected to have, no curvature along p beyond that of its rounding errors.
-  no_progress,  // The residual has stagnated or diverged.
-};
-
-RESIDUA_HOST_DEVICE bool is_failure(inner_end end) { return end > inner_end::out_of_iterations; }
-
-// The scaled residual starts near 1, so one under this has vanished.
-template <class T>
-inline constexpr T vanished_norm = 4 * limits<T>::epsilon;
-
-// After a step, a zero divisor is no fault if r.r shows that the residual is gone.
-template <class T>
-RESIDUA_HOST_DEVICE inner_end unless_vanished(inner_end end, bool took_a_step, T rr) {
-  const bool nothing_left = took_a_step && rr <= vanished_norm<T> * vanished_norm<T>;
-  return end == inner_end::zero_divisor && nothing_left ? inner_end::vanished : end;
-}
-
-template <class T>
-RESIDUA_HOST_DEVICE inner_end failure_from(T bad_divisor) {
-  return std::fabs(bad_divisor) < 1 ? inner_end::zero_divisor : inner_end::non_finite;
-}
 
 // Checkpoints are `iterations` apart. The least r.r must fall by `factor` at one in any two.
 template <class T>
@@ -189,17 +157,9 @@ RESIDUA_HOST_DEVICE bool inner_solve_ends(const Criterion& criterion, Watch& wat
   why = inner_end::flat;
   if (watch.suspects()) return true;
   watch.note_residual(rr, iterations.done);
-  if (criterion.met(rz, rr)) {
-    why = inner_end::criterion_met;
-  } else if (!is_divisor(rz)) {
-    why = failure_from(rz);
-  } else if (iterations.done == iterations.limit) {
-    why = inner_end::out_of_iterations;
-  } else {
-    why = inner_end::no_progress;
-    return !watch.sees_progress(iterations);
-  }
-  return true;
+  if (is_last_iterate(criterion, rz, rr, iterations, why)) return true;
+  why = inner_end::no_progress;
+  return !watch.sees_progress(iterations);
 }
 
 // Decides whether an inner solve's work is added to x, or the inner solve runs again.

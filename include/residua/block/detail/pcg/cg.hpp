@@ -94,9 +94,8 @@ struct inner_cg {
       inverse_rz = quotient(T(1), products.rz);
       const search_direction<T> direction = cg.update_direction(beta);  // p = z + beta p; w = S p
       curvature = direction.curvature;
-      const T alpha = quotient(products.rz, curvature);  // alpha = r.z / p.w
-      // Signs are not tested: (-S, -b) is as good a system as (S, b).
-      if (!(is_divisor(curvature) & is_finite(alpha))) return false;
+      T alpha;
+      if (!residua::detail::find_alpha(products.rz, curvature, alpha)) return false;  // alpha = r.z / p.w
       cg.update_residual(alpha);  // d += alpha p; r -= alpha w
       criterion.note_step(alpha);
       watch.note_step(alpha, beta, products.rz, direction.is_flat);
