@@ -25,7 +25,7 @@ using samples::unwritten;
 using samples::values_of;
 using samples::widen;
 
-/// Empty, less than a pack, a few tiles and a ragged end.
+/// Empty, less than a vec, a few tiles and a ragged end.
 inline constexpr std::size_t sizes[] = {0, 1, 3, 2048, 9001};
 
 struct weighted_mean {
@@ -175,7 +175,7 @@ void check_slices(Algebra& ops, Side side) {
   }
 }
 
-/// Elements whose size lets no pack be formed, and ones that fill a pack sixteen times.
+/// Elements whose size lets no vec be formed, and ones that fill a vec sixteen times.
 template <class Algebra>
 void check_other_elements(Algebra& ops) {
   const auto check = [&]<class T>(T value) {

@@ -22,7 +22,7 @@ using samples::unwritten;
 using samples::values_of;
 using samples::worst_error;
 
-/// Odd and non-square; with axes of extent 1 in every place; with rows that packs do and do not divide;
+/// Odd and non-square; with axes of extent 1 in every place; with rows that vecs do and do not divide;
 /// within one tile and over several along each axis.
 inline constexpr oracle::extents images[] = {
     {1, 1, 1},    {7, 1, 1},    {1, 7, 1},    {1, 1, 8},    {5, 7, 1},   {5, 1, 7},
@@ -102,7 +102,7 @@ void check_roughness(Algebra& ops, Potential potential, const oracle::potential&
   }
 }
 
-/// An image that packs divide, in memory that they cannot be loaded from.
+/// An image that vecs divide, in memory that they cannot be loaded from.
 template <class Algebra, class Side>
 void check_unaligned_image(Algebra& ops, Side side) {
   constexpr oracle::extents image{12, 5, 9};

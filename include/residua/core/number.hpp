@@ -56,16 +56,6 @@ concept complex_number = real_number<real_t<T>> && !real_number<T>;
 template <class T>
 concept number = real_number<real_t<T>>;
 
-/// |x|^2, with no square root.
-template <number T>
-RESIDUA_HOST_DEVICE real_t<T> squared_magnitude(T x) {
-  if constexpr (real_number<T>) {
-    return x * x;
-  } else {
-    return x.real() * x.real() + x.imag() * x.imag();
-  }
-}
-
 namespace detail {
 
 template <number T>
@@ -117,4 +107,11 @@ native_t<T> to_native(const T& x) {
 }
 
 }  // namespace detail
+
+/// |x|^2, with no square root.
+template <number T>
+RESIDUA_HOST_DEVICE real_t<T> squared_magnitude(T x) {
+  return detail::real_product(x, x);
+}
+
 }  // namespace residua

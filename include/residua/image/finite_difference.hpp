@@ -7,7 +7,7 @@
 #include <residua/algebra/detail/operation.hpp>
 #include <residua/core/annotations.hpp>
 #include <residua/core/detail/arithmetic.hpp>
-#include <residua/core/detail/pack.hpp>
+#include <residua/core/detail/vec.hpp>
 #include <residua/image/image_shape.hpp>
 
 namespace residua {

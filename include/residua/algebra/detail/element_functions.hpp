@@ -4,7 +4,7 @@
 #include <cuda/std/cmath>
 
 #include <residua/core/annotations.hpp>
-#include <residua/core/detail/pack.hpp>
+#include <residua/core/detail/vec.hpp>
 #include <residua/core/number.hpp>
 
 namespace residua::detail {

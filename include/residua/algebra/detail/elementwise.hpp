@@ -12,31 +12,31 @@
 
 #include <residua/core/annotations.hpp>
 #include <residua/core/detail/arithmetic.hpp>
-#include <residua/core/detail/pack.hpp>
+#include <residua/core/detail/vec.hpp>
 #include <residua/core/number.hpp>
 
 namespace residua::detail {
 
-template <class Out, unsigned Width, class Function, class... In>
-RESIDUA_HOST_DEVICE pack<Out, Width> map_lanes(const Function& function, const pack<In, Width>&... in) {
-  pack<Out, Width> out;
+template <class Out, int Width, class Function, class... In>
+RESIDUA_HOST_DEVICE vec<Out, Width> map_lanes(const Function& function, const vec<In, Width>&... in) {
+  vec<Out, Width> out;
   RESIDUA_UNROLL
-  for (unsigned lane = 0; lane < Width; ++lane) out.lanes[lane] = function(in.lanes[lane]...);
+  for (int lane = 0; lane < Width; ++lane) out.element[lane] = function(in.element[lane]...);
   return out;
 }
 
-/// How a tile of `Threads * Width * Packs` elements is shared out. Neighbouring threads take neighbouring
-/// packs, and a thread issues all its loads before its first store, which keeps enough bytes in flight.
-template <unsigned Threads, unsigned Width, unsigned Packs>
+/// How a tile of `Threads * Width * Vecs` elements is shared out. Neighbouring threads take neighbouring
+/// vecs, and a thread issues all its loads before its first store, which keeps enough bytes in flight.
+template <unsigned Threads, unsigned Width, unsigned Vecs>
 struct tiling {
-  static constexpr std::size_t tile_size = std::size_t{Threads} * Width * Packs;
+  static constexpr std::size_t tile_size = std::size_t{Threads} * Width * Vecs;
 
   std::size_t size;
   bool aligned;
 
   [[nodiscard]] std::size_t tiles() const { return ceil_div<std::size_t>(size, tile_size); }
 
-  /// Calls `work.run<width, packs>(first, arrays...)`, for packs that lie `Threads * width` apart.
+  /// Calls `work.run<width, vecs>(first, arrays...)`, for vecs that lie `Threads * width` apart.
   template <class Work, class... Arrays>
   RESIDUA_HOST_DEVICE void visit(std::size_t tile, unsigned thread, Work& work, Arrays... arrays) const {
     const std::size_t first = tile * tile_size;
@@ -44,9 +44,9 @@ struct tiling {
       RESIDUA_UNROLL_BY(1)
       for (std::size_t i = first + thread; i < size; i += Threads) work.template run<1, 1>(i, arrays...);
     } else if (aligned) {
-      work.template run<Width, Packs>(first + std::size_t{thread} * Width, arrays...);
+      work.template run<Width, Vecs>(first + std::size_t{thread} * Width, arrays...);
     } else {
-      work.template run<1, Width * Packs>(first + thread, arrays...);
+      work.template run<1, Width * Vecs>(first + thread, arrays...);
     }
   }
 };
@@ -64,7 +64,7 @@ struct map_task {
   template <unsigned Lanes, unsigned Count, class Out, class... In>
   RESIDUA_HOST_DEVICE void run(std::size_t first, Out* out, const In*... in) const {
     constexpr std::size_t step = std::size_t{Threads} * Lanes;
-    pack<Out, Lanes> results[Count];
+    vec<Out, Lanes> results[Count];
     RESIDUA_UNROLL
     for (unsigned k = 0; k < Count; ++k)
       results[k] = map_lanes<Out, Lanes>(function, load<Lanes>(in + first + k * step)...);
@@ -96,7 +96,7 @@ struct sum_task {
       for (unsigned k = 0; k < Count; ++k) {
         const auto terms = map_lanes<Term, Lanes>(function, load<Lanes>(in + first + k * step)...);
         RESIDUA_UNROLL
-        for (unsigned lane = 0; lane < Lanes; ++lane) total += convert<wide_t<Term>>(terms.lanes[lane]);
+        for (unsigned lane = 0; lane < Lanes; ++lane) total += convert<wide_t<Term>>(terms.element[lane]);
       }
     }
   };
@@ -106,9 +106,9 @@ struct sum_task {
 template <class Executor, class Function, class Out, class... In>
 void map_elements(Executor& executor, Function function, cuda::std::span<Out> out,
                   cuda::std::span<const In>... in) {
-  constexpr unsigned width = widest_pack<Out, In...>;
+  constexpr unsigned width = widest_vec<Out, In...>();
   const map_task<Executor::threads, width, Function> task{
-      {out.size(), aligned_for_packs<width>(out.data(), in.data()...)}, function};
+      {out.size(), aligned_for_vecs<width>(out.data(), in.data()...)}, function};
   executor.for_each(task.layout.tiles(), task, out.data(), in.data()...);
 }
 
@@ -116,9 +116,9 @@ void map_elements(Executor& executor, Function function, cuda::std::span<Out> ou
 template <class Executor, class Function, class Finish, class Result, class First, class... Rest>
 void sum_elements(Executor& executor, Function function, Finish finish, Result* result,
                   cuda::std::span<const First> first, cuda::std::span<const Rest>... rest) {
-  constexpr unsigned width = widest_pack<First, Rest...>;
+  constexpr unsigned width = widest_vec<First, Rest...>();
   const sum_task<Executor::threads, width, Function, decltype(function(first[0], rest[0]...))> task{
-      {first.size(), aligned_for_packs<width>(first.data(), rest.data()...)}, function};
+      {first.size(), aligned_for_vecs<width>(first.data(), rest.data()...)}, function};
   executor.sum(task.layout.tiles(), finish, result, task, first.data(), rest.data()...);
 }
 

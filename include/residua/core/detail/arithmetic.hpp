@@ -47,6 +47,26 @@ RESIDUA_HOST_DEVICE T opaque(T value) {
   return value;
 }
 
+// Keeps an address in registers. The device's compiler may otherwise keep it as a base and an offset, and add
+// them anew for each load.
+template <class T>
+RESIDUA_DEVICE const T* opaque_address(const T* address) {
+#ifdef __CUDA_ARCH__
+  asm("" : "+l"(address));
+#endif
+  return address;
+}
+
+// The same for an address in global memory, which the compiler would no longer know it to be.
+template <class T>
+RESIDUA_DEVICE const T* opaque_global(const T* address) {
+  address = opaque_address(address);
+#ifdef __CUDA_ARCH__
+  __builtin_assume(__isGlobal(address));
+#endif
+  return address;
+}
+
 // The smallest positive number. It is a normal one where subnormals count as zero, as under --use_fast_math,
 // which no macro reveals. So the hardware is asked, with a value that the compiler cannot see.
 template <class T>

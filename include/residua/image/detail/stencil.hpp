@@ -1,6 +1,6 @@
 // Maps and sums over the pixels of an image and their nearest neighbours, for every executor.
 //
-// A thread takes a strip: one pack along the first axis, through `Depth` layers of the last. It keeps the
+// A thread takes a strip: one vec along the first axis, through `Depth` layers of the last. It keeps the
 // strip in registers, so those two axes cost few extra loads. The threads of a tile lie side by side along
 // the middle axis, so its neighbours come from the first-level cache. Device memory sees each pixel about
 // once.
@@ -13,7 +13,7 @@
 #include <residua/algebra/detail/element_functions.hpp>
 #include <residua/core/annotations.hpp>
 #include <residua/core/detail/arithmetic.hpp>
-#include <residua/core/detail/pack.hpp>
+#include <residua/core/detail/vec.hpp>
 #include <residua/image/image_shape.hpp>
 
 namespace residua::detail {
@@ -58,12 +58,12 @@ class strip_tiling {
  public:
   explicit strip_tiling(stencil_grid grid) {
     constexpr unsigned warp = 32;
-    const std::size_t packs = grid.columns / Width;
-    const unsigned across = side(packs, grid.rows > 1 ? std::min(Threads, warp) : Threads);
+    const std::size_t vecs = grid.columns / Width;
+    const unsigned across = side(vecs, grid.rows > 1 ? std::min(Threads, warp) : Threads);
     const unsigned down = side(grid.rows, Threads / across);
     across_bits_ = static_cast<unsigned>(std::countr_zero(across));
     down_bits_ = static_cast<unsigned>(std::countr_zero(down));
-    tiles_across_ = ceil_div<std::size_t>(packs, across);
+    tiles_across_ = ceil_div<std::size_t>(vecs, across);
     tiles_down_ = ceil_div<std::size_t>(grid.rows, down);
     tiles_ =
         tiles_across_ * tiles_down_ * ceil_div<std::size_t>(grid.layers, Threads / (across * down) * Depth);
@@ -125,26 +125,26 @@ class strip {
   }
 
   [[nodiscard]] RESIDUA_HOST_DEVICE neighbourhood<T, Axes> around(unsigned k, unsigned lane) const {
-    const T* centres = spine_[k + 1].lanes;
+    const T* centres = spine_[k + 1].element;
     neighbourhood<T, Axes> pixel;
     pixel.centre = centres[lane];
     pixel.before[0] = lane > 0 ? centres[lane - 1] : left_[k];
     pixel.after[0] = lane + 1 < Width ? centres[lane + 1] : right_[k];
     if constexpr (Axes > 1) {
-      pixel.before[1] = spine_[k].lanes[lane];
-      pixel.after[1] = spine_[k + 2].lanes[lane];
+      pixel.before[1] = spine_[k].element[lane];
+      pixel.after[1] = spine_[k + 2].element[lane];
     }
     if constexpr (Axes > 2) {
-      pixel.before[2] = north_[k].lanes[lane];
-      pixel.after[2] = south_[k].lanes[lane];
+      pixel.before[2] = north_[k].element[lane];
+      pixel.after[2] = south_[k].element[lane];
     }
     return pixel;
   }
 
  private:
-  pack<T, Width> spine_[Depth + 2];
-  pack<T, Width> north_[Depth];
-  pack<T, Width> south_[Depth];
+  vec<T, Width> spine_[Depth + 2];
+  vec<T, Width> north_[Depth];
+  vec<T, Width> south_[Depth];
   T left_[Depth];
   T right_[Depth];
 };
@@ -166,9 +166,9 @@ struct stencil_task {
     out += at.layer * plane + at.row * grid.columns + at.column;
     RESIDUA_UNROLL
     for (unsigned k = 0; k < Depth; ++k) {
-      pack<T, Width> results;
+      vec<T, Width> results;
       RESIDUA_UNROLL
-      for (unsigned lane = 0; lane < Width; ++lane) results.lanes[lane] = function(pixels.around(k, lane));
+      for (unsigned lane = 0; lane < Width; ++lane) results.element[lane] = function(pixels.around(k, lane));
       if (at.layer + k < grid.layers) store(out + k * plane, results);
     }
   }
@@ -199,10 +199,10 @@ struct stencil_task {
 
 /// Calls `run(task)` with the task for the grid's number of axes. A deeper strip shares more loads, but takes
 /// more registers and so leaves fewer threads running; these depths were chosen by timing on an H100.
-template <unsigned Threads, unsigned Width, std::size_t PackBytes, class Function, class Run>
+template <unsigned Threads, unsigned Width, std::size_t VecBytes, class Function, class Run>
 void with_task_of_width(stencil_grid grid, Function function, Run run) {
-  constexpr unsigned volume_depth = std::max<unsigned>(3, 32 / PackBytes);
-  constexpr unsigned plane_depth = std::min<unsigned>(8, 64 / PackBytes);
+  constexpr unsigned volume_depth = std::max<unsigned>(3, 32 / VecBytes);
+  constexpr unsigned plane_depth = std::min<unsigned>(8, 64 / VecBytes);
   if (grid.rows > 1) {
     run(stencil_task<Threads, 3, Width, volume_depth, Function>{grid, function});
   } else if (grid.layers > 1) {
@@ -212,13 +212,13 @@ void with_task_of_width(stencil_grid grid, Function function, Run run) {
   }
 }
 
-/// Takes packs where a tile has threads to load them side by side, and every row starts on a pack's boundary.
+/// Takes vecs where a tile has threads to load them side by side, and every row starts on a vec's boundary.
 template <class Executor, class Function, class Run, class... T>
 void with_stencil_task(image_shape shape, Function function, Run run, const T*... images) {
-  constexpr unsigned width = Executor::threads > 1 ? widest_pack<T...> : 1;
+  constexpr unsigned width = Executor::threads > 1 ? widest_vec<T...>() : 1;
   constexpr std::size_t pixel_bytes = std::max({sizeof(T)...});
   const stencil_grid grid(shape);
-  if (grid.columns % width == 0 && aligned_for_packs<width>(images...)) {
+  if (grid.columns % width == 0 && aligned_for_vecs<width>(images...)) {
     with_task_of_width<Executor::threads, width, width * pixel_bytes>(grid, function, run);
   } else {
     with_task_of_width<Executor::threads, 1, pixel_bytes>(grid, function, run);

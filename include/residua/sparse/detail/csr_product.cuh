@@ -8,21 +8,11 @@
 #include <residua/core/annotations.hpp>
 #include <residua/core/detail/arithmetic.hpp>
 #include <residua/core/detail/lanes.cuh>
-#include <residua/core/detail/pack.hpp>
+#include <residua/core/detail/vec.hpp>
 #include <residua/program/detail/lowering/block_range.hpp>
 #include <residua/sparse/detail/csr_rows.hpp>
 
 namespace residua::detail {
-
-/// Keeps an address in registers. The compiler would otherwise derive each of a batch's from the array's
-/// start, at seven instructions a load.
-template <class T>
-RESIDUA_DEVICE const T* held(const T* address) {
-#ifdef __CUDA_ARCH__
-  asm("" : "+l"(address));
-#endif
-  return address;
-}
 
 /// Adds up to `Batch` entries, `stride` apart, of the `left` that remain. All loads are issued before a
 /// product.
@@ -68,7 +58,9 @@ RESIDUA_DEVICE Sum sum_entries(const csr_arrays<T, Index>& matrix, Index first, 
   RESIDUA_UNROLL_BY(1)
   for (unsigned start = lane; start < count; start += batch * lanes) {
     const Index at = first + static_cast<Index>(start);
-    add_batch<batch>(sum, held(matrix.indices + at), held(matrix.values + at), count - start, lanes, x);
+    // The rows may be cached in shared memory.
+    add_batch<batch>(sum, opaque_address(matrix.indices + at), opaque_address(matrix.values + at),
+                     count - start, lanes, x);
   }
   return sum;
 }

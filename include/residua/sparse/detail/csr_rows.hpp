@@ -10,7 +10,7 @@
 
 #include <residua/core/annotations.hpp>
 #include <residua/core/detail/arithmetic.hpp>
-#include <residua/core/detail/pack.hpp>
+#include <residua/core/detail/vec.hpp>
 #include <residua/program/detail/lowering/block_range.hpp>
 
 namespace residua::detail {

@@ -52,16 +52,7 @@ RESIDUA_DEVICE void for_each_from_ends(warps_group group, extent size, Work work
   }
 }
 
-// For a pointer into global memory. Without this the compiler may keep it as a base and an offset, and add
-// them anew for each load.
-template <class T>
-RESIDUA_DEVICE const T* opaque_global(const T* pointer) {
-#ifdef __CUDA_ARCH__
-  asm("" : "+l"(pointer));
-  __builtin_assume(__isGlobal(pointer));
-#endif
-  return pointer;
-}
+using residua::detail::opaque_global;
 
 // A column of sign * S on its way into the factor: of a knot's D in the left half of the warp, and in the
 // right half of its coupling towards the middle.

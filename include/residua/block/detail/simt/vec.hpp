@@ -2,14 +2,11 @@
 #pragma once
 
 #include <residua/core/annotations.hpp>
+#include <residua/core/detail/vec.hpp>
 
 namespace residua::block::detail {
 
-// `Count` elements that load in one instruction.
-template <class T, int Count>
-struct alignas(Count * sizeof(T)) vec {
-  T element[Count];
-};
+using residua::detail::vec;
 
 template <int Width, class T, int Count>
 RESIDUA_HOST_DEVICE void load_vecs(T (&to)[Count], const T* from) {

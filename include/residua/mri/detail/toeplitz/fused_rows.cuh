@@ -141,8 +141,8 @@ struct combine_rows {
     const fft_type fft{shared + line * fft_type::shared_elements, rows.twiddles,
                        static_cast<int>(threadIdx.x % fft_type::threads)};
     // A spare line repeats the last row or term, and nothing reads its result.
-    const unsigned row = at_most(blockIdx.x * rows_per_block + line / lines_per_row, rows.count - 1);
-    const unsigned term = at_most(first_term + line % lines_per_row, rows.terms - 1);
+    const unsigned row = min_of(blockIdx.x * rows_per_block + line / lines_per_row, rows.count - 1);
+    const unsigned term = min_of(first_term + line % lines_per_row, rows.terms - 1);
 
     typename fft_type::registers v;
     typename fft_type::registers map;
@@ -156,7 +156,7 @@ struct combine_rows {
   }
 
   RESIDUA_DEVICE void sum_terms(const complex<float>* shared, unsigned first_term) const {
-    const unsigned terms = at_most(rows.terms - first_term, lines_per_row);
+    const unsigned terms = min_of(rows.terms - first_term, lines_per_row);
     for (unsigned i = threadIdx.x; i < rows_per_block * Length; i += threads) {
       const unsigned row = blockIdx.x * rows_per_block + i / Length;
       const unsigned n = i % Length;
@@ -168,10 +168,6 @@ struct combine_rows {
       const std::size_t pixel = rows.first_pixel(row) + n;
       y[pixel] = after_other_chunks || first_term > 0 ? y[pixel] + sum : diagonal.added_to(sum, pixel);
     }
-  }
-
-  RESIDUA_DEVICE static unsigned at_most(unsigned value, unsigned limit) {
-    return value < limit ? value : limit;
   }
 };
 

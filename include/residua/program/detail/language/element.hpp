@@ -5,7 +5,7 @@
 #include <type_traits>
 
 #include <residua/core/annotations.hpp>
-#include <residua/core/detail/pack.hpp>
+#include <residua/core/detail/vec.hpp>
 #include <residua/program/detail/language/memory.hpp>
 #include <residua/program/detail/language/scopes.hpp>
 #include <residua/program/stages.hpp>

@@ -5,7 +5,7 @@
 #include <utility>
 
 #include <residua/core/annotations.hpp>
-#include <residua/core/detail/pack.hpp>
+#include <residua/core/detail/vec.hpp>
 #include <residua/program/detail/language/memory.hpp>
 #include <residua/program/symbols.hpp>
 #include <residua/stop/detail/result_padding.hpp>

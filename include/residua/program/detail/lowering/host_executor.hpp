@@ -12,7 +12,7 @@
 #include <utility>
 
 #include <residua/core/detail/arithmetic.hpp>
-#include <residua/core/detail/pack.hpp>
+#include <residua/core/detail/vec.hpp>
 #include <residua/program/detail/language/element.hpp>
 #include <residua/program/detail/lowering/executor.hpp>
 #include <residua/runtime/detail/buffer.hpp>
