@@ -6,6 +6,7 @@
 
 #include <residua/core/annotations.hpp>
 #include <residua/core/detail/vec.hpp>
+#include <residua/program/detail/language/common_tail.hpp>
 #include <residua/program/detail/language/memory.hpp>
 #include <residua/program/detail/language/scopes.hpp>
 #include <residua/program/stages.hpp>
@@ -149,6 +150,9 @@ RESIDUA_HOST_DEVICE void interpret([[maybe_unused]] const Part& part, [[maybe_un
   } else if constexpr (is_loop<Part>) {
     for (bool again = part.test.proceeds(scope, true); again; again = part.test.proceeds(scope, false))
       interpret(part.body, scope, run_pass);
+  } else if constexpr (starts_with_common_tail<Part>) {
+    interpret_joined(part.first, part.rest.first, scope, run_pass);
+    interpret(part.rest.rest, scope, run_pass);
   } else if constexpr (!Part::empty) {
     interpret(part.first, scope, run_pass);
     interpret(part.rest, scope, run_pass);

@@ -77,10 +77,12 @@ using record_of = decltype(record_for<ValueOf>(Keys{}));
 template <class... T>
 struct chain {
   static constexpr bool empty = true;
+  static constexpr std::size_t size = 0;
 };
 template <class First, class... Rest>
 struct chain<First, Rest...> {
   static constexpr bool empty = false;
+  static constexpr std::size_t size = 1 + sizeof...(Rest);
   First first;
   chain<Rest...> rest;
 };
