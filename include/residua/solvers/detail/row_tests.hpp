@@ -6,9 +6,11 @@
 #include <cstdint>
 
 #include <residua/core/annotations.hpp>
+#include <residua/core/detail/product_sums.hpp>
+#include <residua/core/detail/square_sum.hpp>
 #include <residua/core/number.hpp>
-#include <residua/solvers/detail/watched_control.hpp>
 #include <residua/stop/detail/scaled_tests.hpp>
+#include <residua/stop/stop_rule.hpp>
 
 namespace residua::detail {
 
@@ -65,6 +67,16 @@ struct diagonal_entry {
 };
 
 template <number T>
+RESIDUA_HOST_DEVICE T precise_difference(T b, const precise_sum<T>& Ax) {
+  return Ax.subtracted_from(b);
+}
+
+template <number T>
+RESIDUA_HOST_DEVICE real_t<T> magnitude_of(const precise_sum<T>& Ax) {
+  return Ax.magnitude();
+}
+
+template <number T>
 RESIDUA_HOST_DEVICE real_t<T> rounding_curvature_of(real_t<T> diagonal, T p) {
   return real_product(p, limits<real_t<T>>::epsilon * std::fabs(diagonal) * p);
 }
@@ -95,34 +107,57 @@ RESIDUA_HOST_DEVICE T unless_pinned(const row_sizes<real_t<T>>& row, T x) {
 }
 
 template <number T>
-RESIDUA_HOST_DEVICE curvature_of_x<real_t<T>> curvature_terms(const watched_control<real_t<T>>& control, T x,
-                                                              T Ax, real_t<T> diagonal) {
-  using cuda::std::imag, cuda::std::real;
-  const real_t<T> inverse_scale = control.norms().inverse_scale();
+RESIDUA_HOST_DEVICE curvature_of_x<real_t<T>> curvature_terms(real_t<T> factor, T x, T Ax,
+                                                              real_t<T> diagonal) {
   const auto of_part = [&](real_t<T> x_part, real_t<T> Ax_part) {
-    return curvature_of_x<real_t<T>>::of_row(x_part, Ax_part, std::fabs(diagonal), inverse_scale);
+    return curvature_of_x<real_t<T>>::of_row(x_part, Ax_part, std::fabs(diagonal), factor);
   };
   if constexpr (complex_number<T>) {
-    return of_part(real(x), real(Ax)) + of_part(imag(x), imag(Ax));
+    return of_part(x.real(), Ax.real()) + of_part(x.imag(), Ax.imag());
   } else {
     return of_part(x, Ax);
   }
 }
 
+/// The sums of the scaled tests.
+struct scaled_sums {
+  rough_square_sum unit_free, unit_free_allowed, in_x, in_x_allowed;
+  curvature_of_x<double> along_x;
+  error_along_b<double> along_b;
+  double unsolved = 0;
+
+  RESIDUA_HOST_DEVICE scaled_sums operator+(const scaled_sums& other) const {
+    return {unit_free + other.unit_free, unit_free_allowed + other.unit_free_allowed,
+            in_x + other.in_x,           in_x_allowed + other.in_x_allowed,
+            along_x + other.along_x,     along_b + other.along_b,
+            unsolved + other.unsolved};
+  }
+
+  template <class Real>
+  [[nodiscard]] RESIDUA_HOST_DEVICE scaled_findings<Real> findings() const {
+    const scaled_residual<Real> left{unit_free.root<Real>(), unit_free_allowed.root<Real>(),
+                                     in_x.root<Real>(), in_x_allowed.root<Real>()};
+    const curvature_of_x<Real> of_x{static_cast<Real>(along_x.curvature),
+                                    static_cast<Real>(along_x.rounding)};
+    const error_along_b<Real> of_b{static_cast<Real>(along_b.error), static_cast<Real>(along_b.size)};
+    const bool errs = of_b.is_gross(stop_rule<Real>::default_relative, of_x);
+    return {of_x.is_flat(), errs, left.is_negligible(), left.excess(), static_cast<Real>(unsolved)};
+  }
+};
+
 /// Only a `Precise` residual shows the error along b. In any other, rounding drowns it.
 template <number T, bool Precise>
-RESIDUA_HOST_DEVICE scaled_sums scaled_terms(const watched_control<real_t<T>>& control,
-                                             const row_sizes<real_t<T>>& row, T x, T unpinned_x, T b, T r) {
+RESIDUA_HOST_DEVICE scaled_sums scaled_terms(real_t<T> factor, const row_sizes<real_t<T>>& row, T x,
+                                             T unpinned_x, T b, T r) {
   using real = real_t<T>;
   const auto left = scaled_residual<real>::of_row(row, stop_rule<real>::default_relative);
-  const curvature_of_x<real> along_x = curvature_terms(control, unpinned_x, b - r, row.diagonal);
+  const curvature_of_x<real> along_x = curvature_terms<T>(factor, unpinned_x, b - r, row.diagonal);
   scaled_sums terms{rough_square_sum::of(left.unit_free),  rough_square_sum::of(left.unit_free_allowed),
                     rough_square_sum::of(left.in_x),       rough_square_sum::of(left.in_x_allowed),
                     {along_x.curvature, along_x.rounding}, {},
                     unless_solved(row, row.residual)};
   const auto add = [&](real x_part, real b_part, real r_part) {
-    const auto along_b =
-        error_along_b<real>::of_row(x_part, b_part, Precise ? r_part : 0, control.norms().inverse_scale());
+    const auto along_b = error_along_b<real>::of_row(x_part, b_part, Precise ? r_part : 0, factor);
     terms.along_b = terms.along_b + error_along_b<double>{along_b.error, along_b.size};
   };
   add(cuda::std::real(x), cuda::std::real(b), cuda::std::real(r));
