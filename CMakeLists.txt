@@ -36,6 +36,10 @@ target_link_libraries(residua INTERFACE residua::toolkit)
 include(cmake/mri.cmake)
 include(cmake/residua-batched.cmake)
 
+if(PROJECT_IS_TOP_LEVEL)
+  include(cmake/reference.cmake)
+endif()
+
 if(RESIDUA_INSTALL)
   include(cmake/install.cmake)
   if(PROJECT_IS_TOP_LEVEL)  # A build has one CPack configuration, which is the enclosing project's.

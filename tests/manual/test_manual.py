@@ -78,6 +78,13 @@ class Manual(unittest.TestCase):
             with self.subTest(page.name):
                 self.assertEqual(broken_links(page), [])
 
+    def test_the_reference_has_examples_only_for_classes_that_exist(self) -> None:
+        """Doxygen would make up a page for any other, with no warning."""
+        headers = "".join(map(read, (ROOT / "include").rglob("*.*")))
+        names = re.findall(r"\\class \S+::(\w+)", read(ROOT / "docs/reference/pages.dox"))
+        self.assertTrue(names)
+        self.assertEqual([name for name in names if not re.search(rf"^class {name}\b", headers, re.M)], [])
+
 
 class Checks(unittest.TestCase):
     def test_an_excerpt_keeps_the_order_and_marks_its_gaps(self) -> None:
