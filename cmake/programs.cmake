@@ -1,5 +1,12 @@
 # What residua's tests, benchmarks and examples have in common.
 
+# Gives the .cu files of an object library only nvcc's device pass.
+function(residua_compile_to_ptx target)
+  set_target_properties(${target} PROPERTIES CUDA_PTX_COMPILATION ON)
+  # nvcc stops at the PTX all the same, and ccache takes a command without -c for a link.
+  target_compile_options(${target} PRIVATE $<$<COMPILE_LANGUAGE:CUDA>:-c>)
+endfunction()
+
 # An executable that links residua::residua and has the calling tree (`root`) on its include path. COMPILE_ONLY
 # links nothing, and gives a .cu file only nvcc's device pass, which parses the host code too.
 function(residua_add_program name root)
@@ -9,7 +16,7 @@ function(residua_add_program name root)
   endif()
   if(arg_COMPILE_ONLY)
     add_library(${name} OBJECT ${arg_SOURCES})
-    set_target_properties(${name} PROPERTIES CUDA_PTX_COMPILATION ON)
+    residua_compile_to_ptx(${name})
   else()
     add_executable(${name} ${arg_SOURCES})
   endif()

@@ -3,24 +3,21 @@ list(APPEND CMAKE_MODULE_PATH ${Catch2_DIR} ${Catch2_SOURCE_DIR}/extras)
 include(Catch)
 
 set(RESIDUA_SANITIZER_SHARDS 4 CACHE STRING "Processes that share a test program under compute-sanitizer")
-find_program(RESIDUA_COMPUTE_SANITIZER compute-sanitizer HINTS ${CUDAToolkit_BIN_DIR})
 find_package(Python3 3.10 QUIET COMPONENTS Interpreter)
 
 # residua_add_compute_sanitizer_run(test program OPTIONS ... ARGUMENTS ...). The options are the tool's. The test exists
 # only for `ctest -C compute-sanitizer`.
 function(residua_add_compute_sanitizer_run test program)
   cmake_parse_arguments(PARSE_ARGV 2 arg "" "" "OPTIONS;ARGUMENTS")
-  if(NOT RESIDUA_COMPUTE_SANITIZER)
-    return()
-  endif()
   # Tests provoke API errors on purpose, and a shard may hold only cases for the CPU.
   add_test(NAME ${test} CONFIGURATIONS compute-sanitizer
-    COMMAND ${RESIDUA_COMPUTE_SANITIZER} ${arg_OPTIONS} --error-exitcode 1 --report-api-errors no --require-cuda-init no
+    COMMAND ${PROJECT_SOURCE_DIR}/tests/compute_sanitizer ${CUDAToolkit_BIN_DIR}
+            ${arg_OPTIONS} --error-exitcode 1 --report-api-errors no --require-cuda-init no
             $<TARGET_FILE:${program}> ${arg_ARGUMENTS})
   set_tests_properties(${test} PROPERTIES LABELS compute-sanitizer)
   # Beside other processes, the tools now and then report or fault on valid accesses in WHILE nodes and in concurrent
   # streams, and each of a graph's kernels waits for a time slice.
-  if(program MATCHES "^(vector_device|algebra_device|program|solver|sense|mri_device|soak)_tests$")
+  if(program MATCHES "^(vector_device|algebra_device|program|solver|sense|mri_device|soak|released_device)_tests$")
     set_tests_properties(${test} PROPERTIES RUN_SERIAL ON)
   endif()
 endfunction()
@@ -80,7 +77,8 @@ function(residua_add_test name)
     set(sanitizers -fsanitize=address,undefined -fno-sanitize-recover=all)
     target_compile_options(${name} PRIVATE
       ${sanitizers} $<IF:$<BOOL:${RESIDUA_QUICK_BUILD}>,-Og,-O1> -g1 -UNDEBUG -fno-omit-frame-pointer)
-    target_link_options(${name} PRIVATE ${sanitizers})
+    # With a sanitizer, g++ keeps even unused libraries, and the leak check would search cuBLAS's data after each case.
+    target_link_options(${name} PRIVATE ${sanitizers} LINKER:--as-needed)
     # The CUDA driver maps memory in the range that AddressSanitizer would otherwise protect.
     list(APPEND properties ENVIRONMENT ASAN_OPTIONS=protect_shadow_gap=0)
   elseif(cuda_sources)
@@ -92,10 +90,20 @@ endfunction()
 
 # residua_add_python_test(name script [arguments...]). Without Python, CTest lists the test as not run.
 function(residua_add_python_test name script)
-  add_test(NAME ${name} COMMAND Python3::Interpreter ${CMAKE_CURRENT_SOURCE_DIR}/${script} ${ARGN})
+  cmake_path(ABSOLUTE_PATH script)
+  add_test(NAME ${name} COMMAND Python3::Interpreter -B ${script} ${ARGN})
+  set_tests_properties(${name} PROPERTIES
+    ENVIRONMENT_MODIFICATION PYTHONPATH=path_list_append:${PROJECT_SOURCE_DIR}/tests/headers)
   if(NOT Python3_Interpreter_FOUND)
     set_tests_properties(${name} PROPERTIES DISABLED ON)
   endif()
+endfunction()
+
+# residua_add_compile_test(name script [arguments...]): a Python test that only compiles, which CI repeats only when its
+# inputs have changed. They are the script, the files among the arguments, and all that those include or import.
+function(residua_add_compile_test name script)
+  cmake_path(ABSOLUTE_PATH script)
+  residua_add_python_test(${name} ${PROJECT_SOURCE_DIR}/.ci/unchanged.py ${Python3_EXECUTABLE} -B ${script} ${ARGN})
 endfunction()
 
 residua_add_subfolders()

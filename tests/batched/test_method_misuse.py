@@ -3,10 +3,10 @@
 import subprocess
 import sys
 import unittest
-from pathlib import Path
+
+from compilers import syntax_check
 
 CXX, *TOOLKIT = sys.argv[1:]
-INCLUDE = Path(__file__).resolve().parents[2] / "include"
 
 # One file, as parsing takes most of the time. The first two uses are right.
 SOURCE = """
@@ -25,9 +25,7 @@ CAUSES = ["needs Cholesky", "needs PCG", "needs <residua/batched.cuh> and nvcc"]
 
 class Misuse(unittest.TestCase):
     def test_each_ends_in_one_assertion_that_names_it(self) -> None:
-        includes = [f"-isystem{folder}{part}" for folder in TOOLKIT for part in ("", "/cccl")]
-        flags = ["-std=c++20", "-fsyntax-only", "-DLIBCUDACXX_ENABLE_EXPERIMENTAL_MEMORY_RESOURCE"]
-        command = [CXX, *flags, *includes, f"-I{INCLUDE}", "-x", "c++", "-"]
+        command = syntax_check(CXX, TOOLKIT)
         printed = subprocess.run(command, input=SOURCE, capture_output=True, text=True).stderr
         errors = [line for line in printed.splitlines() if "error:" in line]
         self.assertEqual(len(errors), len(CAUSES), printed)

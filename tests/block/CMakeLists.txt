@@ -8,7 +8,6 @@ if(CMAKE_CUDA_COMPILER_VERSION VERSION_GREATER_EQUAL 12.8)
   list(APPEND architectures 120)
 endif()
 foreach(sm IN LISTS architectures)
-  add_test(NAME block/pcg_fits_64_registers/sm_${sm}
-    COMMAND ${CMAKE_COMMAND} -DNVCC=${CMAKE_CUDA_COMPILER} -DINCLUDE=${PROJECT_SOURCE_DIR}/include -DSM=${sm}
-            -DFLAGS=$<$<NOT:$<EQUAL:${sm},90>>:-DFEW_SIZES> -P ${CMAKE_CURRENT_SOURCE_DIR}/register_limit.cmake)
+  residua_add_compile_test(block/pcg_fits_64_registers/sm_${sm} register_limit.py ${CMAKE_CUDA_COMPILER} -arch=sm_${sm}
+    -$<IF:$<EQUAL:${sm},90>,U,D>FEW_SIZES -I${PROJECT_SOURCE_DIR}/include ${CMAKE_CURRENT_SOURCE_DIR}/register_limit.cu)
 endforeach()

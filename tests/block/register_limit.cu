@@ -1,4 +1,4 @@
-// Kernels without launch bounds, whose registers register_limit.cmake counts. Each keeps a few values of its
+// Kernels without launch bounds, whose registers register_limit.py counts. Each keeps a few values of its
 // own alive across the solve, as a caller's kernel would.
 #include <cstddef>
 #include <cstdint>

@@ -1,2 +1,4 @@
-residua_add_python_test(lint/layout test_layout.py)
-set_tests_properties(lint/layout PROPERTIES ENVIRONMENT "PYTHONPATH=${PROJECT_SOURCE_DIR}/.ci;PYTHONDONTWRITEBYTECODE=1")
+foreach(part layout unchanged)
+  residua_add_python_test(lint/${part} test_${part}.py)
+  set_tests_properties(lint/${part} PROPERTIES ENVIRONMENT PYTHONPATH=${PROJECT_SOURCE_DIR}/.ci)
+endforeach()

@@ -10,7 +10,7 @@ import shlex
 import shutil
 from pathlib import Path
 
-from outside import CHECKOUT, CMAKE, HAS_CUFFT, HAS_FFTW, HERE, Outside
+from outside import CHECKOUT, CMAKE, HAS_CUFFT, HAS_FFTW, HERE, UNOPTIMISED_PTX, Outside
 
 # Warnings, optimisation and options of g++, also where nvcc forwards them. CMake adds the one exception.
 NOT_TO_INHERIT = re.compile(r"(^|[=,])-(W|O|f(?!orward-unknown)|DNDEBUG|-?use_fast_math)")
@@ -122,12 +122,18 @@ class Fetched(Consumer):
 
 
 class BareNvcc(Consumer):
+    def compile_and_solve(self, program: str, *flags: str) -> None:
+        """In two steps and with a list of includes, so that a compiler cache can serve the first."""
+        launcher = os.environ["CMAKE_CUDA_COMPILER_LAUNCHER"].split()
+        nvcc = (os.environ["CUDACXX"], "-I", "include", *flags)
+        self.output(*launcher, *nvcc, "-MD", "-MF", "includes", "-c", f"consumer/{program}.cu", "-o", "own.o")
+        self.output(*nvcc, "own.o", "-o", program)
+        self.assert_solves(self.folder / program)
+
     def test_an_include_path_is_enough(self) -> None:
         shutil.copytree(CHECKOUT / "include", self.folder / "include")
-        nvcc = (os.environ["CUDACXX"], "-arch=sm_75", "-I", "include")
-        is_oldest = re.search(r"release 12\.[45],", self.output(nvcc[0], "--version"))
+        is_oldest = re.search(r"release 12\.[45],", self.output(os.environ["CUDACXX"], "--version"))
         for_oldest = ["-DLIBCUDACXX_ENABLE_EXPERIMENTAL_MEMORY_RESOURCE"] if is_oldest else []
-        self.output(*nvcc, "consumer/in_kernel.cu", "-o", "in_kernel")
-        self.output(*nvcc, "-std=c++20", *for_oldest, "consumer/batched.cu", "-o", "batched")
-        self.assert_solves(self.folder / "in_kernel")
-        self.assert_solves(self.folder / "batched")
+        target = ["-arch=compute_75", UNOPTIMISED_PTX] if UNOPTIMISED_PTX else ["-arch=sm_75"]
+        self.compile_and_solve("in_kernel", "-arch=sm_75")
+        self.compile_and_solve("batched", *target, "-std=c++20", *for_oldest)

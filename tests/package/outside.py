@@ -1,7 +1,9 @@
 """A case that works in an empty folder outside the checkout. CMakeLists.txt sets the environment."""
 
+import hashlib
 import os
 import shlex
+import shutil
 import subprocess
 import tempfile
 import unittest
@@ -14,15 +16,21 @@ CMAKE = os.environ["CMAKE_COMMAND"]
 HAS_CUFFT = os.environ["HAS_CUFFT"] == "1"
 HAS_FFTW = "FFTW_ROOT" in os.environ
 
+# The flag of nvcc by which a quick build spares kernels that cannot run here, or nothing.
+UNOPTIMISED_PTX = os.environ["UNOPTIMISED_PTX"]
+
 # Of every system that these tests solve.
 SOLUTION = [1.0, 2.0, 3.0]
 
 
 class Outside(unittest.TestCase):
     def setUp(self) -> None:
-        folder = tempfile.TemporaryDirectory(prefix="residua-package-")
-        self.addCleanup(folder.cleanup)
-        self.folder = Path(folder.name)
+        # The same in every run of this build, as paths are part of what a compiler cache compares.
+        name = hashlib.sha256(f"{BUILD} {self.id()}".encode()).hexdigest()[:16]
+        self.folder = Path(tempfile.gettempdir(), f"residua-package-{name}")
+        shutil.rmtree(self.folder, ignore_errors=True)
+        self.folder.mkdir(mode=0o700)
+        self.addCleanup(shutil.rmtree, self.folder)
 
     def attempt(self, *command: str | Path) -> subprocess.CompletedProcess[str]:
         print(shlex.join(map(str, command)), flush=True)

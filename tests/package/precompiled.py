@@ -3,7 +3,7 @@
 import subprocess
 from pathlib import Path
 
-from outside import CMAKE, Outside
+from outside import CMAKE, UNOPTIMISED_PTX, Outside
 
 PROJECT = """
 cmake_minimum_required(VERSION 3.25)
@@ -58,7 +58,8 @@ CODE = {
 
 class Precompiled(Outside):
     def configure(self, prefix: Path, request: str) -> subprocess.CompletedProcess[str]:
-        options = [f"-DREQUEST={request.replace(' ', ';')}", "-DCMAKE_BUILD_TYPE=", "-DCMAKE_CUDA_FLAGS="]
+        options = [f"-DREQUEST={request.replace(' ', ';')}", "-DCMAKE_BUILD_TYPE="]
+        options.append(f"-DCMAKE_CUDA_FLAGS={UNOPTIMISED_PTX}")
         return self.attempt(CMAKE, "-S", "source", "-B", "build", f"-DCMAKE_PREFIX_PATH={prefix}", *options)
 
     def test_each_solver_has_a_file_with_its_method_alone(self) -> None:

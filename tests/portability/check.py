@@ -1,4 +1,4 @@
-"""Compiles kernels of every area with warnings as errors, and checks that they fit the GPU, or link."""
+"""Compiles a probe with warnings as errors, and checks that its kernels fit each GPU, or link."""
 
 import argparse
 import shlex
@@ -6,72 +6,48 @@ import shutil
 import subprocess
 import sys
 import tempfile
-from dataclasses import dataclass
 from pathlib import Path
 
 from resources import SHARED_BYTES, Kernel, calls_driver, least_shared_bytes, read_kernels
 
-HERE = Path(__file__).resolve().parent
-INCLUDE = HERE.parents[1] / "include"
+INCLUDE = Path(__file__).resolve().parents[2] / "include"
+
+# For each probe, a part of the name of each kind of kernel that it is there to instantiate.
+KERNELS = {
+    "block": ["with_pcg", "with_bdsv", "with_pcg_solver", "with_cholesky_solver"],
+    "batched": ["solver_kernel"],
+    "library": ["persistent_work", "pass_work", "for_each_kernel", "fused_kernel", "RadixSort"],
+}
 
 
-@dataclass(frozen=True)
-class Probe:
-    name: str
-    standard: str
-    kernels: list[str]  # A part of the name of each kind that it is there to instantiate.
+def run(nvcc: list[str], sm: int, folder: Path, *arguments: str | Path) -> str:
+    command = [*nvcc, f"-arch=sm_{sm}", "-Werror=all-warnings", "-Xptxas=-v", *map(str, arguments)]
+    print(shlex.join(command), flush=True)
+    done = subprocess.run(command, cwd=folder, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True)
+    if done.returncode != 0:
+        sys.exit(done.stdout)
+    for cubin in folder.glob("*.cubin"):
+        if calls_driver(cubin.read_bytes()):
+            sys.exit(f"sm_{sm}: {cubin.name} calls into the driver")
+    return done.stdout
 
 
-BLOCK = Probe("block", "c++17", ["with_pcg", "with_bdsv", "with_pcg_solver", "with_cholesky_solver"])
-LIBRARY = Probe(
-    "library",
-    "c++20",
-    ["solver_kernel", "persistent_work", "pass_work", "for_each_kernel", "fused_kernel", "RadixSort"],
-)
+def kernels_of(ptx: Path, report: str) -> list[Kernel]:
+    found = read_kernels(ptx.read_text(), report)
+    if missing := [part for part in KERNELS[ptx.stem] if not any(part in kernel.name for kernel in found)]:
+        sys.exit(f"{ptx.stem}.cu no longer instantiates {', '.join(missing)}")
+    return found
 
 
-@dataclass(frozen=True)
-class Compiler:
-    command: list[str]
-    folder: Path
+def compile_probe(nvcc: list[str], sm: int, source: Path, ptx: Path, *flags: str) -> list[Kernel]:
+    standard = "c++17" if source.stem == "block" else "c++20"
+    common = [f"-std={standard}", f"-I{INCLUDE}", f"-DSHARED_BYTES={least_shared_bytes(sm)}", "--keep"]
+    return kernels_of(ptx, run(nvcc, sm, ptx.parent, *common, *flags, source))
 
-    def run(self, sm: int, *arguments: str | Path) -> str:
-        command = [
-            *self.command,
-            f"-arch=sm_{sm}",
-            "-Werror=all-warnings",
-            "-Xptxas=-v",
-            *map(str, arguments),
-        ]
-        print(shlex.join(command), flush=True)
-        done = subprocess.run(
-            command, cwd=self.folder, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True
-        )
-        if done.returncode != 0:
-            sys.exit(done.stdout)
-        for cubin in self.folder.glob("*.cubin"):
-            if calls_driver(cubin.read_bytes()):
-                sys.exit(f"sm_{sm}: {cubin.name} calls into the driver")
-        return done.stdout
 
-    def compile(self, probe: Probe, sm: int, *flags: str) -> list[Kernel]:
-        common = [
-            f"-std={probe.standard}",
-            f"-I{INCLUDE}",
-            f"-DSHARED_BYTES={least_shared_bytes(sm)}",
-            "--keep",
-        ]
-        return self.kernels(probe, self.run(sm, *common, *flags, HERE / f"{probe.name}.cu"))
-
-    def assemble_again(self, probe: Probe, sm: int) -> list[Kernel]:
-        """From the PTX that `compile` left, which took four fifths of its time."""
-        return self.kernels(probe, self.run(sm, "-cubin", f"{probe.name}.ptx"))
-
-    def kernels(self, probe: Probe, report: str) -> list[Kernel]:
-        found = read_kernels((self.folder / f"{probe.name}.ptx").read_text(), report)
-        if missing := [part for part in probe.kernels if not any(part in kernel.name for kernel in found)]:
-            sys.exit(f"{probe.name}.cu no longer instantiates {', '.join(missing)}")
-        return found
+def assemble(nvcc: list[str], sm: int, ptx: Path) -> list[Kernel]:
+    """As the driver of a later GPU would."""
+    return kernels_of(ptx, run(nvcc, sm, ptx.parent, "-cubin", ptx))
 
 
 def fits(sm: int, kernels: list[Kernel]) -> bool:
@@ -86,68 +62,35 @@ def fits(sm: int, kernels: list[Kernel]) -> bool:
     return not problems
 
 
-def check_resources(nvcc: Compiler, architectures: list[int], with_host: bool) -> bool:
-    flags = ["-c", "-Xcompiler=-Wall,-Wextra,-Werror"] if with_host else ["-cubin"]
-    public_headers = [f"--pre-include={header}" for header in sorted(INCLUDE.glob("residua/*.*"))]
-    all_fit = True
-    for sm in architectures:
-        kernels = nvcc.compile(BLOCK, sm, *flags)
-        if sm == architectures[0]:
-            kernels += nvcc.compile(LIBRARY, sm, *flags, *(public_headers if with_host else []))
-        else:
-            kernels += nvcc.assemble_again(LIBRARY, sm)
-        all_fit &= fits(sm, kernels)
-    return all_fit
-
-
-def check_later_gpu(assembler: Compiler, sm: int) -> bool:
-    """As its driver would compile the PTX that `check_resources` left."""
-    return fits(sm, assembler.assemble_again(BLOCK, sm) + assembler.assemble_again(LIBRARY, sm))
-
-
-def link_relocatable(nvcc: Compiler, sm: int) -> None:
-    """Links each probe with a copy of itself, where a definition that is not inline would clash."""
-    cubins = []
-    for probe in (BLOCK, LIBRARY):
-        nvcc.compile(probe, sm, "-rdc=true", "-cubin")
-        cubin = nvcc.folder / f"{probe.name}.cubin"
-        cubins += [cubin, shutil.copy(cubin, cubin.with_stem(f"{probe.name}_again"))]
-    nvcc.run(sm, "-dlink", "-cubin", *cubins)
+def link_relocatable(nvcc: list[str], sm: int, source: Path, ptx: Path) -> None:
+    """Links the probe with a copy of itself, where a definition that is not inline would clash."""
+    compile_probe(nvcc, sm, source, ptx, "-rdc=true", "-cubin")
+    cubin = ptx.with_suffix(".cubin")
+    run(nvcc, sm, ptx.parent, "-dlink", "-cubin", cubin, shutil.copy(cubin, cubin.with_stem("again")))
 
 
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument(
-        "--sm",
-        type=int,
-        choices=SHARED_BYTES,
-        action="append",
-        required=True,
-        help="an architecture; later ones share the first one's PTX of library.cu",
-    )
-    parser.add_argument(
-        "--ptx-for-sm-120", metavar="NVCC", help="also assemble the PTX for sm_120, with this compiler"
-    )
+    parser.add_argument("--probe", type=Path, required=True, help="the source, by its absolute path")
+    parser.add_argument("--sm", type=int, choices=SHARED_BYTES, required=True)
+    parser.add_argument("--later-sm", type=int, choices=SHARED_BYTES, help="assemble its PTX for this too")
+    parser.add_argument("--later-nvcc", default="nvcc", help="the compiler that does so")
     mode = parser.add_mutually_exclusive_group()
-    mode.add_argument(
-        "--host", action="store_true", help="compile the host code too, with every public header"
-    )
-    mode.add_argument(
-        "--relocatable", action="store_true", help="link under -rdc=true, and count no resources"
-    )
+    mode.add_argument("--host", action="store_true", help="compile the host code too")
+    mode.add_argument("--relocatable", action="store_true", help="link under -rdc=true, and count nothing")
     parser.add_argument("nvcc", nargs=argparse.REMAINDER, help="the compiler, and any flags for it")
     options = parser.parse_args()
 
     with tempfile.TemporaryDirectory() as folder:
-        nvcc = Compiler(options.nvcc, Path(folder))
-        if not options.relocatable:
-            all_fit = check_resources(nvcc, options.sm, options.host)
-            if options.ptx_for_sm_120:
-                all_fit &= check_later_gpu(Compiler([options.ptx_for_sm_120], nvcc.folder), 120)
-            return 0 if all_fit else 1
-        for sm in options.sm:
-            link_relocatable(nvcc, sm)
-    return 0
+        ptx = Path(folder, f"{options.probe.stem}.ptx")
+        if options.relocatable:
+            link_relocatable(options.nvcc, options.sm, options.probe, ptx)
+            return 0
+        flags = ["-c", "-Xcompiler=-Wall,-Wextra,-Werror"] if options.host else ["-cubin"]
+        all_fit = fits(options.sm, compile_probe(options.nvcc, options.sm, options.probe, ptx, *flags))
+        if options.later_sm:
+            all_fit &= fits(options.later_sm, assemble([options.later_nvcc], options.later_sm, ptx))
+    return 0 if all_fit else 1
 
 
 if __name__ == "__main__":

@@ -1,18 +1,15 @@
-// One use of each area that the host calls, which instantiates its kernels. Only compiled. The areas share a
-// file because parsing their common headers takes longer than assembling most of them.
+// One use of each area that the host calls, but for batches, which instantiates its kernels. Only compiled.
+// The areas share a file because parsing their common headers takes longer than assembling most of them.
 #include <cuda/std/span>
 #include <cuda/stream_ref>
 #include <filesystem>
 
 #include <residua/algebra.cuh>
-#include <residua/batched.cuh>
 #include <residua/io.hpp>
 #include <residua/mri.cuh>
 #include <residua/penalties.hpp>
 #include <residua/pwls.cuh>
 #include <residua/sparse.cuh>
-
-template class residua::batched::solver<float, 14>;
 
 // NOLINTBEGIN(misc-use-internal-linkage): nothing here calls these.
 namespace portability {

@@ -3,10 +3,10 @@
 import subprocess
 import sys
 import unittest
-from pathlib import Path
+
+from compilers import print_ptx, syntax_check
 
 NVCC, CXX, *TOOLKIT = sys.argv[1:]
-INCLUDE = Path(__file__).resolve().parents[2] / "include"
 
 FLOAT_KERNELS = """
 #include <residua/block.cuh>
@@ -32,7 +32,7 @@ residua::batched::cpu_solver<float> plan({1, 1});
 
 
 def compiled(command: list[str], source: str) -> subprocess.CompletedProcess[str]:
-    return subprocess.run([*command, f"-I{INCLUDE}", "-"], input=source, capture_output=True, text=True)
+    return subprocess.run(command, input=source, capture_output=True, text=True)
 
 
 class FloatingPoint(unittest.TestCase):
@@ -43,13 +43,11 @@ class FloatingPoint(unittest.TestCase):
             (["-arch=sm_90", "-DRESIDUA_SLOW_DOUBLE=1"], False),
         ):
             with self.subTest(flags):
-                done = compiled([NVCC, *flags, "-x", "cu", "-ptx", "-o", "-"], FLOAT_KERNELS)
+                done = compiled(print_ptx(NVCC, *flags), FLOAT_KERNELS)
                 self.assertIn(".entry", done.stdout, done.stderr)
                 self.assertEqual(".f64" in done.stdout, uses_double)
 
     def test_no_solve_on_the_cpu_compiles_under_fast_math(self) -> None:
-        includes = [f"-isystem{folder}{part}" for folder in TOOLKIT for part in ("", "/cccl")]
-        command = [CXX, "-std=c++20", "-fsyntax-only", "-DLIBCUDACXX_ENABLE_EXPERIMENTAL_MEMORY_RESOURCE"]
         for source, flags, compiles in (
             (SPARSE_ON_HOST, ["-ffast-math"], False),
             (BATCHED_ON_HOST, ["-Ofast"], False),
@@ -57,7 +55,7 @@ class FloatingPoint(unittest.TestCase):
             (BATCHED_ON_HOST, ["-ffast-math", "-fno-fast-math"], True),
         ):
             with self.subTest(flags):
-                done = compiled([*command, *includes, *flags, "-x", "c++"], source)
+                done = compiled(syntax_check(CXX, TOOLKIT, *flags), source)
                 self.assertEqual(done.returncode == 0, compiles, done.stderr)
                 self.assertEqual("add -fno-fast-math" in done.stderr, not compiles)
 

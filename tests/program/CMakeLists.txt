@@ -1,7 +1,7 @@
 residua_add_test(program_tests SOURCES program_test.cu)
 target_include_directories(program_tests PRIVATE ${PROJECT_SOURCE_DIR}/examples)
 residua_add_test(program_emulated SOURCES in_emulator.cpp LIBRARIES simt SANITIZE)
-residua_add_python_test(program/named_lowerings test_named_lowerings.py ${CMAKE_CUDA_COMPILER})
+residua_add_compile_test(program/named_lowerings test_named_lowerings.py ${CMAKE_CUDA_COMPILER})
 
 if(TARGET power_iteration)
   add_test(NAME power_iteration COMMAND power_iteration)

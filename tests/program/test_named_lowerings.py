@@ -3,10 +3,10 @@
 import subprocess
 import sys
 import unittest
-from pathlib import Path
+
+from compilers import print_ptx
 
 NVCC = sys.argv[1]
-INCLUDE = Path(__file__).resolve().parents[2] / "include"
 
 SOURCE = """
 #include <residua/program.cuh>
@@ -23,9 +23,7 @@ void plan(cudaStream_t stream) {
 
 class NamedLowerings(unittest.TestCase):
     def test_each_program_has_only_the_kernels_that_it_names(self) -> None:
-        flags = ["-std=c++20", "-arch=sm_90", "-DLIBCUDACXX_ENABLE_EXPERIMENTAL_MEMORY_RESOURCE"]
-        command = [NVCC, *flags, f"-I{INCLUDE}", "-x", "cu", "-ptx", "-o", "-", "-"]
-        done = subprocess.run(command, input=SOURCE, capture_output=True, text=True)
+        done = subprocess.run(print_ptx(NVCC, "-arch=sm_90"), input=SOURCE, capture_output=True, text=True)
         kernels = [line for line in done.stdout.splitlines() if ".entry" in line]
         for program, is_persistent in (("as_graph", False), ("as_kernel", True)):
             found = {"persistent_work" in kernel for kernel in kernels if program in kernel}

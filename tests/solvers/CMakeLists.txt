@@ -6,4 +6,4 @@ find_package(Threads REQUIRED)
 residua_add_test(composition_tests SOURCES composition.cpp LIBRARIES Threads::Threads)
 target_compile_options(composition_tests PRIVATE -O0)
 
-residua_add_python_test(solvers/misuse test_misuse.py ${CMAKE_CXX_COMPILER} ${CUDAToolkit_INCLUDE_DIRS})
+residua_add_compile_test(solvers/misuse test_misuse.py ${CMAKE_CXX_COMPILER} ${CUDAToolkit_INCLUDE_DIRS})

@@ -6,14 +6,9 @@ import tempfile
 import unittest
 from pathlib import Path
 
+from compilers import host_compiler, syntax_check
+
 CXX, *TOOLKIT = sys.argv[1:]
-COMMAND = [
-    CXX,
-    "-std=c++20",
-    "-DLIBCUDACXX_ENABLE_EXPERIMENTAL_MEMORY_RESOURCE",
-    f"-I{Path(__file__).resolve().parents[2] / 'include'}",
-    *(f"-isystem{folder}{part}" for folder in TOOLKIT for part in ("", "/cccl")),
-]
 
 SHARED = """
 #include <residua/penalties.hpp>
@@ -81,11 +76,12 @@ class Misuse(unittest.TestCase):
             # Parsing the library would take most of the time, so it is precompiled.
             header = Path(folder) / "shared.hpp"
             header.write_text(SHARED)
-            subprocess.run([*COMMAND, "-x", "c++-header", header, "-o", f"{header}.gch"], check=True)
+            precompile = [*host_compiler(CXX, TOOLKIT), "-x", "c++-header", str(header)]
+            subprocess.run([*precompile, "-o", f"{header}.gch"], check=True)
             for call, message in MISUSES.items():
                 with self.subTest(call):
                     report = subprocess.run(
-                        [*COMMAND, "-fsyntax-only", "-include", header, "-x", "c++", "-"],
+                        syntax_check(CXX, TOOLKIT, "-include", str(header)),
                         input=f"void misuse() {{ static_cast<void>({call}); }}",
                         capture_output=True,
                         text=True,
