@@ -1,99 +1,105 @@
-// The CG state of block/detail/pcg/cg.hpp for one CPU thread.
+// The CG state of block/detail/pcg/cg.hpp for one CPU thread. With a factor as its preconditioner, it is also
+// that of block/detail/cholesky/refinement.hpp.
 #pragma once
 
 #include <algorithm>
-#include <array>
 #include <cmath>
 #include <cstddef>
 
+#include <residua/batched/detail/cpu/cpu_kernels.hpp>
+#include <residua/batched/detail/cpu/dense/simd.hpp>
 #include <residua/block/detail/arithmetic.hpp>
 #include <residua/block/detail/pcg/cg.hpp>
+#include <residua/block/detail/pcg/row_tests.hpp>
 #include <residua/block/detail/system.hpp>
 
 namespace residua::batched::detail {
 
-// The order of summation is spelt out, so it is fixed, and the compiler may still use vector instructions.
-template <class Sum, class T>
-Sum interleaved_dot(const T* a, const T* b, int count) {
-  constexpr int lanes = 4;
-  std::array<Sum, lanes> sums{};
-  int i = 0;
-  for (; i + lanes <= count; i += lanes) {
-    for (int lane = 0; lane < lanes; ++lane) sums[lane] += static_cast<Sum>(a[i + lane]) * b[i + lane];
-  }
-  Sum rest = 0;
-  for (; i < count; ++i) rest += static_cast<Sum>(a[i]) * b[i];
-  return (sums[0] + sums[2]) + (sums[1] + sums[3]) + rest;
+// From one vector to the next: whole cache lines, with the room that kernels need past its end.
+template <class T>
+constexpr std::size_t cpu_vector_pitch(std::size_t unknowns) {
+  constexpr int line = max_simd_bytes / sizeof(T);
+  return round_up(unknowns, line) + line;
 }
 
-template <class T>
+inline constexpr std::size_t cpu_cg_vectors = 8;
+
+// `Preconditioner` is one of cpu_preconditioners.hpp.
+template <class T, class Preconditioner>
 class cpu_cg {
  public:
-  static constexpr std::size_t vectors = 5;
-
-  // `scratch` holds that many vectors.
-  cpu_cg(const block::detail::system_view<T>& system, T* scratch)
-      : system_(system),
+  // `vectors` has room for `cpu_cg_vectors`. The caller's x stays as it is until `store_solution`.
+  cpu_cg(const cpu_kernels<T>& kernels, const block::detail::system_view<T>& system,
+         Preconditioner preconditioner, T* vectors)
+      : kernels_(kernels),
+        system_(system),
+        preconditioner_(preconditioner),
         count_(system.size.unknowns()),
-        b_(scratch),
-        d_(b_ + count_),
-        r_(d_ + count_),
-        p_(r_ + count_),
-        w_(p_ + count_) {
-    std::copy_n(system.b, count_, b_);  // Saved first, as x may be b.
+        pitch_(cpu_vector_pitch<T>(static_cast<std::size_t>(count_))),
+        diagonal_(vectors) {
+    const int n = system.size.state_size;
+    for (int first = 0; first < count_; first += n) {
+      for (int i = 0; i < n; ++i) diagonal_[first + i] = system.S[(first + i) * 3 * n + n + i];
+    }
+    std::copy_n(system.b, count_, b_);
     if (system.guess == nullptr) {
       clear_solution();
-    } else if (system.guess != system.x) {
-      std::copy_n(system.guess, count_, system.x);
+    } else {
+      std::copy_n(system.guess, count_, x_);
     }
   }
 
+  void store_solution() const { std::copy_n(x_, count_, system_.x); }
+
   block::detail::residual_norms<T> recompute_residual() {
-    block::detail::square_sum<T> residual;
-    block::detail::square_sum<T> rhs;
-    block::detail::square_sum<T> magnitude;
-    block::detail::square_sum<T> solution;
-    for (int i = 0; i < count_; ++i) {
-      const auto sum =
-          block::detail::row_product<block::detail::wide_sum<T>>(system_.S, system_.x, system_.size, i);
-      r_[i] = sum.subtracted_from(b_[i]);
-      w_[i] = sum.magnitude();
-      residual.add(r_[i]);
-      rhs.add(b_[i]);
-      magnitude.add(w_[i] + std::fabs(b_[i]));
-      solution.add(system_.x[i]);
+    kernels_.residual(system_.S, system_.size, x_, {r_, b_, w_});
+    T residual = norm(r_);
+    if (may_be_false_overflow(residual)) {
+      multiply_by_rows_widely<T>(system_.S, system_.size, x_, {r_, b_, w_});
+      residual = norm(r_);
     }
-    return {residual.root(), rhs.root(), magnitude.root(), solution.root()};
+    kernels_.add_absolute(spare_, w_, b_, count_);
+    return {residual, norm(b_), norm(spare_), norm(x_)};
   }
 
   void restart(T factor) {
-    for (int i = 0; i < count_; ++i) r_[i] *= factor;
-    std::fill_n(d_, count_, T(0));
-    std::fill_n(p_, count_, T(0));
+    kernels_.scale(r_, factor, r_, count_);
+    std::fill_n(d_, pitch_, T(0));
+    std::fill_n(p_, pitch_, T(0));
   }
 
   template <bool WithNorm>
   block::detail::residual_products<T> precondition() {
-    multiply(system_.Pinv, r_);
-    return {dot(r_, w_), dot(r_, r_)};
+    preconditioner_.apply(kernels_, system_, r_, w_);
+    if (!watches_corrections_) return {dot(r_, w_), dot(r_, r_)};
+    kernels_.scale(spare_, weight_, w_, count_);
+    return {dot(r_, w_), dot(spare_, spare_)};
   }
 
   block::detail::search_direction<T> update_direction(T beta) {
-    advance_direction(beta);
-    multiply(system_.S, p_);
-    return {dot(p_, w_)};
+    kernels_.add_multiple(p_, w_, beta, p_, count_);
+    if constexpr (Preconditioner::is_factor) {
+      kernels_.multiply_widely(system_.S, system_.size, p_, {w_, nullptr, nullptr});
+      T curvature = dot(p_, w_);
+      if (may_be_false_overflow(curvature)) {
+        multiply_by_rows_widely<T>(system_.S, system_.size, p_, {w_, nullptr, nullptr});
+        curvature = dot(p_, w_);
+      }
+      return {curvature, std::fabs(curvature) < block::detail::check_inner_solve<T>(*this).rounding};
+    } else {
+      kernels_.multiply(system_.S, system_.size, p_, w_);
+      return {dot(p_, w_)};
+    }
   }
 
   void update_residual(T alpha) {
-    for (int i = 0; i < count_; ++i) d_[i] += alpha * p_[i];
-    for (int i = 0; i < count_; ++i) r_[i] -= alpha * w_[i];
+    kernels_.add_multiple(d_, d_, alpha, p_, count_);
+    kernels_.add_multiple(r_, r_, -alpha, w_, count_);
   }
 
-  void apply_correction(T factor) {
-    for (int i = 0; i < count_; ++i) system_.x[i] += factor * d_[i];
-  }
+  void apply_correction(T factor) { kernels_.add_multiple(x_, x_, factor, d_, count_); }
 
-  void clear_solution() { std::fill_n(system_.x, count_, T(0)); }
+  void clear_solution() { std::fill_n(x_, count_, T(0)); }
 
   template <class Terms>
   block::detail::sum_pair<T> sum_rows(Terms terms) {
@@ -121,41 +127,55 @@ class cpu_cg {
   template <class Scalars>
   static void unpark(Scalars& /*scalars*/) {}
 
- protected:
+  // The rest is for a factor.
+
+  void factor() { preconditioner_.factor(kernels_, system_); }
+  [[nodiscard]] int failed_knot() const { return *preconditioner_.failed_knot; }
+  void solve_once() { preconditioner_.apply(kernels_, system_, b_, x_); }
+  void restore_rhs() { std::copy_n(b_, count_, x_); }
+
+  void watch_corrections(T weight) {
+    watches_corrections_ = true;
+    weight_ = weight;
+  }
+
+  void keep_last_correction() { kernels_.add_multiple(d_, d_, 1, w_, count_); }
+
+ private:
+  // The kernel for double needs some room above each row's magnitude.
+  static bool may_be_false_overflow(T sum) { return !block::detail::limits<T>::single && std::isnan(sum); }
+
   [[nodiscard]] block::detail::cg_row<T> row(int i) const {
-    return {i, system_.S[system_.size.diagonal_entry(i)], b_[i], system_.x[i], r_[i], p_[i], d_[i], w_[i]};
+    return {i, diagonal_[i], b_[i], x_[i], r_[i], p_[i], d_[i], w_[i]};
   }
 
-  void advance_direction(T beta) {
-    for (int i = 0; i < count_; ++i) p_[i] = w_[i] + beta * p_[i];
+  [[nodiscard]] T dot(const T* u, const T* v) const { return static_cast<T>(kernels_.dot(u, v, count_)); }
+
+  [[nodiscard]] __attribute__((noinline)) T norm(const T* v) const {
+    const double squares = kernels_.dot(v, v, count_);
+    // Within these bounds no square has overflowed, and none that underflowed counts.
+    if (block::detail::limits<T>::single || (squares > 0x1p-900 && squares < 0x1p900))
+      return static_cast<T>(std::sqrt(squares));
+    block::detail::square_sum<T> in_range;
+    for (int i = 0; i < count_; ++i) in_range.add(v[i]);
+    return in_range.root();
   }
 
-  // In double, since a long serial sum loses more digits than the GPU's tree.
-  [[nodiscard]] T dot(const T* a, const T* b) const {
-    return static_cast<T>(interleaved_dot<double>(a, b, count_));
-  }
-
-  // w = A v.
-  void multiply(const T* A, const T* v) {
-    const block::detail::extent size = system_.size;
-    const int n = size.state_size;
-    for (int knot = 0; knot < size.knots; ++knot) {
-      const int first = size.first_column(knot);
-      const T* window = v + ((knot - 1) * n + first);
-      for (int i = knot * n; i < (knot + 1) * n; ++i) {
-        w_[i] =
-            interleaved_dot<T>(A + (i * size.strip_width() + first), window, size.end_column(knot) - first);
-      }
-    }
-  }
-
+  const cpu_kernels<T>& kernels_;
   block::detail::system_view<T> system_;
+  Preconditioner preconditioner_;
   int count_;
-  T* b_;
-  T* d_;
-  T* r_;
-  T* p_;
-  T* w_;  // The latest product: z and w are never needed at once.
+  std::size_t pitch_;
+  T* diagonal_;
+  T* b_ = diagonal_ + pitch_;
+  T* x_ = b_ + pitch_;
+  T* d_ = x_ + pitch_;
+  T* r_ = d_ + pitch_;
+  T* p_ = r_ + pitch_;
+  T* w_ = p_ + pitch_;  // The latest product: z and w are never needed at once.
+  T* spare_ = w_ + pitch_;
+  T weight_ = 0;
+  bool watches_corrections_ = false;
 };
 
 }  // namespace residua::batched::detail

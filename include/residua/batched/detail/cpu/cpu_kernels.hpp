@@ -1,0 +1,77 @@
+// The kernels of one instruction set, as a table. CG and refinement call through it, and so are compiled once.
+#pragma once
+
+#include <algorithm>
+
+#include <residua/batched/detail/cpu/block_cholesky.hpp>
+#include <residua/batched/detail/cpu/dense/instruction_set.hpp>
+#include <residua/batched/detail/cpu/form_preconditioner.hpp>
+#include <residua/batched/detail/cpu/strip_product.hpp>
+#include <residua/batched/detail/cpu/vector_algebra.hpp>
+#include <residua/batched/problem.hpp>
+#include <residua/block/detail/system.hpp>
+
+namespace residua::batched::detail {
+
+// The widest set up to `widest` of whose registers a row of n states fills more than half.
+template <class T>
+constexpr instruction_set instruction_set_for(int n, instruction_set widest) {
+  const int row_bytes = std::max(n, panel_rows) * static_cast<int>(sizeof(T));
+  instruction_set set = instruction_set::baseline;
+  while (set < widest && simd_bytes(set) < row_bytes)
+    set = static_cast<instruction_set>(static_cast<int>(set) + 1);
+  return set;
+}
+
+template <class T>
+struct cpu_kernels {
+  using extent = block::detail::extent;
+  int lanes = 0;
+
+  void (*add_multiple)(T*, const T*, T, const T*, int) = nullptr;
+  void (*scale)(T*, T, const T*, int) = nullptr;
+  void (*add_absolute)(T*, const T*, const T*, int) = nullptr;
+  double (*dot)(const T*, const T*, int) = nullptr;
+  void (*residual)(const T*, extent, const T*, wide_output<T>) = nullptr;
+
+  // For Cholesky.
+  int (*factor)(const T*, extent, T, T*, T*) = nullptr;
+  void (*substitute)(const T*, extent, T, const T*, T*, T*) = nullptr;
+  void (*multiply_widely)(const T*, extent, const T*, wide_output<T>) = nullptr;
+
+  // For PCG.
+  void (*form_preconditioner)(preconditioner, T*, const T*, extent, T*) = nullptr;
+  void (*multiply)(const T*, extent, const T*, T*) = nullptr;
+};
+
+template <auto Kernel, class Set, class Result, class... Arguments>
+void bind_kernel(Set /*set*/, Result (*&entry)(Arguments...)) {
+  entry = Set::template run<Kernel, Arguments...>;
+}
+
+// Compiles only what `Method` needs.
+template <class T, method Method, class Set>
+cpu_kernels<T> kernels_of(Set set, block::detail::extent size) {
+  cpu_kernels<T> kernels{simd<T, Set::bytes>::lanes};
+  bind_kernel<add_multiple<Set, T>>(set, kernels.add_multiple);
+  bind_kernel<scale<Set, T>>(set, kernels.scale);
+  bind_kernel<add_absolute<Set, T>>(set, kernels.add_absolute);
+  bind_kernel<dot<Set, T>>(set, kernels.dot);
+  bind_kernel<multiply_strips<wide_product<Set, T, true>, T>>(set, kernels.residual);
+  const bool has_short_rows = !rows_fill_registers(size, kernels.lanes);
+  if (has_short_rows) kernels.residual = multiply_by_rows_widely<T>;
+  if constexpr (Method != method::pcg) {
+    bind_kernel<factor_strips<Set, T>>(set, kernels.factor);
+    bind_kernel<substitute<Set, T>>(set, kernels.substitute);
+    bind_kernel<multiply_strips<wide_product<Set, T, false>, T>>(set, kernels.multiply_widely);
+    if (has_short_rows) kernels.multiply_widely = multiply_by_rows_widely<T>;
+  }
+  if constexpr (Method != method::cholesky) {
+    bind_kernel<form_preconditioner<Set, T>>(set, kernels.form_preconditioner);
+    bind_kernel<multiply_strips<plain_product<Set, T>, T>>(set, kernels.multiply);
+    if (has_short_rows) kernels.multiply = multiply_by_rows<T>;
+  }
+  return kernels;
+}
+
+}  // namespace residua::batched::detail
