@@ -3,7 +3,7 @@
 //   G(k) G(k)' = D(k) - W(k-1)' W(k-1)
 //   W(k) = G(k)^-1 R(k)
 //
-// The factor keeps G^-1 and W, so that substitution is products alone:
+// Substitution is then
 //
 //   y(k) = G(k)^-1 (v(k) - W(k-1)' y(k-1))      forward
 //   x(k) = G(k)^-T (y(k) - W(k) x(k+1))         backward
@@ -16,13 +16,14 @@
 #include <residua/batched/detail/cpu/dense/matrix_vector.hpp>
 #include <residua/batched/detail/cpu/dense/partial_cholesky.hpp>
 #include <residua/batched/detail/cpu/dense/simd.hpp>
+#include <residua/batched/detail/cpu/dense/triangular_solve.hpp>
 #include <residua/batched/detail/cpu/dense/update.hpp>
 #include <residua/block/detail/system.hpp>
 #include <residua/stop/solve_result.hpp>
 
 namespace residua::batched::detail {
 
-// All the G^-1, and then all the W. A block has n rows: the rest of its last panel is written over the next
+// All the G, and then all the W. A block has n rows: the rest of its last panel is written over the next
 // block, whose turn is still to come.
 template <class T>
 struct factor_layout {
@@ -38,12 +39,12 @@ struct factor_layout {
         pitch(columns * sizeof(T) % 256 == 0 ? columns + max_simd_bytes / int{sizeof(T)} : columns) {}
 
   template <class Element>
-  [[nodiscard]] RESIDUA_SIMD_INLINE matrix_view<Element> inverse(Element* factor, int knot) const {
+  [[nodiscard]] RESIDUA_SIMD_INLINE matrix_view<Element> diagonal(Element* factor, int knot) const {
     return {factor + std::ptrdiff_t{knot} * n * pitch, pitch};
   }
   template <class Element>
   [[nodiscard]] RESIDUA_SIMD_INLINE matrix_view<Element> coupling(Element* factor, int knot) const {
-    return inverse(factor, knots + knot).from(columns - n, 0);
+    return diagonal(factor, knots + knot).from(columns - n, 0);
   }
 
   // The last knot has no W. `rows_times` too reads on past a block's rows, into lanes that nothing uses.
@@ -51,9 +52,11 @@ struct factor_layout {
     return static_cast<std::size_t>(((std::ptrdiff_t{2} * knots - 3) * n + 2 * columns) * pitch);
   }
 
-  // To factor: G', a copy of R, and the rows of I. To substitute: y, and one more knot.
+  [[nodiscard]] constexpr int copy_rows() const { return (knots > 1 ? 2 : 1) * round_up(n, panel_rows); }
+
+  // To factor: copies of D and R, and that of `partial_cholesky`. To substitute: y, and one more knot.
   [[nodiscard]] constexpr std::size_t scratch_elements() const {
-    return static_cast<std::size_t>(std::max(std::ptrdiff_t{2} * (round_up(n, panel_rows) + 1) * pitch,
+    return static_cast<std::size_t>(std::max(std::ptrdiff_t{copy_rows() + cholesky_scratch_rows(n)} * pitch,
                                              (std::ptrdiff_t{knots} + 1) * columns));
   }
 };
@@ -65,11 +68,9 @@ RESIDUA_SIMD_INLINE int factor_strips(const T* S, block::detail::extent size, T 
   const int n = layout.n;
   const int rows = round_up(n, panel_rows);
   const matrix_view<const T> strips{S, size.strip_width()};
-  const matrix_view<T> upper{scratch, layout.pitch};
-  // Each row of I is the one above, moved on by a place.
-  T* const one = upper.at(2 * rows + 1);
-  std::fill(one - layout.pitch, one + layout.pitch, T(0));
-  *one = 1;
+  const matrix_view<T> copies{scratch, layout.pitch};
+  const matrix_view<T> for_cholesky = copies.from(layout.copy_rows(), 0);
+  prepare_cholesky_scratch(for_cholesky);
   // Near the end of S, whole panels and registers would reach past it.
   const auto readable = [&](matrix_view<const T> block, matrix_view<T> copy) {
     if ((rows - 1) * block.pitch + layout.columns <= strips.at(size.unknowns()) - block.data) return block;
@@ -77,16 +78,15 @@ RESIDUA_SIMD_INLINE int factor_strips(const T* S, block::detail::extent size, T 
     return copy.as_const();
   };
   for (int knot = 0; knot < size.knots; ++knot) {
-    dense_update<T> D{upper, readable(strips.from(knot * n, n), upper), sign, n, {}};
-    dense_update<T> beside[2] = {{layout.inverse(factor, knot), {one, -1}, 1, n, {}, true},
-                                 {layout.coupling(factor, knot), strips.from(knot * n, 2 * n), sign, n, {}}};
     const bool is_last = knot == size.knots - 1;
-    if (!is_last) beside[1].C = readable(beside[1].C, upper.from(rows, 0));
+    dense_update<T> D{layout.diagonal(factor, knot), readable(strips.from(knot * n, n), copies), sign, n, {}};
+    dense_update<T> R{layout.coupling(factor, knot), strips.from(knot * n, 2 * n), sign, n, {}};
+    if (!is_last) R.C = readable(R.C, copies.from(rows, 0));
     if (knot > 0) {
       const T* const W = layout.coupling(factor, knot - 1).data;
-      D.terms[0] = {W, W, n};
+      D.add_term(W, W, n);
     }
-    if (!partial_cholesky<Set, T>(D, {beside, is_last ? 1U : 2U})) return knot;
+    if (!partial_cholesky<Set>(D, is_last ? nullptr : &R, for_cholesky)) return knot;
   }
   return no_knot;
 }
@@ -98,7 +98,6 @@ RESIDUA_SIMD_INLINE void substitute(const T* factor, block::detail::extent size,
   using V = simd<T, Set::bytes>;
   const factor_layout<T> layout(size, V::lanes);
   const int n = layout.n;
-  const int used = round_up(n, V::lanes);
   const matrix_view<T> y{scratch + layout.columns, layout.columns};
   T* const rest = scratch;
   for (int knot = 0; knot < size.knots; ++knot) {
@@ -108,23 +107,19 @@ RESIDUA_SIMD_INLINE void substitute(const T* factor, block::detail::extent size,
         part = part - columns_times<V>(layout.coupling(factor, knot - 1).from(0, c), y.at(knot - 1), n);
       part.store(rest + c);
     }
-    for (int c = 0; c < n; c += V::lanes)
-      rows_times<V>(layout.inverse(factor, knot).from(c, 0), rest, c + V::lanes).store(y.at(knot, c));
+    solve_lower<V>(layout.diagonal(factor, knot), n, rest, y.at(knot));
   }
   for (int knot = size.knots - 1; knot >= 0; --knot) {
     for (int c = 0; c < n; c += V::lanes) {
       V part = V::load(y.at(knot, c));
       if (knot < size.knots - 1)
-        part = part - rows_times<V>(layout.coupling(factor, knot).from(c, 0), y.at(knot + 1), used);
+        part = part - rows_times<V>(layout.coupling(factor, knot).from(c, 0), y.at(knot + 1), n);
       part.store(rest + c);
     }
-    for (int c = 0; c < n; c += V::lanes)
-      columns_times<V>(layout.inverse(factor, knot).from(c, c), rest + c, n - c).store(y.at(knot, c));
+    solve_upper<V>(layout.diagonal(factor, knot), n, rest, y.at(knot));
   }
-  for (int knot = 0, c = 0; knot < size.knots;) {  // Each knot overwrites the padding of the one before.
-    V::load(y.at(knot, c)).store(x + knot * n + c);
-    c += V::lanes;
-    if (c >= n) c = 0, ++knot;
+  for (int knot = 0; knot < size.knots; ++knot) {  // Each knot overwrites the padding of the one before.
+    for (int c = 0; c < n; c += V::lanes) V::load(y.at(knot, c)).store(x + knot * n + c);
   }
 }
 

@@ -26,7 +26,11 @@ struct row_group {
   matrix_view<const T> rows;
   const T* window;
   int length;
+  int row;   // The first.
+  int kept;  // The rows at the start that an earlier group has done.
 };
+
+inline constexpr int prefetched_rows = 16;
 
 // Calls Step::add(first[i], second[i], entries of row i, entries of the window) along the rows.
 template <class Step, class V, class T>
@@ -39,6 +43,8 @@ RESIDUA_SIMD_INLINE void add_along(const row_group<T>& group, V* first, V* secon
   for (int i = 0; i < V::lanes; ++i) Step::add(first[i], second[i], Step::load(group.rows.at(i, back)), tail);
   for (int c = 0; c < whole; c += V::lanes) {
     const V part = Step::load(group.window + c);
+    if constexpr (Step::prefetches)
+      prefetch<V::lanes * V::lanes * sizeof(T)>(group.rows.at(prefetched_rows, c * V::lanes));
     RESIDUA_SIMD_UNROLL
     for (int i = 0; i < V::lanes; ++i) Step::add(first[i], second[i], Step::load(group.rows.at(i, c)), part);
   }
@@ -49,15 +55,16 @@ template <class Set, class T>
 struct plain_product {
   using V = simd<T, Set::bytes>;
   using output = T*;
+  static constexpr bool prefetches = false;
 
   static RESIDUA_SIMD_INLINE V load(const T* from) { return V::load(from); }
   static RESIDUA_SIMD_INLINE void add(V& value, V& /*unused*/, const V& a, const V& b) {
     value.add_product(a, b);
   }
-  static RESIDUA_SIMD_INLINE void multiply(const row_group<T>& group, T* product, int row, int kept) {
+  static RESIDUA_SIMD_INLINE void multiply(const row_group<T>& group, T* product) {
     V sums[V::lanes] = {};
     add_along<plain_product>(group, sums, sums);
-    store_after(kept, sum_each<V::lanes>(sums), product + row);
+    store_after(group.kept, sum_each<V::lanes>(sums), product + group.row);
   }
 };
 
@@ -74,22 +81,23 @@ template <class Set, bool IsResidual>
 struct widened_product {
   using V = typename Set::doubles;
   using output = wide_output<float>;
+  static constexpr bool prefetches = true;
 
   static RESIDUA_SIMD_INLINE V load(const float* from) { return load_as_doubles<Set>(from); }
   static RESIDUA_SIMD_INLINE void add(V& value, V& magnitude, const V& a, const V& b) {
     value.add_product(a, b);
     if constexpr (IsResidual) magnitude.add_product(a.abs(), b.abs());
   }
-  static RESIDUA_SIMD_INLINE void multiply(const row_group<float>& group, const output& to, int row, int kept) {
+  static RESIDUA_SIMD_INLINE void multiply(const row_group<float>& group, const output& to) {
     V values[V::lanes] = {};
     V magnitudes[V::lanes] = {};
     add_along<widened_product>(group, values, magnitudes);
     V result = sum_each<V::lanes>(values);
     if constexpr (IsResidual) {
-      result = load(to.b + row) - result;
-      store_after(kept, narrowed(sum_each<V::lanes>(magnitudes)), to.magnitude + row);
+      result = load(to.b + group.row) - result;
+      store_after(group.kept, narrowed(sum_each<V::lanes>(magnitudes)), to.magnitude + group.row);
     }
-    store_after(kept, narrowed(result), to.result + row);
+    store_after(group.kept, narrowed(result), to.result + group.row);
   }
 
  private:
@@ -109,8 +117,10 @@ template <class Set>
 struct extracted_product {
   using V = typename Set::doubles;
   using output = wide_output<double>;
+  static constexpr bool prefetches = true;
 
   struct magnitude_step {
+    static constexpr bool prefetches = false;
     static RESIDUA_SIMD_INLINE V load(const double* from) { return V::load(from).abs(); }
     static RESIDUA_SIMD_INLINE void add(V& sum, V& /*unused*/, const V& a, const V& b) { sum.add_product(a, b); }
   };
@@ -123,11 +133,14 @@ struct extracted_product {
     Set::fused_multiply_subtract(rest, a, b);
     rests = rests + rest;
   }
-  static RESIDUA_SIMD_INLINE void multiply(const row_group<double>& group, const output& to, int row, int kept) {
+  static RESIDUA_SIMD_INLINE V magnitude_of(const row_group<double>& group) {
     V sums[V::lanes] = {};
-    V rests[V::lanes] = {};
     add_along<magnitude_step>(group, sums, sums);
-    const V magnitude = sum_each<V::lanes>(sums);
+    return sum_each<V::lanes>(sums);
+  }
+  static RESIDUA_SIMD_INLINE void multiply(const row_group<double>& group, const output& to, const V& magnitude) {
+    V sums[V::lanes];
+    V rests[V::lanes] = {};
     const V start = magnitude * 4.0;
     RESIDUA_SIMD_UNROLL
     for (int i = 0; i < V::lanes; ++i) sums[i].value = start.value[i] - V{}.value;
@@ -136,15 +149,20 @@ struct extracted_product {
     for (int i = 0; i < V::lanes; ++i) sums[i].value -= start.value[i];
     const V gained = sum_each<V::lanes>(sums);
     const V rest = sum_each<V::lanes>(rests);
-    if (to.b == nullptr) return store_after(kept, gained + rest, to.result + row);
-    store_after(kept, (load(to.b + row) - gained) - rest, to.result + row);
-    store_after(kept, magnitude, to.magnitude + row);
+    if (to.b == nullptr) return store_after(group.kept, gained + rest, to.result + group.row);
+    store_after(group.kept, (load(to.b + group.row) - gained) - rest, to.result + group.row);
+    store_after(group.kept, magnitude, to.magnitude + group.row);
   }
 };
 
 template <class Set, class T, bool IsResidual>
 using wide_product =
     std::conditional_t<std::is_same_v<T, float>, widened_product<Set, IsResidual>, extracted_product<Set>>;
+
+template <class Product>
+inline constexpr bool needs_magnitude = false;
+template <class Set>
+inline constexpr bool needs_magnitude<extracted_product<Set>> = true;
 
 // Whether every row is at least a register long, as `multiply_strips` needs.
 constexpr bool rows_fill_registers(block::detail::extent size, int lanes) {
@@ -156,17 +174,29 @@ constexpr bool rows_fill_registers(block::detail::extent size, int lanes) {
 template <class Product, class T>
 RESIDUA_SIMD_INLINE void multiply_strips(const T* A, block::detail::extent size, const T* v,
                                          typename Product::output to) {
-  constexpr int lanes = Product::V::lanes;
+  using V = typename Product::V;
   const int n = size.state_size;
   const matrix_view<const T> strips{A, size.strip_width()};
+  // A group is summed after the next one's magnitudes, so that neither waits for the other.
+  [[maybe_unused]] row_group<T> waiting{};
+  [[maybe_unused]] V its_magnitude{};
   for (int knot = 0; knot < size.knots; ++knot) {
     const int first = size.first_column(knot);
-    for (int row = knot * n; row < (knot + 1) * n; row += lanes) {
-      const int start = std::min(row, size.unknowns() - lanes);
-      Product::multiply({strips.from(start, first), v + ((knot - 1) * n + first), size.end_column(knot) - first},
-                        to, start, row - start);
+    for (int row = knot * n; row < (knot + 1) * n; row += V::lanes) {
+      const int start = std::min(row, size.unknowns() - V::lanes);
+      const row_group<T> group{strips.from(start, first), v + ((knot - 1) * n + first),
+                               size.end_column(knot) - first, start, row - start};
+      if constexpr (needs_magnitude<Product>) {
+        const V magnitude = Product::magnitude_of(group);
+        if (row > 0) Product::multiply(waiting, to, its_magnitude);
+        waiting = group;
+        its_magnitude = magnitude;
+      } else {
+        Product::multiply(group, to);
+      }
     }
   }
+  if constexpr (needs_magnitude<Product>) Product::multiply(waiting, to, its_magnitude);
 }
 
 // The same products for rows of any length and any magnitude.

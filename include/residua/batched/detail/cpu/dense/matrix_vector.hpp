@@ -1,4 +1,4 @@
-// One register of a product of a matrix and a vector. With G^-1 at hand, these are the triangular solves too.
+// One register of a product of a matrix and a vector.
 #pragma once
 
 #include <residua/batched/detail/cpu/dense/matrix.hpp>
@@ -6,7 +6,7 @@
 
 namespace residua::batched::detail {
 
-// A v, for as many rows as a register has lanes, and whole registers of `columns`.
+// A v, for as many rows as a register has lanes. Both are padded with zeros to whole registers.
 template <class V, class T>
 RESIDUA_SIMD_INLINE V rows_times(matrix_view<const T> A, const T* v, int columns) {
   V sums[V::lanes];

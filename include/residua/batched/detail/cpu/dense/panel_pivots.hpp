@@ -16,7 +16,7 @@ struct panel_pivots {
   T scale[panel_rows];  // E^-1/2
 
   // Reads the upper triangle, and returns whether each pivot and its inverse are positive and finite. Rows
-  // from `count` on are padding, which the solve makes zero if it is finite.
+  // from `count` on are padding, and reach no other row.
   RESIDUA_SIMD_INLINE bool factor(matrix_view<T> block, int count) {
     T upper[panel_rows][panel_rows];  // E L'
     *this = {};

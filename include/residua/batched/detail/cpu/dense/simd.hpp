@@ -32,6 +32,13 @@ constexpr Count round_up(Count count, int multiple) {
   return (count + step - 1) / step * step;
 }
 
+// Asks for the cache lines of that many bytes. They need not exist.
+template <std::size_t Bytes>
+RESIDUA_SIMD_INLINE void prefetch(const void* first) {
+  RESIDUA_SIMD_UNROLL
+  for (std::size_t byte = 0; byte < Bytes; byte += 64) __builtin_prefetch(static_cast<const char*>(first) + byte);
+}
+
 // Every mask of leading or trailing lanes is a window of this.
 alignas(max_simd_bytes) inline constexpr std::int64_t lane_masks[24] = {0,  0,  0,  0,  0,  0,  0,  0,
                                                                         -1, -1, -1, -1, -1, -1, -1, -1};

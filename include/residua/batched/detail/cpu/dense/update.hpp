@@ -28,6 +28,12 @@ struct dense_update {
   int columns;  // Those of C beyond count as zero.
   product_term<T> terms[2];
   bool is_lower = false;  // Whether `to` and B are lower triangular. Tiles above the diagonal are left out.
+
+  product_term<T>& add_term(const T* A, const T* B, int depth = 0) {
+    product_term<T>& term = terms[terms[0].A == nullptr ? 0 : 1];
+    term = {A, B, depth};
+    return term;
+  }
 };
 
 // One panel by `Width` registers, from that row and column.
@@ -40,6 +46,7 @@ RESIDUA_SIMD_INLINE void update_tile(const dense_update<T>& update, const panel_
   RESIDUA_SIMD_UNROLL
   for (int i = 0; i < panel_rows; ++i) {
     const T* const from = update.C.at(row + i, column);
+    prefetch<Width * sizeof(V)>(from + panel_rows * update.C.pitch);
     RESIDUA_SIMD_UNROLL
     for (int j = 0; j < Width; ++j) tile[j][i] = V::load(from + j * V::lanes) * update.factor;
     tile[Width - 1][i] =
