@@ -6,7 +6,7 @@
 #include <type_traits>
 
 #include <residua/batched/detail/cpu/cpu_cg.hpp>
-#include <residua/batched/detail/cpu/cpu_factored_cg.hpp>
+#include <residua/batched/detail/cpu/cpu_preconditioners.hpp>
 #include <residua/batched/detail/multi_block/cluster_exchange.cuh>
 #include <residua/block/detail/cholesky/cyclic_reduction.cuh>
 #include <residua/block/detail/interfaces.hpp>
@@ -41,7 +41,7 @@ TEST_CASE("a group needs each of its members") {
 }
 
 TEST_CASE("a CG state needs each of its members") {
-  using complete = batched::cpu_cg<float>;
+  using complete = batched::cpu_cg<float, batched::strip_preconditioner<float>>;
   constexpr auto accepts = []<class X>(std::type_identity<X>) { return block::is_cg_state<X, float>; };
   CHECK_NEEDS(recompute_residual);
   CHECK_NEEDS(restart);
@@ -57,7 +57,7 @@ TEST_CASE("a CG state needs each of its members") {
 }
 
 TEST_CASE("a factored CG state needs each of its members") {
-  using complete = batched::cpu_factored_cg<float>;
+  using complete = batched::cpu_cg<float, batched::factor_preconditioner<float>>;
   constexpr auto accepts = []<class X>(std::type_identity<X>) {
     return block::is_factored_cg_state<X, float>;
   };

@@ -151,7 +151,7 @@ class cpu_cg {
 
   [[nodiscard]] T dot(const T* u, const T* v) const { return static_cast<T>(kernels_.dot(u, v, count_)); }
 
-  [[nodiscard]] __attribute__((noinline)) T norm(const T* v) const {
+  [[nodiscard]] RESIDUA_COMPILED_ONCE T norm(const T* v) const {
     const double squares = kernels_.dot(v, v, count_);
     // Within these bounds no square has overflowed, and none that underflowed counts.
     if (block::detail::limits<T>::single || (squares > 0x1p-900 && squares < 0x1p900))

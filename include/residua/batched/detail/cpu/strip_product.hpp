@@ -30,8 +30,6 @@ struct row_group {
   int kept;  // The rows at the start that an earlier group has done.
 };
 
-inline constexpr int prefetched_rows = 16;
-
 // Calls Step::add(first[i], second[i], entries of row i, entries of the window) along the rows.
 template <class Step, class V, class T>
 RESIDUA_SIMD_INLINE void add_along(const row_group<T>& group, V* first, V* second) {
@@ -43,8 +41,8 @@ RESIDUA_SIMD_INLINE void add_along(const row_group<T>& group, V* first, V* secon
   for (int i = 0; i < V::lanes; ++i) Step::add(first[i], second[i], Step::load(group.rows.at(i, back)), tail);
   for (int c = 0; c < whole; c += V::lanes) {
     const V part = Step::load(group.window + c);
-    if constexpr (Step::prefetches)
-      prefetch<V::lanes * V::lanes * sizeof(T)>(group.rows.at(prefetched_rows, c * V::lanes));
+    if constexpr (Step::prefetches)  // The group after next.
+      prefetch<V::lanes * V::lanes * sizeof(T)>(group.rows.at(2 * V::lanes, c * V::lanes));
     RESIDUA_SIMD_UNROLL
     for (int i = 0; i < V::lanes; ++i) Step::add(first[i], second[i], Step::load(group.rows.at(i, c)), part);
   }

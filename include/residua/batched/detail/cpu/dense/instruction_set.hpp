@@ -30,7 +30,7 @@ struct baseline_set {
   using doubles = simd<double, bytes>;
 
   template <auto Kernel, class... Arguments>
-  __attribute__((noinline)) static auto run(Arguments... arguments) {
+  RESIDUA_COMPILED_ONCE static auto run(Arguments... arguments) {
     return Kernel(arguments...);
   }
 
@@ -53,7 +53,7 @@ struct baseline_set {
     using doubles = simd<double, bytes>;                                                               \
                                                                                                        \
     template <auto Kernel, class... Arguments>                                                         \
-    __attribute__((noinline, target(features))) static auto run(Arguments... arguments) {              \
+    RESIDUA_COMPILED_ONCE __attribute__((target(features))) static auto run(Arguments... arguments) {              \
       return Kernel(arguments...);                                                                     \
     }                                                                                                  \
     __attribute__((target(features))) static void widen(doubles& to, const float* from) {              \

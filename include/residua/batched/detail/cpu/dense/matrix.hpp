@@ -31,7 +31,7 @@ struct matrix_view {
 
 // Copies an n x n block, whose rows need not be whole registers, and pads it with zeros.
 template <class T>
-__attribute__((noinline)) void pack_block(matrix_view<T> to, matrix_view<const T> from, int n) {
+RESIDUA_COMPILED_ONCE void pack_block(matrix_view<T> to, matrix_view<const T> from, int n) {
   std::fill_n(to.data, round_up(n, panel_rows) * to.pitch, T(0));
   for (int i = 0; i < n; ++i) std::copy_n(from.at(i), n, to.at(i));
 }

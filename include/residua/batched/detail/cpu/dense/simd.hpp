@@ -11,6 +11,13 @@
 
 #define RESIDUA_SIMD_INLINE inline __attribute__((always_inline))
 
+// GCC would copy a function for each of its callers' constants.
+#ifdef __clang__
+#define RESIDUA_COMPILED_ONCE __attribute__((noinline))
+#else
+#define RESIDUA_COMPILED_ONCE __attribute__((noinline, noclone))
+#endif
+
 // An array of registers stays out of memory only if the loops over it are unrolled, which -O2 does not do.
 // nvcc's front end hands the pragma on to the host compiler, but warns that it does not know it.
 #if defined(__CUDA_ARCH__)

@@ -1,0 +1,43 @@
+// The CPU back end, with each instruction set that this processor has.
+#include <catch2/catch_template_test_macros.hpp>
+#include <cstddef>
+#include <cstdint>
+#include <string>
+
+#include "cpu/checks.hpp"
+
+namespace {
+
+namespace batched = residua::batched;
+using cpu_checks::instruction_set;
+
+void check_set(instruction_set set) {
+  if (set > batched::detail::widest_instruction_set()) SKIP("needs a processor with " << name_of(set));
+  const batched::detail::cpu_backend<float, batched::method::automatic> planned({16, 2}, cpu_checks::direct, set);
+  CHECK(planned.reason().find(name_of(set)) != std::string::npos);
+  CHECK(cpu_checks::all_of_them<float>(set) == "");   // NOLINT(readability-container-size-empty): it is shown.
+  CHECK(cpu_checks::all_of_them<double>(set) == "");  // NOLINT(readability-container-size-empty)
+}
+
+TEST_CASE("the baseline kernels agree with the oracle") { check_set(instruction_set::baseline); }
+TEST_CASE("the AVX2 kernels agree with the oracle") { check_set(instruction_set::avx2); }
+TEST_CASE("the AVX-512 kernels agree with the oracle") { check_set(instruction_set::avx512); }
+
+// Planning runs no kernel, so any processor can plan for any set.
+TEMPLATE_TEST_CASE("a worker's workspace is within twice S, but for vectors and a few kB of padding", "", float, double) {
+  for (const auto set : {instruction_set::baseline, instruction_set::avx2, instruction_set::avx512}) {
+    for (std::uint32_t n = 1; n <= 130; n += n < 20 ? 1 : 11) {
+      for (const std::uint32_t knots : {1, 2, 3, 24}) {
+        const batched::shape sizes{n, knots};
+        const std::size_t allowed = 2 * sizes.matrix_elements() + 16 * (sizes.unknowns() + 128);
+        for (const batched::options& choices : {cpu_checks::direct, cpu_checks::iterative}) {
+          CAPTURE(name_of(set), n, knots);
+          const batched::detail::cpu_backend<TestType, batched::method::automatic> planned(sizes, choices, set);
+          CHECK(planned.workspace_bytes() <= allowed * sizeof(TestType));
+        }
+      }
+    }
+  }
+}
+
+}  // namespace
