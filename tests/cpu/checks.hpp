@@ -1,5 +1,5 @@
-// The CPU back end with one instruction set, against the oracle. These need no test framework, so that a cross
-// compiler builds them quickly. Each returns what it found wrong, a line at a time.
+// The CPU back end with one instruction set, against the oracle. These need no test framework, so that a
+// cross compiler builds them quickly. Each returns what it found wrong, a line at a time.
 #pragma once
 
 #include <algorithm>
@@ -30,8 +30,8 @@ using tridiag::values;
 
 // States on either side of a panel, a register of each width, a tile and a segment. 64 has a padded pitch.
 inline constexpr std::pair<int, int> shapes[] = {
-    {1, 1},  {1, 9},  {2, 1},  {2, 5},  {3, 1},  {3, 4},  {4, 3},  {5, 1},  {5, 4},  {7, 3},  {8, 2}, {9, 1},
-    {9, 3},  {12, 3}, {14, 4}, {16, 3}, {17, 1}, {17, 3}, {23, 2}, {26, 3}, {35, 2}, {51, 2}, {64, 2}};
+    {1, 1}, {1, 9},  {2, 1},  {2, 5},  {3, 1},  {3, 4},  {4, 3},  {5, 1},  {5, 4},  {7, 3},  {8, 2}, {9, 1},
+    {9, 3}, {12, 3}, {14, 4}, {16, 3}, {17, 1}, {17, 3}, {23, 2}, {26, 3}, {35, 2}, {51, 2}, {64, 2}};
 
 class findings {
  public:
@@ -78,6 +78,8 @@ class batch {
     }
     return found;
   }
+
+  [[nodiscard]] std::string reason() const { return backend_.reason(); }
 
   values formed(preconditioner kind) {
     std::vector<T> Pinv(S_.size(), 7);
@@ -220,16 +222,66 @@ std::string failures_stay_apart(instruction_set set) {
       found.expect(all[6].status == solve_status::skipped && all[6].x == values(good.b.size(), 7),
                    "a skipped x to stay");
       if (choices.method == method::cholesky)
-        found.expect(all[2].status == solve_status::breakdown && all[2].failed_knot == 2, "the first bad knot");
+        found.expect(all[2].status == solve_status::breakdown && all[2].failed_knot == 2,
+                     "the first bad knot");
     }
+  }
+  return found.text();
+}
+
+// A batch that is large enough to be factored with a system in each lane, and ends on a part of a group.
+template <class T>
+std::string lanes_stay_apart(instruction_set set) {
+  constexpr std::size_t count = batched::detail::min_batch_in_lanes + 3;
+  findings found;
+  for (const int n : {2, 3, 5, 8, batched::detail::max_states_in_lanes<T>}) {
+    const problem good = with_corners(tridiag::random_problem(n, 3, 6), NAN);
+    const problem other = with_corners(tridiag::random_problem(n, 3, 7), NAN);
+    // Seven kinds, so that each comes to every lane. The last is skipped.
+    std::vector<problem> kinds{good, negated(other), good, good, good, good, other};
+    matrix_entry(kinds[2], 2 * n - 1, 2 * n - 1) = -1;
+    matrix_entry(kinds[3], 3 * n - 1, 3 * n - 1) = -1;
+    matrix_entry(kinds[4], 0, 0) = 0;
+    matrix_entry(kinds[5], n, n) = INFINITY;
+    const std::pair<solve_status, int> ends[] = {{solve_status::iteration_limit, residua::no_knot},
+                                                 {solve_status::iteration_limit, residua::no_knot},
+                                                 {solve_status::breakdown, 1},
+                                                 {solve_status::breakdown, 2},
+                                                 {solve_status::breakdown, 0},
+                                                 {solve_status::non_finite, 1},
+                                                 {solve_status::skipped, residua::no_knot}};
+    std::vector<problem> members;
+    std::vector<std::uint8_t> skip;
+    for (std::size_t i = 0; i < count; ++i) {
+      members.push_back(kinds[i % 7]);
+      skip.push_back(i % 7 == 6 ? 1 : 0);
+    }
+    found.at(good);
+    batch<T> mixed(members, set, direct);
+    found.expect(mixed.reason().find("in each lane") != std::string::npos, "a system in each lane");
+    const auto all = mixed.solve({.max_iterations = 0}, false, skip);
+    const outcome among_equals =
+        batch<T>(std::vector(count, good), set, direct).solve({.max_iterations = 0})[9];
+    found.expect_at_most(tridiag::relative_error(all[0].x, dense_solution(good)), 32 * epsilon<T>,
+                         "an error");
+    found.expect_at_most(tridiag::relative_error(all[1].x, dense_solution(other)), 32 * epsilon<T>,
+                         "an error");
+    bool ends_are_right = true;
+    bool bits_are_equal = all[0] == among_equals;
+    for (std::size_t i = 0; i < count; ++i) {
+      ends_are_right = ends_are_right && std::pair(all[i].status, all[i].failed_knot) == ends[i % 7];
+      bits_are_equal = bits_are_equal && (i % 7 > 1 || all[i] == all[i % 7]);
+    }
+    found.expect(ends_are_right, "each lane's own status and knot");
+    found.expect(bits_are_equal, "the same bits in any lane and any company");
   }
   return found.text();
 }
 
 template <class T>
 std::string all_of_them(instruction_set set) {
-  return cholesky_solves<T>(set) + pcg_solves<T>(set) + residuals_are_exact<T>(set) + rows_may_be_huge<T>(set) +
-         failures_stay_apart<T>(set);
+  return cholesky_solves<T>(set) + pcg_solves<T>(set) + residuals_are_exact<T>(set) +
+         rows_may_be_huge<T>(set) + failures_stay_apart<T>(set) + lanes_stay_apart<T>(set);
 }
 
 }  // namespace cpu_checks

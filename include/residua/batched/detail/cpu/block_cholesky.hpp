@@ -47,9 +47,9 @@ struct factor_layout {
     return diagonal(factor, knots + knot).from(columns - n, 0);
   }
 
-  // The last knot has no W. `rows_times` too reads on past a block's rows, into lanes that nothing uses.
+  // The last knot has no W, but `rows_times` too reads on past a block's rows, into lanes that nothing uses.
   [[nodiscard]] constexpr std::size_t elements() const {
-    return static_cast<std::size_t>(((std::ptrdiff_t{2} * knots - 3) * n + 2 * columns) * pitch);
+    return static_cast<std::size_t>(((std::ptrdiff_t{2} * knots - 2) * n + 2 * columns) * pitch);
   }
 
   [[nodiscard]] constexpr int copy_rows() const { return (knots > 1 ? 2 : 1) * round_up(n, panel_rows); }

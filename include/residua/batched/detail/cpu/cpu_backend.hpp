@@ -6,7 +6,9 @@
 #endif
 
 #include <algorithm>
+#include <bitset>
 #include <cstddef>
+#include <cstdint>
 #include <cuda/std/span>
 #include <string>
 #include <string_view>
@@ -29,7 +31,9 @@ namespace residua::batched::detail {
 
 // Files may differ in OpenMP, and the linker then keeps either form of each member. Any mixture is right, as
 // the layout is the same and no loop uses more than `workers_` threads.
-template <class T, method Method>
+//
+// A `StateSize` other than `dynamic_size` only spares compiling kernels that it could never use.
+template <class T, method Method, std::uint32_t StateSize = dynamic_size>
 class cpu_backend final : public backend_interface<T> {
  public:
   // `choices.method` is not automatic, and `Method` has it. The processor has the set `widest`.
@@ -38,27 +42,40 @@ class cpu_backend final : public backend_interface<T> {
         choices_(choices),
         workers_(std::min(available_threads(), sizes.batch)),
         set_(instruction_set_for<T>(extent_of(sizes).state_size, widest)),
-        kernels_(with_instruction_set(set_,
-                                      [&](auto set) { return kernels_of<T, Method>(set, extent_of(sizes)); })) {
+        kernels_(with_instruction_set(
+            set_, [&](auto set) { return kernels_of<T, Method>(set, extent_of(sizes)); })) {
     residua::detail::require_exact_host_math<T>();
     if (choices.path != path::automatic) throw_usage_error("a path can be forced only on the GPU");
     const factor_layout<T> layout(extent_of(sizes), kernels_.lanes);
-    vectors_ = {workers_, cpu_cg_vectors * cpu_vector_pitch<T>(sizes.unknowns())};
-    scratch_ = {workers_, std::max(layout.scratch_elements(),
-                                   preconditioner_scratch_elements(extent_of(sizes), kernels_.lanes))};
+    std::size_t scratch = std::max(layout.scratch_elements(),
+                                   preconditioner_scratch_elements(extent_of(sizes), kernels_.lanes));
     if (choices.method == method::cholesky) {
-      const std::size_t factors = choices.keep_factors ? sizes.batch : workers_;
+      if constexpr (may_use_lanes) in_lanes_ = lane_kernel_for(layout, sizes.batch, widest);
+      if (in_lanes_.factor != nullptr) {
+        group_ = std::min(static_cast<std::size_t>(in_lanes_.lanes), ceil_div(sizes.batch, workers_));
+        scratch =
+            std::max(scratch, static_cast<std::size_t>(lane_scratch_registers(layout) * in_lanes_.lanes));
+      }
+      const std::size_t factors = choices.keep_factors ? sizes.batch : workers_ * group_;
       matrices_ = {factors, layout.elements()};
       if (choices.keep_factors) failed_knots_.assign(factors, 0);
     } else if (choices.preconditioner != preconditioner::given) {
       matrices_ = {workers_, sizes.matrix_elements()};
     }
+    vectors_ = {workers_, cpu_cg_vectors * cpu_vector_pitch<T>(sizes.unknowns())};
+    scratch_ = {workers_, scratch};
   }
 
   void solve(const systems<T>& /*memory*/, batch_view<T> batch, optional_stream /*stream*/) override {
-    for_each_system([&](std::size_t index, std::size_t worker) {
-      batch.store_result(index,
-                         batch.is_skipped(index) ? batch.skipped_result() : solve_one(batch, index, worker));
+    share_out(ceil_div(sizes_.batch, group_), [&](std::size_t group, std::size_t worker) {
+      const std::size_t first = group * group_;
+      const std::size_t end = std::min(first + group_, sizes_.batch);
+      const std::bitset<max_lanes> factored = factor_together(batch, first, end, worker);
+      for (std::size_t index = first; index < end; ++index) {
+        batch.store_result(index, batch.is_skipped(index)
+                                      ? batch.skipped_result()
+                                      : solve_one(batch, index, worker, factored[index - first]));
+      }
     });
   }
 
@@ -66,7 +83,7 @@ class cpu_backend final : public backend_interface<T> {
                             [[maybe_unused]] cuda::std::span<const T> S,
                             optional_stream /*stream*/) override {
     if constexpr (Method != method::cholesky) {
-      for_each_system([&](std::size_t index, std::size_t worker) {
+      share_out(sizes_.batch, [&](std::size_t index, std::size_t worker) {
         const std::size_t first = index * sizes_.matrix_elements();
         kernels_.form_preconditioner(kind, Pinv.data() + first, S.data() + first, extent_of(sizes_),
                                      scratch_[worker]);
@@ -77,13 +94,15 @@ class cpu_backend final : public backend_interface<T> {
   [[nodiscard]] std::string_view path_name() const override { return "cpu"; }
   [[nodiscard]] std::string reason() const override {
     return "one thread a system, " + std::to_string(workers_) + " at a time, with " + name_of(set_) +
-           " instructions";
+           " instructions" + (in_lanes_.factor != nullptr ? ", factoring a system in each lane" : "");
   }
   [[nodiscard]] std::size_t workspace_bytes() const override {
     return vectors_.bytes() + scratch_.bytes() + matrices_.bytes() + failed_knots_.size() * sizeof(int);
   }
 
  private:
+  static constexpr bool may_use_lanes = Method != method::pcg && StateSize <= max_states_in_lanes<T>;
+
   static std::size_t available_threads() {
 #ifdef _OPENMP
     return static_cast<std::size_t>(omp_get_max_threads());
@@ -92,32 +111,58 @@ class cpu_backend final : public backend_interface<T> {
 #endif
   }
 
-  // Calls work(index of a system, index of the worker).
+  // Calls work(index under `count`, index of the worker).
   template <class Work>
-  void for_each_system(Work work) {
+  void share_out(std::size_t count, Work work) {
 #ifdef _OPENMP
     if (workers_ > 1) {
       [[maybe_unused]] const auto threads = static_cast<int>(workers_);  // nvcc does not read the pragma.
       // Small systems go several at a time, or the threads would spend their time on the shared counter.
       [[maybe_unused]] const std::size_t run =
-          std::max<std::size_t>(std::min(32768 / sizes_.matrix_elements(), sizes_.batch / (8 * workers_)), 1);
+          std::max<std::size_t>(std::min(32768 / sizes_.matrix_elements(), count / (8 * workers_)), 1);
 #pragma omp parallel for schedule(dynamic, run) num_threads(threads)
-      for (std::size_t index = 0; index < sizes_.batch; ++index)
+      for (std::size_t index = 0; index < count; ++index)
         work(index, static_cast<std::size_t>(omp_get_thread_num()));
       return;
     }
 #endif
-    for (std::size_t index = 0; index < sizes_.batch; ++index) work(index, 0);
+    for (std::size_t index = 0; index < count; ++index) work(index, 0);
   }
 
-  solve_result<T> solve_one(const batch_view<T>& batch, std::size_t index, std::size_t worker) {
+  // Returns which of a group's systems now have their factor. One that fails here is factored again alone,
+  // which finds the knot. With a guess or a kept factor, a system may need no factor.
+  std::bitset<max_lanes> factor_together(const batch_view<T>& batch, std::size_t first, std::size_t end,
+                                         std::size_t worker) {
+    std::bitset<max_lanes> factored;
+    if (in_lanes_.factor == nullptr || batch.first.guess != nullptr || batch.uses_kept_factors)
+      return factored;
+    std::size_t members[max_lanes];
+    std::size_t count = 0;
+    for (std::size_t index = first; index < end; ++index) {
+      if (!batch.is_skipped(index)) members[count++] = index;
+    }
+    if (count == 0) return factored;
+    lane_systems<T> lanes;
+    for (std::size_t lane = 0; lane < static_cast<std::size_t>(in_lanes_.lanes); ++lane) {
+      const std::size_t index = members[std::min(lane, count - 1)];
+      lanes.S[lane] = batch.system(index).S;
+      lanes.factor[lane] = factor_of(index, worker);
+      lanes.sign[lane] = block::detail::definite_sign(lanes.S[lane], batch.first.size);
+    }
+    in_lanes_.factor(&lanes, {batch.first.size, kernels_.lanes}, scratch_[worker]);
+    for (std::size_t lane = 0; lane < count; ++lane) factored[members[lane] - first] = lanes.doubt[lane] == 0;
+    return factored;
+  }
+
+  solve_result<T> solve_one(const batch_view<T>& batch, std::size_t index, std::size_t worker,
+                            [[maybe_unused]] bool is_factored) {
     if constexpr (Method == method::pcg) {
       return solve_by_pcg(batch, index, worker);
     } else if constexpr (Method == method::cholesky) {
-      return solve_directly(batch, index, worker);
+      return solve_directly(batch, index, worker, is_factored);
     } else {
       return choices_.method == method::pcg ? solve_by_pcg(batch, index, worker)
-                                            : solve_directly(batch, index, worker);
+                                            : solve_directly(batch, index, worker, is_factored);
     }
   }
 
@@ -129,29 +174,35 @@ class cpu_backend final : public backend_interface<T> {
       system.Pinv = matrices_[worker];
     }
     cpu_cg<T, strip_preconditioner<T>> cg(kernels_, system, {}, vectors_[worker]);
-    const solve_result<T> result = block::detail::solve_to_rule(cg, batch.rule(index), system.size.unknowns());
+    const solve_result<T> result =
+        block::detail::solve_to_rule(cg, batch.rule(index), system.size.unknowns());
     cg.store_solution();
     return result;
   }
 
-  solve_result<T> solve_directly(const batch_view<T>& batch, std::size_t index, std::size_t worker) {
+  solve_result<T> solve_directly(const batch_view<T>& batch, std::size_t index, std::size_t worker,
+                                 bool is_factored) {
     using block::detail::factor_use;
     const system_view<T> system = batch.system(index);
-    int failed_knot = 0;
-    const factor_preconditioner<T> factor =
-        choices_.keep_factors ? kept_factor(index, worker)
-                              : factor_preconditioner<T>{matrices_[worker], &failed_knot, scratch_[worker]};
-    cpu_cg<T, factor_preconditioner<T>> cg(kernels_, system, factor, vectors_[worker]);
-    const bool reuse = batch.uses_kept_factors && cg.failed_knot() == no_knot;
-    const solve_result<T> result = block::detail::solve_by_factor(
-        cg, system, batch.rule(index), reuse ? factor_use::stale_first : factor_use::fresh);
+    int unkept = 0;
+    int& failed_knot = choices_.keep_factors ? failed_knots_[index] : unkept;
+    factor_use use = factor_use::fresh;
+    if (is_factored) {
+      failed_knot = no_knot;
+      use = factor_use::current;
+    } else if (batch.uses_kept_factors && failed_knot == no_knot) {
+      use = factor_use::stale_first;
+    }
+    cpu_cg<T, factor_preconditioner<T>> cg(
+        kernels_, system, {factor_of(index, worker), &failed_knot, scratch_[worker]}, vectors_[worker]);
+    const solve_result<T> result = block::detail::solve_by_factor(cg, system, batch.rule(index), use);
     cg.store_solution();
     return result;
   }
 
-  // Solving only reads it, so workers may share one.
-  factor_preconditioner<T> kept_factor(std::size_t index, std::size_t worker) {
-    return {matrices_[index], &failed_knots_[index], scratch_[worker]};
+  // Substitution only reads a factor, so workers may share a kept one.
+  T* factor_of(std::size_t index, std::size_t worker) {
+    return matrices_[choices_.keep_factors ? index : worker * group_ + index % group_];
   }
 
   shape sizes_;
@@ -159,9 +210,11 @@ class cpu_backend final : public backend_interface<T> {
   std::size_t workers_;
   instruction_set set_;
   cpu_kernels<T> kernels_;
+  lane_kernel<T> in_lanes_;
+  std::size_t group_ = 1;  // The systems that a worker takes at once.
   aligned_rooms<T> vectors_;
   aligned_rooms<T> scratch_;
-  aligned_rooms<T> matrices_;      // A factor or a Pinv for each worker, or a kept factor for each system.
+  aligned_rooms<T> matrices_;      // A Pinv or a group's factors for each worker, or all the kept factors.
   std::vector<int> failed_knots_;  // Of the kept factors. It is 0 until a system has been factored.
 };
 

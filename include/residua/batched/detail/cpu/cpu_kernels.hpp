@@ -1,11 +1,14 @@
-// The kernels of one instruction set, as a table. CG and refinement call through it, and so are compiled once.
+// The kernels of one instruction set, as a table. CG and refinement call through it, and so are compiled
+// once.
 #pragma once
 
 #include <algorithm>
+#include <cstddef>
 
 #include <residua/batched/detail/cpu/block_cholesky.hpp>
 #include <residua/batched/detail/cpu/dense/instruction_set.hpp>
 #include <residua/batched/detail/cpu/form_preconditioner.hpp>
+#include <residua/batched/detail/cpu/lane_cholesky.hpp>
 #include <residua/batched/detail/cpu/strip_product.hpp>
 #include <residua/batched/detail/cpu/vector_algebra.hpp>
 #include <residua/batched/problem.hpp>
@@ -17,10 +20,10 @@ namespace residua::batched::detail {
 template <class T>
 constexpr instruction_set instruction_set_for(int n, instruction_set widest) {
   const int row_bytes = std::max(n, panel_rows) * static_cast<int>(sizeof(T));
-  instruction_set set = instruction_set::baseline;
-  while (set < widest && simd_bytes(set) < row_bytes)
-    set = static_cast<instruction_set>(static_cast<int>(set) + 1);
-  return set;
+  for (const instruction_set set : instruction_sets) {
+    if (set < widest && simd_bytes(set) >= row_bytes) return set;
+  }
+  return widest;
 }
 
 template <class T>
@@ -72,6 +75,28 @@ cpu_kernels<T> kernels_of(Set set, block::detail::extent size) {
     if (has_short_rows) kernels.multiply = multiply_by_rows<T>;
   }
   return kernels;
+}
+
+// The factorisation of a system in each lane. With one lane there is none.
+template <class T>
+struct lane_kernel {
+  int lanes = 1;
+  void (*factor)(lane_systems<T>*, factor_layout<T>, T*) = nullptr;
+};
+
+// With the widest registers that the blocks fill.
+template <class T>
+lane_kernel<T> lane_kernel_for(const factor_layout<T>& layout, std::size_t batch, instruction_set widest) {
+  lane_kernel<T> kernel;
+  if (layout.n > max_states_in_lanes<T> || batch < min_batch_in_lanes) return kernel;
+  for (const instruction_set candidate : instruction_sets) {
+    const int lanes = simd_bytes(candidate) / int{sizeof(T)};
+    if (candidate > widest || !blocks_fill_lanes(layout, lanes)) break;
+    kernel.lanes = lanes;
+    with_instruction_set(
+        candidate, [&]<class Set>(Set set) { bind_kernel<factor_in_lanes<Set, T>>(set, kernel.factor); });
+  }
+  return kernel;
 }
 
 }  // namespace residua::batched::detail

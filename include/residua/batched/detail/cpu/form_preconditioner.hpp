@@ -23,7 +23,7 @@ constexpr std::size_t preconditioner_scratch_elements(block::detail::extent size
 // to = -from, for an n x n block, where `to` has the steps given for a row and for a column.
 template <class T>
 RESIDUA_COMPILED_ONCE void unpack_negated(T* to, std::ptrdiff_t row_step, std::ptrdiff_t column_step,
-                                              matrix_view<T> from, int n) {
+                                          matrix_view<T> from, int n) {
   for (int i = 0; i < n; ++i) {
     for (int j = 0; j < n; ++j) to[i * row_step + j * column_step] = -*from.at(i, j);
   }

@@ -120,7 +120,9 @@ struct extracted_product {
   struct magnitude_step {
     static constexpr bool prefetches = false;
     static RESIDUA_SIMD_INLINE V load(const double* from) { return V::load(from).abs(); }
-    static RESIDUA_SIMD_INLINE void add(V& sum, V& /*unused*/, const V& a, const V& b) { sum.add_product(a, b); }
+    static RESIDUA_SIMD_INLINE void add(V& sum, V& /*unused*/, const V& a, const V& b) {
+      sum.add_product(a, b);
+    }
   };
 
   static RESIDUA_SIMD_INLINE V load(const double* from) { return V::load(from); }
@@ -136,7 +138,8 @@ struct extracted_product {
     add_along<magnitude_step>(group, sums, sums);
     return sum_each<V::lanes>(sums);
   }
-  static RESIDUA_SIMD_INLINE void multiply(const row_group<double>& group, const output& to, const V& magnitude) {
+  static RESIDUA_SIMD_INLINE void multiply(const row_group<double>& group, const output& to,
+                                           const V& magnitude) {
     V sums[V::lanes];
     V rests[V::lanes] = {};
     const V start = magnitude * 4.0;

@@ -2,8 +2,8 @@
 //
 // A kernel is a function template over one of the types below, and is always inlined. `Set::run<kernel>` is
 // the function that it is inlined into, and the only code with the set's target. The set is thus part of the
-// name of whatever uses its instructions, and no width or layout depends on a file's flags: the linker may keep
-// any file's copy of any function.
+// name of whatever uses its instructions, and no width or layout depends on a file's flags: the linker may
+// keep any file's copy of any function.
 #pragma once
 
 #include <cmath>
@@ -16,6 +16,9 @@ namespace residua::batched::detail {
 
 // A processor that has one has those before it.
 enum class instruction_set : std::uint8_t { baseline, avx2, avx512 };
+
+inline constexpr instruction_set instruction_sets[] = {instruction_set::baseline, instruction_set::avx2,
+                                                       instruction_set::avx512};
 
 inline const char* name_of(instruction_set set) {
   if (set == instruction_set::baseline) return "baseline";
@@ -47,23 +50,23 @@ struct baseline_set {
 
 // An attribute's text cannot be a template argument. Two instructions are spelt out, as <immintrin.h> would
 // cost every file a second of parsing.
-#define RESIDUA_DEFINE_X86_SET(name, features)                                                         \
-  struct name##_set {                                                                                  \
-    static constexpr int bytes = simd_bytes(instruction_set::name);                                    \
-    using doubles = simd<double, bytes>;                                                               \
-                                                                                                       \
-    template <auto Kernel, class... Arguments>                                                         \
-    RESIDUA_COMPILED_ONCE __attribute__((target(features))) static auto run(Arguments... arguments) {              \
-      return Kernel(arguments...);                                                                     \
-    }                                                                                                  \
-    __attribute__((target(features))) static void widen(doubles& to, const float* from) {              \
-      const auto narrow = simd<float, bytes / 2>::load(from);                                          \
-      asm("vcvtps2pd {%1, %0|%0, %1}" : "=v"(to.value) : RESIDUA_REGISTER_OR_MEMORY(narrow.value));    \
-    }                                                                                                  \
+#define RESIDUA_DEFINE_X86_SET(name, features)                                                          \
+  struct name##_set {                                                                                   \
+    static constexpr int bytes = simd_bytes(instruction_set::name);                                     \
+    using doubles = simd<double, bytes>;                                                                \
+                                                                                                        \
+    template <auto Kernel, class... Arguments>                                                          \
+    RESIDUA_COMPILED_ONCE __attribute__((target(features))) static auto run(Arguments... arguments) {   \
+      return Kernel(arguments...);                                                                      \
+    }                                                                                                   \
+    __attribute__((target(features))) static void widen(doubles& to, const float* from) {               \
+      const auto narrow = simd<float, bytes / 2>::load(from);                                           \
+      asm("vcvtps2pd {%1, %0|%0, %1}" : "=v"(to.value) : RESIDUA_REGISTER_OR_MEMORY(narrow.value));     \
+    }                                                                                                   \
     __attribute__((target(features))) static void fused_multiply_subtract(doubles& c, const doubles& a, \
-                                                                          const doubles& b) {          \
-      asm("vfmsub231pd {%2, %1, %0|%0, %1, %2}" : "+v"(c.value) : "v"(a.value), "v"(b.value));         \
-    }                                                                                                  \
+                                                                          const doubles& b) {           \
+      asm("vfmsub231pd {%2, %1, %0|%0, %1, %2}" : "+v"(c.value) : "v"(a.value), "v"(b.value));          \
+    }                                                                                                   \
   }
 
 #ifdef __clang__  // Given the choice, it goes through the stack.

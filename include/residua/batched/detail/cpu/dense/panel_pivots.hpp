@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cmath>
+#include <concepts>
 
 #include <residua/batched/detail/cpu/dense/matrix.hpp>
 #include <residua/batched/detail/cpu/dense/simd.hpp>
@@ -9,13 +10,21 @@
 
 namespace residua::batched::detail {
 
+// Gives 1 / pivot and its root, and returns whether those are positive and finite.
+template <std::floating_point T>
+RESIDUA_SIMD_INLINE bool invert_pivot(T pivot, T& inverse, T& root) {
+  inverse = 1 / pivot;
+  root = std::sqrt(std::fabs(inverse));  // The compiler then knows that errno stays as it is.
+  return inverse > 0 && inverse <= residua::detail::limits<T>::max;
+}
+
 // The block is L E L', with a unit L, so that no pivot waits for a square root.
 template <class T>
 struct panel_pivots {
   T lower[panel_rows][panel_rows];
   T scale[panel_rows];  // E^-1/2
 
-  // Reads the upper triangle, and returns whether each pivot and its inverse are positive and finite. Rows
+  // Reads the upper triangle, and returns whether each pivot stands. Rows
   // from `count` on are padding, and reach no other row.
   RESIDUA_SIMD_INLINE bool factor(matrix_view<T> block, int count) {
     T upper[panel_rows][panel_rows];  // E L'
@@ -27,13 +36,12 @@ struct panel_pivots {
       for (int j = i; j < panel_rows; ++j) {
         upper[i][j] = *block.at(i, j);
         RESIDUA_SIMD_UNROLL
-        for (int p = 0; p < i; ++p) upper[i][j] -= lower[i][p] * upper[p][j];
+        for (int p = 0; p < i; ++p) upper[i][j] = upper[i][j] - lower[i][p] * upper[p][j];
       }
-      const T inverse = 1 / upper[i][i];
-      if (!(inverse > 0 && inverse <= residua::detail::limits<T>::max)) return false;
+      T inverse;
+      if (!invert_pivot(upper[i][i], inverse, scale[i])) return false;
       RESIDUA_SIMD_UNROLL
       for (int j = i + 1; j < panel_rows; ++j) lower[j][i] = upper[i][j] * inverse;
-      scale[i] = std::sqrt(std::fabs(inverse));  // The compiler then knows that errno stays as it is.
     }
     return true;
   }

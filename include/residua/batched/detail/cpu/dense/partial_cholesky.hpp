@@ -2,8 +2,8 @@
 //
 //   [D | B]  becomes  [G' | G^-1 B]
 //
-// It goes down by panels. Each takes the updates of all the rows above it, and is then solved for by the factor
-// of its own diagonal block. G' ends in the form that triangular_solve.hpp takes.
+// It goes down by panels. Each takes the updates of all the rows above it, and is then solved for by the
+// factor of its own diagonal block. G' ends in the form that triangular_solve.hpp takes.
 #pragma once
 
 #include <algorithm>
@@ -28,8 +28,8 @@ void prepare_cholesky_scratch(matrix_view<T> scratch) {
   *scratch.at(1) = 1;
 }
 
-// Each block is given as a `dense_update` with at most one term, which gains another, and ends in its `to`. B may
-// be null. Only the upper triangle of D counts. Returns false at a pivot that fails.
+// Each block is given as a `dense_update` with at most one term, which gains another, and ends in its `to`. B
+// may be null. Only the upper triangle of D counts. Returns false at a pivot that fails.
 template <class Set, class T>
 RESIDUA_SIMD_INLINE bool partial_cholesky(dense_update<T>& D, dense_update<T>* B, matrix_view<T> scratch) {
   using V = simd<T, Set::bytes>;
@@ -39,7 +39,7 @@ RESIDUA_SIMD_INLINE bool partial_cholesky(dense_update<T>& D, dense_update<T>* B
   product_term<T>& above_D = D.add_term(G.data, G.data);
   product_term<T> unused;
   product_term<T>& above_B = B != nullptr ? B->add_term(G.data, B->to.data) : unused;
-  dense_update<T> inverse{inverses, {scratch.at(1), -1}, 1, 0, {}, true};
+  dense_update<T> inverse{inverses, {scratch.at(1), -1}, *scratch.at(1), 0, {}, true};
   panel_pivots<T> pivots[2];
   for (int row = 0, turn = 0; row < n + panel_rows; row += panel_rows, turn = 1 - turn) {
     const int first = row / V::lanes * V::lanes;

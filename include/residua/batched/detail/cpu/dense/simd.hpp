@@ -43,7 +43,8 @@ constexpr Count round_up(Count count, int multiple) {
 template <std::size_t Bytes>
 RESIDUA_SIMD_INLINE void prefetch(const void* first) {
   RESIDUA_SIMD_UNROLL
-  for (std::size_t byte = 0; byte < Bytes; byte += 64) __builtin_prefetch(static_cast<const char*>(first) + byte);
+  for (std::size_t byte = 0; byte < Bytes; byte += 64)
+    __builtin_prefetch(static_cast<const char*>(first) + byte);
 }
 
 // Every mask of leading or trailing lanes is a window of this.
@@ -55,13 +56,13 @@ template <class T, int Bytes>
 struct vector_types;
 
 // NOLINTBEGIN(bugprone-macro-parentheses, modernize-use-using): an alias could not lower the alignment.
-#define RESIDUA_DEFINE_VECTOR_TYPES(T, Word, bytes)                                          \
-  template <>                                                                                \
-  struct vector_types<T, bytes> {                                                            \
-    using word = Word;                                                                       \
-    typedef T native __attribute__((vector_size(bytes)));                                    \
-    typedef Word words __attribute__((vector_size(bytes)));                                  \
-    typedef T unaligned __attribute__((vector_size(bytes), aligned(sizeof(T)), may_alias));  \
+#define RESIDUA_DEFINE_VECTOR_TYPES(T, Word, bytes)                                         \
+  template <>                                                                               \
+  struct vector_types<T, bytes> {                                                           \
+    using word = Word;                                                                      \
+    typedef T native __attribute__((vector_size(bytes)));                                   \
+    typedef Word words __attribute__((vector_size(bytes)));                                 \
+    typedef T unaligned __attribute__((vector_size(bytes), aligned(sizeof(T)), may_alias)); \
   }
 // NOLINTEND(bugprone-macro-parentheses, modernize-use-using)
 

@@ -1,11 +1,11 @@
 // Solves with a Cholesky factor G, for one vector.
 //
-// The matrix holds G', but each segment of its diagonal holds the inverse of that segment of G instead. A solve
-// is then a few products, where it would be a chain of divisions. The inverse of all of G would add a seventh
-// to the work of block Cholesky.
+// The matrix holds G', but each segment of its diagonal holds the inverse of that segment of G instead. A
+// solve is then a few products, where it would be a chain of divisions. The inverse of all of G would add a
+// seventh to the work of block Cholesky.
 //
-// Vectors are whole registers. `rest` is the right-hand side, with zeros as padding, and is overwritten. Rows of
-// the matrix are read in whole registers' worth.
+// Vectors are whole registers. `rest` is the right-hand side, with zeros as padding, and is overwritten. Rows
+// of the matrix are read in whole registers' worth.
 #pragma once
 
 #include <algorithm>

@@ -59,7 +59,7 @@ RESIDUA_SIMD_INLINE void update_tile(const dense_update<T>& update, const panel_
       for (int j = 0; j < Width; ++j) across[j] = V::load(term->B + column + p + j * V::lanes);
       RESIDUA_SIMD_UNROLL
       for (int i = 0; i < panel_rows; ++i) {
-        const T down = (term->A + row)[p + i];
+        const T& down = (term->A + row)[p + i];
         RESIDUA_SIMD_UNROLL
         for (int j = 0; j < Width; ++j) tile[j][i].subtract_product(across[j], down);
       }
