@@ -69,7 +69,10 @@ class host_solve {
   }
 
   double seconds(residua::stop_rule<T> stop) {
-    const batched::systems<T> memory{.S = S_, .b = b_, .x = x_, .results = results_};
+    const batched::systems<T> memory{.S = {S_.data(), S_.size()},
+                                     .b = {b_.data(), b_.size()},
+                                     .x = {x_.data(), x_.size()},
+                                     .results = {results_.data(), results_.size()}};
     return median_seconds([] {}, [&] { backend_.solve(memory, {shape_, memory, stop}, {}); });
   }
 

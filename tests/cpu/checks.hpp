@@ -6,10 +6,12 @@
 #include <cmath>
 #include <cstddef>
 #include <cstdint>
+#include <cuda/std/span>
 #include <limits>
 #include <random>
 #include <sstream>
 #include <string>
+#include <type_traits>
 #include <utility>
 #include <vector>
 
@@ -32,6 +34,12 @@ using tridiag::values;
 inline constexpr std::pair<int, int> shapes[] = {
     {1, 1}, {1, 9},  {2, 1},  {2, 5},  {3, 1},  {3, 4},  {4, 3},  {5, 1},  {5, 4},  {7, 3},  {8, 2}, {9, 1},
     {9, 3}, {12, 3}, {14, 4}, {16, 3}, {17, 1}, {17, 3}, {23, 2}, {26, 3}, {35, 2}, {51, 2}, {64, 2}};
+
+// CUDA 12.4 does not convert a vector.
+template <class Vector>
+auto span_of(Vector& elements) {
+  return cuda::std::span<std::remove_pointer_t<decltype(elements.data())>>(elements.data(), elements.size());
+}
 
 class findings {
  public:
@@ -67,8 +75,12 @@ class batch {
                              const std::vector<std::uint8_t>& skip = {}) {
     std::vector<T> x(b_.size(), 7);
     std::vector<residua::solve_result<T>> results(shape_.batch);
-    batched::systems<T> memory{.S = S_, .b = b_, .x = x, .results = results, .skip = skip};
-    if (warm) memory.guess = guess_;
+    batched::systems<T> memory{.S = span_of(S_),
+                               .b = span_of(b_),
+                               .x = span_of(x),
+                               .results = span_of(results),
+                               .skip = span_of(skip)};
+    if (warm) memory.guess = span_of(guess_);
     backend_.solve(memory, {shape_, memory, stop}, {});
     std::vector<outcome> found;
     const auto count = static_cast<std::ptrdiff_t>(shape_.unknowns());
@@ -83,7 +95,7 @@ class batch {
 
   values formed(preconditioner kind) {
     std::vector<T> Pinv(S_.size(), 7);
-    backend_.build_preconditioner(kind, Pinv, S_, {});
+    backend_.build_preconditioner(kind, span_of(Pinv), span_of(S_), {});
     return {Pinv.begin(), Pinv.end()};
   }
 
@@ -186,7 +198,7 @@ std::string residuals_are_exact(instruction_set set) {
 template <class T>
 std::string rows_may_be_huge(instruction_set set) {
   problem system = tridiag::random_problem(9, 3, 4);
-  const double huge = static_cast<double>(std::numeric_limits<T>::max() / 8);
+  const auto huge = static_cast<double>(std::numeric_limits<T>::max() / 8);
   matrix_entry(system, 10, 10) = huge;
   system.b[10] = static_cast<T>(3 * huge);
   const outcome solved = batch<T>({system}, set, direct).solve({.relative = T(1e-6)})[0];

@@ -11,6 +11,7 @@ namespace {
 
 namespace batched = residua::batched;
 using cpu_checks::instruction_set;
+using cpu_checks::span_of;
 
 void check_set(instruction_set set) {
   if (set > batched::detail::widest_instruction_set()) SKIP("needs a processor with " << name_of(set));
@@ -42,10 +43,14 @@ TEST_CASE("factors that were made in lanes are kept, but for those of skipped sy
   skip[5] = 1;
 
   batched::cpu_solver<double> solver(sizes, {.backend = residua::backend::cpu, .keep_factors = true});
-  solver.solve({.S = first, .b = b, .x = x, .results = results});
-  solver.solve({.S = second, .b = b, .x = x, .results = results, .skip = skip});
-  solver.solve_with_kept_factors({.S = first, .b = b, .x = x, .results = results},
-                                 {.relative = 0, .max_iterations = 1});
+  const batched::systems<double> memory{
+      .S = span_of(first), .b = span_of(b), .x = span_of(x), .results = span_of(results)};
+  batched::systems<double> other = memory;
+  other.S = span_of(second);
+  other.skip = span_of(skip);
+  solver.solve(memory);
+  solver.solve(other);
+  solver.solve_with_kept_factors(memory, {.relative = 0, .max_iterations = 1});
   for (std::size_t i = 0; i < sizes.batch; ++i) CHECK((results[i].relative_residual < 1e-12) == (i == 5));
 }
 

@@ -20,7 +20,7 @@
 
 // An array of registers stays out of memory only if the loops over it are unrolled, which -O2 does not do.
 // nvcc's front end hands the pragma on to the host compiler, but warns that it does not know it.
-#if defined(__CUDA_ARCH__)
+#ifdef __CUDA_ARCH__
 #define RESIDUA_SIMD_UNROLL
 #elif defined(__NVCC__)
 #define RESIDUA_SIMD_UNROLL \
