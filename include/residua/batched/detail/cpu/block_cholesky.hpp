@@ -49,12 +49,13 @@ struct factor_layout {
 
   // The last knot has no W, but `rows_times` too reads on past a block's rows, into lanes that nothing uses.
   [[nodiscard]] constexpr std::size_t elements() const {
-    return static_cast<std::size_t>(((std::ptrdiff_t{2} * knots - 2) * n + 2 * columns) * pitch);
+    const std::ptrdiff_t diagonal_rows = (std::ptrdiff_t{knots} - 1) * n + columns;
+    return static_cast<std::size_t>((knots > 1 ? 2 : 1) * diagonal_rows * pitch);
   }
 
   [[nodiscard]] constexpr int copy_rows() const { return (knots > 1 ? 2 : 1) * round_up(n, panel_rows); }
 
-  // To factor: copies of D and R, and that of `partial_cholesky`. To substitute: y, and one more knot.
+  // To factor: copies of D and R, and the scratch of `partial_cholesky`. To substitute: y, and one more knot.
   [[nodiscard]] constexpr std::size_t scratch_elements() const {
     return static_cast<std::size_t>(std::max(std::ptrdiff_t{copy_rows() + cholesky_scratch_rows(n)} * pitch,
                                              (std::ptrdiff_t{knots} + 1) * columns));

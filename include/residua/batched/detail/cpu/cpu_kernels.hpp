@@ -1,5 +1,4 @@
-// The kernels of one instruction set, as a table. CG and refinement call through it, and so are compiled
-// once.
+// The kernels of one instruction set, as a table. CG and refinement call through it, so they compile once.
 #pragma once
 
 #include <algorithm>

@@ -3,7 +3,6 @@
 
 #include <algorithm>
 #include <cstddef>
-#include <utility>
 
 #include <residua/batched/detail/cpu/dense/inverse.hpp>
 #include <residua/batched/detail/cpu/dense/matrix.hpp>
@@ -14,9 +13,9 @@
 
 namespace residua::batched::detail {
 
-// Two rows, and a block for each of two inverses, a coupling and a product.
+// Two rows, and for the stair three blocks.
 constexpr std::size_t preconditioner_scratch_elements(block::detail::extent size, int lanes) {
-  const int rows = 2 + (size.knots > 1 ? 4 : 1) * round_up(size.state_size, panel_rows);
+  const int rows = 2 + (size.knots > 1 ? 3 : 1) * round_up(size.state_size, panel_rows);
   return static_cast<std::size_t>(rows) * static_cast<std::size_t>(padded_columns(size.state_size, lanes));
 }
 
@@ -42,28 +41,29 @@ RESIDUA_SIMD_INLINE void form_preconditioner(preconditioner kind, T* Pinv, const
     for (int row = 0; row < size.unknowns(); ++row) Pinv[size.diagonal_entry(row)] = 1;
     return;
   }
+  // to = 0 - A'B. The 0 is one row, repeated.
+  const auto negated_product = [&](matrix_view<T> to, matrix_view<T> A, matrix_view<T> B) {
+    std::fill_n(scratch, columns, T(0));
+    const dense_update<T> update{to, {scratch, 0}, 1, n, {{A.data, B.data, n}}};
+    for (int row = 0; row < n; row += panel_rows) run_update<Set>(update, row);
+  };
   const matrix_view<T> blocks{scratch + 2 * columns, columns};
   for (int knot = 0; knot < size.knots; ++knot) {
-    const matrix_view<T> inverse = blocks.from(knot % 2 * rows, 0);  // It is negated, like the one before.
-    pack_block(inverse, strips.from(knot * n, n), n);
-    invert_and_negate<Set>(inverse, n, scratch);
-    unpack_negated(formed.at(knot * n, n), formed.pitch, 1, inverse, n);
-    if (kind != preconditioner::stair || knot == 0) continue;
-
-    const matrix_view<T> before = blocks.from((knot - 1) % 2 * rows, 0);
-    const matrix_view<T> coupling = blocks.from(2 * rows, 0);
-    const matrix_view<T> product = blocks.from(3 * rows, 0);
-    pack_block(coupling, strips.from((knot - 1) * n, 2 * n), n);
-    // Each is 0 - A'B. The 0 is a row that is repeated.
-    std::fill_n(scratch, columns, T(0));
-    const dense_update<T> updates[2] = {{product, {scratch, 0}, 1, n, {{coupling.data, before.data, n}}},
-                                        {coupling, {scratch, 0}, 1, n, {{product.data, inverse.data, n}}}};
-    for (const dense_update<T>& update : updates) {
-      for (int row = 0; row < n; row += panel_rows) run_update<Set>(update, row);
+    const bool couples = kind == preconditioner::stair && knot > 0;
+    const matrix_view<T> own = blocks.from(knot % 2 * rows, 0);
+    const matrix_view<T> before = blocks.from((knot + 1) % 2 * rows, 0);  // -D(k-1)^-1
+    if (couples) {
+      pack_block(own, strips.from((knot - 1) * n, 2 * n), n);
+      negated_product(blocks.from(2 * rows, 0), own, before);  // R(k-1)' D(k-1)^-1
     }
-    // That is D(k-1)^-1 R(k-1) D(k)^-1. Pinv's L(k) is the exact transpose of its R(k-1).
-    unpack_negated(formed.at((knot - 1) * n, 2 * n), formed.pitch, 1, coupling, n);
-    unpack_negated(formed.at(knot * n), 1, formed.pitch, coupling, n);
+    pack_block(own, strips.from(knot * n, n), n);
+    invert_and_negate<Set>(own, n, scratch);
+    unpack_negated(formed.at(knot * n, n), formed.pitch, 1, own, n);
+    if (!couples) continue;
+    negated_product(before, blocks.from(2 * rows, 0), own);  // D(k-1)^-1 R(k-1) D(k)^-1
+    // Pinv's L(k) is the exact transpose of its R(k-1).
+    unpack_negated(formed.at((knot - 1) * n, 2 * n), formed.pitch, 1, before, n);
+    unpack_negated(formed.at(knot * n), 1, formed.pitch, before, n);
   }
 }
 

@@ -25,16 +25,16 @@ RESIDUA_SIMD_INLINE void invert_and_negate(matrix_view<T> D, int n, T* spare) {
       (row * root).store(across + c);
       (row * inverse).store(divided + c);
     }
-    for (int c = 0; c < columns; c += V::lanes) {
-      const V factors = V::load(across + c) * std::copysign(T(1), pivot);
-      for (int i = 0; i < n; ++i) {
+    for (int i = 0; i < n; ++i) {
+      const T factor = across[i] * std::copysign(T(1), pivot);
+      for (int c = 0; c < columns; c += V::lanes) {
         V row = V::load(D.at(i, c));
-        row.subtract_product(factors, across[i]);
+        row.subtract_product(V::load(across + c), factor);
         row.store(D.at(i, c));
       }
-      V::load(divided + c).store(D.at(p, c));
+      *D.at(i, p) = divided[i];
     }
-    for (int i = 0; i < n; ++i) *D.at(i, p) = divided[i];
+    for (int c = 0; c < columns; c += V::lanes) V::load(divided + c).store(D.at(p, c));
     *D.at(p, p) = -inverse;
   }
 }
