@@ -64,7 +64,7 @@ class host_solve {
       : shape_(source.shape(how.batch)),
         x_(how.batch * shape_.unknowns()),
         results_(how.batch),
-        backend_(shape_, {.backend = residua::backend::cpu, .method = method}, how.set) {
+        backend_(shape_, {.backend = residua::backend::cpu, .method = method}, {}, how.set) {
     std::tie(S_, b_) = bench::host_case<T>(source, how.batch, 0);
   }
 

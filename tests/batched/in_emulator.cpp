@@ -69,7 +69,7 @@ void check_spread_cholesky(int n, int knots, int blocks, int chunk_levels) {
   const problem system = with_corners(tridiag::stiff_problem(n, knots, 1), NAN);
   const launch_plan plan{{.blocks_per_system = blocks, .chunk_levels = chunk_levels},
                          64,
-                         body::scratch_elements * sizeof(float),
+                         detail::partial_elements * sizeof(float),
                          body::vector_elements({n, knots}),
                          body::factor_elements({n, knots})};
   const tridiag::outcome found = run(system, {}, plan, body::run);
@@ -127,12 +127,11 @@ TEST_CASE("a cluster reports the first pivot that failed, whichever block had it
   CHECK(found.failed_knot == first);
 }
 
-TEST_CASE("Cholesky over a grid, for each way of eliminating") {
+TEST_CASE("Cholesky over a grid") {
   const auto [knots, blocks, levels] = GENERATE(
       table<int, int, int>({{1, 1, 31}, {13, 1, 31}, {16, 4, 2}, {19, 3, 1}, {23, 2, 3}, {33, 5, 2}}));
   check_spread_cholesky<4>(3, knots, blocks, levels);
-  check_spread_cholesky<18>(5, knots, blocks, levels);
-  check_spread_cholesky<0>(3, knots, blocks, levels);
+  check_spread_cholesky<8>(7, knots, blocks, levels);
 }
 
 TEST_CASE("Cholesky in shared memory, with a padded state") {

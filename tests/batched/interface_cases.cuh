@@ -85,10 +85,12 @@ TEST_CASE("a factorisation needs each of its members") {
     return block::is_factorisation<X, float, block::warps_group>;
   };
   CHECK_NEEDS(padded_n);
+  CHECK_NEEDS(factors_apart);
+  CHECK_NEEDS(takes_v_forward);
+  CHECK_NEEDS(is_wide);
   CHECK_NEEDS(gains_by_parking);
   CHECK_NEEDS(vector);
   CHECK_NEEDS(begin_row);
-  CHECK_NEEDS(factor);
   CHECK_NEEDS(failed_knot);
   CHECK_NEEDS(forward);
   CHECK_NEEDS(backward);
@@ -96,12 +98,12 @@ TEST_CASE("a factorisation needs each of its members") {
 
 TEST_CASE("an exchange needs each of its members") {
   using complete = block::no_exchange;
-  constexpr auto accepts = []<class X>(std::type_identity<X>) { return block::is_exchange<X, float>; };
+  constexpr auto accepts = []<class X>(std::type_identity<X>) { return block::is_eager_exchange<X, float>; };
   CHECK_NEEDS(own_knots);
   CHECK_NEEDS(vector_pitch);
   CHECK_NEEDS(open);
   CHECK_NEEDS(send_if_halo);
-  CHECK_NEEDS(send_halo);
+  CHECK_NEEDS(exchange_halo);
   CHECK_NEEDS(await_halo);
   CHECK_NEEDS(add_up);
   CHECK_NEEDS(join_norms);

@@ -14,11 +14,13 @@
 
 #include <residua/batched/detail/kernels/tile_kernel.cuh>
 
+#include "support/misleading_checks.hpp"
 #include "support/solution_checks.hpp"
 
 namespace {
 
 using residua::solve_status;
+using residua::batched::detail::job;
 using tridiag::problem;
 
 constexpr std::size_t all_on_chip = 1 << 20;
@@ -37,25 +39,28 @@ class emulated_tiles {
  public:
   emulated_tiles(int n, int knots, tile_launch launch)
       : launch_(launch),
-        plan_(body::plan_memory({n, knots}, launch.chains, sizeof(F), launch.shared_limit, true)),
-        factors_(workspace(plan_.memory.factors_pitch)),
-        vectors_(workspace(plan_.memory.vectors_pitch)),
-        messages_(workspace(plan_.memory.messages_pitch)) {}
+        plan_(body::plan({n, knots}, launch.chains, sizeof(F), launch.shared_limit, true)),
+        factors_(workspace(plan_.factors_pitch)),
+        vectors_(workspace(plan_.vectors_pitch)),
+        messages_(workspace(plan_.messages_pitch)) {}
 
-  tridiag::outcome solve(const problem& system, residua::stop_rule<T> stop = {}, bool with_kept = false) {
+  tridiag::outcome solve(const problem& system, residua::stop_rule<T> stop = {}, job asked = job::solve) {
     const std::vector<T> S(system.S.begin(), system.S.end()), b(system.b.begin(), system.b.end());
     std::vector<T> x(b.size(), NAN);
     residua::solve_result<T> result{};
     residua::batched::detail::batch_view<T> batch(
         {static_cast<unsigned>(system.n), static_cast<unsigned>(system.knots)},
-        {.S = {S.data(), S.size()}, .b = {b.data(), b.size()}, .x = {x.data(), x.size()}, .results = {&result, 1}},
+        {.S = {S.data(), S.size()},
+         .b = {b.data(), b.size()},
+         .x = {x.data(), x.size()},
+         .results = {&result, 1}},
         stop);
-    batch.uses_kept_factors = with_kept;
+    batch.job = asked;
     const residua::batched::detail::block_work<T> work{.blocks_per_system = launch_.chains,
                                                        .vectors = vectors_.data(),
                                                        .factors = factors_.data(),
                                                        .messages = messages_.data(),
-                                                       .tiles = plan_.memory};
+                                                       .tiles = plan_};
     simt::launch(launch_.chains, 32 * launch_.warps, plan_.shared_bytes, ++seed_,
                  [&](std::byte* shared) { body::template run_in<F>(batch, work, shared); });
     return tridiag::outcome::of(x, result);
@@ -69,7 +74,7 @@ class emulated_tiles {
   }
 
   tile_launch launch_;
-  typename body::plan plan_;
+  residua::batched::detail::tile_memory plan_;
   std::vector<T> factors_, vectors_, messages_;
   unsigned seed_ = 0;
 };
@@ -85,7 +90,35 @@ void check_tiles(int n, int knots, tile_launch launch) {
   CHECK(solver.solve(system) == found);
 }
 
+/// Float in double, in two chains where there are knots for them.
+struct wide_tiles {
+  template <class T, int n = 0, int knots = 0>
+  static tridiag::outcome solve(const problem& system, residua::stop_rule<T> stop) {
+    return emulated_tiles<T, double>(system.n, system.knots, {system.knots < 4 ? 1 : 2, 1})
+        .solve(system, stop);
+  }
+};
+
 }  // namespace
+
+TEST_CASE("tiles: a pass in double is not misled by heavy rows or a singular matrix") {
+  misleading::check_penalties(wide_tiles{});
+  misleading::check_heavy_block(wide_tiles{});
+  misleading::check_residual_above_b(wide_tiles{});
+  misleading::check_singular_systems(wide_tiles{});
+}
+
+TEST_CASE("tiles: factoring apart gives the bits of a whole solve, for any b") {
+  const tile_launch launch{GENERATE(1, 3), 2, GENERATE(std::size_t{0}, all_on_chip)};
+  problem system = tridiag::stiff_problem(9, 7, 1);
+  emulated_tiles<float, double> apart(9, 7, launch);
+  apart.solve(system, {}, job::factor);
+  for (const unsigned seed : {2U, 3U}) {
+    system.b = tridiag::stiff_problem(9, 7, seed).b;
+    CHECK(apart.solve(system, {}, job::solve_factored) ==
+          emulated_tiles<float, double>(9, 7, launch).solve(system));
+  }
+}
 
 TEST_CASE("tiles: one chain, for whole and padded tiles and any number of warps") {
   const auto [n, knots, warps] =
@@ -114,8 +147,8 @@ TEST_CASE("tiles: what does not fit on chip lies in the workspaces, with the sam
 
 TEST_CASE("tiles: the first failed pivot is named, and the next system is unharmed") {
   // The separators are knots 2, 5, 8, 11 and 13. Knot 5 goes after 2, 8 and 13, and 11 goes last.
-  const auto [one, other, first] =
-      GENERATE(table<int, int, int>({{0, 0, 0}, {7, 2, 7}, {12, 9, 9}, {5, 13, 13}, {11, 5, 5}, {11, 11, 11}}));
+  const auto [one, other, first] = GENERATE(
+      table<int, int, int>({{0, 0, 0}, {7, 2, 7}, {12, 9, 9}, {5, 13, 13}, {11, 5, 5}, {11, 11, 11}}));
   const problem healthy = tridiag::stiff_problem(3, 14, 1);
   problem broken = healthy;
   for (const int knot : {one, other}) matrix_entry(broken, 3 * knot + 1, 3 * knot + 1) = -1;
@@ -123,7 +156,7 @@ TEST_CASE("tiles: the first failed pivot is named, and the next system is unharm
   const tridiag::outcome found = solver.solve(broken);
   CHECK(found.status == solve_status::breakdown);
   CHECK(found.failed_knot == first);
-  tridiag::check_fully_refined<float>(healthy, solver.solve(healthy, {}, true));
+  tridiag::check_fully_refined<float>(healthy, solver.solve(healthy, {}, job::solve_with_kept_factors));
 }
 
 TEST_CASE("tiles: the NaN that marks an empty parcel is bad input like any other") {
@@ -139,7 +172,7 @@ TEST_CASE("tiles: a kept factor preconditions the next system") {
   next.S = tridiag::scaled(next.S, 1);
   emulated_tiles<float, double> solver(5, 9, {3, 1, GENERATE(std::size_t{0}, 3000, all_on_chip)});
   CHECK(solver.solve(first).iterations == 0);
-  const tridiag::outcome found = solver.solve(next, {.relative = 1e-3F}, true);
+  const tridiag::outcome found = solver.solve(next, {.relative = 1e-3F}, job::solve_with_kept_factors);
   CHECK(found.status == solve_status::converged);
   CHECK(found.iterations > 0);
   CHECK(found.iterations < 4);

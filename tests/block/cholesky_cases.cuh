@@ -16,9 +16,9 @@ using tridiag::stiff_problem;
 enum class call : std::uint8_t { factor_and_solve, solve, refine };
 
 // The factor is in shared memory, unless there is `storage` for it.
-template <class T, int n, int knots, unsigned Threads = 0>
+template <class T, int n, int knots, unsigned Threads = 0, class Factor = T>
 struct kernel {
-  using solver = residua::block::cholesky_solver<T, n, knots, Threads>;
+  using solver = residua::block::cholesky_solver<T, n, knots, Threads, Factor>;
   harness::operands<T> at;
   residua::stop_rule<T> stop;
   void* storage;
@@ -66,7 +66,13 @@ struct in_shared_memory {
 
 TEST_CASE("cholesky_solver: one warp per knot") { kernel<float, 14, 19>::check_stiff_problem(); }
 TEST_CASE("cholesky_solver: a ragged block") { kernel<double, 7, 8, 45>::check_stiff_problem(); }
-TEST_CASE("cholesky_solver: several warps per knot") { kernel<float, 17, 7, 128>::check_stiff_problem(); }
+TEST_CASE("cholesky_solver: tiles, in a ragged block") { kernel<float, 17, 7, 100>::check_stiff_problem(); }
+TEST_CASE("cholesky_solver: one pass with a factor in double is accurate") {
+  using wide = kernel<float, 11, 6, 64, double>;
+  wide::check_stiff_problem();
+  const problem system = stiff_problem(11, 6, 1);
+  CHECK(tridiag::relative_error(wide::solve(system, {.max_iterations = 0}).x, dense_solution(system)) < 6e-8);
+}
 TEST_CASE("cholesky_solver: 64 states", "[slow]") { kernel<double, 64, 3>::check_stiff_problem(); }
 TEST_CASE("cholesky_solver: too few threads for registers") { kernel<float, 5, 6, 7>::check_stiff_problem(); }
 

@@ -66,7 +66,7 @@ class batch {
   batch(const std::vector<problem>& members, instruction_set set, batched::options choices)
       : shape_{static_cast<std::uint32_t>(members[0].n), static_cast<std::uint32_t>(members[0].knots),
                members.size()},
-        backend_(shape_, choices, set),
+        backend_(shape_, choices, {}, set),
         S_(joined(members, &problem::S)),
         b_(joined(members, &problem::b)),
         guess_(joined(members, &problem::guess)) {}

@@ -16,7 +16,7 @@ using cpu_checks::span_of;
 void check_set(instruction_set set) {
   if (set > batched::detail::widest_instruction_set()) SKIP("needs a processor with " << name_of(set));
   const batched::detail::cpu_backend<float, batched::method::automatic> planned({16, 2}, cpu_checks::direct,
-                                                                                set);
+                                                                                {}, set);
   CHECK(planned.reason().find(name_of(set)) != std::string::npos);
   CHECK(cpu_checks::all_of_them<float>(set) == "");  // NOLINT(readability-container-size-empty): it is shown.
   CHECK(cpu_checks::all_of_them<double>(set) == "");  // NOLINT(readability-container-size-empty)
@@ -64,7 +64,7 @@ TEMPLATE_TEST_CASE("a worker's workspace is within twice S, but for vectors and 
         const std::size_t allowed = 2 * sizes.matrix_elements() + 16 * (sizes.unknowns() + 128);
         for (const batched::options& choices : {cpu_checks::direct, cpu_checks::iterative}) {
           CAPTURE(name_of(set), n, knots);
-          const batched::detail::cpu_backend<TestType, batched::method::automatic> planned(sizes, choices,
+          const batched::detail::cpu_backend<TestType, batched::method::automatic> planned(sizes, choices, {},
                                                                                            set);
           CHECK(planned.workspace_bytes() <= allowed * sizeof(TestType));
         }

@@ -24,7 +24,10 @@ struct shape {
   std::uint32_t state_size = 0;  ///< n: the rows of a knot.
   std::uint32_t knots = 0;       ///< The block-rows of a system.
   std::size_t batch = 1;         ///< The systems.
+  bool shares_matrix = false;    ///< They have one S, and differ only in b. It is factored once.
 
+  /// The matrices in S, and in Pinv.
+  [[nodiscard]] constexpr std::size_t matrices() const { return shares_matrix ? 1 : batch; }
   /// Elements in one system's vector.
   [[nodiscard]] constexpr std::size_t unknowns() const { return std::size_t{knots} * state_size; }
   /// Elements in one system's strips.
@@ -65,14 +68,14 @@ struct options {
   batched::method method = batched::method::automatic;  ///< The algorithm.
   batched::preconditioner preconditioner = batched::preconditioner::stair;  ///< For `pcg`.
   batched::path path = batched::path::automatic;  ///< A path that does not fit is refused. The CPU has one.
-  bool keep_factors = false;                      ///< For `cholesky`: allows `solve_with_kept_factors`.
+  bool keep_factors = false;  ///< For `cholesky`: allows `factor`, and the solves that use it.
 };
 
 /// The memory of one call, which stays the caller's. Arrays are in C order and vectors are not padded.
 /// An empty span leaves an optional array out.
 template <class T>
 struct systems {
-  cuda::std::span<const T> S{};                ///< (batch, knots, n, 3n): the strips [L|D|R].
+  cuda::std::span<const T> S{};                ///< (batch, knots, n, 3n): the strips [L|D|R]; or one matrix.
   cuda::std::span<const T> b{};                ///< (batch, knots, n).
   cuda::std::span<T> x{};                      ///< (batch, knots, n): receives the solutions. May be b.
   cuda::std::span<solve_result<T>> results{};  ///< (batch).

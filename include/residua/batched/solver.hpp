@@ -5,6 +5,7 @@
 #include <cstdint>
 #include <cuda/std/span>
 #include <memory>
+#include <memory_resource>
 #include <string>
 #include <string_view>
 
@@ -15,6 +16,7 @@
 #include <residua/batched/problem.hpp>
 #include <residua/runtime/detail/validate_rule.hpp>
 #include <residua/runtime/optional_stream.hpp>
+#include <residua/runtime/side.hpp>
 
 namespace residua::batched {
 
@@ -42,7 +44,14 @@ class solver {
   /// forced path that does not fit, or a method or back end that the type leaves out. Throws `cuda_error`
   /// where there is no GPU or too little memory.
   explicit solver(const shape& sizes,
-                  const options& choices = {.backend = WithGpu ? backend::gpu : backend::cpu});
+                  const options& choices = {.backend = WithGpu ? backend::gpu : backend::cpu})
+      : solver(sizes, choices, {}, nullptr) {}
+
+  /// The same for a side, which replaces `choices.backend`, and may give the workspace a memory resource.
+  solver(const shape& sizes, on_host side, const options& choices = {})
+      : solver(sizes, for_backend(choices, backend::cpu), {}, side.memory) {}
+  solver(const shape& sizes, const on_device& side, const options& choices = {})
+      : solver(sizes, for_backend(choices, backend::gpu), side.stream, side.memory) {}
 
   /// Factors each system, or forms its preconditioner, and solves it; each gets its own result, and no
   /// system affects another. Given a stream, the call only enqueues kernels, so it can be captured in a
@@ -50,15 +59,38 @@ class solver {
   /// returns when it is done. Throws `usage_error`, naming the array, before any work.
   void solve(const systems<T>& memory, const stop_rule<T>& stop = {}, optional_stream stream = {});
 
+  /// `solve` on the solver's own stream: that of its side, or the last given to `use_stream`.
+  void solve_async(const systems<T>& memory, const stop_rule<T>& stop = {}) { solve(memory, stop, stream_); }
+  void use_stream(optional_stream stream) { stream_ = stream; }
+
+  /// Factors each matrix, for any number of calls of `solve_factored`, whose results report a pivot that
+  /// failed. The stream is as for `solve`. Needs `keep_factors`.
+  template <method Compiled = Method>  // A template, so that instantiating the whole class passes it over.
+  void factor(cuda::std::span<const T> S, optional_stream stream = {}) {
+    static_assert(Compiled != method::pcg,
+                  "factor needs Cholesky, but this batched solver's type names method::pcg");
+    run_factor(S, stream);
+  }
+
+  /// As `solve`, with the factors of the last `factor`, or of a `solve` that had no `guess` and no `skip`. S
+  /// must be what that was given, as the residual is computed from it. A guess is not used.
+  template <method Compiled = Method>
+  void solve_factored(const systems<T>& memory, const stop_rule<T>& stop = {}, optional_stream stream = {}) {
+    static_assert(Compiled != method::pcg,
+                  "solve_factored needs Cholesky, but this batched solver's type names method::pcg");
+    run(memory, stop, stream, detail::job::solve_factored);
+  }
+
   /// As `solve`, by PCG from the guess with each system's last factor as its preconditioner. A system is
   /// factored again if it has no usable factor, or if it has not converged after eight steps or half the
-  /// limit. A fixed budget of up to eight steps keeps the factor. Needs `keep_factors`.
-  template <method Compiled = Method>  // A template, so that instantiating the whole class passes it over.
+  /// limit. A fixed budget of up to eight steps keeps the factor. Needs `keep_factors`, and a matrix for each
+  /// system.
+  template <method Compiled = Method>
   void solve_with_kept_factors(const systems<T>& memory, const stop_rule<T>& stop = {},
                                optional_stream stream = {}) {
     static_assert(Compiled != method::pcg,
                   "solve_with_kept_factors needs Cholesky, but this batched solver's type names method::pcg");
-    run(memory, stop, stream, true);
+    run(memory, stop, stream, detail::job::solve_with_kept_factors);
   }
 
   /// Writes the preconditioners of S into Pinv, for solves with `preconditioner::given` that share them.
@@ -84,17 +116,30 @@ class solver {
   [[nodiscard]] std::size_t workspace_bytes() const;
 
  private:
+  solver(const shape& sizes, const options& choices, optional_stream stream,
+         std::pmr::memory_resource* memory);
+
+  static options for_backend(options choices, backend side) {
+    choices.backend = side;
+    return choices;
+  }
+
+  void require_kept_factors() const {
+    if (!choices_.keep_factors) detail::throw_usage_error("it was not planned with keep_factors");
+  }
   void require_plan() const {
     if (!backend_) detail::throw_usage_error("it was moved from");
   }
 
-  void run(const systems<T>& memory, const stop_rule<T>& stop, optional_stream stream,
-           bool uses_kept_factors);
+  void run(const systems<T>& memory, const stop_rule<T>& stop, optional_stream stream, detail::job job);
+  void run_factor(cuda::std::span<const T> S, optional_stream stream);
   void form(preconditioner kind, cuda::std::span<T> Pinv, cuda::std::span<const T> S, optional_stream stream);
 
   shape sizes_;
   options choices_;
   bool method_was_asked_for_;
+  bool has_factored_ = false;
+  optional_stream stream_;
   std::unique_ptr<detail::backend_interface<T>> backend_;
 };
 
@@ -107,17 +152,19 @@ using cpu_solver = solver<T, dynamic_size, Method, false>;
 // These are defined outside the class, so that `extern template` spares a file from compiling the kernels.
 
 template <class T, std::uint32_t StateSize, method Method, bool WithGpu>
-solver<T, StateSize, Method, WithGpu>::solver(const shape& sizes, const options& choices)
+solver<T, StateSize, Method, WithGpu>::solver(const shape& sizes, const options& choices,
+                                              optional_stream stream, std::pmr::memory_resource* memory)
     : sizes_(sizes),
-      choices_(detail::resolve_method(choices, Method)),
-      method_was_asked_for_(choices.method != method::automatic || Method != method::automatic) {
+      choices_(detail::resolve_method(choices, Method, sizes)),
+      method_was_asked_for_(choices.method != method::automatic || Method != method::automatic),
+      stream_(stream) {
   detail::validate_shape(sizes);
   if (StateSize != dynamic_size && sizes.state_size != StateSize) {
     detail::throw_usage_error("it was compiled for " + std::to_string(StateSize) + " states, but got " +
                               detail::describe(sizes));
   }
   if (choices.backend == backend::cpu) {
-    backend_ = std::make_unique<detail::cpu_backend<T, Method>>(sizes, choices_);
+    backend_ = std::make_unique<detail::cpu_backend<T, Method, StateSize>>(sizes, choices_, on_host{memory});
   } else if constexpr (WithGpu) {
     // A file without the kernels must not compile this: the linker could give its copy to the others.
     using on_gpu = detail::gpu_backend<T, StateSize, Method>;
@@ -125,7 +172,8 @@ solver<T, StateSize, Method, WithGpu>::solver(const shape& sizes, const options&
     static_assert(
         has_kernels,
         "batched::solver needs <residua/batched.cuh> and nvcc. For the CPU alone, use batched::cpu_solver");
-    if constexpr (has_kernels) backend_ = std::make_unique<on_gpu>(sizes, choices_);
+    if constexpr (has_kernels)
+      backend_ = std::make_unique<on_gpu>(sizes, choices_, on_device{.stream = stream, .memory = memory});
   } else {
     detail::throw_usage_error("a cpu_solver has no GPU side, so its options must name backend::cpu");
   }
@@ -134,21 +182,43 @@ solver<T, StateSize, Method, WithGpu>::solver(const shape& sizes, const options&
 template <class T, std::uint32_t StateSize, method Method, bool WithGpu>
 void solver<T, StateSize, Method, WithGpu>::solve(const systems<T>& memory, const stop_rule<T>& stop,
                                                   optional_stream stream) {
-  run(memory, stop, stream, false);
+  run(memory, stop, stream, detail::job::solve);
 }
 
 template <class T, std::uint32_t StateSize, method Method, bool WithGpu>
 void solver<T, StateSize, Method, WithGpu>::run(const systems<T>& memory, const stop_rule<T>& stop,
-                                                optional_stream stream, bool uses_kept_factors) {
-  if (uses_kept_factors && !choices_.keep_factors)
-    detail::throw_usage_error("it was not planned with keep_factors");
+                                                optional_stream stream, detail::job job) {
+  if (job != detail::job::solve) require_kept_factors();
   require_plan();
+  if (job == detail::job::solve_with_kept_factors && sizes_.shares_matrix)
+    detail::throw_usage_error("solve_with_kept_factors needs a matrix for each system");
+  if (job == detail::job::solve_factored && !has_factored_)
+    detail::throw_usage_error(
+        "solve_factored must follow factor, or a solve that had no guess and skipped nothing");
   detail::validate_systems(sizes_, choices_.preconditioner, memory);
   residua::detail::validate_rule(stop, "batched solver");
-  if (sizes_.batch == 0) return;
-  detail::batch_view<T> batch(sizes_, memory, stop);
-  batch.uses_kept_factors = uses_kept_factors;
-  backend_->solve(memory, batch, stream);
+  if (sizes_.batch > 0) {
+    if (job == detail::job::solve && sizes_.shares_matrix && choices_.method == method::cholesky) {
+      backend_->factor(memory.S, stream);
+      job = detail::job::solve_factored;
+    }
+    detail::batch_view<T> batch(sizes_, memory, stop);
+    batch.job = job;
+    if (job == detail::job::solve_factored) batch.first.guess = nullptr;
+    backend_->solve(memory, batch, stream);
+  }
+  // A system that is skipped, or whose guess is kept, gets no factor.
+  const bool factors_all = job == detail::job::solve && memory.guess.empty() && memory.skip.empty();
+  has_factored_ = factors_all || job == detail::job::solve_factored;
+}
+
+template <class T, std::uint32_t StateSize, method Method, bool WithGpu>
+void solver<T, StateSize, Method, WithGpu>::run_factor(cuda::std::span<const T> S, optional_stream stream) {
+  require_kept_factors();
+  require_plan();
+  detail::require_strips({"S", S}, sizes_);
+  if (sizes_.batch > 0) backend_->factor(S, stream);
+  has_factored_ = true;
 }
 
 template <class T, std::uint32_t StateSize, method Method, bool WithGpu>
@@ -159,8 +229,8 @@ void solver<T, StateSize, Method, WithGpu>::form(preconditioner kind, cuda::std:
     detail::throw_usage_error("preconditioner::given names no preconditioner to build");
   const detail::operand output("Pinv", Pinv);
   const detail::operand input("S", S);
-  detail::require_size(output, sizes_.matrix_elements(), sizes_);
-  detail::require_size(input, sizes_.matrix_elements(), sizes_);
+  detail::require_strips(output, sizes_);
+  detail::require_strips(input, sizes_);
   detail::require_apart(output, input);
   if (sizes_.batch == 0) return;
   backend_->build_preconditioner(kind, Pinv, S, stream);

@@ -1,14 +1,14 @@
-// The direct solver: block Cholesky in cyclic-reduction order, and CG-based iterative refinement.
+// The direct solver: block Cholesky, and CG-based iterative refinement.
 #pragma once
 
 #include <cstddef>
 #include <cstdint>
 #include <type_traits>
 
-#include <residua/block/detail/cholesky/cyclic_reduction.cuh>
 #include <residua/block/detail/cholesky/factored_cg.cuh>
 #include <residua/block/detail/simt/block_size.cuh>
 #include <residua/block/detail/simt/hardware.hpp>
+#include <residua/block/detail/size_class.cuh>
 #include <residua/block/layout.cuh>
 #include <residua/core/annotations.hpp>
 #include <residua/stop/solve_result.hpp>
@@ -26,37 +26,34 @@ namespace residua::block {
 /// Given no tolerance, `solve` refines until corrections stop mattering, and x is then the correctly rounded
 /// solution or close to it. `max_iterations` caps the steps; 0 is one pass, which then ends as
 /// `iteration_limit`. After a failed pivot, `solve` leaves zero in x, or b if they are the same array.
-template <class T, std::uint32_t state_size, std::uint32_t knot_points, std::uint32_t Threads = 0>
+///
+/// With `double` as its `Factor`, a solver in `float` factors on the tensor cores of a GPU that has them for
+/// double, in twice the storage. One pass is then as accurate as x can be.
+template <class T, std::uint32_t state_size, std::uint32_t knot_points, std::uint32_t Threads = 0,
+          class Factor = T>
 class cholesky_solver {
   static_assert(Threads <= detail::max_threads, "a block has at most 1024 threads");
-  static constexpr int even_size = static_cast<int>(state_size + state_size % 2);
-  static constexpr int max_useful = detail::max_factor_threads(even_size, sizeof(T));
-  static constexpr bool in_registers =
-      even_size <= 64 && (Threads == 0 || Threads >= detail::max_of(3 * even_size, detail::warp_size));
-  static constexpr int padded_n = in_registers ? even_size : 0;
-  static constexpr std::size_t factor_elements =
-      detail::own_factor<T, padded_n>::shape_for({state_size, knot_points}).elements(knot_points);
-  static_assert(factor_elements <= INT32_MAX, "a factor is limited to 2^31 - 1 elements");
+  static_assert(std::is_same_v<Factor, T> ||
+                    (std::is_same_v<Factor, double> && (Threads == 0 || Threads >= 32)),
+                "a factor is in T, or given at least 32 threads in double");
+  using size_class = typename detail::size_class_of<T, Factor, state_size, knot_points, Threads>::type;
+  static_assert(size_class::factor_elements <= INT32_MAX, "a factor is limited to 2^31 - 1 elements");
 
  public:
   /// The threads in the block.
-  static constexpr std::uint32_t threads =
-      Threads != 0 ? Threads : detail::factor_threads(even_size, knot_points, max_useful);
+  static constexpr std::uint32_t threads = Threads != 0 ? Threads : size_class::threads;
 
   /// The shared memory that the block needs during a call, a few KiB. It may hold anything.
   static constexpr std::size_t scratch_bytes =
-      16 *
-      detail::ceil_div<std::size_t>(sizeof(T) * (detail::partial_count(threads) + detail::parking_elements +
-                                                 detail::pivot_row_elements(padded_n, threads)),
-                                    16);
+      16 * detail::ceil_div<std::size_t>(
+               sizeof(T) *
+                   (detail::partial_count(threads) + detail::parking_elements + size_class::scratch_elements),
+               16);
 
   /// The memory that holds the factor between calls, and the vectors during one. Shared memory is fastest; in
   /// global memory, a factor also lasts from one kernel to the next.
   static constexpr std::size_t storage_bytes =
-      16 *
-      detail::ceil_div<std::size_t>(
-          sizeof(T) * (factor_elements + std::size_t{detail::factored_vectors} * state_size * knot_points),
-          16);
+      16 * detail::ceil_div<std::size_t>(sizeof(T) * size_class::storage_elements, 16);
 
   /// Both are 16-byte aligned, and this block's own.
   RESIDUA_DEVICE cholesky_solver(void* scratch, void* storage)
@@ -66,11 +63,9 @@ class cholesky_solver {
   RESIDUA_DEVICE std::int32_t factor(const T* S) const {
     detail::require_block_size(threads);
     constexpr detail::extent size = detail::checked_extent<state_size, knot_points>();
-    const auto view = detail::own_factor<T, padded_n>::in(storage_, size);
     __syncthreads();
-    detail::factorise_on_device(detail::group_of<threads>(), view, S, detail::definite_sign(S, size),
-                                pivot_rows());
-    const int failed = detail::find_failed_knot(view);
+    factorisation().factor_alone(detail::group_of<threads>(), S, detail::definite_sign(S, size));
+    const int failed = factorisation().failed_knot();
     __syncthreads();
     return failed;
   }
@@ -87,8 +82,8 @@ class cholesky_solver {
   }
 
  private:
-  [[nodiscard]] RESIDUA_DEVICE T* pivot_rows() const {
-    return scratch_ + detail::partial_count(threads) + detail::parking_elements;
+  [[nodiscard]] RESIDUA_DEVICE typename size_class::factorisation factorisation() const {
+    return size_class::on(scratch_ + detail::partial_count(threads) + detail::parking_elements, storage_);
   }
 
   RESIDUA_DEVICE solve_result<T> run(const T* S, const T* b, const T* guess, T* x, const stop_rule<T>& stop,
@@ -97,12 +92,8 @@ class cholesky_solver {
     const detail::system_view<T> system{
         detail::checked_extent<state_size, knot_points>(), S, nullptr, b + state_size, guess, x + state_size};
     const auto group = detail::group_of<threads>();
-    T* vectors = storage_ + factor_elements;
-    using factorisation = detail::cyclic_reduction<T, padded_n>;
-    detail::factored_cg<T, factorisation, std::remove_const_t<decltype(group)>> cg(
-        group, system,
-        {system.size, storage_, detail::solve_memory_after(vectors, system.size), pivot_rows()}, vectors,
-        scratch_);
+    detail::factored_cg<T, typename size_class::factorisation, std::remove_const_t<decltype(group)>> cg(
+        group, system, factorisation(), storage_ + size_class::factor_elements, scratch_);
     const solve_result<T> result = detail::solve_by_factor(cg, system, stop, use);
     __syncthreads();
     return result;

@@ -19,8 +19,11 @@ class backend_interface {
  public:
   virtual ~backend_interface() = default;
 
-  // `batch` views `memory`.
+  // `batch` views `memory`. Its job is not `factor`, and only with `solve_factored` do systems share a
+  // factor.
   virtual void solve(const systems<T>& memory, batch_view<T> batch, optional_stream stream) = 0;
+  // Only with `keep_factors`.
+  virtual void factor(cuda::std::span<const T> S, optional_stream stream) = 0;
   // Never called where PCG was left out.
   virtual void build_preconditioner(preconditioner kind, cuda::std::span<T> Pinv, cuda::std::span<const T> S,
                                     optional_stream stream) = 0;

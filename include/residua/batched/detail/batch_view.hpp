@@ -25,6 +25,9 @@ T* data_or_null(cuda::std::span<T> array) {
   return array.empty() ? nullptr : array.data();
 }
 
+// What a call asks of Cholesky.
+enum class job : std::uint8_t { solve, solve_with_kept_factors, factor, solve_factored };
+
 // Optional arrays that were left out are null.
 template <class T>
 struct batch_view {
@@ -33,7 +36,8 @@ struct batch_view {
   const stop_rule<T>* stop_rules;
   const std::uint8_t* skip;
   stop_rule<T> common_rule;
-  bool uses_kept_factors = false;
+  unsigned matrix_step;  // From one system to the next: 0 where they share their matrix.
+  detail::job job = job::solve;
 
   batch_view(const shape& sizes, const systems<T>& memory, const stop_rule<T>& stop)
       : first{extent_of(sizes),           memory.S.data(), data_or_null(memory.Pinv), memory.b.data(),
@@ -41,11 +45,19 @@ struct batch_view {
         results(memory.results.data()),
         stop_rules(data_or_null(memory.stop_rules)),
         skip(data_or_null(memory.skip)),
-        common_rule(stop) {}
+        common_rule(stop),
+        matrix_step(sizes.shares_matrix ? 0 : 1) {}
+
+  [[nodiscard]] RESIDUA_HOST_DEVICE bool uses_kept_factors() const {
+    return job == job::solve_with_kept_factors || job == job::solve_factored;
+  }
+  [[nodiscard]] RESIDUA_HOST_DEVICE std::size_t matrix_of(std::size_t system) const {
+    return system * matrix_step;
+  }
 
   [[nodiscard]] RESIDUA_HOST_DEVICE system_view<T> system(std::size_t index) const {
     const std::size_t vector = index * first.size.unknowns();
-    const std::size_t matrix = vector * first.size.strip_width();
+    const std::size_t matrix = vector * (matrix_step * first.size.strip_width());
     return {first.size,
             first.S + matrix,
             first.Pinv != nullptr ? first.Pinv + matrix : nullptr,

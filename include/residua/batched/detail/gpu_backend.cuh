@@ -3,6 +3,7 @@
 
 #include <cuda_runtime.h>
 
+#include <algorithm>
 #include <cstddef>
 #include <cstdint>
 #include <cuda/std/span>
@@ -47,7 +48,7 @@ class gpu_backend final : public backend_interface<T> {
 
  public:
   // `choices.method` is not automatic, and `Method` has it.
-  gpu_backend(const shape& sizes, const options& choices)
+  gpu_backend(const shape& sizes, const options& choices, const on_device& side)
       : sizes_(sizes),
         kind_(choices.preconditioner),
         device_(cuda_memory::current_device()),
@@ -58,19 +59,20 @@ class gpu_backend final : public backend_interface<T> {
       if (choices.method == method::pcg) choice_ = choose_pcg<T, StateSize>(sizes, choices.path, device);
     }
     if constexpr (has_cholesky) {
-      if (choices.method != method::pcg) choice_ = choose_cholesky<T, StateSize>(sizes, choices, device);
+      if (choices.method != method::pcg) {
+        const cholesky_choice<T> chosen = choose_cholesky<T, StateSize>(sizes, choices, device);
+        choice_ = chosen.usual;
+        unrefined_ = chosen.unrefined;
+      }
     }
     if (choices.path != path::automatic) choice_.reason = "it was asked for";
-    residua::detail::allow_shared_memory(reinterpret_cast<const void*>(choice_.kernel), device.shared_limit);
-
+    prepare(choice_, device, side);
+    if (unrefined_) prepare(*unrefined_, device, side);
     if (choices.method == method::pcg && kind_ != preconditioner::given)
-      own_Pinv_ = allocate<T>(sizes.matrix_elements());
-    choice_.work.prefetches = choice_.prefetch_bytes > 0;
-    choice_.work.vectors = allocate<T>(choice_.vector_elements);
-    choice_.work.factors = allocate<T>(choice_.factor_elements, 0xff);  // NaN: no system has been factored.
-    if (choice_.path == path::grid) {
-      choice_.work.block_totals = allocate<T>(block::detail::partial_rows * choice_.work.blocks_per_system);
-      choice_.work.barriers = allocate<unsigned>(barrier_spacing, 0);
+      own_Pinv_ = allocate<T>(sizes.matrices() * sizes.matrix_elements(), side).data();
+    if (choices.keep_factors) {
+      factoring_.b = factoring_.x = allocate<T>(sizes.matrices() * sizes.unknowns(), side, 0);
+      factoring_.results = allocate<solve_result<T>>(sizes.matrices(), side);
     }
   }
 
@@ -85,11 +87,30 @@ class gpu_backend final : public backend_interface<T> {
     residua::detail::wait_unless_named(stream);
     if constexpr (has_pcg) {
       if (own_Pinv_ != nullptr) {
-        builder_.enqueue(kind_, own_Pinv_, batch.first.S, batch.skip, stream.get());
+        builder_.enqueue(kind_, own_Pinv_, batch.first.S, sizes_.shares_matrix ? nullptr : batch.skip,
+                         stream.get());
         batch.first.Pinv = own_Pinv_;
       }
     }
-    launch(choice_.kernel, choice_.launch(sizes_.batch), stream.get(), batch, choice_.work);
+    const stop_rule<T>& stop = batch.common_rule;
+    const bool refines =
+        stop.relative == stop_rule<T>::no_tolerance && stop.absolute == 0 && stop.max_iterations > 0;
+    const kernel_choice<T>& choice =
+        unrefined_ && !refines && batch.stop_rules == nullptr ? *unrefined_ : choice_;
+    launch(choice.kernel, choice.launch(sizes_.batch), stream.get(), batch, choice.work);
+    residua::detail::wait_unless_named(stream);
+  }
+
+  void factor(cuda::std::span<const T> S, optional_stream stream) override {
+    check_access({operand("S", S)}, {}, stream);
+    factoring_.S = S;
+    batch_view<T> batch(sizes_, factoring_, {.max_iterations = 0});
+    batch.job = job::factor;
+    launch_shape shape = choice_.launch(sizes_.matrices());
+    if (sizes_.matrices() == 1 && choice_.work.blocks_per_system == 1)
+      shape.threads = std::max<unsigned>(shape.threads, choice_.threads_for_one_system);
+    residua::detail::wait_unless_named(stream);
+    launch(choice_.kernel, shape, stream.get(), batch, choice_.work);
     residua::detail::wait_unless_named(stream);
   }
 
@@ -107,7 +128,10 @@ class gpu_backend final : public backend_interface<T> {
     const int blocks = choice_.work.blocks_per_system;
     return choice_.reason + "; " + (blocks == 1 ? "one block" : std::to_string(blocks) + " blocks") +
            " a system, with " + std::to_string(choice_.threads) + " threads and " +
-           std::to_string(choice_.shared_bytes) + " bytes of shared memory";
+           std::to_string(choice_.shared_bytes) + " bytes of shared memory" +
+           (unrefined_ ? std::string(". A call with a tolerance, or for one pass, takes the ") +
+                             name_of(unrefined_->path) + " path"
+                       : "");
   }
 
   [[nodiscard]] std::size_t workspace_bytes() const override { return workspace_bytes_; }
@@ -135,15 +159,31 @@ class gpu_backend final : public backend_interface<T> {
     for (const operand& array : outputs) check_one(array, intent::modify);
   }
 
+  void prepare(kernel_choice<T>& choice, const device_traits& device, const on_device& side) {
+    residua::detail::allow_shared_memory(reinterpret_cast<const void*>(choice.kernel), device.shared_limit);
+    block_work<T>& work = choice.work;
+    work.prefetches = choice.prefetch_bytes > 0;
+    work.vectors = allocate<T>(sizes_.batch * choice.vector_elements, side).data();
+    // Ones are NaN, for a system that has not been factored, and an empty mailbox.
+    work.factors = allocate<T>(sizes_.matrices() * choice.factor_elements, side, 0xff).data();
+    work.messages = allocate<T>(sizes_.batch * choice.message_elements, side, 0xff).data();
+    if (choice.path == path::grid && work.messages == nullptr) {
+      const std::size_t totals = sizes_.batch * block::detail::partial_rows * work.blocks_per_system;
+      work.block_totals = allocate<T>(totals, side).data();
+      work.barriers = allocate<unsigned>(sizes_.batch * barrier_spacing, side, 0).data();
+    }
+  }
+
   // Null for no elements. `filler` is the value of every byte.
   template <class Element>
-  Element* allocate(std::size_t per_system, std::optional<int> filler = std::nullopt) {
-    const std::size_t bytes = sizes_.batch * per_system * sizeof(Element);
-    if (bytes == 0) return nullptr;
+  cuda::std::span<Element> allocate(std::size_t count, const on_device& side,
+                                    std::optional<int> filler = std::nullopt) {
+    const std::size_t bytes = count * sizeof(Element);
+    if (bytes == 0) return {};
     const std::string action =
         "batched solver: allocating a workspace of " + std::to_string(bytes) + " bytes";
     try {
-      allocations_.emplace_back(bytes, backend::gpu);
+      allocations_.emplace_back(bytes, side);
     } catch (const cuda_error& failure) {
       throw cuda_error(failure.code(), action);
     }
@@ -154,7 +194,7 @@ class gpu_backend final : public backend_interface<T> {
       check_cuda(cudaMemsetAsync(memory, *filler, bytes, cudaStreamPerThread), action);
       check_cuda(cudaStreamSynchronize(cudaStreamPerThread), action);  // A solve may come on any stream.
     }
-    return static_cast<Element*>(memory);
+    return {static_cast<Element*>(memory), count};
   }
 
   shape sizes_;
@@ -163,9 +203,11 @@ class gpu_backend final : public backend_interface<T> {
   bool reads_pageable_memory_;
   std::conditional_t<has_pcg, preconditioner_builder<T, StateSize>, no_builder> builder_;
   kernel_choice<T> choice_{};
+  std::optional<kernel_choice<T>> unrefined_;
   std::size_t workspace_bytes_ = 0;
   std::vector<residua::detail::buffer<std::byte>> allocations_;
   T* own_Pinv_ = nullptr;
+  systems<T> factoring_;  // A kernel that only factors still takes a b of zeros, and gives results.
 };
 
 }  // namespace residua::batched::detail

@@ -17,7 +17,7 @@ namespace residua::batched::detail {
 
 inline std::string describe(const shape& sizes) {
   return "a batch of " + std::to_string(sizes.batch) + " with " + std::to_string(sizes.knots) + " knots of " +
-         std::to_string(sizes.state_size) + " states";
+         std::to_string(sizes.state_size) + " states" + (sizes.shares_matrix ? " and one matrix" : "");
 }
 
 inline void validate_shape(const shape& sizes) {
@@ -34,7 +34,7 @@ inline void validate_shape(const shape& sizes) {
 }
 
 // The options, with the method decided. `compiled` is the method in the solver's type.
-inline options resolve_method(options choices, method compiled) {
+inline options resolve_method(options choices, method compiled, const shape& sizes) {
   const bool given = choices.preconditioner == preconditioner::given;
   const bool automatic = choices.method == method::automatic;
   if (automatic) {
@@ -51,6 +51,7 @@ inline options resolve_method(options choices, method compiled) {
     throw_usage_error("method::cholesky takes no preconditioner::given");
   if (choices.method == method::pcg && choices.keep_factors)
     throw_usage_error("keep_factors needs method::cholesky");
+  if (choices.method == method::cholesky && sizes.shares_matrix) choices.keep_factors = true;
   return choices;
 }
 
@@ -66,10 +67,18 @@ struct operand {
       : name(label), data(array.data()), size(array.size()), bytes(array.size_bytes()) {}
 };
 
-inline void require_size(const operand& array, std::size_t per_system, const shape& sizes) {
-  if (array.size == per_system * sizes.batch) return;
+inline void require_elements(const operand& array, std::size_t needed, const shape& sizes) {
+  if (array.size == needed) return;
   throw_usage_error(std::string(array.name) + " has " + std::to_string(array.size) + " elements, but " +
-                    describe(sizes) + " needs " + std::to_string(per_system * sizes.batch));
+                    describe(sizes) + " needs " + std::to_string(needed));
+}
+
+inline void require_size(const operand& array, std::size_t per_system, const shape& sizes) {
+  require_elements(array, per_system * sizes.batch, sizes);
+}
+
+inline void require_strips(const operand& array, const shape& sizes) {
+  require_elements(array, sizes.matrices() * sizes.matrix_elements(), sizes);
 }
 
 inline void require_size_if_given(const operand& array, std::size_t per_system, const shape& sizes) {
@@ -88,7 +97,7 @@ void validate_systems(const shape& sizes, preconditioner kind, const systems<T>&
   const operand b("b", memory.b);
   const operand guess("guess", memory.guess);
   const operand x("x", memory.x);
-  require_size(S, sizes.matrix_elements(), sizes);
+  require_strips(S, sizes);
   require_size(b, sizes.unknowns(), sizes);
   require_size(x, sizes.unknowns(), sizes);
   require_size({"results", memory.results}, 1, sizes);
@@ -96,7 +105,7 @@ void validate_systems(const shape& sizes, preconditioner kind, const systems<T>&
   require_size_if_given({"stop_rules", memory.stop_rules}, 1, sizes);
   require_size_if_given({"skip", memory.skip}, 1, sizes);
   if (kind == preconditioner::given) {
-    require_size(Pinv, sizes.matrix_elements(), sizes);
+    require_strips(Pinv, sizes);
   } else if (Pinv.size != 0) {
     throw_usage_error("Pinv was passed, but the solver was not planned with preconditioner::given");
   }

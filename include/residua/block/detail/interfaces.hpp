@@ -51,8 +51,8 @@ inline constexpr bool is_factored_cg_state = false;
 template <class S, class T>
 inline constexpr bool is_factored_cg_state<
     S, T,
-    std::void_t<decltype(S::factors_apart),  // as below
-decltype(S::has_wide_factor),                // as `is_wide` below
+    std::void_t<decltype(S::factors_apart),                  // as below
+                decltype(S::has_wide_factor),                // as `is_wide` below
                 decltype(some<S>().factor()),                // F = S, but for rounding
                 decltype(some<S>().failed_knot()),           // the knot whose pivot failed, or no_knot
                 decltype(some<S>().solve_once()),            // x = F^-1 b
@@ -79,16 +79,16 @@ inline constexpr bool is_factorisation = false;
 template <class F, class T, class G>
 inline constexpr bool is_factorisation<
     F, T, G,
-    std::void_t<decltype(F::padded_n),                  // the state size that it was compiled for, or 0
-                decltype(F::factors_apart),  // else it has factor(group, S, sign), for the CG state to call
-decltype(F::takes_v_forward),           // whether `factor` does the work of `forward` too
-                decltype(F::is_wide),                   // whether the factor is in double and S in float
-                decltype(F::gains_by_parking),          // whether refinement is faster with parking.cuh
-                decltype(some<const F>().vector()),     // v, which is also CG's w
-                decltype(some<F>().begin_row(0, T{})),  // sets a row of v, for a new solve
-                decltype(some<const F>().failed_knot()),                       // as `find_failed_knot`
-                decltype(some<F>().forward(some<G>())),  // v must be visible to the group
-                decltype(some<F>().backward(some<G>()))  // v = (sign * S)^-1 v; ends on a barrier
+    std::void_t<decltype(F::padded_n),         // the state size that it was compiled for, or 0
+                decltype(F::factors_apart),    // else it has factor(group, S, sign), for the CG state to call
+                decltype(F::takes_v_forward),  // whether `factor` does the work of `forward` too
+                decltype(F::is_wide),          // whether the factor is in double and S in float
+                decltype(F::gains_by_parking),            // whether refinement is faster with parking.cuh
+                decltype(some<const F>().vector()),       // v, which is also CG's w
+                decltype(some<F>().begin_row(0, T{})),    // sets a row of v, for a new solve
+                decltype(some<const F>().failed_knot()),  // as `find_failed_knot`
+                decltype(some<F>().forward(some<G>())),   // v must be visible to the group
+                decltype(some<F>().backward(some<G>()))   // v = (sign * S)^-1 v; ends on a barrier
                 >> = true;
 
 // An exchange: it joins a CG state that has part of a system to those in the other blocks. The halo of a
@@ -98,11 +98,11 @@ inline constexpr bool is_exchange = false;
 template <class E, class T>
 inline constexpr bool is_exchange<
     E, T,
-    std::void_t<decltype(some<E>().own_knots(extent{}).first),   // the last part's may run past the end
-                decltype(some<E>().vector_pitch(extent{})),      // a vector's elements, with its halo
-                decltype(some<E>().exchange_halo(some<T*>())),   // with both neighbours
-                decltype(some<E>().add_up(some<T[2]>())),        // the part's sums become the system's
-                decltype(some<E>().join_norms(some<T[4]>()))     // and so do its 2-norms
+    std::void_t<decltype(some<E>().own_knots(extent{}).first),  // the last part's may run past the end
+                decltype(some<E>().vector_pitch(extent{})),     // a vector's elements, with its halo
+                decltype(some<E>().exchange_halo(some<T*>())),  // with both neighbours
+                decltype(some<E>().add_up(some<T[2]>())),       // the part's sums become the system's
+                decltype(some<E>().join_norms(some<T[4]>()))    // and so do its 2-norms
                 >> = true;
 
 // One that can also send each element of a halo as soon as it has been computed.

@@ -24,12 +24,18 @@ struct limits {
 
 // Data-centre GPUs do double arithmetic at half the rate of float, and the others at a 32nd or a 64th. There
 // a float solve sums in pairs of floats instead. RESIDUA_SLOW_DOUBLE, as 0 or 1, overrides the choice.
+// The architecture is that which the code was compiled for, such as 90, or 0 for the host.
+static RESIDUA_HOST_DEVICE constexpr bool double_is_slow_on([[maybe_unused]] int architecture) {
 #ifdef RESIDUA_SLOW_DOUBLE
-inline constexpr bool double_is_slow = RESIDUA_SLOW_DOUBLE != 0;
-#elif defined(__CUDA_ARCH__)
-inline constexpr bool double_is_slow = __CUDA_ARCH__ != 800 && __CUDA_ARCH__ != 900 && __CUDA_ARCH__ != 1000;
+  return RESIDUA_SLOW_DOUBLE != 0;
 #else
-inline constexpr bool double_is_slow = false;
+  return architecture != 0 && architecture != 80 && architecture != 90 && architecture != 100;
+#endif
+}
+#ifdef __CUDA_ARCH__
+inline constexpr bool double_is_slow = double_is_slow_on(__CUDA_ARCH__ / 10);
+#else
+inline constexpr bool double_is_slow = double_is_slow_on(0);
 #endif
 
 // A value that the device's compiler cannot see through, so that nothing is computed from it any earlier.

@@ -37,7 +37,8 @@ template <class T, method Method, std::uint32_t StateSize = dynamic_size>
 class cpu_backend final : public backend_interface<T> {
  public:
   // `choices.method` is not automatic, and `Method` has it. The processor has the set `widest`.
-  cpu_backend(const shape& sizes, const options& choices, instruction_set widest = widest_instruction_set())
+  cpu_backend(const shape& sizes, const options& choices, on_host side = {},
+              instruction_set widest = widest_instruction_set())
       : sizes_(sizes),
         choices_(choices),
         workers_(std::min(available_threads(), sizes.batch)),
@@ -56,17 +57,24 @@ class cpu_backend final : public backend_interface<T> {
         scratch =
             std::max(scratch, static_cast<std::size_t>(lane_scratch_registers(layout) * in_lanes_.lanes));
       }
-      const std::size_t factors = choices.keep_factors ? sizes.batch : workers_ * group_;
-      matrices_ = {factors, layout.elements()};
+      const std::size_t factors = choices.keep_factors ? sizes.matrices() : workers_ * group_;
+      matrices_ = {factors, layout.elements(), side};
       if (choices.keep_factors) failed_knots_.assign(factors, 0);
-    } else if (choices.preconditioner != preconditioner::given) {
-      matrices_ = {workers_, sizes.matrix_elements()};
+    } else if (forms_preconditioners()) {
+      matrices_ = {sizes.shares_matrix ? 1 : workers_, sizes.matrix_elements(), side};
     }
-    vectors_ = {workers_, cpu_cg_vectors * cpu_vector_pitch<T>(sizes.unknowns())};
-    scratch_ = {workers_, scratch};
+    vectors_ = {workers_, cpu_cg_vectors * cpu_vector_pitch<T>(sizes.unknowns()), side};
+    scratch_ = {workers_, scratch, side};
   }
 
   void solve(const systems<T>& /*memory*/, batch_view<T> batch, optional_stream /*stream*/) override {
+    if constexpr (Method != method::cholesky) {
+      if (forms_preconditioners() && sizes_.shares_matrix) {
+        kernels_.form_preconditioner(choices_.preconditioner, matrices_[0], batch.first.S, batch.first.size,
+                                     scratch_[0]);
+        batch.first.Pinv = matrices_[0];
+      }
+    }
     share_out(ceil_div(sizes_.batch, group_), [&](std::size_t group, std::size_t worker) {
       const std::size_t first = group * group_;
       const std::size_t end = std::min(first + group_, sizes_.batch);
@@ -79,11 +87,23 @@ class cpu_backend final : public backend_interface<T> {
     });
   }
 
+  void factor([[maybe_unused]] cuda::std::span<const T> S, optional_stream /*stream*/) override {
+    if constexpr (Method != method::pcg) {
+      share_out(sizes_.matrices(), [&](std::size_t index, std::size_t worker) {
+        system_view<T> system{};
+        system.size = extent_of(sizes_);
+        system.S = S.data() + index * sizes_.matrix_elements();
+        factor_preconditioner<T>{matrices_[index], &failed_knots_[index], scratch_[worker]}.factor(kernels_,
+                                                                                                   system);
+      });
+    }
+  }
+
   void build_preconditioner([[maybe_unused]] preconditioner kind, [[maybe_unused]] cuda::std::span<T> Pinv,
                             [[maybe_unused]] cuda::std::span<const T> S,
                             optional_stream /*stream*/) override {
     if constexpr (Method != method::cholesky) {
-      share_out(sizes_.batch, [&](std::size_t index, std::size_t worker) {
+      share_out(sizes_.matrices(), [&](std::size_t index, std::size_t worker) {
         const std::size_t first = index * sizes_.matrix_elements();
         kernels_.form_preconditioner(kind, Pinv.data() + first, S.data() + first, extent_of(sizes_),
                                      scratch_[worker]);
@@ -102,6 +122,10 @@ class cpu_backend final : public backend_interface<T> {
 
  private:
   static constexpr bool may_use_lanes = Method != method::pcg && StateSize <= max_states_in_lanes<T>;
+
+  [[nodiscard]] bool forms_preconditioners() const {
+    return choices_.method == method::pcg && choices_.preconditioner != preconditioner::given;
+  }
 
   static std::size_t available_threads() {
 #ifdef _OPENMP
@@ -134,7 +158,7 @@ class cpu_backend final : public backend_interface<T> {
   std::bitset<max_lanes> factor_together(const batch_view<T>& batch, std::size_t first, std::size_t end,
                                          std::size_t worker) {
     std::bitset<max_lanes> factored;
-    if (in_lanes_.factor == nullptr || batch.first.guess != nullptr || batch.uses_kept_factors)
+    if (in_lanes_.factor == nullptr || batch.first.guess != nullptr || batch.uses_kept_factors())
       return factored;
     std::size_t members[max_lanes];
     std::size_t count = 0;
@@ -168,7 +192,7 @@ class cpu_backend final : public backend_interface<T> {
 
   solve_result<T> solve_by_pcg(const batch_view<T>& batch, std::size_t index, std::size_t worker) {
     system_view<T> system = batch.system(index);
-    if (choices_.preconditioner != preconditioner::given) {
+    if (system.Pinv == nullptr) {
       kernels_.form_preconditioner(choices_.preconditioner, matrices_[worker], system.S, system.size,
                                    scratch_[worker]);
       system.Pinv = matrices_[worker];
@@ -185,16 +209,19 @@ class cpu_backend final : public backend_interface<T> {
     using block::detail::factor_use;
     const system_view<T> system = batch.system(index);
     int unkept = 0;
-    int& failed_knot = choices_.keep_factors ? failed_knots_[index] : unkept;
+    int& failed_knot = choices_.keep_factors ? failed_knots_[batch.matrix_of(index)] : unkept;
     factor_use use = factor_use::fresh;
     if (is_factored) {
       failed_knot = no_knot;
       use = factor_use::current;
-    } else if (batch.uses_kept_factors && failed_knot == no_knot) {
+    } else if (batch.job == job::solve_factored) {
+      use = factor_use::current;
+    } else if (batch.uses_kept_factors() && failed_knot == no_knot) {
       use = factor_use::stale_first;
     }
     cpu_cg<T, factor_preconditioner<T>> cg(
-        kernels_, system, {factor_of(index, worker), &failed_knot, scratch_[worker]}, vectors_[worker]);
+        kernels_, system, {factor_of(batch.matrix_of(index), worker), &failed_knot, scratch_[worker]},
+        vectors_[worker]);
     const solve_result<T> result = block::detail::solve_by_factor(cg, system, batch.rule(index), use);
     cg.store_solution();
     return result;

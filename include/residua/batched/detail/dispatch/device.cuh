@@ -6,6 +6,8 @@
 #include <cstddef>
 #include <functional>
 
+#include <residua/batched/detail/dispatch/tuning.hpp>
+#include <residua/core/detail/arithmetic.hpp>
 #include <residua/runtime/detail/launch.hpp>
 
 namespace residua::batched::detail {
@@ -41,6 +43,11 @@ struct device_traits {
   std::size_t shared_limit;
   int multiprocessors;  // 0 where blocks cannot be launched to run at once.
   std::function<int(const void* kernel, const launch_shape&)> at_once;
+  // As the kernel's own code has it, which may have been compiled for an earlier GPU.
+  std::function<bool(const void* kernel)> has_slow_double = [](const void* kernel) {
+    return residua::detail::double_is_slow_on(residua::detail::load_kernel(kernel).ptxVersion);
+  };
+  detail::tuning tuning = h100_tuning;
 
   static device_traits of(int device) {
     const bool cooperative = device_attribute(cudaDevAttrCooperativeLaunch, device) != 0;

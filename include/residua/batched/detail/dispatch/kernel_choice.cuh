@@ -36,6 +36,8 @@ struct kernel_choice {
   block_work<T> work{};             // Its workspaces and `prefetches` are still to be set.
   std::size_t vector_elements = 0;  // For each system.
   std::size_t factor_elements = 0;
+  std::size_t message_elements = 0;
+  int threads_for_one_system = 0;  // Where a launch for a lone matrix can use more than `threads`.
   std::size_t prefetch_bytes = 0;  // The part of `shared_bytes` that only `work.prefetches` needs.
 
   [[nodiscard]] launch_shape launch(std::size_t batch) const {
@@ -60,6 +62,23 @@ using compiled_sizes = std::conditional_t<StateSize == dynamic_size, std::intege
 // once.
 inline int spare_blocks(const shape& sizes, const device_traits& device) {
   return static_cast<int>(device.multiprocessors / std::max<std::size_t>(sizes.batch, 1));
+}
+
+// A multiprocessor keeps this much shared memory for each block, and hands out the rest in pieces.
+inline constexpr std::size_t reserved_shared_bytes = 1024;
+inline constexpr std::size_t shared_piece_bytes = 128;
+
+// How many blocks of that much shared memory a multiprocessor holds.
+inline int blocks_that_fit(std::size_t shared_bytes, const device_traits& device) {
+  const std::size_t taken =
+      ceil_div(shared_bytes, shared_piece_bytes) * shared_piece_bytes + reserved_shared_bytes;
+  return static_cast<int>((device.shared_limit + reserved_shared_bytes) / taken);
+}
+
+// The converse: what each of that many may take.
+inline std::size_t shared_bytes_for(int blocks, const device_traits& device) {
+  const std::size_t share = (device.shared_limit + reserved_shared_bytes) / static_cast<std::size_t>(blocks);
+  return share / shared_piece_bytes * shared_piece_bytes - reserved_shared_bytes;
 }
 
 inline void require_spare_blocks(const shape& sizes, const device_traits& device) {

@@ -67,11 +67,8 @@ std::optional<kernel_choice<T>> first_that_fits(const shape& sizes, const device
   return std::nullopt;
 }
 
-// Past this much shared memory on a multiprocessor, tiles are slow to load and to read.
-inline constexpr std::size_t much_overflow = 100'000;
-
 // The next tier has larger tiles in fewer threads. That is slower for one system, but where the batch runs in
-// waves, twice the systems on a multiprocessor hide each other's barriers. Timed on an H100.
+// waves, twice the systems on a multiprocessor hide each other's barriers.
 template <class T>
 kernel_choice<T> for_batch(const kernel_choice<T>& first, kernel_choice<T> next, const shape& sizes,
                            const device_traits& device) {
@@ -79,7 +76,8 @@ kernel_choice<T> for_batch(const kernel_choice<T>& first, kernel_choice<T> next,
   if (std::cmp_less_equal(sizes.batch, at_once)) return first;
   next.shared_bytes -= std::exchange(next.prefetch_bytes, 0);
   const int next_at_once = next.systems_at_once(device);
-  const bool overflows = next.shared_bytes * next_at_once > much_overflow * device.multiprocessors;
+  const bool overflows =
+      next.shared_bytes * next_at_once > device.tuning.pcg.much_overflow * device.multiprocessors;
   return next_at_once >= 2 * at_once && !overflows ? next : first;
 }
 
@@ -157,9 +155,9 @@ kernel_choice<T> choose_streamed(extent size, int max_blocks) {
 template <class T>
 bool favours_cluster(const kernel_choice<T>& alone, const kernel_choice<T>& split, const shape& sizes,
                      const device_traits& device) {
-  constexpr int many_threads = 512;
   const bool is_crowded =
-      (alone.prefetch_bytes == 0 && alone.shared_bytes > much_overflow) || alone.threads > many_threads;
+      (alone.prefetch_bytes == 0 && alone.shared_bytes > device.tuning.pcg.much_overflow) ||
+      alone.threads > device.tuning.pcg.many_threads;
   return is_crowded && split.work.blocks_per_system <= spare_blocks(sizes, device);
 }
 
@@ -188,10 +186,9 @@ kernel_choice<T> choose_pcg(const shape& sizes, path wanted, const device_traits
   if (wanted == path::resident || wanted == path::cluster)
     throw_path_error(wanted, off_chip + " in that way");
 
-  // One block streams about this much in the time that a grid spends at an iteration's barriers.
-  constexpr std::size_t worth_a_grid = 500'000;
   const std::size_t vector_elements = block::detail::streamed_vectors * sizes.unknowns();
-  if (wanted == path::grid || (automatic && spare_blocks(sizes, device) > 1 && matrix_bytes > worth_a_grid)) {
+  if (wanted == path::grid ||
+      (automatic && spare_blocks(sizes, device) > 1 && matrix_bytes > device.tuning.pcg.worth_a_grid)) {
     require_spare_blocks(sizes, device);
     kernel_choice<T> choice =
         choose_streamed<T, StateSize, true>(extent_of(sizes), spare_blocks(sizes, device));

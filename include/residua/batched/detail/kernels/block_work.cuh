@@ -4,7 +4,7 @@
 #include <cstddef>
 
 #include <residua/batched/detail/batch_view.hpp>
-#include <residua/batched/detail/multi_block/chain_partition.hpp>
+#include <residua/batched/detail/kernels/tile_memory.hpp>
 #include <residua/batched/detail/multi_block/grid_group.cuh>
 #include <residua/block/detail/cholesky/reduction_order.hpp>
 #include <residua/block/detail/pcg/streaming_cg.cuh>
@@ -16,26 +16,6 @@ namespace residua::batched::detail {
 // The partial sums of `streaming_cg` and `factored_cg`, for a block of any size, and the room to park in.
 inline constexpr int partial_elements =
     block::detail::partial_count(block::detail::max_threads) + block::detail::parking_elements;
-
-// Where a block of the tile kernel finds a part of its memory.
-struct memory_part {
-  std::size_t offset = 0;  // In bytes, in shared memory or else in the block's share of a workspace.
-  std::size_t bytes = 0;
-  bool is_on_chip = false;
-};
-
-// See tile_kernel.cuh.
-struct tile_memory {
-  chain_partition chains;
-  int factor_element_bytes = 0;
-  memory_part front, factor;     // Off chip, and to be kept, in `factors`.
-  memory_part vectors, y, fill;  // Off chip, in `vectors`.
-  std::size_t factors_pitch = 0;  // The bytes of each block's share.
-  std::size_t vectors_pitch = 0;
-  std::size_t messages_pitch = 0;
-  std::size_t letter_bytes = 0;  // In a system's share of the messages, its outboxes follow these.
-  bool keeps_factor = false;
-};
 
 // Consecutive blocks share a system. A workspace has a part for each system, and is null if the path needs
 // none.
@@ -58,6 +38,11 @@ struct block_work {
   }
   [[nodiscard]] RESIDUA_DEVICE int place() const {
     return static_cast<int>(blockIdx.x - system() * blocks_per_system);
+  }
+
+  // Where each block has a share of `factors`, this one's.
+  [[nodiscard]] RESIDUA_DEVICE std::size_t factor_share(const batch_view<T>& batch) const {
+    return batch.matrix_step != 0 ? blockIdx.x : static_cast<unsigned>(place());
   }
 
   [[nodiscard]] RESIDUA_DEVICE grid_group<T> group() const {

@@ -1,5 +1,5 @@
-// The bodies of the direct solver's kernels. Each serves any state size up to `PaddedN`, or any at all if
-// that is 0.
+// The bodies of the direct solver's kernels for knots that fit in a warp's lanes. Each serves any state size
+// up to `PaddedN`.
 #pragma once
 
 #include <cstddef>
@@ -18,20 +18,15 @@
 
 namespace residua::batched::detail {
 
-// Shared memory holds the partials, the pivot rows and, on the resident path, the factor and the vectors.
+// Shared memory holds the partials and, on the resident path, the factor and the vectors.
 // `TwoEnded` it holds only the solve vectors, so that more systems share a multiprocessor, and the others are
 // in a workspace.
 template <class T, int PaddedN, bool TwoEnded = false>
 struct cholesky_layout {
   // A chain holds the next knot's column too. In double that would spill from 128 registers, and a spilled
   // value has to be waited for as soon as it is fetched.
-  static constexpr int threads = TwoEnded && sizeof(T) > sizeof(float)
-                                     ? 256
-                                     : block::detail::max_factor_threads(PaddedN, sizeof(T));
-  static constexpr int scratch_elements =
-      partial_elements + (block::detail::fits_lanes(PaddedN)
-                              ? 0
-                              : ceil_div(block::detail::pivot_row_elements(PaddedN, threads), 4) * 4);
+  static constexpr int threads = TwoEnded && sizeof(T) > sizeof(float) ? 256
+                                                                       : block::detail::max_factor_threads;
 
   static RESIDUA_HOST_DEVICE std::size_t factor_elements(extent size) {
     using factor = block::detail::own_factor<T, PaddedN, TwoEnded>;
@@ -43,7 +38,7 @@ struct cholesky_layout {
   }
   static std::size_t resident_bytes(extent size) {
     const std::size_t vectors = TwoEnded ? block::detail::solve_vectors : block::detail::factored_vectors;
-    return sizeof(T) * (scratch_elements + factor_elements(size) + vectors * size.unknowns());
+    return sizeof(T) * (partial_elements + factor_elements(size) + vectors * size.unknowns());
   }
 };
 
@@ -52,10 +47,11 @@ struct cholesky_layout {
 template <class T>
 class factor_on_chip {
  public:
-  RESIDUA_DEVICE factor_on_chip(T* memory, std::size_t elements, const block_work<T>& work)
+  RESIDUA_DEVICE factor_on_chip(T* memory, std::size_t elements, const batch_view<T>& batch,
+                                const block_work<T>& work)
       : memory_(memory),
         elements_(elements),
-        kept_(work.factors != nullptr ? work.factors + blockIdx.x * elements : nullptr) {}
+        kept_(work.factors != nullptr ? work.factors + work.factor_share(batch) * elements : nullptr) {}
 
   [[nodiscard]] RESIDUA_DEVICE T* begin() const { return memory_; }
   [[nodiscard]] RESIDUA_DEVICE T* end() const { return memory_ + elements_; }
@@ -66,8 +62,8 @@ class factor_on_chip {
   // Solves with a CG state that works on this factor, and keeps a new one.
   template <class CgState>
   RESIDUA_DEVICE solve_result<T> solve(CgState& cg, const system_view<T>& system, const stop_rule<T>& stop,
-                                       bool is_restored) const {
-    const auto use = use_of_factor(cg, block::detail::row_of_warps(), is_restored);
+                                       job asked) const {
+    const auto use = use_of_factor(cg, block::detail::row_of_warps(), asked);
     const solve_result<T> result = block::detail::solve_by_factor(cg, system, stop, use);
     if (kept_ != nullptr && cg.has_factored()) copy_by_block(kept_, memory_, elements_ * sizeof(T));
     return result;
@@ -88,21 +84,19 @@ struct resident_cholesky : cholesky_layout<T, PaddedN, TwoEnded> {
       using block::detail::factored_cg, block::detail::warps_group;
       const extent size = system.size;
       T* partials = static_cast<T*>(shared);
-      const factor_on_chip<T> factor(partials + layout::scratch_elements, layout::factor_elements(size),
-                                     work);
+      const factor_on_chip<T> factor(partials + partial_elements, layout::factor_elements(size), batch, work);
       const warps_group group = block::detail::row_of_warps();
-      if (batch.uses_kept_factors) factor.restore();
+      if (batch.uses_kept_factors()) factor.restore();
       if constexpr (TwoEnded) {
         factored_cg<T, block::detail::two_ended<T, PaddedN>, warps_group> cg(
             group, system, {size, factor.begin(), factor.end()},
             work.vectors + blockIdx.x * layout::vector_elements(size), partials);
-        return factor.solve(cg, system, stop, batch.uses_kept_factors);
+        return factor.solve(cg, system, stop, batch.job);
       } else {
         T* solve_memory = block::detail::solve_memory_after(factor.end(), size);
         factored_cg<T, block::detail::cyclic_reduction<T, PaddedN>, warps_group> cg(
-            group, system, {size, factor.begin(), solve_memory, partials + partial_elements}, factor.end(),
-            partials);
-        return factor.solve(cg, system, stop, batch.uses_kept_factors);
+            group, system, {size, factor.begin(), solve_memory}, factor.end(), partials);
+        return factor.solve(cg, system, stop, batch.job);
       }
     });
   }
@@ -140,8 +134,8 @@ struct cluster_cholesky {
       exchange.begin_opening();
 
       T* partials = reinterpret_cast<T*>(inbox + 1);
-      const factor_on_chip<T> factor(partials + partial_elements, factor_elements(size, places), work);
-      if (batch.uses_kept_factors) factor.restore();
+      const factor_on_chip<T> factor(partials + partial_elements, factor_elements(size, places), batch, work);
+      if (batch.uses_kept_factors()) factor.restore();
       const int first_row = exchange.own_knots(size).first * size.state_size;
       system_view<T> own = system;
       own.b += first_row;
@@ -153,7 +147,7 @@ struct cluster_cholesky {
              own.x + exchange.vector_pitch(size), partials, exchange);
       exchange.end_opening();
 
-      const solve_result<T> result = factor.solve(cg, system, stop, batch.uses_kept_factors);
+      const solve_result<T> result = factor.solve(cg, system, stop, batch.job);
       exchange.begin_closing();
       cg.copy_solution(system.x + first_row);
       exchange.end_closing();
@@ -178,14 +172,12 @@ struct spread_cholesky : cholesky_layout<T, PaddedN> {
   static RESIDUA_DEVICE void run(const batch_view<T>& batch, const block_work<T>& work, void* shared) {
     work.record(batch, [&](const system_view<T>& system, const stop_rule<T>& stop) {
       T* partials = static_cast<T*>(shared);
-      T* factor = work.factors + work.system() * layout::factor_elements(system.size);
+      T* factor = work.factors + batch.matrix_of(work.system()) * layout::factor_elements(system.size);
       T* vectors = work.vectors + work.system() * layout::vector_elements(system.size);
       T* solve_memory = block::detail::solve_memory_after(vectors, system.size);
       block::detail::factored_cg<T, block::detail::cyclic_reduction<T, PaddedN>, grid_group<T>> cg(
-          work.group(), system, {system.size, factor, solve_memory, partials + partial_elements}, vectors,
-          partials);
-      return block::detail::solve_by_factor(cg, system, stop,
-                                            use_of_factor(cg, work.group(), batch.uses_kept_factors));
+          work.group(), system, {system.size, factor, solve_memory}, vectors, partials);
+      return block::detail::solve_by_factor(cg, system, stop, use_of_factor(cg, work.group(), batch.job));
     });
   }
 };

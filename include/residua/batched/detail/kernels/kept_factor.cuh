@@ -3,19 +3,22 @@
 
 #include <cstddef>
 
+#include <residua/batched/detail/batch_view.hpp>
 #include <residua/block/detail/cholesky/refinement.hpp>
 #include <residua/block/detail/simt/vec.hpp>
 #include <residua/core/annotations.hpp>
 
 namespace residua::batched::detail {
 
-// Whether to refine with the factor that the CG state finds in its memory.
+// What to do with the factor that the CG state finds in its memory.
 template <class CgState, class Group>
-RESIDUA_DEVICE block::detail::factor_use use_of_factor(const CgState& cg, Group group, bool may_be_kept) {
-  if (!may_be_kept) return block::detail::factor_use::fresh;
+RESIDUA_DEVICE block::detail::factor_use use_of_factor(const CgState& cg, Group group, job asked) {
+  using block::detail::factor_use;
+  if (asked != job::solve_with_kept_factors)
+    return asked == job::solve_factored ? factor_use::current : factor_use::fresh;
   const bool usable = cg.failed_knot() == no_knot;
   group.sync();  // Everyone has decided before anyone overwrites it.
-  return usable ? block::detail::factor_use::stale_first : block::detail::factor_use::fresh;
+  return usable ? factor_use::stale_first : factor_use::fresh;
 }
 
 // Between shared memory and a workspace, in whole vecs of 16 bytes. No barrier.

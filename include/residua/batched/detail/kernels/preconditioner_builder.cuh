@@ -66,7 +66,7 @@ class preconditioner_builder {
     constexpr int max_grid_rows = 65535;
     const preconditioner_job<T> job{
         kind, Pinv, S, skip, extent_of(sizes_), std::max(threads / lanes_per_knot_, 1)};
-    const dim3 grid(static_cast<unsigned>(sizes_.batch),
+    const dim3 grid(static_cast<unsigned>(sizes_.matrices()),
                     std::min(ceil_div(job.size.knots, job.knots_per_block), max_grid_rows));
     launch(diagonal_, {grid, threads}, stream, job);
     if (kind == preconditioner::stair) launch(couplings_, {grid, threads}, stream, job);

@@ -1,9 +1,9 @@
 // The exchange of a CG state whose system is split into chains, one for each block of a cooperative grid.
 //
-// A *round* ends when all blocks have added up some totals. A letter's stamp is the number of its round, counted
-// over all launches. A block sends to each place at most once in a round, and has read what the others sent
-// before it posts its totals, so no letter is overwritten unread. The totals themselves alternate between two
-// places, as a block can be one round ahead of another.
+// A *round* ends when all blocks have added up some totals. A letter's stamp is the number of its round,
+// counted over all launches. A block sends to each place at most once in a round, and has read what the
+// others sent before it posts its totals, so no letter is overwritten unread. The totals themselves alternate
+// between two places, as a block can be one round ahead of another.
 #pragma once
 
 #include <cstddef>
@@ -44,7 +44,8 @@ class grid_exchange {
 
   // `letters` has those of all the system's blocks. With one block it is not used. `results` is
   // `result_bytes` of shared memory.
-  RESIDUA_DEVICE grid_exchange(chain_partition chains, int block, int state_size, int width, letter* letters, void* results)
+  RESIDUA_DEVICE grid_exchange(chain_partition chains, int block, int state_size, int width, letter* letters,
+                               void* results)
       : chains_(chains),
         block_(block),
         n_(state_size),
@@ -110,11 +111,15 @@ class grid_exchange {
     end_round(norms, square, [](const block::detail::square_sum<T>& squares) { return squares.root(); });
   }
 
+  // For a launch that has sent letters, and adds nothing up. Begins with a barrier.
+  RESIDUA_DEVICE void end_round() { maximum(0); }
+
   // Begins with a barrier.
   RESIDUA_DEVICE std::uint32_t maximum(std::uint32_t own) {
     __syncthreads();
     std::uint32_t values[] = {own};
-    end_round(values, [](std::uint32_t value) { return largest{value}; }, [](largest all) { return all.value; });
+    end_round(
+        values, [](std::uint32_t value) { return largest{value}; }, [](largest all) { return all.value; });
     return values[0];
   }
 
@@ -132,11 +137,13 @@ class grid_exchange {
 
   struct largest {
     std::uint32_t value;
-    RESIDUA_DEVICE largest operator+(largest other) const { return {block::detail::max_of(value, other.value)}; }
+    RESIDUA_DEVICE largest operator+(largest other) const {
+      return {block::detail::max_of(value, other.value)};
+    }
   };
 
-  // Each total becomes finish(the sum of term(each block's)). A barrier has passed since the last round. One warp
-  // does it, a quarter for each total, as a line that many poll is slow to change.
+  // Each total becomes finish(the sum of term(each block's)). A barrier has passed since the last round. One
+  // warp does it, a quarter for each total, as a line that many poll is slow to change.
   template <class Value, int Count, class Term, class Finish>
   RESIDUA_DEVICE void end_round(Value (&totals)[Count], Term term, Finish finish) {
     if (chains_.count == 1) return;

@@ -44,18 +44,20 @@ RESIDUA_DEVICE void store_relaxed(word_pair<Word>* place, const word_pair<Word>&
 #ifdef __CUDA_ARCH__
   if constexpr (sizeof(Word) == 8) {
     asm volatile("st.relaxed.gpu.v2.b64 [%0], {%1, %2};" ::"l"(place), "l"(pair.element[0]),
-                 "l"(pair.element[1]) : "memory");
+                 "l"(pair.element[1])
+                 : "memory");
   } else {
     asm volatile("st.relaxed.gpu.v2.b32 [%0], {%1, %2};" ::"l"(place), "r"(pair.element[0]),
-                 "r"(pair.element[1]) : "memory");
+                 "r"(pair.element[1])
+                 : "memory");
   }
 #else
   memcpy(place, &pair, sizeof pair);
 #endif
 }
 
-// Loads from each place that is not null until all have arrived. The others keep `pairs` as it was, which must
-// count as arrived. A word has arrived if its top 32 bits, less `least`, are at most `range`.
+// Loads from each place that is not null until all have arrived. The others keep `pairs` as it was, which
+// must count as arrived. A word has arrived if its top 32 bits, less `least`, are at most `range`.
 template <class Word, int Count>
 RESIDUA_DEVICE void poll(word_pair<Word> (&pairs)[Count], word_pair<Word>* const (&places)[Count],
                          std::uint32_t least, std::uint32_t range) {

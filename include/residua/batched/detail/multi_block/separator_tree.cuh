@@ -1,9 +1,10 @@
-// The `Separators` of block/detail/tile/chain.cuh: cyclic reduction of the chains' last knots, a block for each.
+// The `Separators` of block/detail/tile/chain.cuh: cyclic reduction of the chains' last knots, a block for
+// each.
 //
 // Number the separators from 1. One whose number is an odd multiple of 2^l is eliminated at level l, and its
-// *reach* is 2^l: by then its neighbours are that far away. It first receives the updates of the chain after it,
-// and then those of the separators 1, 2, 4, ... away that go before it. A block waits only for what it needs,
-// so no level has a barrier. Every chain has at least two knots.
+// *reach* is 2^l: by then its neighbours are that far away. It first receives the updates of the chain after
+// it, and then those of the separators 1, 2, 4, ... away that go before it. A block waits only for what it
+// needs, so no level has a barrier. Every chain has at least two knots.
 #pragma once
 
 #include <cstdint>
@@ -19,8 +20,8 @@
 namespace residua::batched::detail {
 
 // Where the Schur complement that one step sends lies among a system's outboxes, in tiles: a square for the
-// coupling, and then a packed triangle for the left neighbour and one for the right. A block's first outbox is
-// its chain's, which keeps that last triangle and so has no place for it. The second is its separator's.
+// coupling, and then a packed triangle for the left neighbour and one for the right. A block's first outbox
+// is its chain's, which keeps that last triangle and so has no place for it. The second is its separator's.
 struct outbox {
   int coupling;
   int left;
@@ -80,7 +81,8 @@ class separator_tree {
     if (exchange_.chains().count > 1) exchange_.send(topic::solution, row, x);
   }
 
-  // Adds to the separator's v, and with `WithTiles` completes its front. Distance 0 stands for the next chain. No barrier.
+  // Adds to the separator's v, and with `WithTiles` completes its front. Distance 0 stands for the next
+  // chain. No barrier.
   template <bool WithTiles>
   RESIDUA_DEVICE void receive_updates(warps_group group, const block::detail::front<F>& knot, F* v) const {
     RESIDUA_UNROLL_BY(1)
@@ -89,7 +91,8 @@ class separator_tree {
       const int before = of_chain ? -1 : own() - distance;
       const int after = own() + (of_chain ? 1 : distance);
       if constexpr (WithTiles) {
-        receive_tiles(block::detail::tile_warps::of(group), knot, before, after, of_chain, block::detail::max_of(2 * distance, 1) == reach());
+        receive_tiles(block::detail::tile_warps::of(group), knot, before, after, of_chain,
+                      block::detail::max_of(2 * distance, 1) == reach());
       }
       RESIDUA_UNROLL_BY(1)
       for (int row = group.size - 1 - group.rank; row < exchange_.width(); row += group.size) {
@@ -150,8 +153,10 @@ class separator_tree {
 
   // From the separator `before`, and from `after` or its chain. The last step before the separator's own also
   // brings its couplings.
-  RESIDUA_DEVICE void receive_tiles(const block::detail::tile_warps& warps, const block::detail::front<F>& knot,
-                                    int before, int after, bool of_chain, bool is_last) const {
+  RESIDUA_DEVICE void receive_tiles(const block::detail::tile_warps& warps,
+                                    const block::detail::front<F>& knot, int before, int after, bool of_chain,
+                                    bool is_last) const {
+    using block::detail::operator+;
     const bool brings_left = is_last && knot.has_left && !of_chain;
     const bool brings_right = is_last && knot.has_right;
     const outbox from_before = outbox::of(before, true, size());

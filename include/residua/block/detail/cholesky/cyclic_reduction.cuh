@@ -15,37 +15,48 @@
 // Numer. Anal. 13 (1976).
 #pragma once
 
-#include <type_traits>
-
 #include <residua/block/detail/cholesky/elimination.hpp>
 #include <residua/block/detail/cholesky/factor_view.hpp>
 #include <residua/block/detail/cholesky/knot_lanes.cuh>
 #include <residua/block/detail/cholesky/lane_elimination.cuh>
 #include <residua/block/detail/cholesky/lane_substitution.cuh>
-#include <residua/block/detail/cholesky/register_elimination.cuh>
 #include <residua/block/detail/cholesky/substitution.hpp>
 #include <residua/core/annotations.hpp>
 
 namespace residua::block::detail {
 
-// As `factorise`, in the fastest way that the factor's size allows.
-template <class Group, class Factor, class T>
-RESIDUA_DEVICE void factorise_on_device(Group group, const Factor& factor, const T* S, T sign,
-                                        [[maybe_unused]] T* pivot_rows) {
-  if constexpr (fits_lanes(Factor::padded_n)) {
-    factorise(group, factor, S, sign, elimination_in_lanes<T, false, Group::is_one_block>{});
-  } else if constexpr (Factor::padded_n > 0) {
-    factorise(group, factor, S, sign, elimination_in_registers<T>(pivot_rows));
-  } else {
-    factorise(group, factor, S, sign, elimination_in_memory{});
-  }
+// The most threads that leave each 128 registers.
+inline constexpr int max_factor_threads = 512;
+
+// Whole warps with a thread for each column of the first level, but at most `max_count`.
+RESIDUA_HOST_DEVICE constexpr int factor_threads(int padded_n, int knots, int max_count) {
+  const int columns = min_of(ceil_div(knots, 2), max_count) * 3 * padded_n;
+  return min_of(ceil_div(columns, warp_size) * warp_size, max_count);
 }
+
+// The steps for a size class. Here a knot `fits_lanes`, and its elimination can take v forward on the way.
+template <class T, int PaddedN>
+struct steps_for {
+  static_assert(fits_lanes(PaddedN), "wider knots go to the tiles");
+  using substitution = lane_substitution<own_factor<T, PaddedN>>;
+  template <class Group>
+  using elimination = elimination_in_lanes<T, false, Group::is_one_block>;
+  template <class Group>
+  using forward_elimination = elimination_in_lanes<T, true, Group::is_one_block>;
+};
+
+// A block with less than a warp works in memory, on knots of any size.
+template <class T>
+struct steps_for<T, 0> {
+  using substitution = detail::substitution<own_factor<T, 0>>;
+  template <class Group>
+  using elimination = elimination_in_memory;
+};
 
 template <class T, int PaddedN>
 class cyclic_reduction {
   using factor_type = own_factor<T, PaddedN>;
-  using substitution_type =
-      std::conditional_t<fits_lanes(PaddedN), lane_substitution<factor_type>, substitution<factor_type>>;
+  using steps = steps_for<T, PaddedN>;
 
  public:
   static constexpr int padded_n = PaddedN;
@@ -54,25 +65,29 @@ class cyclic_reduction {
   static constexpr bool is_wide = false;
   static constexpr bool gains_by_parking = true;
 
-  // `solve_memory` has `solve_vectors` vectors. `pivot_rows` is in shared memory.
-  RESIDUA_DEVICE cyclic_reduction(extent size, T* factor, T* solve_memory, T* pivot_rows)
-      : factor_(factor_type::in(factor, size)), v_(solve_memory), pivot_rows_(pivot_rows) {}
+  // `solve_memory` has `solve_vectors` vectors.
+  RESIDUA_DEVICE cyclic_reduction(extent size, T* factor, T* solve_memory)
+      : factor_(factor_type::in(factor, size)), v_(solve_memory) {}
 
   [[nodiscard]] RESIDUA_DEVICE T* vector() const { return v_; }
 
   RESIDUA_DEVICE void begin_row(int row, T value) const {
     v_[row] = value;
-    if constexpr (fits_lanes(PaddedN)) spare()[row] = 0;
+    if constexpr (takes_v_forward) spare()[row] = 0;
   }
 
   // G^-1, Wl and Wr of every knot of sign * S.
   template <class Group>
+  RESIDUA_DEVICE void factor_alone(Group group, const T* S, T sign) const {
+    factorise(group, factor_, S, sign, typename steps::template elimination<Group>{});
+  }
+  template <class Group>
   RESIDUA_DEVICE void factor(Group group, const T* S, T sign) const {
-    if constexpr (fits_lanes(PaddedN)) {
+    if constexpr (takes_v_forward) {
       factorise(group.with_opaque_rank(), factor_, S, sign,
-                elimination_in_lanes<T, true, Group::is_one_block>{{v_, spare()}});
+                typename steps::template forward_elimination<Group>{{v_, spare()}});
     } else {
-      factorise_on_device(group, factor_, S, sign, pivot_rows_);
+      factor_alone(group, S, sign);
     }
   }
 
@@ -81,12 +96,12 @@ class cyclic_reduction {
   // y(j) = G^-1 v(j); v(l) -= Wl' y(j); v(r) -= Wr' y(j)
   template <class Group>
   RESIDUA_DEVICE void forward(Group group) const {
-    substitution_type(factor_, v_, spare()).forward(group);
+    typename steps::substitution(factor_, v_, spare()).forward(group);
   }
   // v(j) = G^-T (y(j) - Wl v(l) - Wr v(r))
   template <class Group>
   RESIDUA_DEVICE void backward(Group group) const {
-    substitution_type(factor_, v_, spare()).backward(group);
+    typename steps::substitution(factor_, v_, spare()).backward(group);
   }
 
  private:
@@ -94,7 +109,6 @@ class cyclic_reduction {
 
   factor_type factor_;
   T* v_;
-  T* pivot_rows_;
 };
 
 }  // namespace residua::block::detail

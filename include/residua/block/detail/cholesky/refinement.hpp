@@ -128,12 +128,13 @@ RESIDUA_HOST_DEVICE bool uniform(bool condition) {
 // second trip factors S. It is a loop so that each of the CG state's long operations is compiled once. The
 // convergence test is made after the factorisation, which has no registers to spare for it.
 //
-// A CG state that `factors_apart` cannot factor. In place of the second trip it returns `needs_fresh_factor`, and
-// the caller factors and calls again with `current` and the steps `done`.
+// A CG state that `factors_apart` cannot factor. In place of the second trip it returns `needs_fresh_factor`,
+// and the caller factors and calls again with `current` and the steps `done`.
 RESIDUA_CALLS_EITHER_SIDE
 template <class CgState, class T>
 RESIDUA_HOST_DEVICE solve_result<T> solve_by_factor(CgState& cg, const system_view<T>& system,
-                                                    const stop_rule<T>& stop, factor_use use, std::uint32_t done = 0) {
+                                                    const stop_rule<T>& stop, factor_use use,
+                                                    std::uint32_t done = 0) {
   static_assert(is_factored_cg_state<CgState, T>,
                 "the CG state lacks a member that is_factored_cg_state lists");
   bool tries_guess = use == factor_use::fresh && system.guess != nullptr;
@@ -144,15 +145,17 @@ RESIDUA_HOST_DEVICE solve_result<T> solve_by_factor(CgState& cg, const system_vi
     const bool stale = gives_up_early || use == factor_use::stale;
     refinement_test<T> convergence(rule, {done, gives_up_early ? stale_steps(rule) : rule.max_iterations},
                                    stale);
-    solve_status status = failed_knot == no_knot ? keep_going : status_of_failed_pivot<CgState::has_wide_factor>(system, failed_knot);
+    solve_status status = failed_knot == no_knot
+                              ? keep_going
+                              : status_of_failed_pivot<CgState::has_wide_factor>(system, failed_knot);
     status = refine_until_decided(cg, system, convergence, status, !tries_guess);
     const residual_norms<T>& norms = convergence.norms;
     done = convergence.by_rule.iterations.done;
     const bool may_factor = tries_guess || (gives_up_early && has_iterations_to_spare(convergence.by_rule));
     if (uniform(may_factor && failed_knot == no_knot && may_gain_by_factoring(status, convergence))) {
- if constexpr (CgState::factors_apart) return {needs_fresh_factor, done, 0, 0, no_knot};
- continue;
-}
+      if constexpr (CgState::factors_apart) return {needs_fresh_factor, done, 0, 0, no_knot};
+      continue;
+    }
     if (calls_for_a_cause(status, norms, stale) && is_unsymmetric(cg, system))
       status = solve_status::not_symmetric;
     solve_result<T> result = convergence.by_rule.final_result(cg, status, norms);

@@ -1,6 +1,6 @@
-// The elimination of elimination.hpp with a column in each thread's registers. 3 * PaddedN consecutive
-// threads take a knot. Warps mix the three roles, so roles differ in their addresses and hardly in their
-// code.
+// For `bdsv`, which has no room for tiles: elimination.hpp with a column in each thread's registers. 3 *
+// PaddedN consecutive threads take a knot. Warps mix the three roles, so roles differ in their addresses and
+// hardly in their code.
 #pragma once
 
 #include <residua/block/detail/arithmetic.hpp>
@@ -16,17 +16,6 @@ namespace residua::block::detail {
 // The shared memory of `elimination_in_registers`, in elements: two pivot rows for each knot under way.
 RESIDUA_HOST_DEVICE constexpr int pivot_row_elements(int padded_n, int threads) {
   return padded_n == 0 ? 0 : threads / (3 * padded_n) * 2 * padded_n;
-}
-
-// The most threads that leave each the registers for a column of `padded_n`, and for the rest of a solve.
-RESIDUA_HOST_DEVICE constexpr int max_factor_threads(int padded_n, int element_bytes) {
-  return padded_n * element_bytes <= 256 ? 512 : 256;
-}
-
-// Whole warps with a thread for each column of the first level, but at most `max_count`.
-RESIDUA_HOST_DEVICE constexpr int factor_threads(int padded_n, int knots, int max_count) {
-  const int columns = min_of(ceil_div(knots, 2), max_count) * 3 * padded_n;
-  return min_of(ceil_div(columns, warp_size) * warp_size, max_count);
 }
 
 // Column c of a knot's slot, and then if `has_updates` that of its right slot added.

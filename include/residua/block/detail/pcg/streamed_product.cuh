@@ -116,8 +116,9 @@ RESIDUA_DEVICE void tiled_product(Group group, const T* A, const T* v, extent si
 
 // Calls emit(row, Sum) once for each row of A v in the `own` knots, from the thread that holds it. A, v and
 // the rows start at the first of those. v is unpadded. Only a group with a full warp may take a part. No
-// barrier.
-template <class Tiling, class Sum, class Group, class T, class Emit>
+// barrier. `InPairs` compiles a second loop, which loads two elements at once where they are aligned.
+template <class Tiling, class Sum, bool InPairs = std::is_same_v<Sum, plain_sum<float>>, class Group, class T,
+          class Emit>
 RESIDUA_DEVICE void streamed_product(Group group, const T* A, const T* v, extent size, knot_range own,
                                      Emit emit) {
   if (!group.has_full_warp()) {
@@ -135,7 +136,7 @@ RESIDUA_DEVICE void streamed_product(Group group, const T* A, const T* v, extent
     if (in_pairs && size.state_size == Tiling::usual_size)
       return tiled_product<2, whole_rows, Sum>(group.with_opaque_rank(), A, v,
                                                {Tiling::usual_size, size.knots}, own, emit);
-  } else if constexpr (std::is_same_v<Sum, plain_sum<float>>) {
+  } else if constexpr (InPairs) {
     if (in_pairs) return tiled_product<2, Tiling, Sum>(group.with_opaque_rank(), A, v, size, own, emit);
   }
   tiled_product<1, Tiling, Sum>(group.with_opaque_rank(), A, v, size, own, emit);

@@ -95,11 +95,16 @@ class chain {
   [[nodiscard]] RESIDUA_DEVICE T* vector() const { return v_; }
   RESIDUA_DEVICE void begin_row(int row, T value) const { v_[row] = value; }
 
-  // Takes sign * b forward too, unless b is null. b has the chain's knots, and may be v. The inputs must be
+  // Takes sign * b forward too. b has the chain's knots. The inputs must be
   // visible to the block. Ends on a barrier.
   template <class Group>
   RESIDUA_DEVICE void factor(Group group, const T* S, T sign, const T* b) const {
     sweep_forward</*Factors=*/true>(group, {S + own_.first * strip_elements(), n_, sign}, b);
+  }
+
+  template <class Group>
+  RESIDUA_DEVICE void factor_alone(Group group, const T* S, T sign) const {
+    factor(group, S, sign, nullptr);
   }
 
   // The first in the order of elimination. The whole block makes the call.
@@ -115,7 +120,11 @@ class chain {
 
   template <class Group>
   RESIDUA_DEVICE void forward(Group group) const {
-    sweep_forward</*Factors=*/false>(group, {nullptr, n_, 1}, v_);
+    forward(group, 1, v_);
+  }
+  template <class Group>
+  RESIDUA_DEVICE void forward(Group group, T sign, const T* b) const {
+    sweep_forward</*Factors=*/false>(group, {nullptr, n_, sign}, b);
   }
 
   template <class Group>
@@ -126,7 +135,8 @@ class chain {
     for (int j = last(); j >= 0; --j) {
       const front<F> knot = eliminated(j);
       // t = y(j) - Wr' v(right) - Wl' v(left)
-      minus_transposed_couplings<in_flight>(warps, knot, y(j), neighbours(), [&](int row, F t) { between()[row] = t; });
+      minus_transposed_couplings<in_flight>(warps, knot, y(j), neighbours(),
+                                            [&](int row, F t) { between()[row] = t; });
       __syncthreads();
       // v(j) = G^-T t, which is the next knot's v(right).
       times_transposed_inverse<in_flight>(warps, knot, between(), [&](int row, F x) {
@@ -175,7 +185,8 @@ class chain {
   }
 
   // Takes sign * b forward, and with `Factors` forms each knot's part of the factor just before it is needed.
-  // The right neighbour's vector becomes the next knot's v, and the left one's sums what that separator loses.
+  // The right neighbour's vector becomes the next knot's v, and the left one's sums what that separator
+  // loses.
   template <bool Factors, class Group>
   RESIDUA_DEVICE void sweep_forward(Group group, signed_strip<T> strip, const T* b) const {
     RESIDUA_UNROLL_BY(1)
@@ -204,11 +215,14 @@ class chain {
       if (Factors && j < last()) pack(warps.reversed(), eliminated(j), knot);
 
       // y(j) = G^-1 v(j)
-      times_inverse<in_flight>(warps, knot, neighbours(), [&](int row, F value) { y(j)[row] = between()[row] = value; });
+      times_inverse<in_flight>(warps, knot, neighbours(),
+                               [&](int row, F value) { y(j)[row] = between()[row] = value; });
       __syncthreads();
       // D(right) -= Wr Wr'     D(left) -= Wl Wl'     S(left, right) = -Wl Wr'
       if constexpr (Factors) {
-        const auto store = [](fragment<F>* place, const fragment<F>& value) { Separators::store(place, value); };
+        const auto store = [](fragment<F>* place, const fragment<F>& value) {
+          Separators::store(place, value);
+        };
         if (knot.has_right || knot.has_left) update_neighbours(warps, knot, targets(j), store);
       }
       update_v(warps.reversed(), j, knot);
@@ -246,7 +260,9 @@ class chain {
   // v(right) -= Wr y(j)     v(left) -= Wl y(j)
   RESIDUA_DEVICE void update_v(const tile_warps& warps, int j, const front<F>& knot) const {
     const int width = sizes().padded_n();
-    const auto so_far = [&](int row) { return row >= width && j > 0 && j < last() ? neighbours()[row] : F(0); };
+    const auto so_far = [&](int row) {
+      return row >= width && j > 0 && j < last() ? neighbours()[row] : F(0);
+    };
     minus_couplings<in_flight>(warps, knot, between(), so_far, [&](int row, F value) {
       if constexpr (Separators::exist) {
         if (j == last()) return separators_.send_loss_of_neighbour(row, value);

@@ -44,8 +44,8 @@ RESIDUA_DEVICE void subtract_outer_product([[maybe_unused]] const tile_warps& wa
 //   g = A(:, p) / sqrt(A(p, p))     A -= g g'
 //   z = I(:, p) / sqrt(A(p, p))     I -= z g'     z is column p of G^-T
 //
-// Past its first `pivots` rows and columns, A is the identity. A pivot that fails leaves NaN or Inf in all later
-// ones' elements of the diagonal, and in its own.
+// Past its first `pivots` rows and columns, A is the identity. A pivot that fails leaves NaN or Inf in all
+// later ones' elements of the diagonal, and in its own.
 template <class F>
 RESIDUA_DEVICE fragment<F> transposed_inverse_factor(const tile_warps& warps, fragment<F> A, int pivots) {
   const auto entry = [&](int row, int column) {

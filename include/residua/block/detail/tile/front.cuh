@@ -17,8 +17,8 @@
 
 namespace residua::block::detail {
 
-// Three squares of `size` by `size` tiles, one above the other, by rows of tiles. A missing neighbour's square
-// is never touched, and the left one needs no memory then.
+// Three squares of `size` by `size` tiles, one above the other, by rows of tiles. A missing neighbour's
+// square is never touched, and the left one needs no memory then.
 template <class F>
 struct front {
   F* base;
@@ -55,7 +55,8 @@ struct front {
 };
 
 // Left-looking, by columns of tiles. G^-T is I G^-T, so the rows of the identity take the same steps as those
-// of the couplings, in the place of the upper triangle of D, which is not read. Past n states, D is the identity.
+// of the couplings, in the place of the upper triangle of D, which is not read. Past n states, D is the
+// identity.
 //
 // `inverse` is a tile in shared memory. Follows a
 // barrier, and ends on one.
@@ -63,8 +64,8 @@ template <class F>
 RESIDUA_DEVICE void eliminate(const tile_warps& warps, const front<F>& knot, int n, F* inverse) {
   const int size = knot.size;
   const int others = size - 1 + knot.end_of_couplings() - knot.first_coupling();  // Rows but the pivots'.
-  // A diagonal tile takes its warp as long as about five others.
-  const int updaters = others <= 5 * (warps.count - 1) ? warps.count - 1 : warps.count;
+  // A diagonal tile takes its warp as long as about four others, so it sits out that many turns.
+  const int head_start = 4 * (warps.count - 1);
   const int turn = warps.reversed().own;
 
   RESIDUA_UNROLL_BY(1)
@@ -77,11 +78,15 @@ RESIDUA_DEVICE void eliminate(const tile_warps& warps, const front<F>& knot, int
       const auto D = warps.load(knot.at(p, p)) - row_product<F>(warps, knot.at(p, 0), knot.at(p, 0), p);
       const fragment<F> transposed = transposed_inverse_factor(warps, D, n - p * tile_edge);
       RESIDUA_UNROLL
-      for (int e = 0; e < 2; ++e) inverse[(warps.column() + e) * tile_edge + warps.row()] = transposed.element[e];
+      for (int e = 0; e < 2; ++e)
+        inverse[(warps.column() + e) * tile_edge + warps.row()] = transposed.element[e];
       warps.store(knot.at(p, p), transposed);
     }
     RESIDUA_UNROLL_BY(1)
-    for (int index = p > 0 && turn < updaters ? turn : others; index < others; index += updaters) {
+    for (int index = p == 0           ? others
+                     : warps.own == 0 ? head_start + turn
+                                      : turn;
+         index < others; index += index < head_start ? warps.count - 1 : warps.count) {
       const int i = other_row(index);
       const int first = i < p ? i : 0;
       const fragment<F> A = i < p ? fragment<F>{} : warps.load(knot.at(i, p));
@@ -111,14 +116,15 @@ RESIDUA_DEVICE void pack(const tile_warps& warps, const front<F>& packed, const 
   for (int i = warps.own; i < knot.size - 1; i += warps.count)
     copy_tiles({warps.lane, 0, 1}, packed.at(i, i), knot.at(i, i), knot.size - i);
   const int last = knot.size - 1;  // From its diagonal tile on, the two are alike.
-  copy_tiles(warps, packed.at(last, last), knot.at(last, last), 1 + (knot.end_of_couplings() - knot.size) * knot.size);
+  copy_tiles(warps, packed.at(last, last), knot.at(last, last),
+             1 + (knot.end_of_couplings() - knot.size) * knot.size);
 }
 
 // Where a block of the Schur complement goes.
 template <class F>
 struct update_target {
   F* tiles = nullptr;
-  bool is_packed = false;       // It has only the lower triangle, by rows.
+  bool is_packed = false;      // It has only the lower triangle, by rows.
   const F* earlier = nullptr;  // Tiles laid out alike, which are added.
 };
 
@@ -147,8 +153,9 @@ RESIDUA_DEVICE void update_neighbours(const tile_warps& warps, const front<F>& k
     const update_target<F> target = of_right ? targets.right : couples ? targets.coupling : targets.left;
     const F* A = (couples ? !targets.right_is_next : of_right) ? knot.right() : knot.left();
     const F* B = (couples ? targets.right_is_next : of_right) ? knot.right() : knot.left();
-    const square_place corner = couples ? square_place::in_square(task - end_of_left, pairs)
-                                      : square_place::in_triangle(of_right ? task : task - end_of_right, pairs);
+    const square_place corner = couples
+                                    ? square_place::in_square(task - end_of_left, pairs)
+                                    : square_place::in_triangle(of_right ? task : task - end_of_right, pairs);
     fragment<F> sums[2][2] = {};
     add_four_products(warps, sums, A, B, size, corner);
     const int j = 2 * corner.column;

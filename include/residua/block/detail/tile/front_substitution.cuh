@@ -52,13 +52,11 @@ RESIDUA_DEVICE int column_of_sum(const tile_warps& warps) { return warps.column(
 template <int InFlight, class F, class Tile>
 RESIDUA_DEVICE F column_times(const tile_warps& warps, Tile tile_of_row, int first, int end, const F* v) {
   fragment<F> sum{};
-  for_each_loaded<InFlight, F>(
-      warps, first, end, tile_of_row,
-      [&](int i, const fragment<F>& tile) {
-        const F factor = v[i * tile_edge + warps.row()];
-        sum.element[0] += tile.element[0] * factor;
-        sum.element[1] += tile.element[1] * factor;
-      });
+  for_each_loaded<InFlight, F>(warps, first, end, tile_of_row, [&](int i, const fragment<F>& tile) {
+    const F factor = v[i * tile_edge + warps.row()];
+    sum.element[0] += tile.element[0] * factor;
+    sum.element[1] += tile.element[1] * factor;
+  });
   const bool is_odd = (warps.row() & 1) != 0;
   const F pair = select(is_odd, sum.element[1], sum.element[0]) +
                  from_partner_lane(select(is_odd, sum.element[0], sum.element[1]), 4);

@@ -17,8 +17,8 @@ struct signed_strip {
   int n;
   T sign;
 
-  // `Count` tiles of a block's transpose, down a column from `top`, before the sign. They are padded with zero,
-  // and so are those above row `from`.
+  // `Count` tiles of a block's transpose, down a column from `top`, before the sign. They are padded with
+  // zero, and so are those above row `from`.
   template <int Count>
   RESIDUA_DEVICE void load(fragment<T> (&tiles)[Count], const tile_warps& warps, slot which, square_place top,
                            int from = 0) const {
@@ -35,8 +35,10 @@ struct signed_strip {
   }
 
   template <class F>
-  [[nodiscard]] RESIDUA_DEVICE fragment<F> added_to(const fragment<F>& earlier, const fragment<T>& loaded) const {
-    return {{earlier.element[0] + F{sign} * loaded.element[0], earlier.element[1] + F{sign} * loaded.element[1]}};
+  [[nodiscard]] RESIDUA_DEVICE fragment<F> added_to(const fragment<F>& earlier,
+                                                    const fragment<T>& loaded) const {
+    return {
+        {earlier.element[0] + F{sign} * loaded.element[0], earlier.element[1] + F{sign} * loaded.element[1]}};
   }
 };
 
@@ -50,8 +52,8 @@ RESIDUA_DEVICE void for_each_run(const tile_warps& warps, int size, Load load) {
   }
 }
 
-// Loads the lower triangle of D, padded with the identity, and with `with_right` the right coupling. D is added
-// to what is there if `has_updates`. No barrier.
+// Loads the lower triangle of D, padded with the identity, and with `with_right` the right coupling. D is
+// added to what is there if `has_updates`. No barrier.
 template <int InFlight, class F, class T>
 RESIDUA_DEVICE void load_front(const tile_warps& warps, const front<F>& knot, const signed_strip<T>& strip,
                                bool has_updates, bool with_right) {
@@ -66,13 +68,15 @@ RESIDUA_DEVICE void load_front(const tile_warps& warps, const front<F>& knot, co
       const int i = top.row + k;
       if (i >= knot.size) break;
       F* const D = knot.at(i, top.column);
-      if (with_right) warps.store(knot.at(knot.size + i, top.column), strip.template added_to<F>({}, of_right[k]));
+      if (with_right)
+        warps.store(knot.at(knot.size + i, top.column), strip.template added_to<F>({}, of_right[k]));
       if (i < top.column) continue;
       fragment<F> earlier{};
       if (has_updates) earlier = warps.load(D);
       warps.store(D, strip.added_to(earlier, of_D[k]));
     }
-    if (pads && top.row + InFlight >= knot.size) warps.store(knot.at(top.column, top.column), warps.identity<F>());
+    if (pads && top.row + InFlight >= knot.size)
+      warps.store(knot.at(top.column, top.column), warps.identity<F>());
   });
 }
 
@@ -85,7 +89,8 @@ RESIDUA_DEVICE void load_left(const tile_warps& warps, const front<F>& knot, con
     RESIDUA_UNROLL
     for (int k = 0; k < InFlight; ++k) {
       if (top.row + k >= knot.size) break;
-      warps.store(knot.at(2 * knot.size + top.row + k, top.column), strip.template added_to<F>({}, of_left[k]));
+      warps.store(knot.at(2 * knot.size + top.row + k, top.column),
+                  strip.template added_to<F>({}, of_left[k]));
     }
   });
 }

@@ -70,9 +70,11 @@ RESIDUA_DEVICE void store_anywhere(const tile_warps& warps, F* tile, const fragm
 #ifdef __CUDA_ARCH__
   F* const place = tile + 2 * warps.lane;
   if constexpr (limits<F>::single) {
-    asm volatile("st.v2.f32 [%0], {%1, %2};" ::"l"(place), "f"(value.element[0]), "f"(value.element[1]) : "memory");
+    asm volatile("st.v2.f32 [%0], {%1, %2};" ::"l"(place), "f"(value.element[0]), "f"(value.element[1])
+                 : "memory");
   } else {
-    asm volatile("st.v2.f64 [%0], {%1, %2};" ::"l"(place), "d"(value.element[0]), "d"(value.element[1]) : "memory");
+    asm volatile("st.v2.f64 [%0], {%1, %2};" ::"l"(place), "d"(value.element[0]), "d"(value.element[1])
+                 : "memory");
   }
 #else
   warps.store(tile, value);
@@ -188,8 +190,8 @@ RESIDUA_DEVICE fragment<F> row_product(const tile_warps& warps, const F* A, cons
 // The two by two tiles of A B' from twice `corner` on, for squares of `size` by `size` tiles. Each load then
 // serves two products. Past the edge, the last row or column is repeated.
 template <class F>
-RESIDUA_DEVICE void add_four_products(const tile_warps& warps, fragment<F> (&sums)[2][2], const F* A, const F* B,
-                                      int size, square_place corner) {
+RESIDUA_DEVICE void add_four_products(const tile_warps& warps, fragment<F> (&sums)[2][2], const F* A,
+                                      const F* B, int size, square_place corner) {
   const auto row_of = [=](const F* square, int row) {
     return square + min_of(row, size - 1) * size * tile_elements;
   };

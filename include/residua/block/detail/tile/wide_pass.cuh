@@ -1,8 +1,8 @@
 // Whether one pass with a factor in double has solved a system in float.
 //
-// Such a pass errs by less than rounding x to float does, unless float cannot tell S from a singular matrix. So
-// it is final if that rounding explains the residual of every row, and S is not flat along x. Where this test
-// says no, refinement decides.
+// Such a pass errs by less than rounding x to float does, unless float cannot tell S from a singular matrix.
+// So it is final if that rounding explains the residual of every row, and S is not flat along x. Where this
+// test says no, refinement decides.
 #pragma once
 
 #include <cmath>
@@ -17,28 +17,25 @@
 #include <residua/stop/detail/convergence.hpp>
 #include <residua/stop/detail/scaled_tests.hpp>
 
-#ifndef TROWS
-#define TROWS 6
-#define TLANES 16
-#define TCOLS 4
-#endif
 namespace residua::block::detail {
 
-// The system's vectors start at the block's own knots, and x has a halo. `partials` has three rows. If it returns
-// true, it has completed `result`, which holds the steps so far. Follows a barrier.
+// The system's vectors start at the block's own knots, and x has a halo. `partials` has three rows. If it
+// returns true, it has completed `result`, which holds the steps so far. Follows a barrier.
 template <int PaddedN, class Group, class Exchange>
 RESIDUA_DEVICE bool accepts_wide_pass(Group group, const system_view<float>& system, Exchange& exchange,
-                                      float sign, const stop_rule<float>& stop, double* partials,
+                                      const stop_rule<float>& stop, double* partials,
                                       solve_result<float>& result) {
-  using tiles = std::conditional_t<fits_lanes(PaddedN), wide_tiling<float, PaddedN>, tiling<TROWS, TLANES, TCOLS, true>>;
+  using rows = std::conditional_t<fits_lanes(PaddedN), tiling<4, 8, 6, true>, tiling<6, 16, 4, true>>;
   const extent size = system.size;
   const knot_range own = exchange.own_knots(size);
   const int first_row = own.first * size.state_size;
+  const float sign = definite_sign(system.S, size);
   exchange.exchange_halo(system.x);
 
-  // In double no product of floats leaves the range. The last is x'Sx less its rounding, as in scaled_tests.hpp.
+  // In double no product of floats leaves the range. The last is x'Sx less its rounding, as in
+  // scaled_tests.hpp.
   double sums[3] = {};
-  streamed_product<tiles, wide_sum<float>>(
+  streamed_product<rows, wide_sum<float>, /*InPairs=*/true>(
       group, system.S + first_row * size.strip_width(), system.x, size, own,
       [&](int i, const wide_sum<float>& product) {
         const float b = system.b[i];
@@ -50,7 +47,8 @@ RESIDUA_DEVICE bool accepts_wide_pass(Group group, const system_view<float>& sys
             residua::detail::coupling_of(product.magnitude(), diagonal * std::fabs(x))};
         sums[0] += double{r} * r;
         sums[1] += double{b} * b;
-        if (!row.is_pinned()) sums[2] += x * (sign * (double{b} - r) - double{limits<float>::epsilon} * diagonal * x);
+        if (!row.is_pinned())
+          sums[2] += x * (sign * (double{b} - r) - double{limits<float>::epsilon} * diagonal * x);
         if (!row.is_solved(0)) sums[2] = limits<double>::nan;
       });
   RESIDUA_UNROLL

@@ -2,33 +2,33 @@
 // threads share one.
 #pragma once
 
+#include <algorithm>
 #include <cstddef>
-#include <vector>
 
 #include <residua/batched/detail/cpu/dense/simd.hpp>
+#include <residua/runtime/detail/buffer.hpp>
+#include <residua/runtime/side.hpp>
 
 namespace residua::batched::detail {
 
+// They start out as zero.
 template <class T>
 class aligned_rooms {
  public:
   aligned_rooms() = default;
-  aligned_rooms(std::size_t rooms, std::size_t elements)
-      : lines_in_room_((elements * sizeof(T) + sizeof(line) - 1) / sizeof(line)),
-        lines_(rooms * lines_in_room_) {}
-
-  [[nodiscard]] T* operator[](std::size_t room) {
-    return reinterpret_cast<T*>(lines_.data() + room * lines_in_room_);
+  aligned_rooms(std::size_t rooms, std::size_t elements, on_host side = {})
+      : pitch_((elements + line - 1) / line * line), elements_(rooms * pitch_, side) {
+    std::fill_n(elements_.data(), elements_.size(), T(0));
   }
-  [[nodiscard]] std::size_t bytes() const { return lines_.size() * sizeof(line); }
+
+  [[nodiscard]] T* operator[](std::size_t room) { return elements_.data() + room * pitch_; }
+  [[nodiscard]] std::size_t bytes() const { return elements_.bytes(); }
 
  private:
-  struct alignas(max_simd_bytes) line {
-    T elements[max_simd_bytes / sizeof(T)];
-  };
+  static constexpr std::size_t line = max_simd_bytes / sizeof(T);
 
-  std::size_t lines_in_room_ = 0;
-  std::vector<line> lines_;
+  std::size_t pitch_ = 0;
+  residua::detail::buffer<T> elements_;
 };
 
 }  // namespace residua::batched::detail
