@@ -13,7 +13,7 @@ template <class X>
 X& some();
 struct anything {};
 
-// A group: the threads that cooperate on a system. It is one CPU thread, a block, or several blocks.
+// A group: the threads that cooperate on a system. It is a block, or several.
 template <class G, class = void>
 inline constexpr bool is_group = false;
 template <class G>

@@ -6,7 +6,7 @@
 // Bu and Plancher, "Symmetric stair preconditioning of linear systems for parallel trajectory optimization",
 // arXiv:2309.06427 (2023).
 //
-// The group is a block or one CPU thread. A thread takes a column, and Pinv's own L slots serve as scratch.
+// A thread takes a column, and Pinv's own L slots serve as scratch.
 #pragma once
 
 #include <cmath>
