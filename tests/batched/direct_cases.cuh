@@ -81,7 +81,7 @@ TEST_CASE("direct: a cluster names the same failed knot as one block, and its ne
   batch_fixture<float> batch(backend::gpu, members);
   batched::solver<float>(batch.shape, options).solve(batch.required());
   const auto found = batch.read();
-  const auto expected = direct_spilled::solve_all<float>(members, {});
+  const auto expected = route<backend::gpu, batched::path::resident, batched::method::cholesky>::solve_all<float>(members, {});
   for (int i = 0; i < knots; ++i) {
     CHECK(found[i].status == residua::solve_status::breakdown);
     CHECK(found[i].failed_knot == expected[i].failed_knot);
@@ -99,13 +99,15 @@ TEMPLATE_LIST_TEST_CASE("direct: ten thousand knots", "[slow]", unbounded_solver
   check_direct<TestType, float>(14, 10'000, tridiag::random_problem);
 }
 
-TEMPLATE_LIST_TEST_CASE("direct: the workspace grows no faster than the knots", "", unbounded_solvers) {
-  const auto bytes = [options = TestType::options()](std::uint32_t knots) {
-    return batched::solver<float>({14, knots}, options).workspace_bytes();
-  };
-  // A cluster holds the factor of a thousand knots on chip, with no workspace at all.
-  CHECK(bytes(20'000) <= 10 * bytes(2000));
-  CHECK(5 * bytes(10'000) < 6 * sizeof(float) * batched::shape{14, 10'000}.matrix_elements());
+TEMPLATE_LIST_TEST_CASE("direct: the workspace stays within twice the size of S", "", unbounded_solvers) {
+  const batched::options options = TestType::options();
+  for (const batched::shape sizes : {batched::shape{8, 100'000}, {14, 10'000}, {14, 100'000}, {70, 1000}}) {
+    CAPTURE(sizes.state_size, sizes.knots);
+    // The factor of the float solver may be in double too.
+    const std::size_t of_S = sizeof(double) * sizes.matrix_elements();
+    CHECK(batched::solver<float>(sizes, options).workspace_bytes() < 2 * of_S);
+    CHECK(batched::solver<double>(sizes, options).workspace_bytes() < 2 * of_S);
+  }
 }
 
 TEMPLATE_LIST_TEST_CASE("direct: a guess that meets the tolerance is kept", "", direct_solvers) {

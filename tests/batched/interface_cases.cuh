@@ -87,7 +87,6 @@ TEST_CASE("a factorisation needs each of its members") {
   CHECK_NEEDS(padded_n);
   CHECK_NEEDS(factors_apart);
   CHECK_NEEDS(takes_v_forward);
-  CHECK_NEEDS(is_wide);
   CHECK_NEEDS(gains_by_parking);
   CHECK_NEEDS(vector);
   CHECK_NEEDS(begin_row);

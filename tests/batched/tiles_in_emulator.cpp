@@ -178,6 +178,14 @@ TEST_CASE("tiles: a kept factor preconditions the next system") {
   CHECK(found.iterations < 4);
 }
 
+TEST_CASE("tiles: one pass in double is not final where S is symmetric only up to rounding") {
+  problem system = tridiag::scalar_chain(-1, 2, tridiag::values(100, 1));
+  for (int i = 1; i < 100; ++i) matrix_entry(system, i, i - 1) = std::nextafter(-1.0F, -2.0F);
+  const tridiag::outcome found = emulated_tiles<float, double>(1, 100, {2, 1}).solve(system);
+  CHECK(found.status == solve_status::converged);
+  CHECK(tridiag::relative_error(found.x, dense_solution(system)) < 1e-7);
+}
+
 TEST_CASE("tiles: one pass in double is not final where a row is left unsolved") {
   // The factor reads the upper triangle, and a heavy row hides the others in the norm of the residual.
   problem system = tridiag::scalar_chain(-1, 3, tridiag::values(6, 1));

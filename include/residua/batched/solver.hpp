@@ -198,6 +198,7 @@ void solver<T, StateSize, Method, WithGpu>::run(const systems<T>& memory, const 
   detail::validate_systems(sizes_, choices_.preconditioner, memory);
   residua::detail::validate_rule(stop, "batched solver");
   if (sizes_.batch > 0) {
+    backend_->check_arrays(memory, stream);
     if (job == detail::job::solve && sizes_.shares_matrix && choices_.method == method::cholesky) {
       backend_->factor(memory.S, stream);
       job = detail::job::solve_factored;
@@ -205,7 +206,7 @@ void solver<T, StateSize, Method, WithGpu>::run(const systems<T>& memory, const 
     detail::batch_view<T> batch(sizes_, memory, stop);
     batch.job = job;
     if (job == detail::job::solve_factored) batch.first.guess = nullptr;
-    backend_->solve(memory, batch, stream);
+    backend_->solve(batch, stream);
   }
   // A system that is skipped, or whose guess is kept, gets no factor.
   const bool factors_all = job == detail::job::solve && memory.guess.empty() && memory.skip.empty();

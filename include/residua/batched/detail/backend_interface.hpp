@@ -19,9 +19,11 @@ class backend_interface {
  public:
   virtual ~backend_interface() = default;
 
-  // `batch` views `memory`. Its job is not `factor`, and only with `solve_factored` do systems share a
+  // Throws for an array that the processor cannot reach. It precedes a solve.
+  virtual void check_arrays(const systems<T>& /*memory*/, optional_stream /*stream*/) const {}
+  // Its job is not `factor`, and only with `solve_factored` do systems share a
   // factor.
-  virtual void solve(const systems<T>& memory, batch_view<T> batch, optional_stream stream) = 0;
+  virtual void solve(batch_view<T> batch, optional_stream stream) = 0;
   // Only with `keep_factors`.
   virtual void factor(cuda::std::span<const T> S, optional_stream stream) = 0;
   // Never called where PCG was left out.

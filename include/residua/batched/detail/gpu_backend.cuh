@@ -76,7 +76,7 @@ class gpu_backend final : public backend_interface<T> {
     }
   }
 
-  void solve(const systems<T>& memory, batch_view<T> batch, optional_stream stream) override {
+  void check_arrays(const systems<T>& memory, optional_stream stream) const override {
     check_access({{"S", memory.S},
                   {"b", memory.b},
                   {"guess", memory.guess},
@@ -84,6 +84,9 @@ class gpu_backend final : public backend_interface<T> {
                   {"stop_rules", memory.stop_rules},
                   {"skip", memory.skip}},
                  {{"x", memory.x}, {"results", memory.results}}, stream);
+  }
+
+  void solve(batch_view<T> batch, optional_stream stream) override {
     residua::detail::wait_unless_named(stream);
     if constexpr (has_pcg) {
       if (own_Pinv_ != nullptr) {

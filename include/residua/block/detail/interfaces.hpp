@@ -52,7 +52,6 @@ template <class S, class T>
 inline constexpr bool is_factored_cg_state<
     S, T,
     std::void_t<decltype(S::factors_apart),                  // as below
-                decltype(S::has_wide_factor),                // as `is_wide` below
                 decltype(some<S>().factor()),                // F = S, but for rounding
                 decltype(some<S>().failed_knot()),           // the knot whose pivot failed, or no_knot
                 decltype(some<S>().solve_once()),            // x = F^-1 b
@@ -82,7 +81,6 @@ inline constexpr bool is_factorisation<
     std::void_t<decltype(F::padded_n),         // the state size that it was compiled for, or 0
                 decltype(F::factors_apart),    // else it has factor(group, S, sign), for the CG state to call
                 decltype(F::takes_v_forward),  // whether `factor` does the work of `forward` too
-                decltype(F::is_wide),          // whether the factor is in double and S in float
                 decltype(F::gains_by_parking),            // whether refinement is faster with parking.cuh
                 decltype(some<const F>().vector()),       // v, which is also CG's w
                 decltype(some<F>().begin_row(0, T{})),    // sets a row of v, for a new solve

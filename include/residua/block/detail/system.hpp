@@ -46,8 +46,8 @@ struct system_view {
 };
 
 // One row of A v, summed by one thread.
-template <class Sum, class T>
-RESIDUA_HOST_DEVICE Sum row_product(const T* A, const T* v, extent size, int row) {
+template <class Sum, class T, class V>
+RESIDUA_HOST_DEVICE Sum row_product(const T* A, const V* v, extent size, int row) {
   const int knot = row / size.state_size;
   const int strip_row = row * size.strip_width();
   const int window = (knot - 1) * size.state_size;

@@ -67,7 +67,7 @@ class cpu_backend final : public backend_interface<T> {
     scratch_ = {workers_, scratch, side};
   }
 
-  void solve(const systems<T>& /*memory*/, batch_view<T> batch, optional_stream /*stream*/) override {
+  void solve(batch_view<T> batch, optional_stream /*stream*/) override {
     if constexpr (Method != method::cholesky) {
       if (forms_preconditioners() && sizes_.shares_matrix) {
         kernels_.form_preconditioner(choices_.preconditioner, matrices_[0], batch.first.S, batch.first.size,

@@ -29,7 +29,6 @@ template <class T, class Preconditioner>
 class cpu_cg {
  public:
   static constexpr bool factors_apart = false;
-  static constexpr bool has_wide_factor = false;
 
   // `vectors` has room for `cpu_cg_vectors`. The caller's x stays as it is until `store_solution`.
   cpu_cg(const cpu_kernels<T>& kernels, const block::detail::system_view<T>& system,

@@ -72,7 +72,7 @@ struct tile_cholesky : tile_layout<T, PaddedN> {
         chain.factor(group, system.S, sign, system.b);
       }
       if constexpr (sizeof(F) > sizeof(T)) {
-        if (batch.job != job::factor) chain.backward(group.with_opaque_rank());
+        if (batch.job != job::factor) chain.backward(group.with_opaque_rank(), own.wide_vector());
       }
     };
     if (!tile_cholesky::has_small_front && !work.tiles.front.is_on_chip) {
@@ -93,12 +93,12 @@ struct tile_cholesky : tile_layout<T, PaddedN> {
     tile_block<T, double, PaddedN> own(batch, work, shared);
     const auto group = block::detail::row_of_warps();
     const system_view<T> system = own.own();
-    if (!block::detail::accepts_wide_pass<PaddedN>(group, system, own.exchange(), batch.rule(work.system()),
+    if (!block::detail::accepts_wide_pass<PaddedN>(group, system, own.wide_vector(), own.exchange(), batch.rule(work.system()),
                                                    own.template partials<double>(), result))
       return false;
     T* const x = own.whole().x + own.first_row();
     RESIDUA_UNROLL_BY(4)
-    for (int row = group.rank; row < own.rows(); row += group.size) x[row] = system.x[row];
+    for (int row = group.rank; row < own.rows(); row += group.size) x[row] = static_cast<T>(own.wide_vector()[row]);
     return true;
   }
 

@@ -36,7 +36,6 @@ class cluster_reduction {
   static constexpr int padded_n = PaddedN;
   static constexpr bool factors_apart = false;
   static constexpr bool takes_v_forward = true;
-  static constexpr bool is_wide = false;
   static constexpr bool gains_by_parking = false;
 
   // `factor`, and each of the `solve_vectors`, has room for the places' `count`.

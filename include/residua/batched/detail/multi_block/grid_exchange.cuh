@@ -82,14 +82,15 @@ class grid_exchange {
   }
 
   // Follows a barrier.
-  RESIDUA_DEVICE void exchange_halo(T* v) const {
+  template <class Value>
+  RESIDUA_DEVICE void exchange_halo(Value* v) const {
     if (chains_.count == 1) return;
-    T* const after = v + own_knots({}).count * n_;
+    Value* const after = v + own_knots({}).count * n_;
     RESIDUA_UNROLL_BY(1)
     for (auto row = static_cast<int>(threadIdx.x); row < n_; row += static_cast<int>(blockDim.x)) {
       send(topic::first_knot, row, v[row]);
       send(topic::last_knot, row, after[row - n_]);
-      T halo[2];
+      Value halo[2];
       receive(halo, {from(block_ - 1, topic::last_knot, row), from(block_ + 1, topic::first_knot, row)});
       v[row - n_] = halo[0];
       after[row] = halo[1];

@@ -62,7 +62,6 @@ class cyclic_reduction {
   static constexpr int padded_n = PaddedN;
   static constexpr bool factors_apart = false;
   static constexpr bool takes_v_forward = fits_lanes(PaddedN);
-  static constexpr bool is_wide = false;
   static constexpr bool gains_by_parking = true;
 
   // `solve_memory` has `solve_vectors` vectors.

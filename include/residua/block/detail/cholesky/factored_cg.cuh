@@ -47,7 +47,6 @@ class factored_cg : public streaming_cg<T, Tiling, Group, Tiling, Exchange> {
 
  public:
   static constexpr bool factors_apart = Factorisation::factors_apart;
-  static constexpr bool has_wide_factor = Factorisation::is_wide;
 
   // `vectors` has the `cg_vectors`. `partials` is in shared memory, 16-byte aligned, and is followed by
   // `parking_elements`.

@@ -147,7 +147,7 @@ RESIDUA_HOST_DEVICE solve_result<T> solve_by_factor(CgState& cg, const system_vi
                                    stale);
     solve_status status = failed_knot == no_knot
                               ? keep_going
-                              : status_of_failed_pivot<CgState::has_wide_factor>(system, failed_knot);
+                              : status_of_failed_pivot(system, failed_knot);
     status = refine_until_decided(cg, system, convergence, status, !tries_guess);
     const residual_norms<T>& norms = convergence.norms;
     done = convergence.by_rule.iterations.done;

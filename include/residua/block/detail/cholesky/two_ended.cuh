@@ -130,7 +130,6 @@ class two_ended {
   static constexpr int padded_n = PaddedN;
   static constexpr bool factors_apart = false;
   static constexpr bool takes_v_forward = true;
-  static constexpr bool is_wide = false;
   static constexpr bool gains_by_parking = false;
 
   // `solve_memory` has `solve_vectors` vectors.

@@ -1,6 +1,7 @@
 // A v for strips that stay in memory, by a block of any size and in few registers.
 #pragma once
 
+#include <cstddef>
 #include <cstdint>
 #include <type_traits>
 
@@ -57,8 +58,8 @@ RESIDUA_DEVICE vec<T, Width> load_if(bool wanted, const T* first) {
 }
 
 // Adds a lane's next columns, from `top` on, to its sums. Only `rows` rows and `columns` columns exist.
-template <int Width, class Tiling, class Sum, class T>
-RESIDUA_DEVICE void add_columns(Sum (&sums)[Tiling::rows], const T* top, int pitch, const T* factors,
+template <int Width, class Tiling, class Sum, class T, class V>
+RESIDUA_DEVICE void add_columns(Sum (&sums)[Tiling::rows], const T* top, int pitch, const V* factors,
                                 int rows, int columns) {
   // Where registers allow a pointer to each row, a missing row rereads the first and needs no test.
   constexpr bool rereads = Tiling::high_register_budget;
@@ -76,8 +77,8 @@ RESIDUA_DEVICE void add_columns(Sum (&sums)[Tiling::rows], const T* top, int pit
   }
 }
 
-template <int Width, class Tiling, class Sum, class Group, class T, class Emit>
-RESIDUA_DEVICE void tiled_product(Group group, const T* A, const T* v, extent size, knot_range own,
+template <int Width, class Tiling, class Sum, class Group, class T, class V, class Emit>
+RESIDUA_DEVICE void tiled_product(Group group, const T* A, const V* v, extent size, knot_range own,
                                   Emit& emit) {
   using folding = row_fold<Tiling::rows, Tiling::lanes>;
   constexpr int tiles_per_warp = warp_size / Tiling::lanes;
@@ -117,9 +118,8 @@ RESIDUA_DEVICE void tiled_product(Group group, const T* A, const T* v, extent si
 // Calls emit(row, Sum) once for each row of A v in the `own` knots, from the thread that holds it. A, v and
 // the rows start at the first of those. v is unpadded. Only a group with a full warp may take a part. No
 // barrier. `InPairs` compiles a second loop, which loads two elements at once where they are aligned.
-template <class Tiling, class Sum, bool InPairs = std::is_same_v<Sum, plain_sum<float>>, class Group, class T,
-          class Emit>
-RESIDUA_DEVICE void streamed_product(Group group, const T* A, const T* v, extent size, knot_range own,
+template <class Tiling, class Sum, bool InPairs = std::is_same_v<Sum, plain_sum<float>>, class Group, class T, class V, class Emit>
+RESIDUA_DEVICE void streamed_product(Group group, const T* A, const V* v, extent size, knot_range own,
                                      Emit emit) {
   if (!group.has_full_warp()) {
     RESIDUA_UNROLL_BY(1)
@@ -128,7 +128,8 @@ RESIDUA_DEVICE void streamed_product(Group group, const T* A, const T* v, extent
     }
     return;
   }
-  const auto addresses = reinterpret_cast<std::uintptr_t>(A) | reinterpret_cast<std::uintptr_t>(v);
+  constexpr std::size_t widening = sizeof(V) / sizeof(T);  // NOLINT(bugprone-sizeof-expression): V may be T.
+  const auto addresses = reinterpret_cast<std::uintptr_t>(A) | reinterpret_cast<std::uintptr_t>(v) / widening;
   [[maybe_unused]] const bool in_pairs = size.state_size % 2 == 0 && addresses % sizeof(vec<T, 2>) == 0;
   if constexpr (Tiling::usual_size > 0) {
     using whole_rows =

@@ -84,7 +84,6 @@ class chain {
   static constexpr int padded_n = PaddedN;
   static constexpr bool factors_apart = true;
   static constexpr bool takes_v_forward = true;
-  static constexpr bool is_wide = sizeof(F) > sizeof(T);
   static constexpr bool gains_by_parking = true;
 
   // `own` is the chain's knots in the system. v has those knots, unpadded.
@@ -129,6 +128,11 @@ class chain {
 
   template <class Group>
   RESIDUA_DEVICE void backward(Group group) const {
+    backward(group, v_);
+  }
+  // The same into another vector, which may keep all of F's digits.
+  template <class Group, class Element>
+  RESIDUA_DEVICE void backward(Group group, Element* v) const {
     const tile_warps warps = tile_warps::of(group);
     if constexpr (Separators::exist) separators_.receive_solutions(group, neighbours());
     RESIDUA_UNROLL_BY(1)
@@ -144,7 +148,7 @@ class chain {
           if (j == last()) separators_.send_solution(row, x);
         }
         neighbours()[row] = x;
-        if (row < n_) v_[j * n_ + row] = static_cast<T>(x);
+        if (row < n_) v[j * n_ + row] = static_cast<Element>(x);
       });
       if constexpr (Separators::exist) {
         if (j == last()) separators_.receive_solution_before_chain(group, neighbours() + sizes().padded_n());
