@@ -1,104 +1,102 @@
-// Factor and solve: one pass and refined, beside a serial block Cholesky and the CPU back end.
+// Factor and solve: one pass and refined, together and apart.
 #include <benchmark/benchmark.h>
 
-#include <chrono>
 #include <cmath>
 #include <cstddef>
+#include <cstdint>
 #include <string>
+#include <type_traits>
 #include <vector>
 
-#include "batched/serial_cholesky.cuh"
-#include "support/tridiag_case.cuh"
+#include "support/device_batch.cuh"
+#include "support/graph_timer.cuh"
+#include "support/precompiled/batched.cuh"
 
 namespace {
 
 namespace batched = residua::batched;
-using rule = residua::stop_rule<float>;
 
-constexpr rule one_pass{.max_iterations = 0};
+template <class T>
+constexpr residua::stop_rule<T> one_pass{.max_iterations = 0};
 
-batched::systems<float> without_start(batched::systems<float> memory) {
-  memory.guess = {};
-  memory.Pinv = {};
-  return memory;
+// Fails the benchmark unless the last system ended as it should. An x of real data that is called converged
+// must be within 1e-6 of x.npy.
+template <class T>
+void check_solution(benchmark::State& state, const bench::tridiag_case& source,
+                    const batched::systems<T>& memory, const residua::stop_rule<T>& stop) {
+  const auto result = bench::download(memory.results.last(1)).front();
+  if (stop.max_iterations == 0 && result.status == residua::solve_status::iteration_limit) return;
+  if (!result.converged()) {
+    state.SkipWithError(residua::to_string(result.status));
+    return;
+  }
+  if (source.folder().empty()) return;
+  const std::vector<double> exact = residua::io::read_npy<double>(source.folder() / "x.npy").values;
+  const std::vector<T> found = bench::download(memory.x.last(source.shape(1).unknowns()));
+  double error = 0;
+  double size = 0;
+  for (std::size_t i = 0; i < found.size(); ++i) {
+    error = std::hypot(error, found[i] - exact.at(i));
+    size = std::hypot(size, exact[i]);
+  }
+  if (!(error <= 1e-6 * size)) state.SkipWithError("the error against x.npy is over 1e-6");
+}
+
+// A long solve hides the launch by itself.
+int copies_for(const batched::shape& sizes) {
+  return sizes.batch * sizes.matrix_elements() < 30'000'000 ? 10 : 1;
 }
 
 template <class T>
-std::vector<T> download(cuda::std::span<T> array) {
-  std::vector<T> copy(array.size());
-  residua::check_cuda(cudaMemcpy(copy.data(), array.data(), array.size_bytes(), cudaMemcpyDefault),
-                      "reading a result");
-  return copy;
-}
-
-void time_gpu(benchmark::State& state, const bench::tridiag_case& source, std::size_t batch, rule stop) {
+void time_solve(benchmark::State& state, const bench::tridiag_case& source, const batched::shape& sizes,
+                residua::stop_rule<T> stop) {
   if (bench::skip_without_gpu(state)) return;
-  const bench::resident_case<float> system(source, batch, 0);
-  batched::solver<float> solver(system.shape);
-  const bench::graph_timer timer(
-      [&](cuda::stream_ref stream) { solver.solve(without_start(system.memory), stop, stream); });
-  timer.report(state);
-  const auto result = download(system.memory.results).back();
-  const auto expected =
-      stop.max_iterations == 0 ? residua::solve_status::iteration_limit : residua::solve_status::converged;
-  if (result.status != expected) state.SkipWithError(residua::to_string(result.status));
+  bench::device_batch<T> batch(source, sizes);
+  const batched::systems<T> memory = batch.memory(sizes);
+  batched::solver<T> solver(sizes);
+  bench::graph_timer([&](cuda::stream_ref stream) { solver.solve(memory, stop, stream); }, copies_for(sizes))
+      .report(state);
+  check_solution(state, source, memory, stop);
 }
 
-template <int n>
-void time_baseline(benchmark::State& state, const bench::tridiag_case& source, std::size_t batch) {
+enum class half : std::uint8_t { factor, solve_factored };
+
+// Both halves run, so that the solution vouches for either.
+void time_half(benchmark::State& state, const bench::tridiag_case& source, const batched::shape& sizes,
+               half timed) {
   if (bench::skip_without_gpu(state)) return;
-  const bench::resident_case<float> system(source, batch, 0);
-  const batched::systems<float>& memory = system.memory;
-  batched::solver<float>(system.shape).solve(without_start(memory));
-  const std::vector<float> exact = download(memory.x);
-
-  const bench::graph_timer timer(
-      [&](cuda::stream_ref stream) {
-        bench::serial_cholesky<n>
-            <<<static_cast<unsigned>(batch), 128, bench::serial_cholesky_shared_bytes(n), stream.get()>>>(
-                memory.S.data(), memory.b.data(), memory.x.data(), system.Pinv.data(), source.knots);
-      },
-      1);
-  timer.report(state);
-
-  double error = 0;
-  double size = 0;
-  for (std::size_t i = 0; const float found : download(memory.x)) {
-    error = std::hypot(error, found - exact[i]);
-    size = std::hypot(size, exact[i++]);
+  bench::device_batch<float> batch(source, sizes);
+  const batched::systems<float> memory = batch.memory(sizes);
+  batched::solver<float> solver(sizes, {.keep_factors = true});
+  if (timed == half::factor) {
+    bench::graph_timer([&](cuda::stream_ref stream) { solver.factor(memory.S, stream); }).report(state);
+    solver.solve_factored(memory);
+  } else {
+    solver.factor(memory.S);
+    bench::graph_timer([&](cuda::stream_ref stream) {
+      solver.solve_factored(memory, {}, stream);
+    }).report(state);
   }
-  if (!(error < 0.1 * size)) state.SkipWithError("the baseline's x is wrong");
+  check_solution(state, source, memory, residua::stop_rule<float>{});
 }
 
-void time_cpu(benchmark::State& state, const bench::tridiag_case& source, std::size_t batch) {
-  const auto [S, b] = bench::host_case<float>(source, batch, 0);
-  std::vector<float> x(b.size());
-  std::vector<residua::solve_result<float>> results(batch);
-  batched::solver<float> solver(source.shape(batch), {.backend = residua::backend::cpu});
-  const auto solve = [&] {
-    solver.solve({.S = {S.data(), S.size()},
-                  .b = {b.data(), b.size()},
-                  .x = {x.data(), x.size()},
-                  .results = {results.data(), batch}},
-                 one_pass);
-  };
-  solve();
-  for ([[maybe_unused]] auto pass : state) {
-    const auto start = std::chrono::steady_clock::now();
-    solve();
-    state.SetIterationTime(std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count());
-  }
+template <class T = float>
+void register_row(const bench::tridiag_case& source, std::size_t batch = 1) {
+  const std::string row = "Factor and solve/" + (batch > 1 ? std::to_string(batch) + " x " : "") +
+                          source.label() + (std::is_same_v<T, double> ? " in double/" : "/");
+  bench::register_timed(row + "one pass", time_solve<T>, source, source.shape(batch), one_pass<T>);
+  bench::register_timed(row + "refined", time_solve<T>, source, source.shape(batch), residua::stop_rule<T>{});
 }
 
-template <int n>
-void register_row(const char* model, int knots, std::size_t batch = 1) {
-  const bench::tridiag_case source{model, n, knots};
+void register_halves(const bench::tridiag_case& source, std::size_t right_hand_sides) {
+  batched::shape sizes = source.shape(right_hand_sides);
+  sizes.shares_matrix = right_hand_sides > 1;
   const std::string row =
-      "Factor and solve/" + (batch > 1 ? std::to_string(batch) + " x " : "") + source.label() + "/";
-  bench::register_timed(row + "serial baseline", time_baseline<n>, source, batch);
-  bench::register_timed(row + "CPU, one pass", time_cpu, source, batch);
-  bench::register_timed(row + "one pass", time_gpu, source, batch, one_pass);
-  bench::register_timed(row + "refined", time_gpu, source, batch, rule{});
+      "Factor once, solve many/" + source.label() +
+      (sizes.shares_matrix ? ", " + std::to_string(right_hand_sides) + " right-hand sides/" : "/");
+  bench::register_timed(row + "factor", time_half, source, sizes, half::factor);
+  bench::register_timed(row + "solve_factored", time_half, source, sizes, half::solve_factored);
+  bench::register_timed(row + "solve", time_solve<float>, source, sizes, residua::stop_rule<float>{});
 }
 
 void register_sweep() {
@@ -106,17 +104,33 @@ void register_sweep() {
     for (const int knots : {8, 32, 33, 64, 100, 256, 1024}) {
       const std::string name = "Factor and solve by size, one pass, float/n = " + std::to_string(n) + "/" +
                                std::to_string(knots) + " knots";
-      bench::register_timed(name, time_gpu, bench::tridiag_case{"synthetic", n, knots}, 1, one_pass);
+      const bench::tridiag_case source{"synthetic", n, knots};
+      bench::register_timed(name, time_solve<float>, source, source.shape(1), one_pass<float>);
     }
   }
 }
 
 const bool cholesky_registered = [] {
-  for (const int knots : {32, 64, 128, 512}) register_row<14>("iiwa", knots);
-  register_row<36>("solo12", 32);
-  register_row<6>("kalman", 1024);
-  register_row<14>("iiwa", 32, 1024);
-  for (const int knots : {2500, 5000, 10'000}) register_row<14>("synthetic", knots);
+  const bench::tridiag_case iiwa{"iiwa", 14, 32};
+  const bench::tridiag_case solo12{"solo12", 36, 32};
+  const bench::tridiag_case g1{"g1", 70, 24};
+  for (const int knots : {32, 64, 128, 512}) register_row({"iiwa", 14, knots});
+  register_row<double>(iiwa);
+  for (const int n : {18, 24}) register_row({"synthetic", n, 32});
+  register_row(solo12);
+  register_row({"synthetic", 64, 24});
+  register_row(g1);
+  register_row({"synthetic", 128, 24});
+  register_row({"kalman", 6, 1024});
+  register_row(iiwa, 1024);
+  register_row({"iiwa", 14, 128}, 1024);
+  register_row({"synthetic", 18, 32}, 1024);
+  register_row(solo12, 1024);
+  register_row(g1, 256);
+  for (const int knots : {2500, 5000, 10'000}) register_row({"synthetic", 14, knots});
+  register_halves(iiwa, 1);
+  register_halves(solo12, 1);
+  register_halves(solo12, 64);
   register_sweep();
   return true;
 }();

@@ -1,20 +1,22 @@
 // Times the batched solver on every path that fits, across sizes, and prints the times as CSV for
-// bench/sweep.py.
+// bench/sweep.py. With --quick it times only the default solve in float, over a wider range, with its
+// workspace.
 #include <cuda_runtime.h>
 
 #include <algorithm>
+#include <array>
 #include <cstddef>
 #include <cstdint>
 #include <exception>
 #include <iostream>
 #include <optional>
 #include <string>
+#include <string_view>
 #include <type_traits>
-#include <vector>
 
-#include <residua/dual_vector.hpp>
-
-#include "support/tridiag_case.cuh"
+#include "support/device_batch.cuh"
+#include "support/graph_timer.cuh"
+#include "support/precompiled/batched.cuh"
 
 namespace {
 
@@ -23,49 +25,26 @@ namespace batched = residua::batched;
 constexpr std::size_t most_entries = std::size_t{1} << 27;  // Of a batch's matrices.
 constexpr std::uint32_t pcg_iterations = 12;
 
-/// Device memory for the largest batch, which each shape fills with copies of one synthetic system.
+constexpr std::array<std::size_t, 6> batches{1, 7, 63, 133, 1024, 4096};
+
+/// Calls `visit(sizes, memory)` for each batch of synthetic systems whose matrices have at most `entries`.
+template <class T, class Visit>
+void for_each_batch(int n, int knots, std::size_t entries, const Visit& visit) {
+  const bench::tridiag_case source{"synthetic", n, knots};
+  const std::size_t most = std::min(batches.back(), entries / source.shape(1).matrix_elements());
+  bench::device_batch<T> copies(source, source.shape(most));
+  for (const std::size_t batch : batches) {
+    if (batch <= most) visit(source.shape(batch), copies.memory(source.shape(batch)));
+  }
+}
+
 template <class T>
-class arena {
- public:
-  batched::systems<T> fill(const batched::shape& sizes) {
-    const bench::tridiag_case source{"synthetic", static_cast<int>(sizes.state_size),
-                                     static_cast<int>(sizes.knots)};
-    const auto [strips, rhs] = bench::host_case<T>(source, 1, 0);
-    const auto S = repeat(S_, strips, sizes.batch);
-    const auto b = repeat(b_, rhs, sizes.batch);
-    const auto Pinv = span_of(Pinv_, S.size());
-    batched::solver<T>(sizes, {.preconditioner = batched::preconditioner::given})
-        .build_preconditioner(batched::preconditioner::jacobi, Pinv, S);
-    return {
-        .S = S, .b = b, .x = span_of(x_, b.size()), .results = span_of(results_, sizes.batch), .Pinv = Pinv};
-  }
-
- private:
-  template <class Element>
-  static cuda::std::span<Element> span_of(residua::dual_vector<Element>& memory, std::size_t count) {
-    return memory.overwrite(cuda::stream_ref{cudaStream_t{}}).span().first(count);
-  }
-
-  static cuda::std::span<T> repeat(residua::dual_vector<T>& memory, const std::vector<T>& one,
-                                   std::size_t copies) {
-    const auto all = span_of(memory, one.size() * copies);
-    const auto copy = [&](std::size_t to, const T* from, std::size_t count) {
-      residua::check_cuda(cudaMemcpy(all.data() + to, from, count * sizeof(T), cudaMemcpyDefault),
-                          "filling a batch");
-    };
-    copy(0, one.data(), one.size());
-    for (std::size_t done = one.size(); done < all.size(); done *= 2)
-      copy(done, all.data(), std::min(done, all.size() - done));
-    return all;
-  }
-
-  residua::dual_vector<T> S_ = residua::dual_vector<T>(most_entries);
-  residua::dual_vector<T> Pinv_ = residua::dual_vector<T>(most_entries);
-  residua::dual_vector<T> b_ = residua::dual_vector<T>(most_entries / 3);
-  residua::dual_vector<T> x_ = residua::dual_vector<T>(most_entries / 3);
-  residua::dual_vector<residua::solve_result<T>> results_ =
-      residua::dual_vector<residua::solve_result<T>>(4096);
-};
+double microseconds(batched::solver<T>& solver, const batched::systems<T>& memory,
+                    const residua::stop_rule<T>& stop) {
+  const bench::graph_timer timer([&](cuda::stream_ref stream) { solver.solve(memory, stop, stream); },
+                                 memory.S.size() < 100'000 ? 4 : 1);
+  return 1e6 * timer.replay_seconds();
+}
 
 /// A Cholesky solve is one pass, and a PCG solve has a fixed budget. Prints nothing for a path that does not
 /// fit.
@@ -86,26 +65,24 @@ void time_path(const batched::shape& sizes, batched::systems<T> memory, batched:
     return;
   }
   const residua::stop_rule<T> stop{.relative = 0, .max_iterations = direct ? 0 : pcg_iterations};
-  const bench::graph_timer timer([&](cuda::stream_ref stream) { solver->solve(memory, stop, stream); },
-                                 sizes.batch * sizes.matrix_elements() < 100'000 ? 4 : 1);
-  const double seconds = timer.replay_seconds();
-  residua::solve_result<T> last{};
-  residua::check_cuda(cudaMemcpy(&last, &memory.results.back(), sizeof last, cudaMemcpyDefault),
-                      "reading a result");
+  const double time = microseconds(*solver, memory, stop);
+  const auto last = bench::download(memory.results.last(1)).front();
   if (last.status != residua::solve_status::iteration_limit && !last.converged())
     throw residua::usage_error("a solve ended as " + std::string(to_string(last.status)) + ": " +
                                solver->explain());
   std::cout << (direct ? "cholesky," : "pcg,") << (std::is_same_v<T, float> ? "float," : "double,")
             << sizes.state_size << ',' << sizes.knots << ',' << sizes.batch << ',' << solver->path_name()
-            << ',' << int{path == batched::path::automatic} << ',' << 1e6 * seconds << '\n';
+            << ',' << int{path == batched::path::automatic} << ',' << time << '\n';
 }
 
 template <class T>
-void time_shape(arena<T>& memory, const batched::shape& sizes) {
+void time_shape(const batched::shape& sizes, batched::systems<T> systems) {
   using enum batched::path;
-  const std::size_t entries = sizes.batch * sizes.matrix_elements();
-  if (entries > most_entries) return;
-  const batched::systems<T> systems = memory.fill(sizes);
+  residua::detail::buffer<T> storage(systems.S.size(), residua::on_device{});
+  const cuda::std::span<T> Pinv(storage.data(), systems.S.size());
+  batched::solver<T>(sizes, {.preconditioner = batched::preconditioner::given})
+      .build_preconditioner(batched::preconditioner::jacobi, Pinv, systems.S);
+  systems.Pinv = Pinv;
   // One block would take tens of milliseconds over a large system, where the grid takes under one.
   const bool suits_one_block = sizes.matrix_elements() < 500'000 || sizes.batch > 16;
   for (const auto method : {batched::method::cholesky, batched::method::pcg}) {
@@ -117,18 +94,51 @@ void time_shape(arena<T>& memory, const batched::shape& sizes) {
 
 template <class T>
 void sweep() {
-  arena<T> memory;
-  for (const std::uint32_t n : {2, 3, 6, 7, 12, 13, 14, 16, 17, 24, 31, 36, 47, 64}) {
-    for (const std::uint32_t knots : {8, 15, 32, 33, 64, 127, 256, 1024}) {
-      for (const std::size_t batch : {1, 7, 63, 133, 1024, 4096}) time_shape(memory, {n, knots, batch});
-    }
+  for (const int n : {2, 3, 6, 7, 12, 13, 14, 16, 17, 24, 31, 36, 47, 64}) {
+    for (const int knots : {8, 15, 32, 33, 64, 127, 256, 1024})
+      for_each_batch<T>(n, knots, most_entries, time_shape<T>);
   }
+}
+
+/// The last column is the workspace over the size of S in the factor's precision. Returns whether every solve
+/// converged; one that did not is named, and has no row.
+bool sweep_defaults() {
+  constexpr std::size_t gigabyte = 1'000'000'000;
+  bool all_converged = true;
+  const auto time_default = [&](const batched::shape& sizes, const batched::systems<float>& memory) {
+    batched::solver<float> solver(sizes);
+    const double time = microseconds(solver, memory, residua::stop_rule<float>{});
+    const auto last = bench::download(memory.results.last(1)).front();
+    if (!last.converged()) {
+      std::cerr << "sweep: " << batched::detail::describe(sizes) << " ended as " << to_string(last.status)
+                << '\n';
+      all_converged = false;
+      return;
+    }
+    const bool is_wide = solver.explain().find("tiles in double") != std::string::npos;
+    const std::size_t S_bytes = memory.S.size() * (is_wide ? sizeof(double) : sizeof(float));
+    std::cout << "cholesky,float," << sizes.state_size << ',' << sizes.knots << ',' << sizes.batch << ','
+              << solver.path_name() << ",1," << time << ','
+              << static_cast<double>(solver.workspace_bytes()) / static_cast<double>(S_bytes) << '\n'
+              << std::flush;
+  };
+  for (const int n : {2, 3, 7, 8, 9, 14, 16, 17, 24, 25, 36, 47, 64, 70, 97, 128}) {
+    for (const int knots : {4, 9, 32, 33, 127, 1024})
+      for_each_batch<float>(n, knots, gigabyte / sizeof(float), time_default);
+  }
+  return all_converged;
 }
 
 }  // namespace
 
-int main() try {
-  std::cout << "method,type,n,knots,batch,path,automatic,microseconds\n";
+int main(int argc, char** argv) try {
+  const bool quick = argc == 2 && std::string_view(argv[1]) == "--quick";
+  if (argc > 1 && !quick) {
+    std::cerr << "usage: batched_sweep [--quick]\n";
+    return 2;
+  }
+  std::cout << "method,type,n,knots,batch,path,automatic,microseconds" << (quick ? ",workspace\n" : "\n");
+  if (quick) return sweep_defaults() ? 0 : 1;
   sweep<float>();
   sweep<double>();
   return 0;

@@ -56,7 +56,8 @@ inline std::string advice(residua::solve_status status, const options& chosen, b
 }
 
 inline std::string describe_failure(const problem& systems, const solution& solved, std::size_t system) {
-  if (const auto entry = find_non_finite(systems, system)) return *entry;
+  const bool used_guess = !solved.direct || !systems.shape.shares_matrix;
+  if (const auto entry = find_non_finite(systems, system, used_guess)) return *entry;
   const residua::solve_result<double>& result = solved.results[system];
   if (result.failed_knot != residua::no_knot)
     return "a pivot failed at knot " + std::to_string(result.failed_knot);

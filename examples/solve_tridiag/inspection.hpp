@@ -15,10 +15,14 @@
 namespace solve_tridiag {
 
 // Names the first NaN or Inf among the inputs of one system.
-inline std::optional<std::string> find_non_finite(const problem& systems, std::size_t system) {
+inline std::optional<std::string> find_non_finite(const problem& systems, std::size_t system,
+                                                  bool used_guess) {
   for (const input* file : {&systems.S, &systems.b, &systems.guess}) {
-    const std::size_t count = file->values.size() / systems.shape.batch;
-    for (std::size_t offset = system * count; offset < (system + 1) * count; ++offset) {
+    if (file == &systems.guess && !used_guess) continue;
+    const bool is_shared = file == &systems.S && systems.shape.shares_matrix;
+    const std::size_t count = file->values.size() / (is_shared ? 1 : systems.shape.batch);
+    const std::size_t first = is_shared ? 0 : system * count;
+    for (std::size_t offset = first; offset < first + count; ++offset) {
       const double value = file->values[offset];
       if (!std::isfinite(value))
         return file->name_element(offset) + (std::isnan(value) ? " is NaN" : " is infinite");
@@ -45,7 +49,7 @@ inline void require_symmetric(const problem& systems) {
   const auto offset = [&](std::size_t i, std::size_t j) { return systems.row_offset(i) + n + j - i / n * n; };
   const auto root_of_diagonal = [&](std::size_t i) { return std::sqrt(std::abs(S.values[offset(i, i)])); };
 
-  for (std::size_t i = 0; i < systems.shape.batch * unknowns; ++i) {
+  for (std::size_t i = 0; i < systems.shape.matrices() * unknowns; ++i) {
     const std::size_t end = std::min((i / n + 2) * n, (i / unknowns + 1) * unknowns);
     for (std::size_t j = i + 1; j < end; ++j) {
       const double upper = S.values[offset(i, j)];
@@ -56,7 +60,8 @@ inline void require_symmetric(const problem& systems) {
       if (!(std::abs(upper - lower) > tolerance * scale)) continue;
       std::ostringstream message;
       message << std::setprecision(9) << S.name_element(offset(i, j)) << " is " << upper << " but its mirror "
-              << S.index(offset(j, i)) << " is " << lower << ", so system " << i / unknowns
+              << S.index(offset(j, i)) << " is " << lower << ", so "
+              << (systems.shape.shares_matrix ? "S" : "system " + std::to_string(i / unknowns))
               << " is not symmetric. Each D must equal its transpose, and each L the transpose of the R "
                  "before it";
       throw std::runtime_error(message.str());

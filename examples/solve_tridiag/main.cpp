@@ -89,8 +89,9 @@ support::report summarise(const solution& solved, residua::backend backend) {
 void print_summary(std::ostream& out, const problem& systems, const options& chosen, bool in_float,
                    const solution& solved, const support::report& report) {
   using support::print_row;
-  const auto [n, knots, batch] = systems.shape;
-  print_row(out, "systems", "batch ", batch, ", knots ", knots, ", n ", n, in_float ? ", float" : ", double");
+  const auto [n, knots, batch, shares_matrix] = systems.shape;
+  print_row(out, "systems", "batch ", batch, ", knots ", knots, ", n ", n, in_float ? ", float" : ", double",
+            shares_matrix ? ", one matrix" : "");
   print_row(out, "method", solved.explanation);
   if (!solved.direct) print_row(out, "precond", preconditioner_of(chosen));
   support::print_summary(out, report);

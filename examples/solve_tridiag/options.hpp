@@ -37,7 +37,8 @@ inline void add_options(CLI::App& app, options& chosen) {
                      "The matrices: a .npy of [L|D|R] strips, (batch, knots, n, 3n) or (knots, n, 3n)")
       ->required();
   support::add_input(app, "b", chosen.b_path,
-                     "The right-hand sides: a .npy of (batch, knots, n), or a Matrix Market or text column")
+                     "The right-hand sides: a .npy of (batch, knots, n), or a Matrix Market or text column. "
+                     "One matrix serves a whole batch")
       ->required();
   support::add_vector_output(app, chosen.x_path);
   support::add_input(app, "--guess", chosen.guess_path, "Where to start: a file like b (default: zero)");

@@ -42,7 +42,9 @@ struct problem {
   input guess;  // Has no values where none was given.
 
   // The offset in S of one row of a strip. `unknown` counts through the whole batch, as an offset in b does.
-  [[nodiscard]] std::size_t row_offset(std::size_t unknown) const { return unknown * 3 * shape.state_size; }
+  [[nodiscard]] std::size_t row_offset(std::size_t unknown) const {
+    return (shape.shares_matrix ? unknown % shape.unknowns() : unknown) * 3 * shape.state_size;
+  }
 };
 
 inline residua::batched::shape shape_of_systems(const std::string& path, const extents& S) {
@@ -67,12 +69,13 @@ inline residua::batched::shape shape_of_systems(const std::string& path, const e
   return {static_cast<std::uint32_t>(n), static_cast<std::uint32_t>(knots), batch};
 }
 
+inline extents squeezed(extents axes) {
+  std::erase(axes, 1);
+  return axes;
+}
+
 // Axes of length 1 and merged trailing axes leave the order of the elements alone, so neither is ambiguous.
 inline bool holds_vectors(const extents& found, const residua::batched::shape& shape) {
-  const auto squeezed = [](extents axes) {
-    std::erase(axes, 1);
-    return axes;
-  };
   const std::vector<extents> layouts{{shape.batch, shape.knots, shape.state_size},
                                      {shape.batch, shape.unknowns()},
                                      {shape.batch * shape.unknowns()}};
@@ -80,15 +83,39 @@ inline bool holds_vectors(const extents& found, const residua::batched::shape& s
                              [&](const extents& layout) { return squeezed(layout) == squeezed(found); });
 }
 
-inline input read_vectors(const std::string& role, const std::string& path, const problem& systems) {
+// One matrix serves every right-hand side along the batch axis of b. A flat b has no such axis: one that is
+// too long is a mistake, even by a whole factor.
+inline residua::batched::shape with_batch_of(const extents& b, const residua::batched::shape& of_S) {
+  const extents axes = squeezed(b);
+  if (of_S.batch != 1 || b.size() < 2 || axes.empty() || holds_vectors(b, of_S)) return of_S;
+  const residua::batched::shape shared{of_S.state_size, of_S.knots, axes.front(), true};
+  return shared.batch <= residua::batched::shape::max_batch && holds_vectors(b, shared) ? shared : of_S;
+}
+
+inline input read_b(const std::string& path, problem& systems) {
+  using residua::io::format_shape;
+  support::vector_input file(path);
+  systems.shape = with_batch_of(file.shape(), systems.shape);
+  const residua::batched::shape& shape = systems.shape;
+  if (!holds_vectors(file.shape(), shape)) {
+    const extents& S = systems.S.shape;
+    const std::string several =
+        " or (batch, " + std::to_string(shape.knots) + ", " + std::to_string(shape.state_size) + ")";
+    throw residua::io::file_error(
+        path, "b has shape " + format_shape(file.shape()) + ", but S in " + systems.S.path + " has shape " +
+                  format_shape(S) + " and needs " + format_shape({S.begin(), S.end() - 1}) +
+                  (shape.batch == 1 ? several : "") + file.likely_cause(shape.batch * shape.unknowns()));
+  }
+  return {path, file.type(), file.shape(), file.read<double>()};
+}
+
+inline input read_guess(const std::string& path, const problem& systems) {
   using residua::io::format_shape;
   support::vector_input file(path);
   if (!holds_vectors(file.shape(), systems.shape)) {
-    const extents& S = systems.S.shape;
-    throw residua::io::file_error(
-        path, role + " has shape " + format_shape(file.shape()) + ", but S in " + systems.S.path +
-                  " has shape " + format_shape(S) + " and needs " + format_shape({S.begin(), S.end() - 1}) +
-                  file.likely_cause(systems.shape.batch * systems.shape.unknowns()));
+    throw residua::io::file_error(path, "the guess has shape " + format_shape(file.shape()) + ", but b in " +
+                                            systems.b.path + " has shape " + format_shape(systems.b.shape) +
+                                            file.likely_cause(systems.b.values.size()));
   }
   return {path, file.type(), file.shape(), file.read<double>()};
 }
@@ -97,7 +124,7 @@ inline input read_vectors(const std::string& role, const std::string& path, cons
 inline void clear_unused_blocks(problem& systems) {
   const std::size_t n = systems.shape.state_size;
   const std::size_t unknowns = systems.shape.unknowns();
-  for (std::size_t first = 0; first < systems.shape.batch * unknowns; first += unknowns) {
+  for (std::size_t first = 0; first < systems.shape.matrices() * unknowns; first += unknowns) {
     for (std::size_t row = 0; row < n; ++row) {
       std::fill_n(&systems.S.values[systems.row_offset(first + row)], n, 0.0);
       std::fill_n(&systems.S.values[systems.row_offset(first + unknowns - n + row) + 2 * n], n, 0.0);
@@ -111,8 +138,8 @@ inline problem read_problem(const std::string& S_path, const std::string& b_path
   residua::io::npy_reader reader(S_path);
   systems.shape = shape_of_systems(S_path, reader.shape());
   systems.S = {S_path, reader.type(), reader.shape(), reader.read<double>().values};
-  systems.b = read_vectors("b", b_path, systems);
-  if (!guess_path.empty()) systems.guess = read_vectors("the guess", guess_path, systems);
+  systems.b = read_b(b_path, systems);
+  if (!guess_path.empty()) systems.guess = read_guess(guess_path, systems);
   clear_unused_blocks(systems);
   return systems;
 }

@@ -84,7 +84,7 @@ class packed_batch {
       }
     }();
     const support::owned_stream stream = support::make_stream(choices.backend);
-    enqueue(solver, kind, choices.backend, stream.get());
+    enqueue(solver, kind, choices, stream.get());
 
     job_result solved{(given_.direct ? "cholesky " : "pcg ") + std::string(solver.path_name()), {}};
     const auto x = x_.read(residua::host);
@@ -106,8 +106,9 @@ class packed_batch {
     return all;
   }
 
-  void enqueue(batched::solver<T>& solver, batched::preconditioner kind, backend side, cudaStream_t stream) {
-    open_arrays open(side, stream);
+  void enqueue(batched::solver<T>& solver, batched::preconditioner kind, const batched::options& choices,
+               cudaStream_t stream) {
+    open_arrays open(choices.backend, stream);
     batched::systems<T> memory{.S = open(S_),
                                .x = open(x_),
                                .results = open(results_),
@@ -120,6 +121,11 @@ class packed_batch {
           {.S = open(earlier_S_), .b = memory.b, .x = open(earlier_x_), .results = open(earlier_results_)},
           {.max_iterations = 0}, stream);
       solver.solve_with_kept_factors(memory, common_rule_, stream);
+      return;
+    }
+    if (choices.keep_factors) {
+      solver.factor(memory.S, stream);
+      solver.solve_factored(memory, common_rule_, stream);
       return;
     }
     if (given_.inherits == inheritance::preconditioner) {
@@ -188,12 +194,14 @@ inline job batched_job(std::uint64_t seed, backend side, const job_limits& limit
                                                     path::spilled, path::grid, path::two_ended})
                                    : random.one_of({path::automatic, path::resident, path::cluster,
                                                     path::streamed, path::spilled, path::grid});
+  const bool factors_apart =
+      given.direct && !given.warm && given.inherits == inheritance::nothing && seed % 3 == 0;
   const batched::options choices{
       .backend = side,
       .method = given.direct ? batched::method::cholesky : batched::method::pcg,
       .preconditioner = given.direct ? kind::stair : random.one_of({kind::stair, kind::jacobi, kind::none}),
       .path = side == backend::gpu ? forced : path::automatic,
-      .keep_factors = given.inherits == inheritance::factor};
+      .keep_factors = factors_apart || given.inherits == inheritance::factor};
   const batched::shape sizes = draw_shape(forced, limits, random);
   given.count = sizes.batch;
   given.scales_rows = choices.preconditioner != kind::none;
@@ -203,7 +211,8 @@ inline job batched_job(std::uint64_t seed, backend side, const job_limits& limit
   const std::string settings =
       std::to_string(sizes.knots) + " knots of " + std::to_string(sizes.state_size) + " states, path " +
       batched::detail::name_of(choices.path) + ", " +
-      (given.direct ? "cholesky" : preconditioners.at(static_cast<std::size_t>(choices.preconditioner)));
+      (given.direct ? "cholesky" : preconditioners.at(static_cast<std::size_t>(choices.preconditioner))) +
+      (factors_apart ? ", factored apart" : "");
   const auto prepare = given.type.single ? prepare_batch<float> : prepare_batch<double>;
   return {seed, given, settings,
           [=] { return strip_pattern(static_cast<int>(sizes.state_size), static_cast<int>(sizes.knots)); },
