@@ -1,8 +1,8 @@
 """Reads the CSV of the batched solver's sweep, lists the shapes that are out of line, and draws the times.
 
 A cliff is a shape that takes over twice as long as one with at least its states, knots and systems. A miss is
-a shape whose automatic path takes over 15% longer than its best one. For the quick sweep, which has no other paths, it
-lists the worst ratios of time and of workspace.
+a shape whose automatic path takes over 15% longer than its best one. For the quick sweep, which has no other
+paths, it lists the worst ratios of time and of workspace.
 
 Exit status: 0 done; 2 bad input.
 """
