@@ -73,7 +73,7 @@ class host_solve {
                                      .b = {b_.data(), b_.size()},
                                      .x = {x_.data(), x_.size()},
                                      .results = {results_.data(), results_.size()}};
-    return median_seconds([] {}, [&] { backend_.solve(memory, {shape_, memory, stop}, {}); });
+    return median_seconds([] {}, [&] { backend_.solve({shape_, memory, stop}, {}); });
   }
 
   [[nodiscard]] const residua::solve_result<T>& result() const { return results_.back(); }

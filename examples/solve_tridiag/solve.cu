@@ -12,22 +12,7 @@
 #include "support/timing.hpp"
 
 namespace solve_tridiag {
-namespace {
-
-// `path_name` is that of a solve that refines until x settles. Only `explain` names the path of any other.
-template <class T>
-std::string path_taken(const residua::batched::solver<T>& solver, const residua::stop_rule<T>& stop) {
-  constexpr std::string_view lead_in = "or for one pass, takes the ";
-  const std::string explanation = solver.explain();
-  const std::size_t found = explanation.find(lead_in);
-  const bool settles =
-      stop.relative == residua::stop_rule<T>::no_tolerance && stop.absolute == 0 && stop.max_iterations > 0;
-  if (settles || found == std::string::npos) return std::string(solver.path_name());
-  const std::size_t first = found + lead_in.size();
-  return explanation.substr(first, explanation.find(' ', first) - first);
-}
-
-}  // namespace
+namespace {}  // namespace
 
 template <class T>
 solution solve(const problem& systems, const residua::batched::options& choices,
@@ -44,7 +29,7 @@ solution solve(const problem& systems, const residua::batched::options& choices,
 
   solution solved;
   solved.direct = solver.chosen_method() == method::cholesky;
-  solved.path = path_taken(solver, stop);
+  solved.path = solver.path_name(stop);
   solved.explanation = solver.explain();
   if (systems.shape.batch == 0) return solved;
 

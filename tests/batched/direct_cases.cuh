@@ -81,7 +81,8 @@ TEST_CASE("direct: a cluster names the same failed knot as one block, and its ne
   batch_fixture<float> batch(backend::gpu, members);
   batched::solver<float>(batch.shape, options).solve(batch.required());
   const auto found = batch.read();
-  const auto expected = route<backend::gpu, batched::path::resident, batched::method::cholesky>::solve_all<float>(members, {});
+  const auto expected =
+      route<backend::gpu, batched::path::resident, batched::method::cholesky>::solve_all<float>(members, {});
   for (int i = 0; i < knots; ++i) {
     CHECK(found[i].status == residua::solve_status::breakdown);
     CHECK(found[i].failed_knot == expected[i].failed_knot);

@@ -70,7 +70,7 @@ TEMPLATE_TEST_CASE("every cluster kernel at its limit, and one knot past it", "[
 }
 
 TEST_CASE("a cluster is chosen just where both the GPU and the compiled code have clusters") {
-  const batched::solver<float> solver({14, 32, 1}, direct_gpu::options());
+  const batched::solver<double> solver({14, 32, 1}, direct_gpu::options());
   CHECK((solver.path_name() == "cluster") == support::runs_clusters());
 }
 

@@ -81,7 +81,7 @@ class batch {
                                .results = span_of(results),
                                .skip = span_of(skip)};
     if (warm) memory.guess = span_of(guess_);
-    backend_.solve(memory, {shape_, memory, stop}, {});
+    backend_.solve({shape_, memory, stop}, {});
     std::vector<outcome> found;
     const auto count = static_cast<std::ptrdiff_t>(shape_.unknowns());
     for (auto first = x.begin(); const auto& result : results) {

@@ -29,8 +29,8 @@ TEST_CASE("every batched launch fits the shared memory of sm_75, sm_87, sm_90 an
       const batched::shape sizes{n, knots, batch};
       for (const auto& choice :
            {batched::detail::choose_pcg<float, n>(sizes, batched::path::automatic, device),
-            batched::detail::choose_cholesky<float, n>(sizes, {}, device),
-            batched::detail::choose_cholesky<float, 14>({14, knots, batch}, {}, device)}) {
+            batched::detail::choose_cholesky<float, n>(sizes, {}, device).usual,
+            batched::detail::choose_cholesky<float, 14>({14, knots, batch}, {}, device).usual}) {
         REQUIRE(choice.shared_bytes <= device.shared_limit);
         REQUIRE((limits.has_clusters || choice.path != batched::path::cluster));
       }

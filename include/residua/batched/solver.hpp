@@ -106,8 +106,8 @@ class solver {
   /// `pcg` or `cholesky`.
   [[nodiscard]] method chosen_method() const { return choices_.method; }
 
-  /// The name of the `path` that was chosen, or "cpu".
-  [[nodiscard]] std::string_view path_name() const;
+  /// The name of the `path` that a call with this rule takes, or "cpu".
+  [[nodiscard]] std::string_view path_name(const stop_rule<T>& stop = {}) const;
 
   /// The method, the path and the reasons for them, in sentences for people.
   [[nodiscard]] std::string explain() const;
@@ -238,9 +238,9 @@ void solver<T, StateSize, Method, WithGpu>::form(preconditioner kind, cuda::std:
 }
 
 template <class T, std::uint32_t StateSize, method Method, bool WithGpu>
-std::string_view solver<T, StateSize, Method, WithGpu>::path_name() const {
+std::string_view solver<T, StateSize, Method, WithGpu>::path_name(const stop_rule<T>& stop) const {
   require_plan();
-  return backend_->path_name();
+  return backend_->path_name(stop);
 }
 
 template <class T, std::uint32_t StateSize, method Method, bool WithGpu>

@@ -30,7 +30,7 @@ class backend_interface {
   virtual void build_preconditioner(preconditioner kind, cuda::std::span<T> Pinv, cuda::std::span<const T> S,
                                     optional_stream stream) = 0;
 
-  [[nodiscard]] virtual std::string_view path_name() const = 0;
+  [[nodiscard]] virtual std::string_view path_name(const stop_rule<T>& stop) const = 0;
   [[nodiscard]] virtual std::string reason() const = 0;
   [[nodiscard]] virtual std::size_t workspace_bytes() const = 0;
 };

@@ -95,11 +95,7 @@ class gpu_backend final : public backend_interface<T> {
         batch.first.Pinv = own_Pinv_;
       }
     }
-    const stop_rule<T>& stop = batch.common_rule;
-    const bool refines =
-        stop.relative == stop_rule<T>::no_tolerance && stop.absolute == 0 && stop.max_iterations > 0;
-    const kernel_choice<T>& choice =
-        unrefined_ && !refines && batch.stop_rules == nullptr ? *unrefined_ : choice_;
+    const kernel_choice<T>& choice = batch.stop_rules != nullptr ? choice_ : choice_for(batch.common_rule);
     launch(choice.kernel, choice.launch(sizes_.batch), stream.get(), batch, choice.work);
     residua::detail::wait_unless_named(stream);
   }
@@ -125,7 +121,9 @@ class gpu_backend final : public backend_interface<T> {
     residua::detail::wait_unless_named(stream);
   }
 
-  [[nodiscard]] std::string_view path_name() const override { return name_of(choice_.path); }
+  [[nodiscard]] std::string_view path_name(const stop_rule<T>& stop) const override {
+    return name_of(choice_for(stop).path);
+  }
 
   [[nodiscard]] std::string reason() const override {
     const int blocks = choice_.work.blocks_per_system;
@@ -140,6 +138,12 @@ class gpu_backend final : public backend_interface<T> {
   [[nodiscard]] std::size_t workspace_bytes() const override { return workspace_bytes_; }
 
  private:
+  [[nodiscard]] const kernel_choice<T>& choice_for(const stop_rule<T>& stop) const {
+    const bool refines =
+        stop.relative == stop_rule<T>::no_tolerance && stop.absolute == 0 && stop.max_iterations > 0;
+    return unrefined_ && !refines ? *unrefined_ : choice_;
+  }
+
   // Refuses what would otherwise fault on the device, and take the whole context with it. In a capture, it
   // tells the dual vectors that own the arrays of the graph.
   void check_access(std::initializer_list<operand> inputs, std::initializer_list<operand> outputs,

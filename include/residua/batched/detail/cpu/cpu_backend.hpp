@@ -111,7 +111,7 @@ class cpu_backend final : public backend_interface<T> {
     }
   }
 
-  [[nodiscard]] std::string_view path_name() const override { return "cpu"; }
+  [[nodiscard]] std::string_view path_name(const stop_rule<T>& /*stop*/) const override { return "cpu"; }
   [[nodiscard]] std::string reason() const override {
     return "one thread a system, " + std::to_string(workers_) + " at a time, with " + name_of(set_) +
            " instructions" + (in_lanes_.factor != nullptr ? ", factoring a system in each lane" : "");

@@ -106,7 +106,9 @@ class tile_block {
     return find<T>(work_.tiles.vectors, vectors()) + (n() + index * exchange_.vector_pitch(whole_.size));
   }
   // A vector of F with its halo, in the place of the first of T.
-  [[nodiscard]] RESIDUA_DEVICE F* wide_vector() const { return find<F>(work_.tiles.vectors, vectors()) + n(); }
+  [[nodiscard]] RESIDUA_DEVICE F* wide_vector() const {
+    return find<F>(work_.tiles.vectors, vectors()) + n();
+  }
   template <class Sum>
   [[nodiscard]] RESIDUA_DEVICE Sum* partials() const {
     return reinterpret_cast<Sum*>(on_chip_);

@@ -93,12 +93,14 @@ struct tile_cholesky : tile_layout<T, PaddedN> {
     tile_block<T, double, PaddedN> own(batch, work, shared);
     const auto group = block::detail::row_of_warps();
     const system_view<T> system = own.own();
-    if (!block::detail::accepts_wide_pass<PaddedN>(group, system, own.wide_vector(), own.exchange(), batch.rule(work.system()),
-                                                   own.template partials<double>(), result))
+    if (!block::detail::accepts_wide_pass<PaddedN>(group, system, own.wide_vector(), own.exchange(),
+                                                   batch.rule(work.system()), own.template partials<double>(),
+                                                   result))
       return false;
     T* const x = own.whole().x + own.first_row();
     RESIDUA_UNROLL_BY(4)
-    for (int row = group.rank; row < own.rows(); row += group.size) x[row] = static_cast<T>(own.wide_vector()[row]);
+    for (int row = group.rank; row < own.rows(); row += group.size)
+      x[row] = static_cast<T>(own.wide_vector()[row]);
     return true;
   }
 

@@ -24,8 +24,7 @@ RESIDUA_HOST_DEVICE bool lacks_definite_sign(const T* S, extent size, int knot) 
 
 template <class T>
 RESIDUA_HOST_DEVICE solve_status status_of_failed_pivot(const system_view<T>& system, int knot) {
-  const bool double_may_help =
-      limits<T>::single && !lacks_definite_sign(system.S, system.size, knot);
+  const bool double_may_help = limits<T>::single && !lacks_definite_sign(system.S, system.size, knot);
   return double_may_help ? solve_status::needs_double : solve_status::breakdown;
 }
 

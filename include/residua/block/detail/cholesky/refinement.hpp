@@ -145,9 +145,7 @@ RESIDUA_HOST_DEVICE solve_result<T> solve_by_factor(CgState& cg, const system_vi
     const bool stale = gives_up_early || use == factor_use::stale;
     refinement_test<T> convergence(rule, {done, gives_up_early ? stale_steps(rule) : rule.max_iterations},
                                    stale);
-    solve_status status = failed_knot == no_knot
-                              ? keep_going
-                              : status_of_failed_pivot(system, failed_knot);
+    solve_status status = failed_knot == no_knot ? keep_going : status_of_failed_pivot(system, failed_knot);
     status = refine_until_decided(cg, system, convergence, status, !tries_guess);
     const residual_norms<T>& norms = convergence.norms;
     done = convergence.by_rule.iterations.done;

@@ -118,7 +118,8 @@ RESIDUA_DEVICE void tiled_product(Group group, const T* A, const V* v, extent si
 // Calls emit(row, Sum) once for each row of A v in the `own` knots, from the thread that holds it. A, v and
 // the rows start at the first of those. v is unpadded. Only a group with a full warp may take a part. No
 // barrier. `InPairs` compiles a second loop, which loads two elements at once where they are aligned.
-template <class Tiling, class Sum, bool InPairs = std::is_same_v<Sum, plain_sum<float>>, class Group, class T, class V, class Emit>
+template <class Tiling, class Sum, bool InPairs = std::is_same_v<Sum, plain_sum<float>>, class Group, class T,
+          class V, class Emit>
 RESIDUA_DEVICE void streamed_product(Group group, const T* A, const V* v, extent size, knot_range own,
                                      Emit emit) {
   if (!group.has_full_warp()) {

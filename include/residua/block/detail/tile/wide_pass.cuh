@@ -1,8 +1,9 @@
 // Whether one pass with a factor in double has solved a system in float.
 //
-// It is final if, before x is rounded, it solves every row to far more digits than float has, and S is not flat
-// along x. Its error is then less than that of rounding, unless float cannot tell S from a singular matrix. The
-// factor reads one triangle, so an S that is symmetric only up to rounding fails the test. Refinement then decides.
+// It is final if, before x is rounded, it solves every row to far more digits than float has, and S is not
+// flat along x. Its error is then less than that of rounding, unless float cannot tell S from a singular
+// matrix. The factor reads one triangle, so an S that is symmetric only up to rounding fails the test.
+// Refinement then decides.
 #pragma once
 
 #include <cmath>
@@ -36,11 +37,12 @@ struct products_with_x {
   }
 };
 
-// The system's b and the pass's x start at the block's own knots, and x has a halo. `partials` has three rows. If it
-// returns true, it has completed `result`, which holds the steps so far. Follows a barrier.
+// The system's b and the pass's x start at the block's own knots, and x has a halo. `partials` has three
+// rows. If it returns true, it has completed `result`, which holds the steps so far. Follows a barrier.
 template <int PaddedN, class Group, class Exchange>
-RESIDUA_DEVICE bool accepts_wide_pass(Group group, const system_view<float>& system, double* wide_x, Exchange& exchange,
-                                      const stop_rule<float>& stop, double* partials, solve_result<float>& result) {
+RESIDUA_DEVICE bool accepts_wide_pass(Group group, const system_view<float>& system, double* wide_x,
+                                      Exchange& exchange, const stop_rule<float>& stop, double* partials,
+                                      solve_result<float>& result) {
   using rows = std::conditional_t<fits_lanes(PaddedN), tiling<4, 8, 6, true>, tiling<6, 16, 4, true>>;
   constexpr double backward_error = 0x1p-40;
   const extent size = system.size;
@@ -49,22 +51,25 @@ RESIDUA_DEVICE bool accepts_wide_pass(Group group, const system_view<float>& sys
   const float sign = definite_sign(system.S, size);
   exchange.exchange_halo(wide_x);
 
-  // In double no product of floats leaves the range. The last is x'Sx less its rounding, as in scaled_tests.hpp.
+  // In double no product of floats leaves the range. The last is x'Sx less its rounding, as in
+  // scaled_tests.hpp.
   double sums[3] = {};
   const auto test_row = [&](int i, const products_with_x& Sx) {
     const float b = system.b[i];
     const auto x = static_cast<float>(wide_x[i]);
     const double r = b - Sx.rounded;
     const float diagonal = std::fabs(system.S[size.diagonal_entry(first_row + i)]);
-    const residua::detail::row_sizes<float> row{std::fabs(static_cast<float>(r)), std::fabs(b), diagonal, Sx.magnitude,
-                                                residua::detail::coupling_of(Sx.magnitude, diagonal * std::fabs(x))};
+    const residua::detail::row_sizes<float> row{
+        std::fabs(static_cast<float>(r)), std::fabs(b), diagonal, Sx.magnitude,
+        residua::detail::coupling_of(Sx.magnitude, diagonal * std::fabs(x))};
     sums[0] += r * r;
     sums[1] += double{b} * b;
     if (!row.is_pinned()) sums[2] += x * (sign * Sx.rounded - double{limits<float>::epsilon} * diagonal * x);
     const bool is_exact = std::fabs(b - Sx.unrounded) <= backward_error * (row.magnitude + row.rhs);
     if (!is_exact || !row.is_solved(0) || !is_finite(row.magnitude + row.rhs)) sums[2] = limits<double>::nan;
   };
-  streamed_product<rows, products_with_x, /*InPairs=*/true>(group, system.S + first_row * size.strip_width(), wide_x, size, own, test_row);
+  streamed_product<rows, products_with_x, /*InPairs=*/true>(group, system.S + first_row * size.strip_width(),
+                                                            wide_x, size, own, test_row);
   RESIDUA_UNROLL
   for (int i = 0; i < 3; ++i) group_sum(group, partials, i).store_partial(sums[i]);
   group.sync();
