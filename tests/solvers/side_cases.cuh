@@ -123,6 +123,7 @@ TEST_CASE("device memory goes back to its resource only after the work in flight
   counting_resource pool(residua::backend::gpu);
   std::optional M =
       residua::jacobi(diagonal, residua::on_device{.stream = cudaStreamPerThread, .memory = &pool});
+  CHECK(pool.allocations == 2);  // The inverses, and the result of the search for an infinite one.
   stall_stream(stream.get(), 20'000);
   M->refresh(diagonal, stream.get());
   cudaError_t state = cudaErrorNotReady;

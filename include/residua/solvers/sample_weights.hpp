@@ -59,7 +59,7 @@ class sample_weights {
     const detail::call_side call(side);
     const auto opened = open(detail::side_of(side));
     address_ = opened.template as<const Real>().data();
-    const std::size_t bad = find_first_index(call, size(), detail::is_bad_weight<Real>{address_});
+    const std::size_t bad = find_first_index(in_full(call), size(), detail::is_bad_weight<Real>{address_});
     if (bad < size())
       throw usage_error("sample_weights: weight " + std::to_string(bad) + " is negative or not finite");
   }

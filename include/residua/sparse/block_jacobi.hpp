@@ -110,7 +110,7 @@ class block_jacobi {
     inverses_ = {A.rows() * block_size, side};
     refresh(side);
     const std::size_t bad =
-        find_first_index(detail::side_of(side), rows(), detail::is_infinite_at<value_type>{inverses_.data()});
+        find_first_index(detail::in_full(side), rows(), detail::is_infinite_at<value_type>{inverses_.data()});
     if (bad < rows()) {
       throw usage_error("block_jacobi: the block that starts at row " +
                         std::to_string(bad - bad % block_size) +

@@ -120,7 +120,7 @@ class csr_operator {
     if (options.long_row > max_long_row || std::popcount(options.long_row) > 1)
       detail::refuse_csr("long_row must be a power of two up to 2^20, not " +
                          std::to_string(options.long_row));
-    const std::vector<Index> offsets = source_.validate(detail::side_of(side));
+    const std::vector<Index> offsets = source_.validate(side);
     const std::size_t longest = detail::longest_row(offsets);
     const auto bits = [](unsigned power) { return static_cast<unsigned>(std::countr_zero(power)); };
 

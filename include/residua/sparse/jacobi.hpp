@@ -170,7 +170,7 @@ class jacobi {
   template <class Side>
   void require_finite_inverses(const Side& side) const {
     const std::size_t bad =
-        find_first_index(detail::side_of(side), rows(), detail::is_infinite_at<real_t<T>>{inverses_.data()});
+        find_first_index(detail::in_full(side), rows(), detail::is_infinite_at<real_t<T>>{inverses_.data()});
     if (bad < rows())
       throw usage_error("jacobi: the diagonal of row " + std::to_string(bad) +
                         " (counted from 0) is missing, zero or too small to invert");

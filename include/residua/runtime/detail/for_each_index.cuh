@@ -47,10 +47,10 @@ struct note_first {
 
 /// Waits for the stream.
 template <class Test>
-std::size_t find_first_index(cuda::stream_ref stream, std::size_t count, const Test& test) {
-  const buffer<unsigned long long> first = uploaded(std::vector<unsigned long long>{count}, stream);
-  for_each_index(stream, count, note_first<Test>{test, first.data()});
-  return downloaded(first.span(), stream).front();
+std::size_t find_first_index(const on_device& side, std::size_t count, const Test& test) {
+  const buffer<unsigned long long> first = uploaded(std::vector<unsigned long long>{count}, side);
+  for_each_index(side.stream, count, note_first<Test>{test, first.data()});
+  return downloaded(first.span(), side.stream).front();
 }
 
 }  // namespace residua::detail

@@ -8,6 +8,7 @@
 #include <residua/runtime/coherence.hpp>
 #include <residua/runtime/detail/device_header.hpp>
 #include <residua/runtime/gate.hpp>
+#include <residua/runtime/side.hpp>
 
 namespace residua::detail {
 
@@ -23,7 +24,7 @@ void for_each_index(host_t /*side*/, std::size_t count, const Function& function
 
 /// The first i below `count` for which `test(i)` holds, or `count`.
 template <class Test>
-std::size_t find_first_index(host_t /*side*/, std::size_t count, const Test& test) {
+std::size_t find_first_index(on_host /*side*/, std::size_t count, const Test& test) {
   std::size_t i = 0;
   while (i < count && !test(i)) ++i;
   return i;
@@ -36,7 +37,7 @@ void for_each_index(unless_overloaded<cuda::stream_ref> /*side*/, std::size_t /*
 }
 
 template <class Test, class Dependent = void>
-std::size_t find_first_index(unless_overloaded<cuda::stream_ref> /*side*/, std::size_t /*count*/,
+std::size_t find_first_index(unless_overloaded<on_device> /*side*/, std::size_t /*count*/,
                              const Test& /*test*/) {
   refuse_without_device_header<Dependent>();
 }

@@ -79,8 +79,8 @@ class csr_source {
 
   /// Refuses a pattern that would make a product read out of range. Returns a copy of the offsets.
   template <class Side>
-  [[nodiscard]] std::vector<Index> validate(Side side) const {
-    const auto opened = open(side);
+  [[nodiscard]] std::vector<Index> validate(const call_side<Side>& side) const {
+    const auto opened = open(side_of(side));
     std::vector<Index> offsets =
         downloaded(cuda::std::span<const Index>(arrays_.offsets, arrays_.rows + 1), side);
     if (offsets.front() != 0) {
@@ -97,7 +97,7 @@ class csr_source {
                  std::to_string(entries()) + " entries");
 
     const std::size_t bad =
-        find_first_index(side, entries(), column_outside<Index>{arrays_.indices, columns_});
+        find_first_index(in_full(side), entries(), column_outside<Index>{arrays_.indices, columns_});
     if (bad == entries()) return offsets;
     const Index column = downloaded(cuda::std::span<const Index>(arrays_.indices + bad, 1), side).front();
     const auto row = std::ranges::upper_bound(offsets, static_cast<Index>(bad)) - offsets.begin() - 1;

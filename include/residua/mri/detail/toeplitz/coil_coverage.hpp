@@ -47,11 +47,11 @@ class coil_coverage {
                 const Side& side) {
     constexpr double dim_fraction = 0.1;
     const is_dim<Real> dim{coils, mean_power, dim_fraction, true};
-    if (find_first_index(side, pixels, dim) == pixels) return;
+    if (find_first_index(in_full(side), pixels, dim) == pixels) return;
     mask_ = buffer<complex<Real>>(pixels, side);
     for_each_index(side, pixels, mark_bright_pixels<Real>{dim, mask_.data()});
     const is_dim<Real> faint{coils, mean_power, min_curvature_fraction, false};
-    has_faint_pixels_ = find_first_index(side, pixels, faint) < pixels;
+    has_faint_pixels_ = find_first_index(in_full(side), pixels, faint) < pixels;
   }
 
   /// A coil whose map is 0 at the dim pixels and 1 at the others. It has no map if none is dim.
