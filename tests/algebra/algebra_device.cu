@@ -288,7 +288,7 @@ TEST_CASE("A CG loop over dual vectors that are on the host stays there") {
   CHECK(samples::worst_error(samples::values_of(cg.x), cg.solution()) <= cg_tolerance);
 }
 
-TEST_CASE("A CG loop gives one answer wherever its inputs start, with no transfer inside it") {
+TEST_CASE("A CG loop gives one answer wherever its inputs start, with no transfer inside it", "[slow]") {
   const machine::device device;
   const machine::stream stream, other;
   const auto place = [&](vector& input, coherence state) {

@@ -29,7 +29,7 @@ void check_against_sums(const residua::fourier_operator<Real, test_side>& A, con
   CHECK(adjointness_error(A) <= rounding<Real>);
 }
 
-TEMPLATE_TEST_CASE("NUFFT and SENSE match the exact sums at any shape", "", float, double) {
+TEMPLATE_TEST_CASE("NUFFT and SENSE match the exact sums at any shape", "[slow]", float, double) {
   for (const extents image : small_images) {
     CAPTURE(image);
     const acquisition scan = mri_oracle::scattered(image, 70, 3);

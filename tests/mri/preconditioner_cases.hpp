@@ -27,16 +27,13 @@ int cg_iterations(const Matrix& H, const Preconditioner& M, const mri_oracle::ve
   return iterations;
 }
 
-TEMPLATE_TEST_CASE("The preconditioner divides each Fourier mode by its Rayleigh quotient", "", float,
-                   double) {
-  const extents image = GENERATE(extents{7, 6, 1}, extents{4, 3, 5});
-  const bool cartesian = GENERATE(false, true);
-  CAPTURE(image, cartesian);
+template <class Real>
+void check_fourier_modes(extents image, bool cartesian, std::size_t budget) {
+  CAPTURE(image, cartesian, budget);
   const acquisition scan = cartesian ? mri_oracle::cartesian(image, 3) : mri_oracle::scattered(image, 40, 3);
-  const auto A = cartesian ? make_sense(make_cartesian<TestType>(scan), scan)
-                           : make_sense(make_nufft<TestType>(scan), scan);
+  const auto A =
+      cartesian ? make_sense(make_cartesian<Real>(scan), scan) : make_sense(make_nufft<Real>(scan), scan);
   const residua::penalty_strengths beta{.roughness = 0.3, .tikhonov = 0.1};
-  const std::size_t budget = GENERATE(std::size_t{0}, residua::default_coil_budget);
   const residua::circulant_preconditioner M(make_normal(A, scan, {.memory_budget = budget}), beta,
                                             start_side());
 
@@ -47,6 +44,19 @@ TEMPLATE_TEST_CASE("The preconditioner divides each Fourier mode by its Rayleigh
     const double quotient = mri_oracle::dot(mode, product).real() + beta.tikhonov;
     CHECK(distance(applied(M, mode), mri_oracle::times(1 / quotient, mode)) <= default_accuracy);
   }
+}
+
+TEMPLATE_TEST_CASE("The preconditioner divides each Fourier mode by its Rayleigh quotient", "", float,
+                   double) {
+  check_fourier_modes<TestType>({7, 6, 1}, true, residua::default_coil_budget);
+  check_fourier_modes<TestType>({4, 3, 5}, false, 0);
+}
+
+TEMPLATE_TEST_CASE("The preconditioner has those eigenvalues for every sampling and budget", "[slow]", float,
+                   double) {
+  const extents image = GENERATE(extents{7, 6, 1}, extents{4, 3, 5});
+  const bool cartesian = GENERATE(false, true);
+  check_fourier_modes<TestType>(image, cartesian, GENERATE(std::size_t{0}, residua::default_coil_budget));
 }
 
 TEST_CASE("The preconditioner only scales the pixels that no coil sees") {

@@ -30,14 +30,14 @@ ON_EVERY_LOWERING("expressions mean what they say", "") {
   CHECK(outcome.get(flags) == 1);
 }
 
-ON_EVERY_LOWERING("a loop whose test never clears ends at its bound", "") {
+inline void check_bounded_loop(const route& where) {
   constexpr std::size_t order = 2500;
   values ramp(order);
   std::iota(ramp.begin(), ramp.end(), 0);
   dual_vector<double> memory(ramp);
   auto run = compile_for(where, repeated_product(), A = shift{order}, x = memory);
   std::size_t shifted = 0;
-  for (const std::uint32_t passes : {5, 0, 1, 4, 129}) {
+  for (const std::uint32_t passes : {5U, 0U, 1U, 4U, where.capacity / 2 + 1}) {
     auto outcome = run.launch(limit = passes);
     shifted += passes;
     CHECK(outcome.get(count) == passes);
@@ -45,12 +45,20 @@ ON_EVERY_LOWERING("a loop whose test never clears ends at its bound", "") {
     CHECK(!outcome.cut_short());
     CHECK(memory.to_vector().back() == shifted - 1);
   }
-  auto outcome = run.launch(limit = 300);
+  const std::uint32_t too_many = where.capacity + 3;
+  auto outcome = run.launch(limit = too_many);
   CHECK(outcome.cut_short() == (where.form == lowering::gated));
-  CHECK(outcome.get(count) == std::min(300U, run.capacity()));
+  CHECK(outcome.get(count) == std::min(too_many, run.capacity()));
 }
 
-ON_EVERY_LOWERING("loops nest, follow each other and branch", "") {
+ON_EVERY_LOWERING("a loop whose test never clears ends at its bound", "") {
+  where.capacity = 6;
+  check_bounded_loop(where);
+}
+
+ON_EVERY_LOWERING("a loop of hundreds of passes ends at its bound", "[slow]") { check_bounded_loop(where); }
+
+ON_EVERY_LOWERING("loops nest, follow each other and branch", "[slow]") {
   constexpr scalar<"inner", std::uint32_t> inner;
   constexpr log_vector<"log", double> log;
   const auto text = [&](bool doubling) {
@@ -74,6 +82,7 @@ ON_EVERY_LOWERING("loops nest, follow each other and branch", "") {
 }
 
 ON_EVERY_LOWERING("a loop that holds only a branch may end after any pass", "") {
+  where.capacity = 8;
   dual_vector<double> memory{-1.5, 0.75};
   auto run = compile_for(
       where, loop(count, SIZE_MAX, count < limit, when(count != 1, map(x = select(x < 0, 0, x) + 1))),

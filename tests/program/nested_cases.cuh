@@ -65,7 +65,7 @@ TEST_CASE("programs on two streams take turns with the program that they share",
 }
 
 // Each thread locks both inner programs, in the order of its own text.
-TEST_CASE("two threads use two programs in opposite roles", "[while]") {
+TEST_CASE("two threads use two programs in opposite roles", "[while][slow]") {
   REQUIRE_GPU();
   constexpr input<"factors", double> factors;
   constexpr output<"y", double> y;

@@ -51,6 +51,7 @@ TEST_CASE("a program that cannot work is refused") {
 }
 
 ON_EVERY_LOWERING("a launch needs all its operands, and follows them", "") {
+  where.capacity = 4;
   auto run = compile_for(where, repeated_product(), A = shift{3});
   std::optional memory = dual_vector<double>{1, 2, 3};
   CHECK_REFUSED(run.launch(limit = 1), "\"x\" is not bound");

@@ -189,13 +189,18 @@ class random_walk {
   std::vector<std::pair<std::function<floats()>, floats>> observations_;
 };
 
-}  // namespace
-
-TEST_CASE("Random operations across streams agree with a plain model", "[stream_order]") {
-  const unsigned seed = GENERATE(range(0U, 24U));
+void check_walk(unsigned seed) {
   CAPTURE(seed);
   const machine::device device;
   random_walk walk(seed);
   for (int step = 0; step < 400; ++step) walk.step();
   walk.check_observations();
+}
+
+}  // namespace
+
+TEST_CASE("Random operations across streams agree with a plain model", "[stream_order]") { check_walk(0); }
+
+TEST_CASE("Random operations agree with the model from many seeds", "[stream_order][slow]") {
+  check_walk(GENERATE(range(1U, 24U)));
 }

@@ -120,7 +120,7 @@ TEST_CASE("A device reset loses only the values that were on the device alone", 
   CHECK(lost.to_vector() == floats{4, 5, 6});
 }
 
-TEST_CASE("A failed allocation leaves the vector as it was") {
+TEST_CASE("A failed allocation leaves the vector as it was", "[slow]") {
   const machine::device device;
   const machine::stream stream;
   vector huge(machine::too_many_elements());
