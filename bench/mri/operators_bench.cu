@@ -40,8 +40,8 @@ struct problem {
   buffer<float> weights = uploaded(scan.weights, stream);
   buffer<pixel> y = uploaded(scan.kspace, stream);
   buffer<pixel> x = uploaded(cuda::std::span<const pixel>(scan.maps.data(), scan.shape.pixels()), stream);
-  buffer<pixel> image{x.size(), residua::backend::gpu};
-  buffer<pixel> samples{y.size(), residua::backend::gpu};
+  buffer<pixel> image{x.size(), residua::on_device{}};
+  buffer<pixel> samples{y.size(), residua::on_device{}};
   residua::nufft<float, stream_ref> F{scan.shape, trajectory.span(), stream};
   residua::sense<float, stream_ref> A{F, scan.maps, stream};
   residua::normal_operator<float, stream_ref> normal{A, weights.span(), stream};

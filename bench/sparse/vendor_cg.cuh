@@ -36,7 +36,7 @@ class vendor_cg {
   /// The arrays are on the device.
   vendor_cg(const residua::csr_view<T>& A, const T* inverse_diagonal)
       : n_(static_cast<int>(A.rows)), inverse_diagonal_(inverse_diagonal) {
-    for (buffer* vector : {&r_, &z_, &p_, &w_}) *vector = buffer(A.rows, residua::backend::gpu);
+    for (buffer* vector : {&r_, &z_, &p_, &w_}) *vector = buffer(A.rows, residua::on_device{});
     check(cublasCreate(&blas_));
     check(cusparseCreate(&sparse_));
     check(cusparseCreateConstCsr(&A_, n_, n_, static_cast<std::int64_t>(A.values.size()), A.offsets.data(),
@@ -47,7 +47,7 @@ class vendor_cg {
     std::size_t bytes = 0;
     check(cusparseSpMV_bufferSize(sparse_, CUSPARSE_OPERATION_NON_TRANSPOSE, &one, A_, p_view_, &zero,
                                   w_view_, type, CUSPARSE_SPMV_ALG_DEFAULT, &bytes));
-    workspace_ = {bytes + 1, residua::backend::gpu};
+    workspace_ = {bytes + 1, residua::on_device{}};
     check(cusparseSpMV_preprocess(sparse_, CUSPARSE_OPERATION_NON_TRANSPOSE, &one, A_, p_view_, &zero,
                                   w_view_, type, CUSPARSE_SPMV_ALG_DEFAULT, workspace_.data()));
   }

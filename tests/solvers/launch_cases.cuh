@@ -334,7 +334,7 @@ TEST_CASE("memory of the wrong side is refused by name", "[while]") {
     CHECK_THROWS_WITH(solver.solve_async(on_host, x), ContainsSubstring("\"b\" points to host memory"));
   });
   const cuda::std::span<float> freed =
-      residua::detail::buffer<float>(1 << 22, residua::backend::gpu).span().first(4);
+      residua::detail::buffer<float>(1 << 22, residua::on_device{}).span().first(4);
   CHECK_THROWS_WITH(solver.solve(freed, x), ContainsSubstring("\"b\" points to host memory or freed memory"));
   const residua::csr_operator A(matrix, residua::host);
   CHECK_THROWS_WITH(residua::compile(residua::cg(A, residua::jacobi(A, residua::host)), where.device()),

@@ -79,7 +79,7 @@ class comparing_executor : public executor<Program> {
     for_each_type(vectors_in<externals_t<Program>>{}, [&]<class Symbol>(Symbol /*symbol*/) {
       constexpr std::size_t position = externals_t<Program>::template position<Symbol>();
       const std::size_t length = vectors[position].length.value_or(0);
-      get<Symbol>(copies_) = {length, backend::gpu};
+      get<Symbol>(copies_) = {length, side()};
       device_arguments_.vectors()[position].bind(borrowed_vector(get<Symbol>(copies_).span()));
     });
     return device_arguments_.vectors();

@@ -65,8 +65,6 @@ class buffer {
       throw usage_error(std::to_string(size) + " elements do not fit in the address space");
     if (size > 0) memory_ = allocate(size * sizeof(T), in_full(side));
   }
-  buffer(std::size_t size, backend side)
-      : buffer(side == backend::cpu ? buffer(size, host) : buffer(size, on_device{})) {}
 
   [[nodiscard]] T* data() const noexcept { return static_cast<T*>(memory_.get()); }
   [[nodiscard]] std::size_t size() const noexcept { return memory_ ? size_ : 0; }
