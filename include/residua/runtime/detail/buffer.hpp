@@ -33,7 +33,8 @@ inline std::shared_ptr<void> allocate(std::size_t bytes, on_host side) {
   return borrow(side.memory ? side.memory : std::pmr::new_delete_resource(), bytes, [] { return true; });
 }
 
-inline std::shared_ptr<void> allocate(std::size_t bytes, const on_device& side) {
+/// With `left_idle`, the caller waits for its own work, so the return to a resource need not.
+inline std::shared_ptr<void> allocate(std::size_t bytes, const on_device& side, bool left_idle = false) {
   const relaxed_capture relaxed;
   const device_life life;
   if (side.memory == nullptr) {
@@ -46,7 +47,7 @@ inline std::shared_ptr<void> allocate(std::size_t bytes, const on_device& side) 
   // A pool hands memory on without a wait. So its last user may still be at work on the stream, and its next
   // must not meet the plan's kernels, on whichever stream they are.
   auto memory = borrow(side.memory, bytes, [=] {
-    return life.clean_up([] { cuda_memory::synchronize_device("returning a workspace"); });
+    return left_idle || life.clean_up([] { cuda_memory::synchronize_device("returning a workspace"); });
   });
   if (const auto cause = why_unreachable(memory.get(), side))
     throw usage_error("the memory resource " + *cause);

@@ -7,7 +7,6 @@
 #include <algorithm>
 #include <cstddef>
 #include <cuda/stream_ref>
-#include <vector>
 
 #include <residua/runtime/detail/buffer.hpp>
 #include <residua/runtime/detail/for_each_index.hpp>
@@ -48,9 +47,13 @@ struct note_first {
 /// Waits for the stream.
 template <class Test>
 std::size_t find_first_index(const on_device& side, std::size_t count, const Test& test) {
-  const buffer<unsigned long long> first = uploaded(std::vector<unsigned long long>{count}, side);
-  for_each_index(side.stream, count, note_first<Test>{test, first.data()});
-  return downloaded(first.span(), side.stream).front();
+  unsigned long long found = count;
+  const auto memory = allocate(sizeof(found), side, /*left_idle=*/true);
+  auto* const first = static_cast<unsigned long long*>(memory.get());
+  copy_and_wait(first, &found, 1, side.stream);
+  for_each_index(side.stream, count, note_first<Test>{test, first});
+  copy_and_wait(&found, first, 1, side.stream);
+  return found;
 }
 
 }  // namespace residua::detail
