@@ -221,7 +221,8 @@ TEMPLATE_LIST_TEST_CASE("a right x converges although its residual exceeds b", "
   misleading::check_residual_above_b(TestType{});
 }
 
-TEMPLATE_LIST_TEST_CASE("a singular system with a load out of balance never converges", "", rule_solvers) {
+TEMPLATE_LIST_TEST_CASE("a singular system with a load out of balance never converges", "[slow]",
+                        rule_solvers) {
   misleading::check_singular_systems(TestType{});
 }
 
@@ -230,7 +231,7 @@ TEMPLATE_LIST_TEST_CASE("a solve that diverges returns its best iterate", "", ru
   misleading::check_divergence(TestType{});
 }
 
-TEMPLATE_LIST_TEST_CASE("a long plateau is not taken for stagnation", "", rule_solvers) {
+TEMPLATE_LIST_TEST_CASE("a long plateau is not taken for stagnation", "[slow]", rule_solvers) {
   misleading::check_long_plateau(TestType{});
 }
 
