@@ -33,7 +33,8 @@ inline std::shared_ptr<void> allocate(std::size_t bytes, on_host side) {
   return borrow(side.memory ? side.memory : std::pmr::new_delete_resource(), bytes, [] { return true; });
 }
 
-inline std::shared_ptr<void> allocate(std::size_t bytes, const on_device& side) {
+/// With `left_idle`, the caller waits for its own work, so the return to a resource need not.
+inline std::shared_ptr<void> allocate(std::size_t bytes, const on_device& side, bool left_idle = false) {
   const relaxed_capture relaxed;
   const device_life life;
   if (side.memory == nullptr) {
@@ -46,7 +47,7 @@ inline std::shared_ptr<void> allocate(std::size_t bytes, const on_device& side) 
   // A pool hands memory on without a wait. So its last user may still be at work on the stream, and its next
   // must not meet the plan's kernels, on whichever stream they are.
   auto memory = borrow(side.memory, bytes, [=] {
-    return life.clean_up([] { cuda_memory::synchronize_device("returning a workspace"); });
+    return left_idle || life.clean_up([] { cuda_memory::synchronize_device("returning a workspace"); });
   });
   if (const auto cause = why_unreachable(memory.get(), side))
     throw usage_error("the memory resource " + *cause);
@@ -65,8 +66,6 @@ class buffer {
       throw usage_error(std::to_string(size) + " elements do not fit in the address space");
     if (size > 0) memory_ = allocate(size * sizeof(T), in_full(side));
   }
-  buffer(std::size_t size, backend side)
-      : buffer(side == backend::cpu ? buffer(size, host) : buffer(size, on_device{})) {}
 
   [[nodiscard]] T* data() const noexcept { return static_cast<T*>(memory_.get()); }
   [[nodiscard]] std::size_t size() const noexcept { return memory_ ? size_ : 0; }
