@@ -5,6 +5,10 @@ include(Catch)
 set(RESIDUA_SANITIZER_SHARDS 4 CACHE STRING "Processes that share a test program under compute-sanitizer")
 find_package(Python3 3.10 QUIET COMPONENTS Interpreter)
 
+# Beside other processes, the tools now and then report or fault on valid accesses in WHILE nodes and in concurrent
+# streams, and each of a graph's kernels waits for a time slice.
+set(residua_sanitized_alone "^(vector_device|algebra_device|program|solver|sense|mri_device|soak|released_device)_tests$")
+
 # residua_add_compute_sanitizer_run(test program OPTIONS ... ARGUMENTS ...). The options are the tool's. The test exists
 # only for `ctest -C compute-sanitizer`.
 function(residua_add_compute_sanitizer_run test program)
@@ -15,15 +19,17 @@ function(residua_add_compute_sanitizer_run test program)
             ${arg_OPTIONS} --error-exitcode 1 --report-api-errors no --require-cuda-init no
             $<TARGET_FILE:${program}> ${arg_ARGUMENTS})
   set_tests_properties(${test} PROPERTIES LABELS compute-sanitizer)
-  # Beside other processes, the tools now and then report or fault on valid accesses in WHILE nodes and in concurrent
-  # streams, and each of a graph's kernels waits for a time slice.
-  if(program MATCHES "^(vector_device|algebra_device|program|solver|sense|mri_device|soak|released_device)_tests$")
+  set_tests_properties(${test} PROPERTIES ENVIRONMENT RESIDUA_SOAK_SYSTEMS=40)
+  if(program MATCHES ${residua_sanitized_alone})
     set_tests_properties(${test} PROPERTIES RUN_SERIAL ON)
   endif()
 endfunction()
 
 # The runs of a test program under each of the four tools.
 function(residua_add_compute_sanitizer_runs name)
+  if(name MATCHES ${residua_sanitized_alone})
+    set(RESIDUA_SANITIZER_SHARDS 1)
+  endif()
   math(EXPR last_shard "${RESIDUA_SANITIZER_SHARDS} - 1")
   foreach(tool memcheck racecheck synccheck initcheck)
     set(cases "~[slow]")

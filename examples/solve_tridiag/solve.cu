@@ -3,7 +3,6 @@
 #include <cstddef>
 #include <cuda/stream_ref>
 #include <string>
-#include <string_view>
 
 #include <residua/dual_vector.hpp>
 
@@ -12,7 +11,6 @@
 #include "support/timing.hpp"
 
 namespace solve_tridiag {
-namespace {}  // namespace
 
 template <class T>
 solution solve(const problem& systems, const residua::batched::options& choices,

@@ -3,9 +3,12 @@
 
 #include <catch2/catch_template_test_macros.hpp>
 #include <catch2/generators/catch_generators.hpp>
+#include <deque>
 #include <tuple>
+#include <utility>
 
 #include "batched/batch_fixture.cuh"
+#include "support/graph.hpp"
 #include "support/solution_checks.hpp"
 
 using unbounded_solvers = std::tuple<batch_tests::direct_cpu, batch_tests::direct_gpu,
@@ -60,17 +63,22 @@ TEST_CASE("direct: chains of every length meet in the middle") {
 }
 
 TEST_CASE("direct: a cluster of every compiled size, with whole and partial last chunks") {
-  const auto [n, knots] = GENERATE(
-      table<int, int>({{1, 9}, {4, 1000}, {6, 256}, {7, 33}, {12, 31}, {13, 17}, {14, 32}, {16, 129}}));
+  const auto [n, knots] =
+      GENERATE(table<int, int>({{1, 9}, {4, 40}, {6, 24}, {7, 33}, {12, 31}, {13, 17}, {14, 32}, {16, 25}}));
   check_direct<direct_cluster, float>(n, knots);
   check_direct<direct_cluster, double>(n, knots);
 }
 
 TEST_CASE("direct: a cluster of every length", "[slow]") {
   for (int knots = 9; knots <= 140; ++knots) check_direct<direct_cluster, float>(10, knots);
+  for (const auto& [n, knots] : {std::pair{4, 1000}, {6, 256}, {16, 129}}) {
+    check_direct<direct_cluster, float>(n, knots);
+    check_direct<direct_cluster, double>(n, knots);
+  }
 }
 
-TEST_CASE("direct: a cluster names the same failed knot as one block, and its neighbours are unharmed") {
+TEST_CASE("direct: a cluster names the same failed knot as one block, and its neighbours are unharmed",
+          "[slow]") {
   constexpr int n = 9;
   constexpr int knots = 45;
   std::vector members(knots + 1, stiff_problem(n, knots, 1));
@@ -93,6 +101,31 @@ TEST_CASE("direct: a cluster names the same failed knot as one block, and its ne
 TEMPLATE_LIST_TEST_CASE("direct: every knot count", "[slow]", unbounded_solvers) {
   for (int knots = 1; knots <= 70; ++knots) check_direct<TestType, float>(2, knots);
   for (int knots = 1; knots <= 20; ++knots) check_direct<TestType, float>(18, knots);
+}
+
+TEMPLATE_LIST_TEST_CASE("direct: fronts too wide for shared memory", "[slow]", unbounded_solvers) {
+  const auto [n, knots] = GENERATE(table<int, int>({{100, 6}, {128, 5}, {201, 4}}));
+  check_direct<TestType, float>(n, knots);
+  check_direct<TestType, double>(n, knots);
+}
+
+// Each block waits for others, so none may start before there is room for all.
+TEST_CASE("direct: chains that run beside each other on several streams all finish", "[slow]") {
+  const batched::options options = direct_grid::options();
+  const std::vector members(8, stiff_problem(20, 64, 1));
+  std::deque<batch_fixture<float>> batches;
+  std::vector<batched::solver<float>> solvers;
+  std::vector<decltype(support::make_stream(backend::gpu))> streams;
+  for (int i = 0; i < 6; ++i) {
+    solvers.emplace_back(batches.emplace_back(backend::gpu, members).shape, options);
+    streams.push_back(support::make_stream(backend::gpu));
+  }
+  residua::check_cuda(cudaDeviceSynchronize(), "uploading");
+  for (std::size_t turn = 0; turn < 120; ++turn)
+    solvers[turn % 6].solve(batches[turn % 6].required(), {}, streams[turn % 6].get());
+  residua::check_cuda(cudaDeviceSynchronize(), "solving");
+  tridiag::check_fully_refined<float>(members[0], batches[0].read()[0]);
+  for (auto& batch : batches) CHECK(batch.read() == std::vector(8, batches[0].read()[0]));
 }
 
 TEMPLATE_LIST_TEST_CASE("direct: ten thousand knots", "[slow]", unbounded_solvers) {
@@ -125,6 +158,28 @@ TEMPLATE_LIST_TEST_CASE("direct: a guess that meets the tolerance is kept", "", 
   CHECK(found[0].x == members[0].guess);
   check_solved(members[1], found[1], 1e-6);
   CHECK(found[2].status == residua::solve_status::non_finite);
+}
+
+TEMPLATE_TEST_CASE("direct: tiles keep their factor, and try a guess", "", direct_gpu, direct_spilled,
+                   direct_grid) {
+  const tridiag::problem first = stiff_problem(GENERATE(11, 19), 9, 1);
+  tridiag::problem next = first;
+  for (int row = 0; row < next.unknowns(); ++row) matrix_entry(next, row, row) *= 1 + 1e-4 * (row % 3);
+  next.S = tridiag::scaled(next.S, 1);
+  batched::options options = TestType::options();
+  options.keep_factors = true;
+  batch_fixture<float> before(backend::gpu, {first});
+  batch_fixture<float> after(backend::gpu, {next});
+  batched::solver<float> solver(before.shape, options);
+  solver.solve(before.required());
+  batched::systems<float> memory = after.required();
+  memory.guess = before.x.span();
+  solver.solve_with_kept_factors(memory, {.relative = 0, .max_iterations = 1});
+  CHECK(after.read()[0].iterations == 1);
+  solver.solve_with_kept_factors(memory);
+  tridiag::check_fully_refined<float>(next, after.read()[0]);
+  solver.solve(memory);
+  tridiag::check_fully_refined<float>(next, after.read()[0]);
 }
 
 TEMPLATE_LIST_TEST_CASE("direct: kept factors precondition the next systems", "", solvers_of_many_knots) {
@@ -169,7 +224,7 @@ TEMPLATE_LIST_TEST_CASE("direct: kept factors precondition the next systems", ""
   }
 }
 
-TEMPLATE_LIST_TEST_CASE("direct: a kept factor does not hide a state whose weight has fallen", "",
+TEMPLATE_LIST_TEST_CASE("direct: a kept factor does not hide a state whose weight has fallen", "[slow]",
                         solvers_of_many_knots) {
   const auto [weight, springs] =
       GENERATE(table<double, double>({{1e-6, 0}, {1e-6, 1e-3}, {1e-6, 1}, {1e-20, 0}}));
@@ -184,7 +239,7 @@ TEMPLATE_LIST_TEST_CASE("direct: a kept factor does not hide a state whose weigh
   tridiag::check_fully_refined<float>(next, after.read()[0]);
 }
 
-TEST_CASE("direct: a cluster finds a singular or unsymmetric system") {
+TEST_CASE("direct: a cluster finds a singular or unsymmetric system", "[slow]") {
   direct_cluster::options();
   misleading::check_free_chains<float>(direct_cluster{});
   misleading::check_free_chains<double>(direct_cluster{});
@@ -248,8 +303,8 @@ TEMPLATE_LIST_TEST_CASE("direct: a factor that fails after stale steps reports t
   CHECK(after.read()[0].iterations == 0);
 }
 
-TEMPLATE_LIST_TEST_CASE("direct: an x as good as float can hold succeeds, however large its residual", "",
-                        unbounded_solvers) {
+TEMPLATE_LIST_TEST_CASE("direct: an x as good as float can hold succeeds, however large its residual",
+                        "[slow]", unbounded_solvers) {
   constexpr int knots = 5000;
   tridiag::values b;
   for (int i = 0; i < knots; ++i) b.push_back(static_cast<float>(std::sin(3.0 * i / knots)));
@@ -260,7 +315,7 @@ TEMPLATE_LIST_TEST_CASE("direct: an x as good as float can hold succeeds, howeve
   CHECK(tridiag::relative_error(found.x, TestType::template solve<double>(system, {}).x) < 1e-7);
 }
 
-TEMPLATE_LIST_TEST_CASE("direct: a singular system never succeeds, and b survives a failed pivot", "",
+TEMPLATE_LIST_TEST_CASE("direct: a singular system never succeeds, and b survives a failed pivot", "[slow]",
                         solvers_of_many_knots) {
   // A Laplacian with free ends and integer weights is exactly singular, but its last pivot rounds either way.
   std::vector<tridiag::problem> members;

@@ -141,7 +141,7 @@ TEST_CASE("host memory is refused by name unless the GPU reads it, and freed mem
     replay();
     check_solved(tridiag::t4(), batch.read()[0], 1e-5);
   }
-  memory.b = residua::detail::buffer<float>(1 << 22, backend::gpu).span().first(4);
+  memory.b = residua::detail::buffer<float>(1 << 22, residua::on_device{}).span().first(4);
   CHECK_THROWS_WITH(solver.solve(memory),
                     ContainsSubstring("b points to") && ContainsSubstring("freed memory"));
 }

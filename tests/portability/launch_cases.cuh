@@ -13,7 +13,7 @@
 
 namespace portability {
 
-TEST_CASE("every batched launch fits the shared memory of sm_75, sm_87, sm_90 and sm_120") {
+TEST_CASE("every batched launch fits the shared memory of sm_75, sm_87, sm_90 and sm_120", "[slow]") {
   namespace batched = residua::batched;
   struct architecture {
     std::size_t shared_kib;

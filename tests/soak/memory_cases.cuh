@@ -73,7 +73,7 @@ inline bool loses_memory(cycler& work, std::size_t count) {
 
 /// Without a live allocation of each kind, the driver would map and unmap a page in every cycle.
 struct held_pages {
-  residua::detail::buffer<char> unpooled{1, backend::gpu};
+  residua::detail::buffer<char> unpooled{1, residua::on_device{}};
   dual_vector<float> pooled{0.0F};
 
   held_pages() { pooled.prefetch(cuda::stream_ref{cudaStreamPerThread}); }
