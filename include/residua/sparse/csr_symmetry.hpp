@@ -104,7 +104,7 @@ std::optional<asymmetry<T>> find_asymmetry(const csr_source<T, Index>& source, d
     throw usage_error("find_asymmetry: the tolerance must be finite and not negative");
   require_square("find_asymmetry", source.arrays().rows, source.columns());
   const auto held = source.open(host);
-  static_cast<void>(source.validate(host));
+  static_cast<void>(source.validate(call_side(host)));
   return first_asymmetry(source.arrays(), tolerance);
 }
 
