@@ -20,6 +20,10 @@ namespace residua {
 ///
 /// A reduction has two forms. One returns the result, and so waits for it. The other stores it in an operand
 /// of one element, on the side that did the work, where it can be the factor `a` of a later call.
+///
+/// Unequal sizes, a partial overlap and an unwritten input are refused, and on the device a span of the host
+/// or of another device. `host_algebra` cannot tell a device span from a host one. A span may start at any
+/// element. Reductions over no elements are 0. `fill` and `copy` also take integers and plain structs.
 template <class Placement>
 class basic_algebra {
   template <class V>
@@ -41,7 +45,8 @@ class basic_algebra {
     map("copy", detail::element::identity{}, y, x);
   }
 
-  /// x[i] *= a. The factor is a number or an operand of one element; it may be real where x is complex.
+  /// x[i] *= a. The factor is a number or an operand of one element; it may be real where x is complex. A
+  /// factor of 0 does not hide NaN.
   template <detail::numbers X, detail::factor_of<element_t<X>> A>
   void scale(const A& a, X&& x) {
     const auto action = [](auto& executor, auto xs, auto as) {
@@ -105,7 +110,8 @@ class basic_algebra {
   }
 
   /// out[i] = function(in[i]...), in one pass. The function must be callable on every side that the algebra
-  /// may choose, and is given complex elements as `residua::complex`.
+  /// may choose, and is given complex elements as `residua::complex`. If it throws on the host, a dual vector
+  /// that was only an output is left with no values, and any other output is left partly updated.
   template <class Function, detail::operand Out, detail::operand... In>
   void transform(Function function, Out&& out, const In&... in) {
     map("transform", std::move(function), out, in...);

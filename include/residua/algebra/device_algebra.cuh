@@ -56,6 +56,10 @@ class follow_the_data {
 /// Enqueues its work on a stream, on device spans and on the device side of dual vectors. It owns a cuBLAS
 /// handle and 1 MiB of scratch memory, so make it once. It serves one thread at a time, must be constructed
 /// and destroyed outside any capture, and must outlive the graphs that its calls were captured in.
+///
+/// cuBLAS computes the dot products, and the norms of double vectors. The rest are kernels of its own, as
+/// cuBLAS's `axpy`, `scale` and float `norm` fall short of the memory's bandwidth. An eager call on a
+/// captured operand may be refused unless the algebra uses the stream of the replays.
 class device_algebra : public basic_algebra<detail::device_task_executor> {
  public:
   /// Starts cuBLAS on the current device. Throws `usage_error` if the stream is capturing.
@@ -71,13 +75,15 @@ class device_algebra : public basic_algebra<detail::device_task_executor> {
 
 /// Works on dual vectors, on the side where they live: **on the device if any operand, the output included,
 /// is current there, and otherwise on the host.** Inputs that are not there yet are uploaded, and nothing is
-/// ever downloaded. On the device it is a `device_algebra`, with the same rules for threads and graphs.
+/// ever downloaded. On the device it is a `device_algebra`, with the same rules for threads and graphs. It
+/// never chooses the host during a capture.
 class algebra : public basic_algebra<detail::follow_the_data> {
  public:
-  /// Makes no CUDA call until an operand is on the device, and then uses the default stream.
+  /// Makes no CUDA call until an operand is on the device, and then uses the default stream. The operands'
+  /// guards order that with every other stream.
   algebra() = default;
 
-  /// Does its device work there.
+  /// Does its device work there. It starts cuBLAS at once.
   explicit algebra(const detail::call_side<cuda::stream_ref>& side)
       : basic_algebra(detail::follow_the_data(side)) {}
 

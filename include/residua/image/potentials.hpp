@@ -17,7 +17,8 @@ namespace residua {
 
 /// A potential for differences of type `T`. `value(t)` is psi(|t|), and `weight(t)` is the omega that makes
 /// the derivative omega t. Both must be callable on the sides in use; `value(0)` must be 0 and `weight(0)`
-/// finite, because a neighbour outside the image counts as a difference of 0.
+/// finite, because a neighbour outside the image counts as a difference of 0. A complex t arrives as
+/// `residua::complex`.
 template <class P, class T>
 concept potential_for =
     std::is_trivially_copyable_v<P> && requires(const P potential, detail::native_t<T> t) {
@@ -56,6 +57,10 @@ struct quadratic {
 
 /// psi = delta^2 (q - 1) with q = sqrt(1 + |t / delta|^2): quadratic below delta and linear above it, which
 /// preserves edges. For the weight, |t / delta|^2 must not overflow.
+///
+/// The value overflows only where psi does, provided that |t|, delta and 1 / delta fit the image's type. From
+/// |t / delta| = 1.8e19 in float the weight is 0, and so are that difference's terms of the gradient and the
+/// curvature. The device uses its reciprocal square root, which is within 2 units in the last place.
 class hyperbola {
  public:
   /// Throws `usage_error` unless `delta` is positive and finite.

@@ -187,7 +187,8 @@ class roughness_penalty {
     return result.value;
   }
 
-  /// g = beta * sum over d of C_d^H (omega(C_d x) C_d x). It must not be x.
+  /// g = beta * sum over d of C_d^H (omega(C_d x) C_d x). It must not be x. It is fastest where a row is a
+  /// multiple of 16 bytes.
   template <class Algebra, detail::numbers X, detail::operand_of<detail::element_t<X>> G>
     requires potential_for<Potential, detail::element_t<X>>
   void gradient(Algebra&& ops, const X& x, G&& g) const {

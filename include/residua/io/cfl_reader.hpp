@@ -36,6 +36,9 @@ struct cfl_array {
 
 /// Reads the pair that `stem` names, as `cfl_paths` takes it. Throws `file_error` for whatever is wrong with
 /// the files, for data of another size than the header's, and for a result over `max_bytes`.
+///
+/// Sections of the header other than Dimensions are passed over. The values are always read from NAME.cfl, so
+/// a Data section that names another file is refused.
 template <complex_number T>
 [[nodiscard]] cfl_array<T> read_cfl(const std::filesystem::path& stem,
                                     std::size_t max_bytes = default_max_bytes) {

@@ -45,6 +45,34 @@ struct matrix_market_limits {
 ///
 /// Call one of the `read_` functions, once. They round values to T and add up repeated entries. They refuse a
 /// value that would overflow, and complex data for a real T.
+///
+/// The text may have LF, CRLF or CR line ends, a UTF-8 byte-order mark, tabs, indentation, blank lines,
+/// either letter case and no final newline. It is read as follows:
+///
+/// - The object `vector` is one column. Its sizes are the length, and for `coordinate` the number of entries,
+///   each with one index. Without that number every element is listed, as Lis does. The symmetry may be left
+///   out.
+/// - In `coordinate` format, entries come in any order. Repeats add up in the order of the file, and a listed
+///   zero is stored.
+/// - The `array` format has one entry per line, down the columns, and with a symmetry over the lower
+///   triangle. A matrix does not store its zeros.
+/// - The fields `float` and `double` mean `real`, and `int` and `unsigned-integer` mean `integer`. Each value
+///   is rounded once, and one that is too small becomes zero. `.45`, `12.`, `+1.5`, `1E+02`, `1.5D+02`, `inf`
+///   and `nan` are all values.
+/// - `unsymmetric` and `asymmetric` mean `general`. With any other symmetry, an entry on either side of the
+///   diagonal also gives its mirror, and the diagonal is taken as written.
+/// - A line that begins with a percent sign is a comment, anywhere after the banner.
+///
+/// These are refused:
+///
+/// - An entry listed together with its mirror, in a file that declares a symmetry.
+/// - Fewer or more entries than declared, an index of 0 or beyond the size, a line with too few or too many
+///   numbers, and a word that is not wholly a number, such as `1,5`.
+/// - A sum of repeats that overflows T, and more rows, columns or entries than Index can count.
+/// - A skew-symmetric matrix with a diagonal entry that is not zero.
+///
+/// The file is streamed. At its peak the reader holds the result, and two indices and a value for each listed
+/// entry.
 class matrix_market_reader {
  public:
   /// Reads the header, and checks it against the length of the file where that is known.

@@ -55,6 +55,9 @@ void check_writable(const csr_view<T, Index>& matrix) {
 
 /// Writes a matrix in host memory as the whole of `file`, in coordinate format with no symmetry. The caller
 /// commits it. Throws `usage_error` if the arrays make no matrix, and `file_error` where writing fails.
+///
+/// Each value has the fewest digits that give it exactly as a `double`, so it reads back bit for bit in its
+/// own precision. Only the payload of a NaN is lost.
 template <number T, csr_index Index>
 void write_matrix_market(output_file& file, const csr_view<T, Index>& matrix) {
   detail::check_writable(matrix);

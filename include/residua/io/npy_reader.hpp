@@ -36,6 +36,11 @@ struct npy_array {
 
 /// Reads a .npy file in two steps, so that the caller can choose a type after seeing the file's. It reads
 /// each byte once, so a pipe serves as well as a file. Whatever is wrong with the file throws `file_error`.
+///
+/// The file may have format 1.0, 2.0 or 3.0, either byte order, and C or Fortran order. It may hold `bool`,
+/// integers of 8 to 64 bits, `float16` to `float64`, `complex64` or `complex128`. Objects, strings, dates,
+/// structured arrays and `longdouble` are refused. So is a file that is shorter or longer than its header
+/// claims. NumPy accepts a longer one, but it is damaged or holds several arrays.
 class npy_reader {
  public:
   /// Reads the header, and checks it against the length of the file where that is known.
@@ -58,6 +63,7 @@ class npy_reader {
 
   /// Reads the elements as T; call it once. Values are rounded to a floating-point T. It refuses a value that
   /// would overflow, wrap or lose a fraction, complex data for a real T, and a result of over `max_bytes`.
+  /// Tiny values become zero, and NaN and Inf stay.
   template <npy_element T>
   [[nodiscard]] npy_array<T> read(std::size_t max_bytes = default_max_bytes) {
     if (consumed_) throw usage_error("npy_reader::read may be called only once");

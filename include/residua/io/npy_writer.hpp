@@ -14,7 +14,8 @@
 namespace residua::io {
 
 /// Writes `values`, which are in C order, as the whole of `file`, which the caller commits.
-/// Throws `usage_error` unless they fill `shape` exactly, and `file_error` where writing fails.
+/// Throws `usage_error` unless they fill `shape` exactly, and `file_error` where writing fails. The format is
+/// 1.0.
 template <std::ranges::contiguous_range Values>
   requires npy_element<std::ranges::range_value_t<Values>>
 void write_npy(output_file& file, const std::vector<std::size_t>& shape, const Values& values) {

@@ -27,6 +27,13 @@ namespace residua::io {
 /// A symbolic link stays, and the file that it names is replaced, keeping its permissions. What cannot be
 /// replaced is written in place: a device, a pipe, or an open descriptor such as /dev/stdout.
 /// Failures throw `file_error`.
+///
+/// The destination's directory must be writable, and a write-protected file is refused. A replaced file is a
+/// new one: it belongs to the writer, and other hard links keep the old contents.
+///
+/// On Linux a draft has no name until just before its rename, so a process that is killed earlier leaves
+/// none. One killed in that moment, or on a file system without nameless files, such as NFS, leaves a file
+/// named `.residua-` and digits, which can be deleted.
 class output_file {
  public:
   /// Checks that `path` can be written, and leaves nothing on disk. Construct it before long work.

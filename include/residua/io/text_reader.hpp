@@ -45,6 +45,17 @@ void append_row(text_table<T>& table, const std::vector<std::string_view>& cells
 /// Reads a whole file or pipe, of which nothing has been read. Values are rounded to T. Whatever is wrong
 /// throws `file_error`: an empty cell, a word that is not wholly a number, a value that would overflow, a
 /// complex one for a real T, rows of unequal length, no number at all, or a result of over `max_bytes`.
+///
+/// Line ends and values are as for `matrix_market_reader`, and `1+2j`, `(1+2j)`, `2j` and `1+2i` are complex
+/// values. Spaces, tabs, commas or semicolons separate the cells, which may be in double quotes. These are
+/// passed over:
+///
+/// - A first line that begins with a name, which is a heading. `nan`, `inf`, `NA` and the like are not names.
+/// - A line that begins with a hash sign, unless that starts a spreadsheet's error, such as its N/A or
+///   DIV/0!.
+/// - Empty cells at the end of a row, and a row of them.
+///
+/// A missing value is refused: an empty cell before a full one, empty quotes, `NA` or such an error.
 template <number T>
 [[nodiscard]] text_table<T> read_text_table(input_file file, std::size_t max_bytes = default_max_bytes) {
   constexpr const char* wanted = "an array of numbers";

@@ -12,7 +12,8 @@
 namespace residua::io {
 
 /// Writes `values` as the whole of `file`, one to a line and with no heading, which is also a CSV file. A
-/// complex value is written as 1.5-2j. The caller commits it.
+/// complex value is written as 1.5-2j. The caller commits it. The digits are those of `write_matrix_market`,
+/// and `numpy.loadtxt(path, dtype=complex)` reads complex values back.
 template <std::ranges::input_range Values>
   requires number<std::ranges::range_value_t<Values>>
 void write_text_column(output_file& file, const Values& values) {

@@ -25,6 +25,19 @@ struct penalty_strengths {
 /// M, the inverse of the circulant matrix nearest to A^H W A + roughness sum_d C_d^H C_d + tikhonov I, on the
 /// pixels that the coils see; the others it only scales. It is Hermitian and positive definite, even where
 /// that matrix is singular. `pwls` leaves it out of a solve whose image it could change. A handle, like A.
+///
+/// A pixel is only scaled where the coils' summed |s|^2 is under a tenth of its mean, as outside ESPIRiT's
+/// maps, so that no step spills into it. `pwls` applies M where either of these holds:
+///
+/// - The penalty determines the image: its curvature at a pixel is over 0.003 of the mean diagonal of A^H W
+///   A. That curvature is beta for Tikhonov, and beta omega per axis for roughness, with omega taken at a
+///   tenth of the image's level. As roughness cannot fix an offset, the data must also see a constant image.
+/// - The data determine it: they are Cartesian, every weight is over 0.003 of the mean, and each pixel's
+///   summed |s|^2 is 0 or at least 0.003 of its mean.
+///
+/// Otherwise the solve takes the steps that it would take without M, although each still pays for the
+/// product. Each solve decides from the solver's own penalty and the present weights. The strengths only
+/// shape M, and change the speed. Outside `pwls`, M is always applied.
 template <real_number Real, operator_side Side>
 class circulant_preconditioner {
  public:

@@ -27,6 +27,8 @@ inline constexpr std::size_t default_coil_budget = std::size_t{2} << 30;
 ///
 /// It is a handle. Its copies, and the operators built on it, share scratch: their calls must not overlap in
 /// time. On the device `apply` and `apply_adjoint` only enqueue kernels, so they can be captured anywhere.
+///
+/// The same call gives the same bits. Once the gate of a call is closed, only cuFFT still runs, into scratch.
 template <real_number Real, operator_side Side>
 class fourier_operator {
  public:

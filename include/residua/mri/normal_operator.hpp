@@ -27,6 +27,11 @@ struct normal_options {
 /// The self-adjoint A^H W A, where W holds one weight for each sample, shared by the coils. Along a
 /// trajectory it is the Toeplitz form, within the NUFFT's accuracy; for Cartesian data it is exact. A handle,
 /// like A.
+///
+/// In float on the device, it and its preconditioner run as three fused kernels, or five for a volume. They
+/// take images of up to 512 pixels along each axis, and over 1 along the first two, unless rounding each
+/// extent up to 64, 128, 256 or 512 would more than quadruple the grid. Cartesian data and the preconditioner
+/// are not padded, so they need exactly those extents. cuFFT does the rest.
 template <real_number Real, operator_side Side>
 class normal_operator {
  public:

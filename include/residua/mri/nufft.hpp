@@ -17,7 +17,8 @@ namespace residua {
 /// The choices of `nufft`.
 struct nufft_options {
   /// Bounds the relative error of every element of the matrix, so the error of a product is usually far
-  /// smaller. At most 0.1; at least 2e-6 in float and 1e-12 in double.
+  /// smaller. At most 0.1; at least 2e-6 in float and 1e-12 in double. The window widens by about one cell
+  /// for each digit.
   double accuracy = 1e-5;
 };
 

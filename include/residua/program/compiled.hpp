@@ -78,6 +78,12 @@ class outcome {
 /// them later. Destroying the last waits for the device.
 ///
 /// One with a single `output`, an `input` of the same type and no `inout` is also an enqueued operator.
+///
+/// As an operator, it runs on the stream of the outer program, which keeps a copy of it with the vectors and
+/// parameters that were bound then. Programs that hold copies of one take turns, whatever their threads and
+/// streams, but the caller must order the replays of graphs that captured them. Its nodes go into the outer
+/// program's graph, conditional ones included. One with a `loop` cannot be gated, as nobody would see that it
+/// was cut short.
 template <class Program>
 class compiled {
   // There is no span of void.
@@ -118,6 +124,15 @@ class compiled {
 
   /// Runs the program: on a named stream it only enqueues, and may be captured. The arguments count for this
   /// launch alone. Throws `usage_error`, naming the operand, before any work.
+  ///
+  /// It waits only for what a dual vector needs to become current on the device, and during a capture that
+  /// must be so already. A bound dual vector is followed through moves and swaps. These are refused:
+  ///
+  /// - An unbound vector or parameter, lengths that disagree, and a dual vector that was resized or
+  ///   destroyed.
+  /// - A written vector that overlaps another.
+  /// - On the device, a host pointer and, outside a capture, memory freed by `cudaFree`. Memory that a pool
+  ///   has taken back, or that was allocated again, goes unnoticed.
   template <detail::launch_argument_of<Program>... Arguments>
   outcome<Program> launch(const Arguments&... given) {
     const std::uint64_t number = require_plan().next_launch_number();
@@ -211,7 +226,9 @@ class compiled {
 
 /// Compiles a program for the CPU. Each argument is `symbol = value`: an operator, which is copied; memory,
 /// which stays the caller's; or a parameter's value. The last two may also wait for `bind` or `launch`.
-/// Throws `usage_error`, naming the operand, where lengths disagree or a pass would read what it must not.
+/// Throws `usage_error`, naming the operand, where lengths disagree or a pass would read what it must not. A
+/// product must not read its own output, and no pass may read scratch that nothing has written. A write
+/// within a `when` or a loop counts even if it is skipped.
 template <class Program, class... Arguments>
   requires program::detail::compiles_with<Program, Arguments...>
 program::compiled<Program> compile(const Program& text, on_host target, const Arguments&... given) {

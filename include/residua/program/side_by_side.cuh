@@ -142,6 +142,11 @@ class comparing_executor : public executor<Program> {
 /// A target for debugging. Compile the program for it as for `on_host`; the arguments here are its operators
 /// again, built for the device. A launch then runs every stage on both sides, which is slow, and throws
 /// `divergence_error` at the first whose vectors or numbers differ or are not finite.
+///
+/// Memory and parameters, a penalty among them, are the host's. Each stage starts from the host's values on
+/// both sides, so drift is not counted. An output that is only rounding noise from the start, as after an
+/// exact warm start, can be reported. A struct is compared only if a function `numbers_of(value)` beside it
+/// returns its numbers, as an array of `double`.
 template <class... Symbols, class... Operators>
 auto side_by_side(const side_by_side_options& options,
                   const program::detail::argument<Symbols, Operators>&... given) {

@@ -55,7 +55,8 @@ struct vector_options {
   bool pinned = false;
   /// Exposes pointers that outlive their guard. Stale memory is filled with 0xFF bytes, which read as NaN,
   /// and a host write made with no guard is reported by the next access. Each access costs a pass over the
-  /// data.
+  /// data. An overwrite discards such a write silently, and a device write is not detected. The side that is
+  /// being overwritten is filled too.
   bool checked = false;
 };
 

@@ -13,6 +13,11 @@ namespace residua {
 #pragma GCC diagnostic push
 #pragma GCC diagnostic ignored "-Wshadow"
 /// The form that a compiled program takes. None reads anything back or allocates during a launch.
+///
+/// Each sums in its own order, except that the two graphs share their kernels and so their bits. In a
+/// caller's capture, `persistent` and `gated` add only kernels and what the operators enqueue. A `persistent`
+/// grid is a cooperative launch, which CUDA bars from the body of a WHILE node under MPS, and reportedly
+/// before 12.6: ask for `graph_loop` there.
 enum class lowering : std::uint8_t {
   automatic,   ///< Chosen from the sizes and the operators.
   host,        ///< Loops on the CPU, threaded where OpenMP is switched on. Makes no CUDA call.
@@ -24,7 +29,8 @@ enum class lowering : std::uint8_t {
 
 /// The CPU. Operands are in host memory.
 struct on_host {
-  /// Gives a plan its workspace, and must outlive it. Null stands for `new`.
+  /// Gives a plan its workspace, and must outlive it. Null stands for `new`. A resource must give memory that
+  /// is aligned to 256 bytes.
   std::pmr::memory_resource* memory = nullptr;
 
   constexpr operator host_t() const noexcept { return host; }
@@ -41,11 +47,17 @@ struct on_device {
   /// One that the operators rule out is refused.
   residua::lowering lowering = lowering::automatic;
   /// For the gated lowering: how many passes of a loop are written out. Each costs time, used or not.
+  ///
+  /// A loop that holds another gets `capacity / 32 + 8` passes, each with 32 of the inner loop, which resumes
+  /// in the next. An enqueued operator that takes no gate runs in every pass, into a vector of its own.
   std::uint32_t capacity = 1024;
   /// For the persistent lowering: how many blocks, up to one per multiprocessor and 256 in all. 0 chooses.
   std::uint32_t blocks = 0;
   /// Gives a plan its workspace, ready for work on `stream`, and must outlive it. Null stands for
   /// `cudaMalloc`.
+  ///
+  /// A resource must give device memory, aligned to 256 bytes, and outlive the plan's pending solves too.
+  /// Memory goes back after a wait for the device, so build and destroy such a plan outside any capture.
   std::pmr::memory_resource* memory = nullptr;
 
   constexpr operator optional_stream() const noexcept { return stream; }

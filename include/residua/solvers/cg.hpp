@@ -80,6 +80,13 @@ auto cg(const Matrix& A, cg_options options = {}) {
 
 /// A compiled `cg`. It allocates when it is built and never while it runs. See `program::compiled` for its
 /// life. It is also an enqueued operator, near the inverse of A, and so can precondition another solver.
+///
+/// It owns four vectors, and one more for a preconditioner that is a row operator and not diagonal. An
+/// iteration is three kernels if the product with A is one. An enqueued preconditioner adds a fourth, and its
+/// own. Copies share the workspace, the stream and the last result.
+///
+/// The gated lowering refuses a `max_iterations` above its capacity, and lowers the default limit to it. A
+/// solve that restarts many times can run out sooner, and also ends as `iteration_limit`.
 template <class Matrix, class Preconditioner = no_preconditioner<typename Matrix::value_type>>
 class cg_solver : public program_solver<detail::operator_value_t<Matrix>,
                                         program::named<typename cg_method<Matrix, Preconditioner>::source>> {
@@ -115,7 +122,8 @@ class cg_solver : public program_solver<detail::operator_value_t<Matrix>,
     return solve_async(b, x, stop, options).get();
   }
 
-  /// Later solves use the operators of `method`; see `program::compiled::rebind`. The options stay.
+  /// Later solves use the operators of `method`; see `program::compiled::rebind`. The options stay. The
+  /// workspace grows only for a CSR matrix with long rows.
   void rebind(const cg_method<Matrix, Preconditioner>& method) { this->rebind_method(method); }
 
   /// Both are the order of A.

@@ -89,7 +89,8 @@ struct pwls_method {
 };
 
 /// PWLS for an operator A that has `apply_adjoint`, or an `adjoint()` that is any operator. R is a
-/// `roughness_penalty` or a `tikhonov_penalty`. The weights are 1, and there is no preconditioner.
+/// `roughness_penalty` or a `tikhonov_penalty`. The weights are 1, and there is no preconditioner. The line
+/// search takes one step for a quadratic penalty, where it is exact, and three otherwise.
 template <class Matrix, class Penalty>
 auto pwls(const Matrix& A, const Penalty& R) {
   using T = typename detail::first_value<Matrix>::type;

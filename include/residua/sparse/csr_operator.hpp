@@ -16,7 +16,8 @@
 
 namespace residua {
 
-/// Overrides of how the device forms the product. 0 chooses from the lengths of the rows.
+/// Overrides of how the device forms the product. 0 chooses from the lengths of the rows. The same choices
+/// give the same bits.
 struct csr_options {
   /// The threads that share a row: 1, 2, 4, 8, 16 or 32.
   unsigned lanes = 0;
@@ -40,7 +41,8 @@ class csr_operator {
                 detail::side_of(side)),
         plan_(make_plan<detail::side_t<Side>>(side, options)) {}
 
-  /// Each launch brings the matrix up to date on that side, and is refused once it is gone.
+  /// Each launch brings the matrix up to date on that side, and is refused once it is gone. The operator
+  /// follows the matrix's arrays through moves and swaps.
   template <class Side>
   csr_operator(const csr_matrix<T, Index>& matrix, const Side& side, csr_options options = {})
       : source_(matrix.rows(), matrix.columns(), matrix.offsets(), matrix.indices(), matrix.values(),

@@ -44,6 +44,27 @@ namespace residua {
 /// Any other graph that is seen to capture the device address, like a `tracked_view` of the device that
 /// outlives its guard, may use the vector at any time. While it lives, access that could conflict with it
 /// waits for the device unless it is on the guard's stream, and transfers whatever may have changed.
+///
+/// A graph is seen to do so if, during the capture, a guard is asked for a span or a matrix, or a solver, a
+/// program or an algebra is given a span of the vector. If the graph or the view can write, every read of the
+/// host side downloads again, and `state()` says `device`. A write to the host side is uploaded when it ends.
+/// These costs end with the first such access after a view has ended, and shortly after a graph, its
+/// instances and their launches are gone. The device address stays the same until the vector is resized,
+/// assigned to or destroyed.
+///
+/// Failures:
+///
+/// - With no GPU, too old a driver or too little device memory, a call throws `cuda_error`, and the state and
+///   the values stay. With no room even for a stream, host access, copies and freeing use the default stream,
+///   and so wait for its other work.
+/// - While another device is current, host access and copies use the owning device, and a stream is refused.
+/// - Values that are current on the host survive `cudaDeviceReset`, except those of a `prefetch(host)` that
+///   no host access has waited for, although their state is `both`. Reading others is refused until they are
+///   overwritten.
+/// - A global vector throws nothing when the program exits.
+///
+/// The algebras take a vector with any `Memory` policy. Programs and their solvers take only the default one,
+/// or a span.
 template <class T, class Memory = cuda_memory>
 class dual_vector {
   static_assert(std::is_trivially_copyable_v<T> && !std::is_const_v<T>, "elements are moved as bytes");
@@ -90,7 +111,8 @@ class dual_vector {
   dual_vector(dual_vector&& other) noexcept = default;
 
   /// Assignment is a write: it is refused while this vector has a guard or is captured. The options come with
-  /// the values, and so do the counters, which a copy starts from zero.
+  /// the values, and so do the counters, which a copy starts from zero. To keep this vector's own, use
+  /// `assign` or an algebra's `copy`.
   dual_vector& operator=(const dual_vector& other) {
     if (this != &other) *this = dual_vector(other);
     return *this;
@@ -105,7 +127,9 @@ class dual_vector {
   }
 
   /// Device memory is freed in stream order, after the work that guards covered. A transfer is waited for.
-  /// Memory that graphs or tracked views hold is kept until they are gone.
+  /// Memory that graphs or tracked views hold is kept until they are gone. That of a captured vector is freed
+  /// when some vector next allocates or frees device memory. Freeing waits for the device if no access has
+  /// followed the end of a view.
   ~dual_vector() = default;
 
   /// Guards and graphs follow the values.
@@ -131,7 +155,8 @@ class dual_vector {
   [[nodiscard]] host_guard<T, Memory> modify(host_t side) { return {storage_, side, intent::modify}; }
   [[nodiscard]] host_guard<T, Memory> overwrite(host_t side) { return {storage_, side, intent::overwrite}; }
 
-  /// Device access makes `stream` wait, not the host.
+  /// Device access makes `stream` wait, not the host. Reads on different streams may overlap. An upload
+  /// delivers the values as of the call, as a later host write waits for it.
   [[nodiscard]] device_guard<const T, Memory> read(cuda::stream_ref stream) const {
     return {storage_, stream, intent::read};
   }
@@ -174,11 +199,31 @@ class dual_vector {
   }
 
   /// Whether a guard was taken or released during a capture, since the last `end_replays`.
+  ///
+  /// The first guard of a capture waits for the vector's earlier work, and guards on different streams of one
+  /// capture become edges of the graph. If the vector is not current on the device, the guard is refused and
+  /// the capture stays valid. Until `end_replays`, this way of capturing never waits for the whole device,
+  /// and:
+  ///
+  /// - `modify(host)`, `overwrite(host)`, `resize` and assignment are refused.
+  /// - `read(host)`, `to_vector()`, `validate()` and a copy are refused if the graph writes the vector.
+  /// - Writes on a stream, and reads if the graph writes the vector, are allowed on the replay stream only.
+  ///   That is the one that the captured guards named. If they named several, there is none until
+  ///   `replay_on`.
+  ///
+  /// A guard that is taken before a capture and released inside it cannot mark its earlier work. Until the
+  /// next access on its stream, such as `prefetch(stream)`, other streams are refused wherever they could
+  /// conflict, and so are `replay_on` and `end_replays`. Make that access, or a launch on that stream, before
+  /// destroying the vector.
   [[nodiscard]] bool captured() const { return storage_ && storage_->captured(); }
 
   /// Declares that replays are launched on `stream`, not on the one that captured this vector, and orders it
   /// after the vector's eager work. Replays on any other stream must have finished. Lasts until
   /// `end_replays`.
+  ///
+  /// The vector cannot see a launch. So call this also for the origin of a capture that used the vector only
+  /// on a forked stream. Streams are told apart by handle: call it when the replay stream is destroyed, and
+  /// do not share `cudaStreamPerThread` replays between threads.
   void replay_on(cuda::stream_ref stream) const {
     if (storage_) storage_->replay_on(stream);
   }
@@ -190,7 +235,8 @@ class dual_vector {
   }
 
   /// Looks for NaN and Inf on the current side, after the work on `stream` if one is named. Device values are
-  /// examined in a temporary copy: the state, the footprint and the counters stay as they are.
+  /// examined in a temporary copy: the state, the footprint and the counters stay as they are. For `float`
+  /// and `double` it works even under `-ffast-math`.
   [[nodiscard]] validation validate(std::optional<cuda::stream_ref> stream = std::nullopt) const
     requires detail::may_be_non_finite<T>
   {

@@ -35,7 +35,8 @@ class borrowed_vector;
 /// and orders all later access after that work. The stream must outlive the guard; the vector need not.
 ///
 /// An overwrite guard that an exception destroys may not have written everything, so it leaves the vector
-/// with no values. Release it as soon as the writing is done.
+/// with no values. Release it as soon as the writing is done. One that was taken during a capture keeps the
+/// values, as its work has not run.
 template <class T, class Side, class Memory = cuda_memory>
 class guard {
   static constexpr bool on_host = std::same_as<Side, host_t>;

@@ -11,6 +11,9 @@ namespace residua {
 /// A span or a `matrix_view` that tells its dual vector how long it lives, as in `auto p =
 /// x.modify(s).span();`. It is used as the `View` that it derives from, also by kernels. It keeps the
 /// vector's memory allocated. A copy of the plain `View`, like a pointer, does neither.
+///
+/// While a view of the host outlives its guard, writes on the device are refused, and so are reads there if
+/// the view can write. For a view of the device, see `dual_vector`; its stream need not outlive it.
 template <class View>
 class tracked_view : public View {
  public:
