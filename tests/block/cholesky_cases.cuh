@@ -66,7 +66,8 @@ struct in_shared_memory {
 
 TEST_CASE("cholesky_solver: one warp per knot") { kernel<float, 14, 19>::check_stiff_problem(); }
 TEST_CASE("cholesky_solver: a ragged block") { kernel<double, 7, 8, 45>::check_stiff_problem(); }
-TEST_CASE("cholesky_solver: tiles, in a ragged block") { kernel<float, 17, 7, 100>::check_stiff_problem(); }
+TEST_CASE("cholesky_solver: a column in each thread") { kernel<float, 17, 7, 100>::check_stiff_problem(); }
+TEST_CASE("cholesky_solver: tiles, in a ragged block") { kernel<float, 17, 7, 45>::check_stiff_problem(); }
 TEST_CASE("cholesky_solver: one pass with a factor in double is accurate") {
   using wide = kernel<float, 11, 6, 64, double>;
   wide::check_stiff_problem();

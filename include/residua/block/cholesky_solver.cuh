@@ -41,7 +41,7 @@ class cholesky_solver {
 
  public:
   /// The threads in the block.
-  static constexpr std::uint32_t threads = Threads != 0 ? Threads : size_class::threads;
+  static constexpr std::uint32_t threads = size_class::threads;
 
   /// The shared memory that the block needs during a call, a few KiB. It may hold anything.
   static constexpr std::size_t scratch_bytes =

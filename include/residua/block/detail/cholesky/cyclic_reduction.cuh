@@ -15,11 +15,14 @@
 // Numer. Anal. 13 (1976).
 #pragma once
 
+#include <type_traits>
+
 #include <residua/block/detail/cholesky/elimination.hpp>
 #include <residua/block/detail/cholesky/factor_view.hpp>
 #include <residua/block/detail/cholesky/knot_lanes.cuh>
 #include <residua/block/detail/cholesky/lane_elimination.cuh>
 #include <residua/block/detail/cholesky/lane_substitution.cuh>
+#include <residua/block/detail/cholesky/register_elimination.cuh>
 #include <residua/block/detail/cholesky/substitution.hpp>
 #include <residua/core/annotations.hpp>
 
@@ -34,29 +37,13 @@ RESIDUA_HOST_DEVICE constexpr int factor_threads(int padded_n, int knots, int ma
   return min_of(ceil_div(columns, warp_size) * warp_size, max_count);
 }
 
-// The steps for a size class. Here a knot `fits_lanes`, and its elimination can take v forward on the way.
-template <class T, int PaddedN>
-struct steps_for {
-  static_assert(fits_lanes(PaddedN), "wider knots go to the tiles");
-  using substitution = lane_substitution<own_factor<T, PaddedN>>;
-  template <class Group>
-  using elimination = elimination_in_lanes<T, false, Group::is_one_block>;
-  template <class Group>
-  using forward_elimination = elimination_in_lanes<T, true, Group::is_one_block>;
-};
-
-// A block with less than a warp works in memory, on knots of any size.
-template <class T>
-struct steps_for<T, 0> {
-  using substitution = detail::substitution<own_factor<T, 0>>;
-  template <class Group>
-  using elimination = elimination_in_memory;
-};
-
+// A knot is eliminated in the lanes of a warp, where it can take v forward on the way; else with a column in
+// each thread's registers; or for a `PaddedN` of 0 in memory, which takes any size and any block.
 template <class T, int PaddedN>
 class cyclic_reduction {
   using factor_type = own_factor<T, PaddedN>;
-  using steps = steps_for<T, PaddedN>;
+  using substitution_type =
+      std::conditional_t<fits_lanes(PaddedN), lane_substitution<factor_type>, substitution<factor_type>>;
 
  public:
   static constexpr int padded_n = PaddedN;
@@ -64,9 +51,10 @@ class cyclic_reduction {
   static constexpr bool takes_v_forward = fits_lanes(PaddedN);
   static constexpr bool gains_by_parking = true;
 
-  // `solve_memory` has `solve_vectors` vectors.
-  RESIDUA_DEVICE cyclic_reduction(extent size, T* factor, T* solve_memory)
-      : factor_(factor_type::in(factor, size)), v_(solve_memory) {}
+  // `solve_memory` has `solve_vectors` vectors. Only columns in registers need `pivot_rows`, in shared
+  // memory.
+  RESIDUA_DEVICE cyclic_reduction(extent size, T* factor, T* solve_memory, T* pivot_rows = nullptr)
+      : factor_(factor_type::in(factor, size)), v_(solve_memory), pivot_rows_(pivot_rows) {}
 
   [[nodiscard]] RESIDUA_DEVICE T* vector() const { return v_; }
 
@@ -78,13 +66,19 @@ class cyclic_reduction {
   // G^-1, Wl and Wr of every knot of sign * S.
   template <class Group>
   RESIDUA_DEVICE void factor_alone(Group group, const T* S, T sign) const {
-    factorise(group, factor_, S, sign, typename steps::template elimination<Group>{});
+    if constexpr (fits_lanes(PaddedN)) {
+      factorise(group, factor_, S, sign, elimination_in_lanes<T, false, Group::is_one_block>{});
+    } else if constexpr (PaddedN > 0) {
+      factorise(group, factor_, S, sign, elimination_in_registers<T>(pivot_rows_));
+    } else {
+      factorise(group, factor_, S, sign, elimination_in_memory{});
+    }
   }
   template <class Group>
   RESIDUA_DEVICE void factor(Group group, const T* S, T sign) const {
     if constexpr (takes_v_forward) {
       factorise(group.with_opaque_rank(), factor_, S, sign,
-                typename steps::template forward_elimination<Group>{{v_, spare()}});
+                elimination_in_lanes<T, true, Group::is_one_block>{{v_, spare()}});
     } else {
       factor_alone(group, S, sign);
     }
@@ -95,12 +89,12 @@ class cyclic_reduction {
   // y(j) = G^-1 v(j); v(l) -= Wl' y(j); v(r) -= Wr' y(j)
   template <class Group>
   RESIDUA_DEVICE void forward(Group group) const {
-    typename steps::substitution(factor_, v_, spare()).forward(group);
+    substitution_type(factor_, v_, spare()).forward(group);
   }
   // v(j) = G^-T (y(j) - Wl v(l) - Wr v(r))
   template <class Group>
   RESIDUA_DEVICE void backward(Group group) const {
-    typename steps::substitution(factor_, v_, spare()).backward(group);
+    substitution_type(factor_, v_, spare()).backward(group);
   }
 
  private:
@@ -108,6 +102,7 @@ class cyclic_reduction {
 
   factor_type factor_;
   T* v_;
+  T* pivot_rows_;
 };
 
 }  // namespace residua::block::detail

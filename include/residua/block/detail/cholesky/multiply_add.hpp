@@ -7,8 +7,8 @@
 
 namespace residua::block::detail {
 
-// c + a b. nvcc may fuse the two operations in one place and not in another, unless they are `Fused`. A CPU
-// may have no such instruction, and would call a slow routine.
+// c + a b. nvcc may fuse the two operations in one place and not in another, unless they are `Fused`. The
+// emulator never does.
 template <bool Fused, class T>
 RESIDUA_HOST_DEVICE T plus_product(T c, T a, T b) {
 #ifdef __CUDA_ARCH__

@@ -1,6 +1,6 @@
-// For `bdsv`, which has no room for tiles: elimination.hpp with a column in each thread's registers. 3 *
-// PaddedN consecutive threads take a knot. Warps mix the three roles, so roles differ in their addresses and
-// hardly in their code.
+// The elimination of elimination.hpp with a column in each thread's registers. 3 * PaddedN consecutive
+// threads take a knot. Warps mix the three roles, so roles differ in their addresses and hardly in their
+// code.
 #pragma once
 
 #include <residua/block/detail/arithmetic.hpp>
