@@ -6,11 +6,19 @@
 #ifdef __CUDACC__
 #define RESIDUA_HOST_DEVICE __host__ __device__ __forceinline__
 #define RESIDUA_DEVICE __device__ __forceinline__
-#define RESIDUA_DEVICE_OUT_OF_LINE __device__ __noinline__
 #else
 #define RESIDUA_HOST_DEVICE inline
 #define RESIDUA_DEVICE inline
-#define RESIDUA_DEVICE_OUT_OF_LINE
+#endif
+
+// Under -rdc=true a function does not learn its kernel's limit on registers, and one that passes it is
+// refused.
+#if defined(__CUDACC__) && !defined(__CUDACC_RDC__)
+#define RESIDUA_DEVICE_OUT_OF_LINE __device__ __noinline__
+#define RESIDUA_HOST_DEVICE_OUT_OF_LINE __host__ __device__ __noinline__
+#else
+#define RESIDUA_DEVICE_OUT_OF_LINE RESIDUA_DEVICE
+#define RESIDUA_HOST_DEVICE_OUT_OF_LINE RESIDUA_HOST_DEVICE
 #endif
 
 // Precedes a host-device template whose argument is a host-only type in one use and device-only in another.
