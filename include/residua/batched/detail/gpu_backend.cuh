@@ -24,11 +24,9 @@
 #include <residua/batched/detail/kernels/preconditioner_builder.cuh>
 #include <residua/batched/detail/validation.hpp>
 #include <residua/batched/problem.hpp>
-#include <residua/runtime/cuda_memory.hpp>
-#include <residua/runtime/detail/address_holders.hpp>
 #include <residua/runtime/detail/buffer.hpp>
 #include <residua/runtime/detail/cuda_context.hpp>
-#include <residua/runtime/detail/why_unreachable.hpp>
+#include <residua/runtime/detail/planned_device.hpp>
 #include <residua/runtime/error.hpp>
 #include <residua/runtime/optional_stream.hpp>
 
@@ -49,12 +47,8 @@ class gpu_backend final : public backend_interface<T> {
  public:
   // `choices.method` is not automatic, and `Method` has it.
   gpu_backend(const shape& sizes, const options& choices, const on_device& side)
-      : sizes_(sizes),
-        kind_(choices.preconditioner),
-        device_(cuda_memory::current_device()),
-        reads_pageable_memory_(device_attribute(cudaDevAttrPageableMemoryAccess, device_) != 0),
-        builder_(sizes) {
-    const device_traits device = device_traits::of(device_);
+      : sizes_(sizes), kind_(choices.preconditioner), device_("batched solver"), builder_(sizes) {
+    const device_traits device = device_traits::of(device_.number());
     if constexpr (has_pcg) {
       if (choices.method == method::pcg) choice_ = choose_pcg<T, StateSize>(sizes, choices.path, device);
     }
@@ -144,26 +138,16 @@ class gpu_backend final : public backend_interface<T> {
     return unrefined_ && !refines ? *unrefined_ : choice_;
   }
 
-  // Refuses what would otherwise fault on the device, and take the whole context with it. In a capture, it
-  // tells the dual vectors that own the arrays of the graph.
   void check_access(std::initializer_list<operand> inputs, std::initializer_list<operand> outputs,
                     cuda::stream_ref stream) const {
     using residua::detail::intent;
-    auto site = residua::detail::launch_site::of(stream);
-    site.reads_pageable_memory = reads_pageable_memory_;
-    if (site.device != device_) {
-      throw_usage_error("it was planned on device " + std::to_string(device_) + ", but device " +
-                        std::to_string(site.device) + " is current");
+    const auto check = device_.access_check(stream);
+    for (const operand& array : inputs) {
+      if (array.size > 0) check(array.name, array.data, intent::read);
     }
-    const auto check_one = [&](const operand& array, intent purpose) {
-      if (array.size == 0) return;
-      if (const auto cause = residua::detail::why_unreachable(array.data, site))
-        throw_usage_error(std::string(array.name) + " " + *cause);
-      if (site.capturing)
-        residua::detail::address_holders::note_span<cuda_memory>(array.data, purpose, stream);
-    };
-    for (const operand& array : inputs) check_one(array, intent::read);
-    for (const operand& array : outputs) check_one(array, intent::modify);
+    for (const operand& array : outputs) {
+      if (array.size > 0) check(array.name, array.data, intent::modify);
+    }
   }
 
   void prepare(kernel_choice<T>& choice, const device_traits& device, const on_device& side) {
@@ -206,8 +190,7 @@ class gpu_backend final : public backend_interface<T> {
 
   shape sizes_;
   preconditioner kind_;
-  int device_;
-  bool reads_pageable_memory_;
+  residua::detail::planned_device device_;
   std::conditional_t<has_pcg, preconditioner_builder<T, StateSize>, no_builder> builder_;
   kernel_choice<T> choice_{};
   std::optional<kernel_choice<T>> unrefined_;

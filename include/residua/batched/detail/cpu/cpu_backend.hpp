@@ -1,10 +1,6 @@
 // The CPU back end: one thread per system, and with OpenMP as many systems at once as there are threads.
 #pragma once
 
-#ifdef _OPENMP
-#include <omp.h>
-#endif
-
 #include <algorithm>
 #include <bitset>
 #include <cstddef>
@@ -20,6 +16,7 @@
 #include <residua/batched/detail/cpu/cpu_kernels.hpp>
 #include <residua/batched/detail/cpu/cpu_preconditioners.hpp>
 #include <residua/batched/detail/cpu/dense/aligned_rooms.hpp>
+#include <residua/batched/detail/cpu/share_out.hpp>
 #include <residua/batched/detail/validation.hpp>
 #include <residua/batched/problem.hpp>
 #include <residua/block/detail/cholesky/refinement.hpp>
@@ -127,30 +124,9 @@ class cpu_backend final : public backend_interface<T> {
     return choices_.method == method::pcg && choices_.preconditioner != preconditioner::given;
   }
 
-  static std::size_t available_threads() {
-#ifdef _OPENMP
-    return static_cast<std::size_t>(omp_get_max_threads());
-#else
-    return 1;
-#endif
-  }
-
-  // Calls work(index under `count`, index of the worker).
   template <class Work>
   void share_out(std::size_t count, Work work) {
-#ifdef _OPENMP
-    if (workers_ > 1) {
-      [[maybe_unused]] const auto threads = static_cast<int>(workers_);  // nvcc does not read the pragma.
-      // Small systems go several at a time, or the threads would spend their time on the shared counter.
-      [[maybe_unused]] const std::size_t run =
-          std::max<std::size_t>(std::min(32768 / sizes_.matrix_elements(), count / (8 * workers_)), 1);
-#pragma omp parallel for schedule(dynamic, run) num_threads(threads)
-      for (std::size_t index = 0; index < count; ++index)
-        work(index, static_cast<std::size_t>(omp_get_thread_num()));
-      return;
-    }
-#endif
-    for (std::size_t index = 0; index < count; ++index) work(index, 0);
+    detail::share_out(count, sizes_.matrix_elements(), workers_, work);
   }
 
   // Returns which of a group's systems now have their factor. One that fails here is factored again alone,

@@ -46,11 +46,6 @@ struct cpu_kernels {
   void (*multiply)(const T*, extent, const T*, T*) = nullptr;
 };
 
-template <auto Kernel, class Set, class Result, class... Arguments>
-void bind_kernel(Set /*set*/, Result (*&entry)(Arguments...)) {
-  entry = Set::template run<Kernel, Arguments...>;
-}
-
 // Compiles only what `Method` needs.
 template <class T, method Method, class Set>
 cpu_kernels<T> kernels_of(Set set, block::detail::extent size) {

@@ -215,7 +215,7 @@ class chain {
         if (j == last()) separators_.template receive_updates<Factors>(group, knot, neighbours());
       }
       __syncthreads();
-      if constexpr (Factors) eliminate(warps, knot, n_, inverse());
+      if constexpr (Factors) eliminate(warps, knot, n_, inverse(), [] { __syncthreads(); });
       if (Factors && j < last()) pack(warps.reversed(), eliminated(j), knot);
 
       // y(j) = G^-1 v(j)

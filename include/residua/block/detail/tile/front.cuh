@@ -58,10 +58,10 @@ struct front {
 // of the couplings, in the place of the upper triangle of D, which is not read. Past n states, D is the
 // identity.
 //
-// `inverse` is a tile in shared memory. Follows a
-// barrier, and ends on one.
-template <class F>
-RESIDUA_DEVICE void eliminate(const tile_warps& warps, const front<F>& knot, int n, F* inverse) {
+// `inverse` is a tile of scratch. Follows a barrier of the warps, and ends on one.
+template <class F, class Barrier>
+RESIDUA_DEVICE void eliminate(const tile_warps& warps, const front<F>& knot, int n, F* inverse,
+                              Barrier barrier) {
   const int size = knot.size;
   const int others = size - 1 + knot.end_of_couplings() - knot.first_coupling();  // Rows but the pivots'.
   // A diagonal tile takes its warp as long as about four others, so it sits out that many turns.
@@ -92,7 +92,7 @@ RESIDUA_DEVICE void eliminate(const tile_warps& warps, const front<F>& knot, int
       const fragment<F> A = i < p ? fragment<F>{} : warps.load(knot.at(i, p));
       warps.store(knot.at(i, p), A - row_product<F>(warps, knot.at(i, first), knot.at(p, first), p - first));
     }
-    __syncthreads();
+    barrier();
 
     // A(i, p) = A(i, p) G(p, p)^-T, two rows at a time.
     RESIDUA_UNROLL_BY(1)
@@ -105,7 +105,7 @@ RESIDUA_DEVICE void eliminate(const tile_warps& warps, const front<F>& knot, int
       warps.store(knot.at(rows[0], p), solved[0][0]);
       if (has_two) warps.store(knot.at(rows[1], p), solved[1][0]);
     }
-    __syncthreads();
+    barrier();
   }
 }
 

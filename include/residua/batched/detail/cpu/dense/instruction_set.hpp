@@ -105,6 +105,12 @@ auto with_instruction_set([[maybe_unused]] instruction_set set, Use use) {
   return use(baseline_set{});
 }
 
+// Points an entry of a table at a kernel.
+template <auto Kernel, class Set, class Result, class... Arguments>
+void bind_kernel(Set /*set*/, Result (*&entry)(Arguments...)) {
+  entry = Set::template run<Kernel, Arguments...>;
+}
+
 // As many floats or doubles as a register has doubles.
 template <class Set, class T>
 RESIDUA_SIMD_INLINE typename Set::doubles load_as_doubles(const T* from) {
