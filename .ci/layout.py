@@ -15,6 +15,7 @@ BUILDS_ON: dict[str, list[str]] = {
     "algebra": ["vector"],
     "block": ["stop"],
     "batched": ["block", "runtime"],
+    "control": ["batched"],
     "program": ["vector"],
     "solvers": ["program"],
     "sparse": ["solvers"],

@@ -18,6 +18,8 @@ endfunction()
 residua_add_solvers(residua_sparse_solvers
   SOURCES sparse_solvers_real.cu sparse_solvers_complex.cu LIBRARIES residua::residua)
 residua_keep_optimised(residua_sparse_solvers LEVEL 1)
+residua_add_solvers(residua_control_solvers SOURCES control_solvers.cu LIBRARIES residua::residua)
+residua_keep_optimised(residua_control_solvers LEVEL 2)
 if(TARGET residua::mri)
   residua_add_solvers(residua_sense_reconstruction
     SOURCES sense_on_host.cpp sense_on_device.cu LIBRARIES residua::mri)

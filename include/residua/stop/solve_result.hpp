@@ -18,6 +18,8 @@ enum class solve_status : std::uint32_t {
   needs_double,     ///< To a factor in float the matrix is singular: too ill-conditioned, or not definite.
   skipped,          ///< The caller masked the system out; x is untouched and the residuals are NaN.
   not_symmetric,    ///< A direct solve failed, and mirrored entries of the matrix differ.
+  infeasible,       ///< No trajectory of a control problem keeps to its limits.
+  not_convex,       ///< The cost of a control problem is not strictly convex in its inputs.
 };
 
 /// The enumerator's name, such as "iteration_limit".
@@ -41,6 +43,10 @@ RESIDUA_HOST_DEVICE constexpr const char* to_string(solve_status status) {
       return "skipped";
     case solve_status::not_symmetric:
       return "not_symmetric";
+    case solve_status::infeasible:
+      return "infeasible";
+    case solve_status::not_convex:
+      return "not_convex";
   }
   return "unset";
 }

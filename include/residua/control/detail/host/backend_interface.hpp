@@ -1,0 +1,50 @@
+// What a solver asks of the processor that it was planned for.
+#pragma once
+
+#include <cstddef>
+#include <string>
+
+#include <residua/control/detail/solve_member.hpp>
+#include <residua/control/problem.hpp>
+#include <residua/core/annotations.hpp>
+#include <residua/runtime/optional_stream.hpp>
+
+namespace residua::control::detail {
+
+// The arguments of one call, which have been validated.
+template <class T>
+struct call {
+  control::problem<T> problem;
+  control::limits<T> limits;
+  control::solution<T> solution;
+  result<T>* results;
+  settings<T> common;
+  const settings<T>* own;  // For each member, or null.
+  bool resolves;           // Only the linear terms of the problem count.
+
+  template <class Workspace>
+  [[nodiscard]] RESIDUA_HOST_DEVICE result<T> run(Workspace& ws, std::size_t index) const {
+    const settings<T> chosen = own != nullptr ? own[index] : common;
+    if (!resolves) return solve_member(ws, problem, limits, solution, chosen, index);
+    return resolve_member(ws, linear_terms<T>{problem.c, problem.q, problem.r, problem.x0}, solution, chosen,
+                          index);
+  }
+};
+
+template <class T>
+class backend_interface {
+ public:
+  virtual ~backend_interface() = default;
+
+  // The batch is not empty.
+  virtual void run(const call<T>& arguments, optional_stream stream) = 0;
+  [[nodiscard]] virtual std::string explain() const = 0;
+  [[nodiscard]] virtual std::size_t workspace_bytes() const = 0;
+};
+
+inline std::string describe_order(int segments) {
+  if (segments == 1) return "The Riccati recursion in the plain order";
+  return "The Riccati recursion in " + std::to_string(segments) + " segments, joined in logarithmic depth";
+}
+
+}  // namespace residua::control::detail

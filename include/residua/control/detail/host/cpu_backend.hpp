@@ -1,0 +1,66 @@
+// The CPU back end: one thread a member, and with OpenMP as many members at once as there are threads.
+#pragma once
+
+#include <algorithm>
+#include <cstddef>
+#include <string>
+
+#include <residua/batched/detail/cpu/dense/aligned_rooms.hpp>
+#include <residua/batched/detail/cpu/dense/instruction_set.hpp>
+#include <residua/batched/detail/cpu/share_out.hpp>
+#include <residua/control/detail/dense/cpu_group.hpp>
+#include <residua/control/detail/host/backend_interface.hpp>
+#include <residua/control/detail/host/validation.hpp>
+#include <residua/control/options.hpp>
+#include <residua/core/detail/exact_host_math.hpp>
+#include <residua/runtime/side.hpp>
+
+namespace residua::control::detail {
+
+template <class T>
+class cpu_backend final : public backend_interface<T> {
+ public:
+  // The processor has the instruction set.
+  cpu_backend(const shape& sizes, const options& choices, on_host side = {},
+              batched::detail::instruction_set set = batched::detail::widest_instruction_set())
+      : sizes_(sizes),
+        keeps_factors_(choices.keep_factors),
+        layout_(layout::of(dimensions_of(sizes), by_columns::grain,
+                           std::max(static_cast<int>(choices.segments), 1))),
+        workers_(std::min(batched::detail::available_threads(), sizes.batch)),
+        set_(set),
+        kernels_(cpu_kernels::of(set)),
+        scratch_(workers_, static_cast<std::size_t>(layout_.segments) * layout_.scratch(), side) {
+    residua::detail::require_exact_host_math<T>();
+    const std::size_t rooms = keeps_factors_ ? sizes.batch : workers_;
+    room_for(rooms, layout_.storage(true));
+    storage_ = {rooms, layout_.storage(true), side};
+  }
+
+  void run(const call<T>& arguments, optional_stream /*stream*/) override {
+    batched::detail::share_out(
+        sizes_.batch, layout_.matrices(), workers_, [&](std::size_t index, std::size_t worker) {
+          workspace<cpu_group> ws({{&kernels_}}, dimensions_of(sizes_), layout_.segments,
+                                  storage_[keeps_factors_ ? index : worker], scratch_[worker]);
+          arguments.results[index] = arguments.run(ws, index);
+        });
+  }
+
+  [[nodiscard]] std::string explain() const override {
+    return describe_order(layout_.segments) + ", on the CPU: one thread a member, " +
+           std::to_string(workers_) + " at a time, with " + name_of(set_) + " instructions";
+  }
+  [[nodiscard]] std::size_t workspace_bytes() const override { return storage_.bytes() + scratch_.bytes(); }
+
+ private:
+  shape sizes_;
+  bool keeps_factors_;
+  layout layout_;
+  std::size_t workers_;
+  batched::detail::instruction_set set_;
+  cpu_kernels kernels_;
+  batched::detail::aligned_rooms<double> storage_;
+  batched::detail::aligned_rooms<double> scratch_;
+};
+
+}  // namespace residua::control::detail

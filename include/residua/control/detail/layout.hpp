@@ -1,0 +1,93 @@
+// The sizes of everything that a solve keeps, in doubles. All grow linearly with the knots.
+#pragma once
+
+#include <cstddef>
+
+#include <residua/control/detail/arrays.hpp>
+#include <residua/core/annotations.hpp>
+
+namespace residua::control::detail {
+
+// The doubles that the header of a member's storage, and one `limit_row`, may take.
+inline constexpr int header_elements = 8;
+inline constexpr int limit_row_elements = 28;
+
+// Each has a record for each knot and one more, which stays zero: [u; x; the general rows; a costate].
+enum class vector_name : int {
+  iterate,    // z and the costate.
+  step,       // Its Newton step.
+  terms,      // [r; q], and in the costate's place what x(k) is offset by: x0, or c(k - 1).
+  residual,   // The gradient of the Lagrangian without the limits, and the defect of the dynamics.
+  gradient,   // The gradient that a step is solved for.
+  force,      // What each row adds to the gradient, along its own normal.
+  weight,     // What it adds to the Hessian, likewise.
+  diagonal,   // Those of R + B'PB and of P, in the last factorisation.
+  curvature,  // The same without weights.
+  scale,      // The size of each state, input and row; see scales.hpp.
+  spare,
+  kept,  // An iterate to return to. Only limits need it.
+  count,
+};
+
+// Sizes are padded to multiples of the grain. A padded input has a weight of 1, and all else there is zero.
+// The last knot is like the others, with such inputs and with A = 0.
+struct layout {
+  int grain;
+  int n;
+  int m;
+  int rows;
+  int knots;
+  int segments;  // See lqr/partition.hpp.
+
+  static RESIDUA_HOST_DEVICE constexpr layout of(dimensions size, int grain, int segments = 1) {
+    return {grain,
+            ceil_div(size.n, grain) * grain,
+            ceil_div(size.m, grain) * grain,
+            ceil_div(size.rows, grain) * grain,
+            size.knots,
+            segments};
+  }
+
+  [[nodiscard]] RESIDUA_HOST_DEVICE constexpr int w() const { return m + n; }
+  // What a limit can be set on: each input, state and general row.
+  [[nodiscard]] RESIDUA_HOST_DEVICE constexpr int values() const { return w() + rows; }
+  [[nodiscard]] RESIDUA_HOST_DEVICE constexpr int record() const { return values() + n; }
+  [[nodiscard]] RESIDUA_HOST_DEVICE constexpr std::size_t vector() const {
+    return static_cast<std::size_t>(knots + 1) * record();
+  }
+  [[nodiscard]] RESIDUA_HOST_DEVICE constexpr std::size_t vectors() const {
+    return static_cast<int>(vector_name::count) * vector();
+  }
+
+  // P, (A + B K)', K' and G^-T; and [B A]', B, the Hessian and [D C]'.
+  [[nodiscard]] RESIDUA_HOST_DEVICE constexpr int factor() const { return 2 * n * n + n * m + m * m; }
+  [[nodiscard]] RESIDUA_HOST_DEVICE constexpr int stage() const { return w() * n + n * m + w() * values(); }
+  // With a P of zero after the last knot.
+  [[nodiscard]] RESIDUA_HOST_DEVICE constexpr std::size_t matrices() const {
+    return static_cast<std::size_t>(knots) * (factor() + stage()) + n * n;
+  }
+
+  // Of a team, for one step of the recursion.
+  [[nodiscard]] RESIDUA_HOST_DEVICE constexpr int scratch() const {
+    return w() * w() + max_of(w() * (n + rows), n * m + 2 * m * m + grain * grain);
+  }
+
+  // A segment is joined to the next as if it were one knot with n inputs.
+  [[nodiscard]] RESIDUA_HOST_DEVICE constexpr layout of_join() const { return {grain, n, n, 0, 1, 1}; }
+  [[nodiscard]] RESIDUA_HOST_DEVICE constexpr int segment() const {
+    return segments == 1 ? 0 : 10 * n * n + of_join().factor() + 2 * n + of_join().scratch();
+  }
+
+  // The list has room for every value, and is preceded by a count for each knot.
+  [[nodiscard]] RESIDUA_HOST_DEVICE constexpr std::size_t limit_list() const {
+    return static_cast<std::size_t>(knots) * (grain + values() * limit_row_elements);
+  }
+
+  // A member's storage, with or without room for limits. The teams' scratch is apart.
+  [[nodiscard]] RESIDUA_HOST_DEVICE constexpr std::size_t storage(bool with_limits) const {
+    return header_elements + vectors() + matrices() + static_cast<std::size_t>(segments) * segment() +
+           (with_limits ? limit_list() : 0);
+  }
+};
+
+}  // namespace residua::control::detail

@@ -1,0 +1,95 @@
+// The factorisation of a member: the Riccati recursion from the last knot to the first, and the test of its
+// pivots.
+#pragma once
+
+#include <cmath>
+
+#include <residua/control/detail/lqr/partition.hpp>
+#include <residua/control/detail/lqr/riccati_step.hpp>
+#include <residua/control/detail/workspace.hpp>
+#include <residua/core/annotations.hpp>
+
+namespace residua::control::detail {
+
+// The level of a sweep that is step 1 of partition.hpp. Any other sweep forms the factor.
+inline constexpr int summarising = -1;
+
+template <class Workspace, class Team>
+RESIDUA_HOST_DEVICE void sweep_segment(const Workspace& ws, const Team& team, int s, int segments,
+                                       int level) {
+  using storage = typename Workspace::storage;
+  const int n = ws.size().n;
+  const knot_range own = knot_range::of(s, segments, ws.knots());
+  const auto scratch = step_scratch<storage>::in(ws.scratch(s), ws.size());
+  const segment_memory<storage> memory(ws, s);
+  const bool summarises = level == summarising;
+
+  matrix<storage> P = ws.cost_to_go(ws.knots());
+  if (!summarises && s + 1 < segments) P = segment_memory<storage>(ws, s + 1).summary_at(level).P;
+  if (segments > 1) {
+    team.for_each(n, n, [&](int i, int j) {
+      (summarises ? memory.summary_at(0).Phi : memory.transition())(i, j) = i == j ? 1 : 0;
+      if (summarises) memory.summary_at(0).Psi(i, j) = 0;
+    });
+  }
+  RESIDUA_UNROLL_BY(1)
+  for (int k = own.end - 1; k >= own.first; --k) {
+    const stage<storage> knot = ws.stage_at(k);
+    stage_factor<storage> out = ws.factor_at(k);
+    if (summarises && k == own.first) out.P = memory.summary_at(0).P;
+    const double* const weights = ws.state.has_weights ? ws[vector_name::weight].z(k) : nullptr;
+    riccati_step(team, knot, weights, P, out, ws[vector_name::diagonal].u(k), scratch);
+    P = out.P;
+    if (summarises) {
+      prepend(team, memory.summary_at(0), memory.summary_at(0), knot, out.Ft, scratch);
+    } else if (segments > 1) {
+      prepend_closed_loop(team, memory.transition(), memory.transition(), out.Ft, scratch);
+    }
+  }
+}
+
+template <class Workspace>
+RESIDUA_HOST_DEVICE_OUT_OF_LINE void sweep(const Workspace& ws, int segments, int level) {
+  ws.group.for_each_segment(segments, [&](const auto& team, int s) {
+    if (level != summarising || s > 0) sweep_segment(ws, team, s, segments, level);
+  });
+}
+
+// The first pivot of the recursion that is negative, or that rounding alone could have made positive. All
+// before that knot are spoilt by it. This also completes `vector_name::diagonal`.
+template <class Workspace>
+RESIDUA_HOST_DEVICE_OUT_OF_LINE fault test_pivots(const Workspace& ws) {
+  constexpr double least_share = 0x1p-48;  // Of its diagonal entry.
+  const layout s = ws.size();
+  const knot_vector diagonal = ws[vector_name::diagonal];
+  largest worst;  // 2 (k + 1), plus 1 for an overflow.
+  ws.group.for_each(s.knots, s.w(), [&](int k, int i) {
+    if (i >= s.m) {
+      diagonal.z(k)[i] = std::fabs(ws.cost_to_go(k)(i - s.m, i - s.m));
+      return;
+    }
+    const double entry = diagonal.u(k)[i], root = ws.factor_at(k).Z(i, i);
+    if (!(root > 0 && root * entry * root * least_share < 1))
+      worst.note(2.0 * (k + 1) + (is_finite(entry) ? 0 : 1));
+  });
+  const auto code = static_cast<int>(ws.group.combine(worst).value);
+  if (code == 0) return {};
+  return {code % 2 == 0 ? solve_status::not_convex : solve_status::non_finite, code / 2 - 1};
+}
+
+// Factors with the weights if `ws.state` has them. Where the segments fail their check, this and every later
+// factorisation of the member take the plain order.
+template <class Workspace>
+RESIDUA_HOST_DEVICE_OUT_OF_LINE bool factor(Workspace& ws) {
+  if (const int segments = ws.state.segments; segments > 1) {
+    sweep(ws, segments, summarising);
+    const int level = join_segments(ws, segments);
+    sweep(ws, segments, level);
+    if (!segments_agree(ws, segments, level)) ws.state.segments = 1;
+  }
+  if (ws.state.segments == 1) sweep(ws, 1, 0);
+  ws.state.failure = test_pivots(ws);
+  return !ws.state.failure;
+}
+
+}  // namespace residua::control::detail

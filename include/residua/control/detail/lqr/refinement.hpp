@@ -1,0 +1,61 @@
+// When a solve stops, and the iterative refinement of a solve without limits.
+#pragma once
+
+#include <cstdint>
+
+#include <residua/control/detail/lqr/newton.hpp>
+#include <residua/control/detail/lqr/scales.hpp>
+#include <residua/control/detail/workspace.hpp>
+#include <residua/control/problem.hpp>
+#include <residua/core/annotations.hpp>
+
+namespace residua::control::detail {
+
+// An error is a share of a scale, and is estimated by the next Newton step.
+struct goal {
+  double aim;
+  double acceptable;  // Once the error no longer falls.
+  std::uint32_t max_iterations;
+  std::uint32_t iterations = 0;
+
+  template <class T>
+  static RESIDUA_HOST_DEVICE goal of(const settings<T>& chosen) {
+    if (chosen.tolerance != settings<T>::no_tolerance)
+      return {chosen.tolerance, chosen.tolerance, chosen.max_iterations};
+    return {sizeof(T) < sizeof(double) ? 1e-9 : 1e-11, 1e-6, chosen.max_iterations};
+  }
+
+  static RESIDUA_HOST_DEVICE bool is_falling(double error, double before) { return error < before / 2; }
+  [[nodiscard]] RESIDUA_HOST_DEVICE bool is_met(double error, double before) const {
+    return error <= aim || (error <= acceptable && !is_falling(error, before));
+  }
+  [[nodiscard]] RESIDUA_HOST_DEVICE bool has_time() const { return iterations < max_iterations; }
+};
+
+// Follows one substitution. A factor with weights holds its rows by springs, whose forces then count.
+template <class Workspace>
+RESIDUA_HOST_DEVICE_OUT_OF_LINE solve_status refine(const Workspace& ws, goal& stop) {
+  const knot_vector z = ws[vector_name::iterate], force = ws[vector_name::force],
+                    weight = ws[vector_name::weight];
+  const auto stretch = [&] {
+    if (ws.state.has_weights) ws.for_each_entry([&](int at) { force[at] = weight[at] * z[at]; });
+  };
+  stretch();
+  double before = infinity;
+  while (stop.has_time()) {
+    ++stop.iterations;
+    find_residual(ws);
+    find_step(ws);
+    const double error = scales(ws).measure_step();
+    if (!is_finite(error)) return solve_status::non_finite;
+    const bool is_falling = goal::is_falling(error, before);
+    if (is_falling) take_step(ws);
+    stretch();
+    if (stop.is_met(error, before)) return solve_status::converged;
+    if (!is_falling) return solve_status::stalled;
+    before = error;
+  }
+  return before <= stop.acceptable ? solve_status::converged : solve_status::iteration_limit;
+}
+
+}  // namespace residua::control::detail

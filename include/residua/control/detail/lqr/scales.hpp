@@ -1,0 +1,85 @@
+// The size against which each error is judged. Nothing here changes with the units of a state, an input, a
+// row or the cost.
+//
+// The *scale* of a state or an input is its largest size along the horizon. One that is zero throughout still
+// carries the rounding errors of the others, so a scale has a floor: the size at which it would cost 1e-8 of
+// what the dearest entry of the trajectory costs. The scale of a general row is the sum of its terms' scales.
+#pragma once
+
+#include <cmath>
+
+#include <residua/control/detail/workspace.hpp>
+#include <residua/core/annotations.hpp>
+
+namespace residua::control::detail {
+
+// The scales of z are those of knot 0, and each knot has its rows'. The record after the last knot has the
+// *reach* of each entry of z: the size at which it costs 1.
+template <class Workspace>
+class scales {
+ public:
+  RESIDUA_HOST_DEVICE explicit scales(const Workspace& ws) : ws_(ws), memory_(ws[vector_name::scale]) {}
+
+  [[nodiscard]] RESIDUA_HOST_DEVICE double& reach(int i) const { return memory_.z(ws_.knots())[i]; }
+  [[nodiscard]] RESIDUA_HOST_DEVICE double of(int k, int place) const {
+    return memory_.z(place < memory_.size.w() ? 0 : k)[place];
+  }
+
+  // After a factorisation without weights. A state that costs nothing has an infinite reach.
+  RESIDUA_HOST_DEVICE void find_reaches() const {
+    const layout s = ws_.size();
+    ws_.copy(vector_name::curvature, vector_name::diagonal);
+    const knot_vector curvature = ws_[vector_name::curvature];
+    ws_.group.for_each(s.w(), [&](int i) {
+      double steepest = 0;
+      for (int k = 0; k < (i < s.m ? s.knots - 1 : s.knots); ++k)
+        steepest = max_of(steepest, curvature.z(k)[i]);
+      reach(i) = 1 / std::sqrt(steepest);
+    });
+  }
+
+  // The square root of the cost of the iterate's dearest entry.
+  [[nodiscard]] RESIDUA_HOST_DEVICE double level() const {
+    const knot_vector z = ws_[vector_name::iterate], curvature = ws_[vector_name::curvature];
+    largest dearest;
+    ws_.group.for_each(ws_.knots(), ws_.size().w(),
+                       [&](int k, int i) { dearest.note(z.z(k)[i] * curvature.z(k)[i] * z.z(k)[i]); });
+    return std::sqrt(ws_.group.combine(dearest).value);
+  }
+
+  // Finds the scales of the iterate, and returns the largest share of its scale by which the step moves an
+  // entry.
+  [[nodiscard]] RESIDUA_HOST_DEVICE_OUT_OF_LINE double measure_step(double least_level = 0) const {
+    const layout s = ws_.size();
+    const knot_vector z = ws_[vector_name::iterate], step = ws_[vector_name::step];
+    const double floor = 1e-4 * max_of(level(), least_level);
+    largest share;
+    ws_.group.for_each(s.w(), [&](int i) {
+      double size = floor * reach(i), moves = 0;
+      if (std::isnan(size)) size = 0;
+      for (int k = 0; k < s.knots; ++k) {
+        size = max_of(size, max_of(std::fabs(z.z(k)[i]), std::fabs(z.z(k)[i] + step.z(k)[i])));
+        moves = worst_of(moves, std::fabs(step.z(k)[i]));
+      }
+      memory_.z(0)[i] = size;
+      if (moves != 0) share.note(moves / size);
+    });
+    return ws_.group.combine(share).value;
+  }
+
+  RESIDUA_HOST_DEVICE void find_rows() const {
+    const layout s = ws_.size();
+    ws_.group.for_each(s.knots, ws_.given().rows, [&](int k, int row) {
+      const auto Et = ws_.stage_at(k).Et;
+      double sum = 0;
+      for (int i = 0; i < s.w(); ++i) sum += std::fabs(Et(i, row)) * memory_.z(0)[i];
+      memory_.rows(k)[row] = sum;
+    });
+  }
+
+ private:
+  const Workspace& ws_;
+  knot_vector memory_;
+};
+
+}  // namespace residua::control::detail

@@ -1,0 +1,89 @@
+// The proof that no trajectory keeps to the hard limits: Farkas's lemma along the dynamics.
+//
+// Take any y >= 0 for the sides on states and general rows, and f = the sum of y times their normals. The
+// adjoint recursion  [w(k); p(k)] = f(k) + W'p(k + 1)  turns f'z into a function of the inputs alone, so
+// every trajectory z* that obeys the dynamics has
+//
+//   y'excess(z*) = y'excess(z) + p'defect(z) + w'(u* - u)
+//
+// If that is positive for every u* in the inputs' boxes, some side is always passed. Where a problem is
+// infeasible, the steps of the multipliers tend to such a y.
+#pragma once
+
+#include <cmath>
+
+#include <residua/control/detail/lqr/newton.hpp>
+#include <residua/control/detail/qp/limited_problem.hpp>
+#include <residua/core/annotations.hpp>
+
+namespace residua::control::detail {
+
+// An input without a limit counts as bounded by this many times its scale.
+inline constexpr double farthest_input = 1e8;
+
+struct certificate {
+  double margin = 0;  // The least y'excess(z*), less its rounding errors.
+  double scale = 0;   // y'(the rows' scales)
+
+  RESIDUA_HOST_DEVICE certificate operator+(const certificate& other) const {
+    return {margin + other.margin, scale + other.scale};
+  }
+};
+
+// Follows `measure`, and the step of the sides. Returns `infeasible` with the knot of the largest y, or no
+// fault.
+template <class Workspace>
+RESIDUA_HOST_DEVICE_OUT_OF_LINE fault prove_infeasible(const limited_problem<Workspace>& qp) {
+  const Workspace& ws = qp.ws;
+  const layout s = ws.size();
+  const scales<Workspace> scale(ws);
+  // In the units of the square root of the cost.
+  const auto size_of_y = [&](const limit_row& row, const side& own) {
+    if (!row.is_hard() || row.place < s.m || (own.step.lambda < 0 && !row.is_equality)) return 0.0;
+    return std::fabs(own.step.lambda) * std::sqrt(row.compliance);
+  };
+  largest of_y;
+  qp.for_each_side(
+      [&](const limit_row& row, const side& own, double /*sign*/) { of_y.note(size_of_y(row, own)); });
+  const double largest_y = ws.group.combine(of_y).value;
+  if (!(largest_y > 0)) return {};
+
+  // Unstable dynamics would amplify a y that is only noise.
+  certificate proof;
+  fault found;
+  qp.gather(vector_name::force, [&](const limit_row& row, const side& own, double sign) {
+    if (size_of_y(row, own) <= TUNE(noise, 1e-10) * largest_y) return 0.0;
+    found.note(size_of_y(row, own) == largest_y, solve_status::infeasible, row.knot);
+    const double y = own.step.lambda;
+    proof = proof + certificate{y * qp.excess(row, own, sign), std::fabs(y) * scale.of(row.knot, row.place)};
+    return sign * y;
+  });
+  add_forces(ws, false);
+  const knot_vector adjoint = ws[vector_name::gradient];
+  ws.group.for_each_segment(1, [&](const auto& team, int /*only*/) {
+    RESIDUA_UNROLL_BY(1)
+    for (int k = s.knots - 2; k >= 0; --k)
+      team.multiply(adjoint.z(k), adjoint.z(k), 1, ws.stage_at(k).Wt, adjoint.x(k + 1));
+  });
+
+  // How far each input can go in the direction that lowers w'u.
+  const knot_vector room = ws[vector_name::spare], defect = ws[vector_name::residual];
+  ws.group.for_each(s.knots, s.m, [&](int k, int i) { room.u(k)[i] = farthest_input * scale.of(k, i); });
+  qp.for_each_side([&](const limit_row& row, const side& own, double sign) {
+    if (row.place >= s.m) return;
+    const double w = adjoint[row.at];
+    if (sign * w < 0) room[row.at] = min_of(room[row.at], -qp.excess(row, own, sign));
+    if (sign * w > 0 && row.is_equality) room[row.at] = qp.excess(row, own, sign);
+  });
+  ws.group.for_each(s.knots, s.w(), [&](int k, int i) {
+    const double entry = adjoint.z(k)[i];
+    if (entry == 0) return;
+    proof.margin += i < s.m ? -std::fabs(entry) * room.u(k)[i] : entry * defect.costate(k)[i - s.m];
+    proof.margin -= 1e-14 * std::fabs(entry) * scale.of(k, i);
+  });
+  proof = ws.group.combine(proof);
+  TRACE("   proof %.1e\n", proof.margin / proof.scale);
+  return proof.margin > qp.stop.acceptable / 10 * proof.scale ? ws.group.combine(found) : fault{};
+}
+
+}  // namespace residua::control::detail

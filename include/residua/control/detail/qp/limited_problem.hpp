@@ -1,0 +1,99 @@
+// What the methods for limits share: the member, its rows, and the measure of a step.
+//
+// Both methods take Newton steps, and each step is an LQR problem. A side adds a *weight* to the Hessian and
+// a *force* to the gradient, along its row's normal. A side that is held on its bound is a spring of finite
+// stiffness, 1 / (give * compliance), from its last multiplier. That is the proximal method of multipliers:
+// the solution does not change, and rows that are dependent or leave no interior need no care. Schwan, Jiang,
+// Kuhn and Jones, "PIQP: A proximal interior-point quadratic programming solver", IEEE CDC (2023).
+#pragma once
+
+#include <cmath>
+
+#include <residua/control/detail/lqr/factor.hpp>
+#include <residua/control/detail/lqr/newton.hpp>
+#include <residua/control/detail/lqr/refinement.hpp>
+#include <residua/control/detail/lqr/scales.hpp>
+#include <residua/control/detail/qp/limit_list.hpp>
+#include <residua/core/annotations.hpp>
+
+namespace residua::control::detail {
+
+// How far the iterate plus its step is from the optimum, with the sides' multipliers. A tally.
+struct measurement {
+  double error = 0;      // The largest share of its scale that the step, or the shift of a side, comes to.
+  double misplaced = 0;  // The same for the sides that are not on their piece.
+  double distance = 0;   // The sum of the costs of the shifts.
+
+  RESIDUA_HOST_DEVICE measurement operator+(const measurement& other) const {
+    return {worst_of(error, other.error), max_of(misplaced, other.misplaced), distance + other.distance};
+  }
+};
+
+template <class Workspace>
+struct limited_problem {
+  Workspace& ws;
+  const limit_list<Workspace>& rows;
+  goal& stop;
+  // A step errs by about epsilon / give, and leaves about `give` of a held row's excess.
+  double give = TUNE(give, 1e-10);
+  double least_level = 0;  // For a solution that is zero throughout.
+
+  [[nodiscard]] RESIDUA_HOST_DEVICE double excess(const limit_row& row, const side& own, double sign) const {
+    return sign * ws[vector_name::iterate][row.at] - own.bound;
+  }
+  [[nodiscard]] RESIDUA_HOST_DEVICE double step_of(const limit_row& row, double sign) const {
+    return sign * ws[vector_name::step][row.at];
+  }
+
+  // Sets each row's entry of a vector to the sum of term(row, side, sign) over its sides.
+  template <class Term>
+  RESIDUA_HOST_DEVICE void gather(vector_name name, Term term) const {
+    const knot_vector to = ws[name];
+    rows.for_each([&](limit_row& row) {
+      double sum = 0;
+      row.for_each_side([&](side& own, double sign) { sum += term(row, own, sign); });
+      to[row.at] = sum;
+    });
+  }
+  template <class Visit>
+  RESIDUA_HOST_DEVICE void for_each_side(Visit visit) const {
+    rows.for_each(
+        [&](limit_row& row) { row.for_each_side([&](side& own, double sign) { visit(row, own, sign); }); });
+  }
+
+  // One iteration. The cost is convex, so only rounding can fail a pivot, and softer springs mend that.
+  template <class Weight>
+  RESIDUA_HOST_DEVICE bool factor_with(Weight weight) {
+    ++stop.iterations;
+    gather(vector_name::weight, weight);
+    ws.state.has_weights = true;
+    if (factor(ws)) return true;
+    give *= 100;
+    return false;
+  }
+
+  [[nodiscard]] RESIDUA_HOST_DEVICE_OUT_OF_LINE measurement measure() const {
+    const scales<Workspace> scale(ws);
+    measurement found{scale.measure_step(least_level)};
+    scale.find_rows();
+    for_each_side([&](const limit_row& row, const side& own, double sign) {
+      const settled_side settled = row.settle(own.multiplier, excess(row, own, sign) + step_of(row, sign));
+      if (settled.shift == 0) return;
+      const double share = settled.shift / scale.of(row.knot, row.place);
+      found = found + measurement{share, settled.piece != own.piece ? share : 0,
+                                  settled.shift * settled.shift / row.compliance};
+    });
+    return ws.group.combine(found);
+  }
+
+  // Moves each side to the piece that its multiplier and its excess suggest.
+  RESIDUA_HOST_DEVICE void settle() const {
+    for_each_side([&](const limit_row& row, side& own, double sign) {
+      const settled_side settled = row.settle(own.multiplier, excess(row, own, sign));
+      own.piece = settled.piece;
+      own.multiplier = settled.multiplier;
+    });
+  }
+};
+
+}  // namespace residua::control::detail

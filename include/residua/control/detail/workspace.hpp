@@ -1,0 +1,159 @@
+// One member's memory, by name. The unknowns of a knot are z = [u; x].
+#pragma once
+
+#include <cstddef>
+
+#include <residua/control/detail/arrays.hpp>
+#include <residua/control/detail/dense/matrix.hpp>
+#include <residua/control/detail/layout.hpp>
+#include <residua/core/annotations.hpp>
+#include <residua/stop/solve_result.hpp>
+
+namespace residua::control::detail {
+
+// A failure and its knot, or none. As a tally it keeps the failure that is the first to mend.
+struct fault {
+  solve_status status = solve_status::unset;
+  int knot = no_knot;
+
+  RESIDUA_HOST_DEVICE explicit operator bool() const { return status != solve_status::unset; }
+  RESIDUA_HOST_DEVICE fault operator+(const fault& other) const {
+    if (!*this || !other) return other ? other : *this;
+    return status < other.status || (status == other.status && knot <= other.knot) ? *this : other;
+  }
+  RESIDUA_HOST_DEVICE void note(bool happened, solve_status cause, int where) {
+    if (happened) *this = *this + fault{cause, where};
+  }
+};
+
+// Tallies.
+struct largest {
+  double value = 0;
+  RESIDUA_HOST_DEVICE largest operator+(const largest& other) const { return {worst_of(value, other.value)}; }
+  RESIDUA_HOST_DEVICE void note(double other) { value = worst_of(value, other); }
+};
+
+// What a factorisation leaves for later calls. Zeroed memory has no factor.
+struct factor_state {
+  fault failure;
+  int segments = 0;          // That it used.
+  bool has_weights = false;  // Those of `vector_name::weight`.
+  bool has_terminal_rows = false;
+};
+static_assert(sizeof(factor_state) <= header_elements * sizeof(double));
+
+struct knot_vector {
+  double* data;
+  layout size;
+
+  [[nodiscard]] RESIDUA_HOST_DEVICE double* z(int k) const { return data + k * size.record(); }
+  [[nodiscard]] RESIDUA_HOST_DEVICE double* u(int k) const { return z(k); }
+  [[nodiscard]] RESIDUA_HOST_DEVICE double* x(int k) const { return z(k) + size.m; }
+  [[nodiscard]] RESIDUA_HOST_DEVICE double* rows(int k) const { return z(k) + size.w(); }
+  [[nodiscard]] RESIDUA_HOST_DEVICE double* costate(int k) const { return z(k) + size.values(); }
+  RESIDUA_HOST_DEVICE double& operator[](int at) const { return data[at]; }
+};
+
+// The data of a knot. A name that ends in t is a transpose.
+template <class Storage>
+struct stage {
+  matrix<Storage> Wt;  // W = [B A]
+  matrix<Storage> B;
+  matrix<Storage> H;   // [R M; M' Q]
+  matrix<Storage> Et;  // E = [D C]
+};
+
+// What the Riccati recursion finds at a knot.
+template <class Storage>
+struct stage_factor {
+  matrix<Storage> P;   // The Hessian of the cost-to-go.
+  matrix<Storage> Ft;  // F = A + B K, the closed loop.
+  matrix<Storage> Kt;  // u = K x
+  matrix<Storage> Z;   // G^-T, where G G' = R + B'PB
+
+  static RESIDUA_HOST_DEVICE stage_factor in(double* memory, const layout& size) {
+    const auto P = matrix<Storage>::in(memory, size.n, size.n);
+    const auto Ft = matrix<Storage>::in(P.end(), size.n, size.n);
+    const auto Kt = matrix<Storage>::in(Ft.end(), size.n, size.m);
+    return {P, Ft, Kt, matrix<Storage>::in(Kt.end(), size.m, size.m)};
+  }
+};
+
+// N and M are the states and the inputs, or 0 where those are known only at run time. Each thread has its own
+// copy of this object, and all change theirs alike.
+template <class Group, int N = 0, int M = 0>
+class workspace {
+ public:
+  using storage = typename Group::storage;
+  using dense = matrix<storage>;
+
+  // `scratch` has room for a team in each segment.
+  RESIDUA_HOST_DEVICE workspace(Group threads, dimensions size, int segments, double* memory, double* scratch)
+      : group(threads), given_(size), segments_(segments), memory_(memory), scratch_(scratch) {}
+
+  [[nodiscard]] RESIDUA_HOST_DEVICE dimensions given() const {
+    return {N > 0 ? N : given_.n, M > 0 ? M : given_.m, given_.rows, given_.knots};
+  }
+  [[nodiscard]] RESIDUA_HOST_DEVICE layout size() const {
+    return layout::of(given(), storage::grain, segments_);
+  }
+  [[nodiscard]] RESIDUA_HOST_DEVICE int knots() const { return given_.knots; }
+
+  [[nodiscard]] RESIDUA_HOST_DEVICE factor_state& saved_state() const {
+    return *reinterpret_cast<factor_state*>(memory_);
+  }
+  RESIDUA_HOST_DEVICE knot_vector operator[](vector_name name) const {
+    return {memory_ + header_elements + static_cast<int>(name) * size().vector(), size()};
+  }
+  // Only P exists at k = knots.
+  [[nodiscard]] RESIDUA_HOST_DEVICE stage_factor<storage> factor_at(int k) const {
+    return stage_factor<storage>::in(matrices_at(k), size());
+  }
+  [[nodiscard]] RESIDUA_HOST_DEVICE dense cost_to_go(int k) const {
+    return dense::in(matrices_at(k), size().n, size().n);
+  }
+  [[nodiscard]] RESIDUA_HOST_DEVICE stage<storage> stage_at(int k) const {
+    const layout s = size();
+    const dense Wt = dense::in(matrices_at(k) + s.factor(), s.w(), s.n);
+    const dense B = dense::in(Wt.end(), s.n, s.m);
+    const dense H = dense::in(B.end(), s.w(), s.w());
+    return {Wt, B, H, dense::in(H.end(), s.w(), s.rows)};
+  }
+  [[nodiscard]] RESIDUA_HOST_DEVICE double* segment_memory(int segment) const {
+    return matrices_at(0) + size().matrices() + static_cast<std::size_t>(segment) * size().segment();
+  }
+  [[nodiscard]] RESIDUA_HOST_DEVICE double* limit_memory() const { return segment_memory(segments_); }
+  [[nodiscard]] RESIDUA_HOST_DEVICE double* scratch(int segment) const {
+    return scratch_ + segment * size().scratch();
+  }
+
+  // Calls visit(at) for every entry of a vector.
+  template <class Visit>
+  RESIDUA_HOST_DEVICE void for_each_entry(Visit visit) const {
+    group.for_each(knots() * size().record(), visit);
+  }
+  RESIDUA_HOST_DEVICE void copy(vector_name to, vector_name from) const {
+    const knot_vector target = (*this)[to], source = (*this)[from];
+    for_each_entry([&](int at) { target[at] = source[at]; });
+  }
+  RESIDUA_HOST_DEVICE void clear(vector_name name) const {
+    const knot_vector target = (*this)[name];
+    for_each_entry([&](int at) { target[at] = 0; });
+  }
+
+  Group group;
+  factor_state state{};
+
+ private:
+  [[nodiscard]] RESIDUA_HOST_DEVICE double* matrices_at(int k) const {
+    return memory_ + header_elements + size().vectors() +
+           static_cast<std::size_t>(k) * (size().factor() + size().stage());
+  }
+
+  dimensions given_;
+  int segments_;
+  double* memory_;
+  double* scratch_;
+};
+
+}  // namespace residua::control::detail
