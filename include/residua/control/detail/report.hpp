@@ -114,8 +114,8 @@ RESIDUA_HOST_DEVICE_OUT_OF_LINE result<T> report(const Workspace& ws, const limi
     ws.group.for_each(d.knots, ws.size().values(),
                       [&](int k, int place) { rows.write_multiplier(k, place, force.z(k)[place]); });
   if (!solved.K.empty()) {
-    ws.group.for_each(d.steps(), d.m * d.n, [&](int k, int entry) {
-      K.at(k, entry / d.n, entry % d.n) = gain_of<T>(ws, k, entry / d.n, entry % d.n);
+    ws.group.for_each(d.steps() * d.m, d.n, [&](int row, int j) {
+      K.at(row / d.m, row % d.m, j) = gain_of<T>(ws, row / d.m, row % d.m, j);
     });
   }
   return {outcome.status,

@@ -58,7 +58,7 @@ RESIDUA_HOST_DEVICE result<T> solve_member(Workspace& ws, const problem<T>& give
     limit_list<Workspace> rows(ws);
     outcome = outcome +
               rows.load(member_limits<T>(bounds, solved, {ws.given(), index}, ws.size()), chosen.warm_start);
-    if (!outcome) outcome = solve_limited(ws, rows, stop);
+    if (!outcome) outcome = solve_limited(ws, rows, stop, chosen.warm_start);
   }
   if (!outcome) outcome = {refine(ws, stop)};
   save_state(ws);

@@ -80,7 +80,8 @@ struct stage_factor {
 };
 
 // N and M are the states and the inputs, or 0 where those are known only at run time. Each thread has its own
-// copy of this object, and all change theirs alike.
+// copy of this object, and all change theirs alike. Left to itself, g++ calls the accessors, at a tenth of
+// the time.
 template <class Group, int N = 0, int M = 0>
 class workspace {
  public:
@@ -94,7 +95,7 @@ class workspace {
   [[nodiscard]] RESIDUA_HOST_DEVICE dimensions given() const {
     return {N > 0 ? N : given_.n, M > 0 ? M : given_.m, given_.rows, given_.knots};
   }
-  [[nodiscard]] RESIDUA_HOST_DEVICE layout size() const {
+  [[nodiscard, gnu::always_inline]] RESIDUA_HOST_DEVICE layout size() const {
     return layout::of(given(), storage::grain, segments_);
   }
   [[nodiscard]] RESIDUA_HOST_DEVICE int knots() const { return given_.knots; }
@@ -106,13 +107,13 @@ class workspace {
     return {memory_ + header_elements + static_cast<int>(name) * size().vector(), size()};
   }
   // Only P exists at k = knots.
-  [[nodiscard]] RESIDUA_HOST_DEVICE stage_factor<storage> factor_at(int k) const {
+  [[nodiscard, gnu::always_inline]] RESIDUA_HOST_DEVICE stage_factor<storage> factor_at(int k) const {
     return stage_factor<storage>::in(matrices_at(k), size());
   }
   [[nodiscard]] RESIDUA_HOST_DEVICE dense cost_to_go(int k) const {
     return dense::in(matrices_at(k), size().n, size().n);
   }
-  [[nodiscard]] RESIDUA_HOST_DEVICE stage<storage> stage_at(int k) const {
+  [[nodiscard, gnu::always_inline]] RESIDUA_HOST_DEVICE stage<storage> stage_at(int k) const {
     const layout s = size();
     const dense Wt = dense::in(matrices_at(k) + s.factor(), s.w(), s.n);
     const dense B = dense::in(Wt.end(), s.n, s.m);

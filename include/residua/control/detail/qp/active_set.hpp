@@ -25,10 +25,12 @@ RESIDUA_HOST_DEVICE double held_multiplier(const limit_row& row, const side& own
   return (own.piece == piece::on_bound ? own.multiplier : row.l1) + stiffness_of(row, own, give) * excess;
 }
 
-// Solves with the sides held, and refines while they stay in place. The last measurement says how it ended.
+enum class held_outcome : int { converged, misplaced, creeps, stalled };
+
+// Solves with the sides held, and refines while they stay in place.
 template <class Workspace>
-RESIDUA_HOST_DEVICE bool solve_held(limited_problem<Workspace>& qp, measurement& last) {
-  constexpr int max_steps = 8;
+RESIDUA_HOST_DEVICE held_outcome solve_held(limited_problem<Workspace>& qp, measurement& last) {
+  constexpr int max_steps = 6;
   double before = infinity;
   RESIDUA_UNROLL_BY(1)
   for (int step = 0; step < max_steps; ++step) {
@@ -43,33 +45,46 @@ RESIDUA_HOST_DEVICE bool solve_held(limited_problem<Workspace>& qp, measurement&
     });
     last = qp.measure();
     take_step(qp.ws);
-    TRACE("   held err %.1e misplaced %.1e dist %.1e\n", last.error, last.misplaced, last.distance);
-    if (qp.stop.is_met(last.error, before)) return true;
+    TRACE("   held err %.1e misplaced %.1e stretch %.1e slack %.1e dist %.1e give %.0e\n", last.error,
+          last.misplaced, last.stretch, last.slack, last.distance, qp.give);
+    if (last.error <= qp.stop.aim) return held_outcome::converged;
     // A side that is misplaced by no more than the step's own error may yet be right.
-    if (last.misplaced > max_of(1e-4 * last.error, qp.stop.aim) || !goal::is_falling(last.error, before))
-      break;
+    if (last.misplaced > max_of(1e-2 * last.error, qp.stop.aim)) return held_outcome::misplaced;
+    if (!goal::is_falling(last.error, before)) break;
     before = last.error;
   }
-  return false;
+  if (qp.can_stiffen() && last.stretch > 1e-4 * last.error && last.error <= 1e-4) return held_outcome::creeps;
+  return qp.is_acceptable(last) ? held_outcome::converged : held_outcome::stalled;
 }
 
-// Starts from the sides' pieces and multipliers. A round must bring the distance under a share of the last,
-// and the first under `distance`. Unless it converges, it leaves the iterate as it found it.
+// Starts from the sides' pieces and multipliers. To go on, each round must end at half the last one's
+// distance, and the first at less than `distance`. If it gives up, it returns no status, and leaves the
+// iterate as it was.
 template <class Workspace>
-RESIDUA_HOST_DEVICE_OUT_OF_LINE bool solve_by_active_set(limited_problem<Workspace>& qp, double distance) {
-  qp.ws.copy(vector_name::kept, vector_name::iterate);
-  while (qp.stop.has_time() && qp.factor_with([&](const limit_row& row, const side& own, double /*sign*/) {
+RESIDUA_HOST_DEVICE_OUT_OF_LINE fault solve_by_active_set(limited_problem<Workspace>& qp, double distance) {
+  const double give = qp.give;
+  qp.give = min_of(give, max_of(qp.usual_give, qp.least_give));
+  const auto weight = [&](const limit_row& row, const side& own, double /*sign*/) {
     return stiffness_of(row, own, qp.give);
-  })) {
+  };
+  qp.ws.copy(vector_name::kept, vector_name::iterate);
+  while (qp.stop.has_time() && qp.factor_with(weight)) {
     measurement last;
-    const bool has_converged = solve_held(qp, last);
+    const held_outcome outcome = solve_held(qp, last);
     qp.settle();
-    if (has_converged) return true;
-    if (!(last.distance < distance)) break;
-    distance = last.distance * TUNE(gain, 0.25);
+    if (outcome == held_outcome::converged) return {solve_status::converged};
+    if (outcome == held_outcome::creeps) {
+      qp.stiffen();
+    } else if (outcome == held_outcome::misplaced && last.distance < distance) {
+      distance = last.distance / 2;
+    } else {
+      break;
+    }
+    if (!qp.stop.has_time()) return {solve_status::iteration_limit};
   }
   qp.ws.copy(vector_name::iterate, vector_name::kept);
-  return false;
+  qp.give = max_of(give, qp.least_give);
+  return {};
 }
 
 }  // namespace residua::control::detail

@@ -14,10 +14,10 @@
 
 namespace residua::control::detail {
 
-// What a step aims at: mu, less a share of the products of the last step, which Newton's method leaves out.
+// What a step aims at: mu, perhaps less the products of the last step, which Newton's method leaves out.
 struct barrier_target {
   double mu = 0;
-  double correction = 0;
+  bool corrects = false;
 };
 
 class barrier_side {
@@ -25,12 +25,12 @@ class barrier_side {
   RESIDUA_HOST_DEVICE barrier_side(const limit_row& row, const side& own, double give, double excess = 0,
                                    barrier_target target = {})
       : at_(own.at), is_equality_(row.is_equality) {
-    const side_variables& last = own.step;
+    const side_variables last = target.corrects ? own.step : side_variables{};
     double open = excess;
     if (!row.is_hard()) {
       // dv = softness * (d lambda + lag)
       softness_ = 1 / (row.l2 + (row.has_kink() ? at_.nu / at_.v : 0));
-      if (row.has_kink()) of_v_ = (target.mu - target.correction * last.v * last.nu) / at_.v - at_.nu;
+      if (row.has_kink()) of_v_ = (target.mu - last.v * last.nu) / at_.v - at_.nu;
       lag_ = at_.lambda + (at_.nu - row.l1) - row.l2 * at_.v + of_v_;
       open -= at_.v + softness_ * lag_;
     }
@@ -39,7 +39,7 @@ class barrier_side {
       push_ = weight_ * open;
       return;
     }
-    of_s_ = target.mu - target.correction * last.s * last.lambda;
+    of_s_ = target.mu - last.s * last.lambda;
     const double inverse = 1 / (at_.s + at_.lambda * (softness_ + give * row.compliance));
     weight_ = at_.lambda * inverse;
     push_ = (at_.lambda * open + of_s_) * inverse;

@@ -19,7 +19,7 @@
 namespace residua::control::detail {
 
 // An input without a limit counts as bounded by this many times its scale.
-inline constexpr double farthest_input = 1e8;
+inline constexpr double farthest_input = 1e6;
 
 struct certificate {
   double margin = 0;  // The least y'excess(z*), less its rounding errors.
@@ -52,7 +52,7 @@ RESIDUA_HOST_DEVICE_OUT_OF_LINE fault prove_infeasible(const limited_problem<Wor
   certificate proof;
   fault found;
   qp.gather(vector_name::force, [&](const limit_row& row, const side& own, double sign) {
-    if (size_of_y(row, own) <= TUNE(noise, 1e-10) * largest_y) return 0.0;
+    if (size_of_y(row, own) <= 1e-10 * largest_y) return 0.0;
     found.note(size_of_y(row, own) == largest_y, solve_status::infeasible, row.knot);
     const double y = own.step.lambda;
     proof = proof + certificate{y * qp.excess(row, own, sign), std::fabs(y) * scale.of(row.knot, row.place)};

@@ -62,7 +62,7 @@ RESIDUA_HOST_DEVICE_OUT_OF_LINE pair_sums find_barrier_step(const limited_proble
   return qp.ws.group.combine(sums);
 }
 
-// After the predictor: notes where each side is heading, and returns whether any has changed its mind.
+// After the predictor: notes where each side is heading, and returns whether all were before.
 template <class Workspace>
 RESIDUA_HOST_DEVICE bool predict(const limited_problem<Workspace>& qp) {
   largest has_changed;
@@ -72,7 +72,18 @@ RESIDUA_HOST_DEVICE bool predict(const limited_problem<Workspace>& qp) {
     if (own.piece != own.predicted) has_changed.note(1);
     own.predicted = own.piece;
   });
-  return qp.ws.group.combine(has_changed).value > 0;
+  return qp.ws.group.combine(has_changed).value == 0;
+}
+
+// The largest share of its scale by which a spring gives in the step.
+template <class Workspace>
+RESIDUA_HOST_DEVICE double stretch_of_step(const limited_problem<Workspace>& qp) {
+  const scales<Workspace> scale(qp.ws);
+  largest share;
+  qp.for_each_side([&](const limit_row& row, const side& own, double /*sign*/) {
+    share.note(qp.give * row.compliance * std::fabs(own.step.lambda) / scale.of(row.knot, row.place));
+  });
+  return qp.ws.group.combine(share).value;
 }
 
 template <class Workspace>
@@ -85,65 +96,102 @@ RESIDUA_HOST_DEVICE void take_barrier_step(const limited_problem<Workspace>& qp,
   });
 }
 
-// From the solution without limits, whose distance from the limits is given.
+// Follows the predictor. Returns the sums of the step to take, and its length.
+template <class Workspace>
+RESIDUA_HOST_DEVICE pair_sums correct(const limited_problem<Workspace>& qp, const pair_sums& predictor,
+                                      double& length) {
+  const double mu = predictor.mu();
+  const double ratio = mu > 0 ? min_of(predictor.mu(predictor.length()) / mu, 1.0) : 0;
+  pair_sums sums = find_barrier_step(qp, {ratio * ratio * ratio * mu, true});
+  length = sums.length(min_of(max_of(0.99, 1 - ratio), 0.99999));
+  // The second-order term can mislead, and Mehrotra's method then cycles.
+  if (length < predictor.length() / 2) {
+    sums = find_barrier_step(qp, {max_of(ratio, 0.1) * mu, false});
+    length = sums.length(0.99);
+  }
+  return sums;
+}
+
+// Notices an error that has stopped falling. Short steps count for little, as they lead up to a proof of
+// infeasibility.
+class patience {
+ public:
+  RESIDUA_HOST_DEVICE bool runs_out(double error, double length) {
+    spent_ = error < 0.9 * least_ ? 0 : spent_ + (least_ < 1e-5 ? 4 : length);
+    least_ = min_of(least_, error);
+    return spent_ > 40;
+  }
+
+ private:
+  double least_ = infinity;
+  double spent_ = 0;
+};
+
+// Starts from the solution without limits. Once the sides seem to have found their pieces, the active-set
+// method tries to finish.
 template <class Workspace>
 RESIDUA_HOST_DEVICE_OUT_OF_LINE fault solve_by_interior_point(limited_problem<Workspace>& qp,
                                                               double first_mu) {
+  // The springs stiffen as mu falls. Stiff from the start, they would let the multipliers of limits that
+  // leave no interior grow without bound.
+  constexpr double first_give = 1e-3, last_give = 1e-11;
+  qp.give = max_of(first_give, qp.least_give);
   qp.for_each_side([&](const limit_row& row, side& own, double sign) {
     own.at = starting_point(row, qp.excess(row, own, sign), first_mu);
     own.step = {};
     own.predicted = piece::inside;
   });
-  double before = infinity, least = infinity;
-  int since_least = 0;
-  bool has_tried = false;
+  const auto weight = [&](const limit_row& row, const side& own, double /*sign*/) {
+    return barrier_side(row, own, qp.give).weight();
+  };
+
+  fault outcome{solve_status::iteration_limit};
+  double before = infinity, try_below = 10;
+  patience waiting;
   while (qp.stop.has_time()) {
-    if (!qp.factor_with([&](const limit_row& row, const side& own, double /*sign*/) {
-          return barrier_side(row, own, qp.give).weight();
-        })) {
-      if (qp.give > 1e-3) return {solve_status::stalled};
-      continue;
+    if (!qp.factor_with(weight)) {
+      if (qp.give < 1) continue;
+      outcome = {solve_status::stalled};
+      break;
     }
     find_residual(qp.ws);
-
     const pair_sums predictor = find_barrier_step(qp, {});
-    const bool is_undecided = predict(qp);
+    const bool is_decided = predict(qp) || predictor.length() > 0.9;
     const measurement measured = qp.measure();
-    if (std::isnan(measured.error)) return {solve_status::stalled};
-    if (qp.stop.is_met(measured.error, before)) {
+    const bool stagnates = !goal::is_falling(measured.error, before) && predictor.length() > 0.5;
+    const bool creeps = stagnates && qp.can_stiffen() && stretch_of_step(qp) > measured.error / 100;
+    if (measured.error <= qp.stop.aim || (stagnates && !creeps && qp.is_acceptable(measured))) {
       take_step(qp.ws);
       qp.settle();
       return {solve_status::converged};
     }
     before = measured.error;
 
-    const double mu = predictor.mu();
-    const double ratio = mu > 0 ? min_of(predictor.mu(predictor.length()) / mu, 1.0) : 0;
-    const barrier_target target{ratio * ratio * ratio * mu,
-                                predictor.length() < TUNE(shortstep, 0.1) ? predictor.length() : 1};
-    pair_sums corrector = find_barrier_step(qp, target);
-    const double share = min_of(max_of(TUNE(share, 0.99), 1 - ratio), 0.99999);
-    double length = corrector.length(share);
-    if (length < TUNE(fallback, 0.5) * predictor.length()) {
-      corrector = find_barrier_step(qp, {max_of(ratio, 0.1) * mu, 0});
-      length = corrector.length(0.99);
+    double length = 0;
+    const pair_sums corrector = correct(qp, predictor, length);
+    const double mu = corrector.mu(length);
+    TRACE("%3u mu %.1e aff %.3f len %.3f err %.1e dist %.1e give %.0e\n", qp.stop.iterations, mu,
+          predictor.length(), length, measured.error, measured.distance, qp.give);
+    fault failure = prove_infeasible(qp);
+    if (!failure &&
+        (!is_finite(mu + length) || std::isnan(measured.error) || waiting.runs_out(measured.error, length)))
+      failure = {solve_status::stalled};
+    if (failure) {
+      outcome = failure;
+      break;
     }
-    if (!is_finite(corrector.mu(length))) return {solve_status::stalled};
-    TRACE("%3u mu %.1e aff %.3f len %.3f err %.1e dist %.1e undecided %d give %.0e\n", qp.stop.iterations, mu,
-          predictor.length(), length, measured.error, measured.distance, is_undecided, qp.give);
-    if (const fault proven = prove_infeasible(qp)) return proven;
     take_barrier_step(qp, length);
+    if (creeps) qp.stiffen();
+    qp.give = min_of(qp.give, max_of(max_of(first_give * mu / first_mu, last_give), qp.least_give));
 
-    if (is_undecided) has_tried = false;
-    if (!is_undecided && !has_tried) {
-      has_tried = true;
-      if (solve_by_active_set(qp, TUNE(finish, 0.0) * measured.distance)) return {solve_status::converged};
+    if (is_decided && measured.error < try_below) {
+      try_below = measured.error / 10;
+      if (const fault finished = solve_by_active_set(qp, measured.distance)) return finished;
     }
-    since_least = measured.distance < 0.9 * least ? 0 : since_least + 1;
-    least = min_of(least, measured.distance);
-    if (since_least > TUNE(patience, 20)) return {solve_status::stalled};
   }
-  return {solve_status::iteration_limit};
+  qp.for_each_side(
+      [](const limit_row& /*row*/, side& own, double /*sign*/) { own.multiplier = own.at.lambda; });
+  return outcome;
 }
 
 }  // namespace residua::control::detail

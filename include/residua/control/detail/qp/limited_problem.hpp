@@ -21,11 +21,14 @@ namespace residua::control::detail {
 // How far the iterate plus its step is from the optimum, with the sides' multipliers. A tally.
 struct measurement {
   double error = 0;      // The largest share of its scale that the step, or the shift of a side, comes to.
-  double misplaced = 0;  // The same for the sides that are not on their piece.
+  double misplaced = 0;  // The same for the sides that are not on their piece,
+  double stretch = 0;    // for those that are held on their bound, and pass it,
+  double slack = 0;      // and for those that are held there, and fall short.
   double distance = 0;   // The sum of the costs of the shifts.
 
   RESIDUA_HOST_DEVICE measurement operator+(const measurement& other) const {
-    return {worst_of(error, other.error), max_of(misplaced, other.misplaced), distance + other.distance};
+    return {worst_of(error, other.error), max_of(misplaced, other.misplaced), max_of(stretch, other.stretch),
+            max_of(slack, other.slack), distance + other.distance};
   }
 };
 
@@ -35,7 +38,9 @@ struct limited_problem {
   const limit_list<Workspace>& rows;
   goal& stop;
   // A step errs by about epsilon / give, and leaves about `give` of a held row's excess.
-  double give = TUNE(give, 1e-10);
+  static constexpr double usual_give = 1e-10;
+  double give = usual_give;
+  double least_give = 1e-14;
   double least_level = 0;  // For a solution that is zero throughout.
 
   [[nodiscard]] RESIDUA_HOST_DEVICE double excess(const limit_row& row, const side& own, double sign) const {
@@ -68,7 +73,8 @@ struct limited_problem {
     gather(vector_name::weight, weight);
     ws.state.has_weights = true;
     if (factor(ws)) return true;
-    give *= 100;
+    ws.state.failure = {solve_status::stalled};
+    least_give = give *= 100;
     return false;
   }
 
@@ -77,13 +83,29 @@ struct limited_problem {
     measurement found{scale.measure_step(least_level)};
     scale.find_rows();
     for_each_side([&](const limit_row& row, const side& own, double sign) {
-      const settled_side settled = row.settle(own.multiplier, excess(row, own, sign) + step_of(row, sign));
+      const double passes = excess(row, own, sign) + step_of(row, sign);
+      const settled_side settled = row.settle(own.multiplier, passes);
       if (settled.shift == 0) return;
-      const double share = settled.shift / scale.of(row.knot, row.place);
-      found = found + measurement{share, settled.piece != own.piece ? share : 0,
-                                  settled.shift * settled.shift / row.compliance};
+      const double share = settled.shift / max_of(scale.of(row.knot, row.place), passes);
+      measurement of_side{share, 0, 0, 0, settled.shift * settled.shift / row.compliance};
+      if (settled.piece != own.piece) {
+        of_side.misplaced = share;
+      } else if (own.piece == piece::on_bound) {
+        (passes > 0 || row.is_equality ? of_side.stretch : of_side.slack) = share;
+      }
+      found = found + of_side;
     });
     return ws.group.combine(found);
+  }
+
+  // Where rows are nearly dependent, the springs take many steps to pull them in.
+  [[nodiscard]] RESIDUA_HOST_DEVICE bool can_stiffen() const { return give > least_give; }
+  RESIDUA_HOST_DEVICE void stiffen() { give = max_of(give / 100, least_give); }
+
+  // For an error that has stopped falling. Limits may contradict each other by a rounding error, but a side
+  // that is held short of its bound is on the wrong piece.
+  [[nodiscard]] RESIDUA_HOST_DEVICE bool is_acceptable(const measurement& measured) const {
+    return measured.error <= stop.acceptable && measured.slack <= 1e-3 * stop.acceptable;
   }
 
   // Moves each side to the piece that its multiplier and its excess suggest.

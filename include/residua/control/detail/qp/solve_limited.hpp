@@ -24,8 +24,23 @@ struct first_look {
   }
 };
 
-// A row that no input moves, such as a position at knot 1, has no compliance. If it is hard, it is infeasible
-// or it can go. If it is soft, it only adds to the cost and the costate, and any compliance will do.
+// A row that no input moves, such as a position at knot 1, has no compliance. A side of it that is met can
+// go. A soft one that is not only adds to the cost and the costate, so any compliance will do. Returns false
+// for a hard one that is passed by more than `allowed`.
+RESIDUA_HOST_DEVICE bool resolve_fixed_row(limit_row& row, double value, double allowed) {
+  bool is_met = true;
+  row.for_each_side([&](side& own, double sign) {
+    const double excess = sign * value - own.bound;
+    if (row.is_hard()) is_met &= (row.is_equality ? std::fabs(excess) : excess) <= allowed;
+    if (row.is_hard() || excess <= 0) {
+      own.bound = infinity;
+    } else {
+      row.compliance = excess / (row.l1 + row.l2 * excess);
+    }
+  });
+  return is_met;
+}
+
 template <class Workspace>
 RESIDUA_HOST_DEVICE first_look look_at_limits(const limited_problem<Workspace>& qp) {
   const scales<Workspace> scale(qp.ws);
@@ -33,30 +48,28 @@ RESIDUA_HOST_DEVICE first_look look_at_limits(const limited_problem<Workspace>& 
   static_cast<void>(scale.measure_step());
   scale.find_rows();
   first_look look;
-  qp.for_each_side([&](limit_row& row, side& own, double sign) {
-    const double excess = row.is_equality ? std::fabs(qp.excess(row, own, sign)) : qp.excess(row, own, sign);
+  qp.rows.for_each([&](limit_row& row) {
     if (row.compliance == 0) {
-      look.fault.note(row.is_hard() && excess > qp.stop.acceptable * scale.of(row.knot, row.place),
+      const double allowed = qp.stop.acceptable * scale.of(row.knot, row.place);
+      look.fault.note(!resolve_fixed_row(row, qp.ws[vector_name::iterate][row.at], allowed),
                       solve_status::infeasible, row.knot);
-      if (row.is_hard() || excess <= 0) {
-        own.bound = infinity;
-        return;
-      }
-      row.compliance = excess / (row.l1 + row.l2 * excess);
     }
-    const double shift = row.settle(0, excess).shift;
-    const double term = shift * shift / row.compliance;
-    own.piece = row.is_equality || own.multiplier > 0 ? piece::on_bound : piece::inside;
-    // The multiplier of a side that was beyond its bound has been rounded to the caller's type since.
-    if (own.multiplier > row.l1 * (1 - 0x1p-22)) own.piece = piece::beyond;
-    look = look + first_look{term, term, own.piece != piece::inside ? 1.0 : 0.0, {}};
+    row.for_each_side([&](side& own, double sign) {
+      const double shift = row.settle(0, qp.excess(row, own, sign)).shift;
+      const double term = shift * shift / row.compliance;
+      own.piece = row.is_equality || own.multiplier > 0 ? piece::on_bound : piece::inside;
+      // The multiplier of a side that was beyond its bound has been rounded to the caller's type since.
+      if (own.multiplier > row.l1 * (1 - 0x1p-22)) own.piece = piece::beyond;
+      look = look + first_look{term, term, own.piece != piece::inside ? 1.0 : 0.0, {}};
+    });
   });
   return qp.ws.group.combine(look);
 }
 
 // The iterate is one substitution with the factor that has no weights. Leaves the multipliers in the forces.
 template <class Workspace>
-RESIDUA_HOST_DEVICE fault solve_limited(Workspace& ws, const limit_list<Workspace>& rows, goal& stop) {
+RESIDUA_HOST_DEVICE fault solve_limited(Workspace& ws, const limit_list<Workspace>& rows, goal& stop,
+                                        bool is_warm) {
   rows.find_compliances();
   limited_problem<Workspace> qp{ws, rows, stop};
   const first_look look = look_at_limits(qp);
@@ -66,16 +79,18 @@ RESIDUA_HOST_DEVICE fault solve_limited(Workspace& ws, const limit_list<Workspac
 
   const double level = max_of(scales<Workspace>(ws).level(), std::sqrt(look.farthest));
   qp.least_level = 1e-6 * level;
-  fault outcome{solve_status::converged};
-  if (look.held == 0 && TUNE(cold, 0) > 0) qp.settle();
-  if ((look.held == 0 && TUNE(cold, 0) == 0) || !solve_by_active_set(qp, look.distance * TUNE(first, 0.25))) {
-    const double mu = max_of(TUNE(mu, 0.1) * look.farthest, 1e-18 * level * level);
+  if (!is_warm) qp.settle();
+  fault outcome = solve_by_active_set(qp, 4 * look.distance);
+  if (!outcome && !stop.has_time()) {
+    ws.clear(vector_name::force);
+    return {solve_status::iteration_limit};
+  }
+  if (!outcome) {
+    const double mu = max_of(look.farthest / 25, 1e-18 * level * level);
     outcome = solve_by_interior_point(qp, mu > 0 ? mu : 1);
   }
-  const bool has_converged = outcome.status == solve_status::converged;
-  qp.gather(vector_name::force, [&](const limit_row& /*row*/, const side& own, double sign) {
-    return sign * (has_converged ? own.multiplier : own.at.lambda);
-  });
+  qp.gather(vector_name::force,
+            [](const limit_row& /*row*/, const side& own, double sign) { return sign * own.multiplier; });
   return outcome;
 }
 
