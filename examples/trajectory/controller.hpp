@@ -13,26 +13,24 @@
 
 namespace trajectory {
 
-/// How the linear systems of each step are solved.
+/// What each step's solve starts from.
 enum class strategy : std::uint8_t {
-  warm_pcg,     ///< PCG with the stair preconditioner, from the last step's multipliers.
-  kept_factor,  ///< `direct` once in `factor_lifetime` steps, and between them PCG with that factor.
-  direct,       ///< A block Cholesky, refined.
+  cold,     ///< Nothing.
+  warm,     ///< The last step's multipliers, where they are.
+  shifted,  ///< The same, moved on by one knot as the plan is.
 };
 
-inline constexpr int factor_lifetime = 5;
-
 inline const char* to_string(strategy chosen) {
-  if (chosen == strategy::warm_pcg) return "warm PCG";
-  return chosen == strategy::kept_factor ? "kept factor" : "direct";
+  if (chosen == strategy::cold) return "cold";
+  return chosen == strategy::warm ? "warm" : "warm, shifted";
 }
 
 struct controller_options {
   residua::backend backend = residua::backend::cpu;
-  trajectory::strategy strategy = strategy::direct;
+  trajectory::strategy strategy = strategy::shifted;
   int knots = 32;
   int steps = 150;
-  residua::stop_rule<real> stop{.relative = 1e-4F};
+  std::uint32_t max_iterations = 100;
 };
 
 struct flight {
@@ -42,7 +40,7 @@ struct flight {
 
 struct run {
   trajectory::strategy strategy;
-  std::string solver_path;
+  std::string explanation;  ///< The solver's own.
   std::vector<flight> flights{};
   std::vector<double> solve_us{};  ///< For each step, the time of the solver's call on the whole batch.
 };

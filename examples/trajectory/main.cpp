@@ -1,5 +1,5 @@
-// Flies a batch of quadrotors under model-predictive control, once with each way of solving its linear
-// systems. Prints how they compare, and draws the flights. See docs/examples.md.
+// Flies a batch of quadrotors under model-predictive control, once with each way of starting its solves.
+// Prints how they compare, and draws the flights. See docs/examples.md.
 #include <CLI/CLI.hpp>
 #include <algorithm>
 #include <array>
@@ -44,9 +44,9 @@ void add_options(CLI::App& app, arguments& given) {
   app.add_option("--steps", given.controller.steps, "Length of the flight, in steps of 0.04 s")
       ->transform(count_between(1, 10'000))
       ->capture_default_str();
-  app.add_option("--max-iters", given.controller.stop.max_iterations,
-                 "Iteration limit of each solve (default: ample)")
-      ->transform(count_between(0, 1'000'000));
+  app.add_option("--max-iters", given.controller.max_iterations, "Iteration limit of each solve")
+      ->transform(count_between(0, 1'000'000))
+      ->capture_default_str();
 }
 
 trajectory::run fly_with(trajectory::strategy strategy, const arguments& given, residua::backend backend) {
@@ -62,16 +62,16 @@ int run(const arguments& given) {
   std::ostream& out = support::report_stream(given.output, false);
   residua::io::output_file drawing(given.output);
   const residua::backend backend = support::choose_backend(given.device);
-  const std::string device = support::device_name(backend);
 
-  const std::array runs{fly_with(warm_pcg, given, backend), fly_with(kept_factor, given, backend),
-                        fly_with(direct, given, backend)};
-  drawing.write(trajectory::draw(runs, device));
+  const std::array runs{fly_with(cold, given, backend), fly_with(warm, given, backend),
+                        fly_with(shifted, given, backend)};
+  drawing.write(trajectory::draw(runs));
   drawing.commit();
 
-  support::print_row(out, "device", device);
-  support::print_row(out, "systems", "batch ", given.batch, ", knots ", given.controller.knots, ", n ",
-                     trajectory::state_size, ", float, at each of ", given.controller.steps, " steps");
+  support::print_row(out, "device", support::device_name(backend));
+  support::print_row(out, "problems", "batch ", given.batch, ", knots ", given.controller.knots,
+                     ", 12 states, 4 inputs, at each of ", given.controller.steps, " steps");
+  support::print_row(out, "solver", runs[0].explanation);
   support::print_row(out, "drawing", given.output, '\n');
   trajectory::print_table(out, runs[0], runs[1], runs[2]);
   const bool converged =
@@ -84,6 +84,6 @@ int run(const arguments& given) {
 int main(int argc, char** argv) {
   return support::run_tool(
       argc, argv, "trajectory",
-      "Flies thrown quadrotors under model-predictive control, with residua's batched solver.", add_options,
+      "Flies thrown quadrotors under model-predictive control, with residua's control solver.", add_options,
       run);
 }

@@ -1,140 +1,131 @@
-// One control step of a whole batch, cut into phases whose items are independent: a GPU runs each phase as
-// one kernel with a thread an item, and a CPU as one loop. No item reads what another of its phase writes.
+// The work around each solve, cut into phases whose items are independent: a GPU runs each phase as one
+// kernel with a thread an item, and a CPU as one loop. No item reads what another of its phase writes.
 //
-// The controller is a real-time iteration: it makes one Gauss-Newton step for each measurement, applies the
-// first control, and moves its plan on by one knot.
+// The controller is a real-time iteration. For each measurement it makes one Gauss-Newton step: it linearises
+// the dynamics about its last plan, and the solution of that QP is the new plan.
 #pragma once
 
 #include <cstddef>
+#include <cstdint>
+#include <cuda/std/array>
 #include <cuda/std/span>
 
-#include <residua/core.hpp>
+#include <residua/control.hpp>
 
 #include "trajectory/plant.hpp"
 #include "trajectory/problem.hpp"
 #include "trajectory/sample.hpp"
-#include "trajectory/schur.hpp"
 
 namespace trajectory {
 
-/// The memory of a batch, all on one side. The problem is the outermost axis of every array.
+/// The memory of a batch, all on one side. The names are those of <residua/control.hpp>.
 struct batch_view {
-  int knot_count;
-  int step_count;
+  std::size_t quadrotors;
+  std::uint32_t knots;
+  std::size_t steps;
+  bool shifts_multipliers;
   cuda::std::span<const task> tasks;
-  cuda::std::span<int> step;  ///< One element. It is in memory so that the same graph serves every step.
-  cuda::std::span<knot> knots;
-  cuda::std::span<real> S, b, lambda, guess;
-  cuda::std::span<residua::solve_result<real>> solves;
+  cuda::std::span<const real> Q, R, r, u_min, u_max;  ///< One of each, for all knots and quadrotors.
+  cuda::std::span<real> A, B, c, q, x0;               ///< A and B are column-major.
+  cuda::std::span<real> x, u, multipliers;            ///< The plan.
+  cuda::std::span<residua::control::result<real>> results;
+  cuda::std::span<int> step;  ///< Each quadrotor's. It is in memory so that the same graph serves every step.
   cuda::std::span<sample> samples;
 
-  [[nodiscard]] RESIDUA_HOST_DEVICE plan plan_of(std::size_t problem) const {
-    return knots.subspan(problem * knot_count, knot_count);
+  /// Which vector of q or x belongs to knot k.
+  [[nodiscard]] RESIDUA_HOST_DEVICE std::size_t knot(std::size_t member, int k) const {
+    return member * knots + k;
   }
-  /// Where knot k starts in b, lambda and the guess.
-  [[nodiscard]] RESIDUA_HOST_DEVICE std::size_t offset(std::size_t problem, int k) const {
-    return (problem * knot_count + k) * state_size;
+  /// Likewise for the arrays that the last knot has no part in.
+  [[nodiscard]] RESIDUA_HOST_DEVICE std::size_t stage(std::size_t member, int k) const {
+    return member * stages() + k;
   }
-  /// A solve that stopped short of its tolerance still gives a useful step. One that failed gives none.
-  [[nodiscard]] RESIDUA_HOST_DEVICE bool has_multipliers(std::size_t problem) const {
-    using residua::solve_status;
-    const solve_status status = solves[problem].status;
-    return status == solve_status::converged || status == solve_status::iteration_limit ||
-           status == solve_status::stalled;
-  }
+  [[nodiscard]] RESIDUA_HOST_DEVICE int stages() const { return static_cast<int>(knots) - 1; }
 };
 
-/// One of the `parts` into which a phase cuts its work on knot k of a problem.
-struct item {
-  std::size_t problem;
-  int k;
-  int part;
-};
+/// One of the vectors of that size which an array holds in a row.
+template <std::size_t Size>
+RESIDUA_HOST_DEVICE cuda::std::array<real, Size> load(cuda::std::span<real> array, std::size_t index) {
+  cuda::std::array<real, Size> vector{};
+  for (std::size_t i = 0; i < Size; ++i) vector[i] = array[index * Size + i];
+  return vector;
+}
 
-/// Before the first step: a plan that fades from the start into the track, whatever the dynamics allow.
+template <std::size_t Size>
+RESIDUA_HOST_DEVICE void store(cuda::std::span<real> array, std::size_t index,
+                               const cuda::std::array<real, Size>& vector) {
+  for (std::size_t i = 0; i < Size; ++i) array[index * Size + i] = vector[i];
+}
+
+/// As if a step had gone before the first, and had planned to hover along the track. An item is a quadrotor.
 struct initialise {
-  static constexpr int parts = 1;
-  static RESIDUA_HOST_DEVICE void run(const batch_view& batch, item at) {
-    const task& given = batch.tasks[at.problem];
-    const real share = static_cast<real>(at.k) / static_cast<real>(batch.knot_count - 1);
-    knot& here = batch.plan_of(at.problem)[at.k];
-    here.target = target_at(given, at.k);
-    for (int i = 0; i < state_size; ++i) {
-      here.z.x[i] = (1 - share) * given.start[i] + share * here.target[i];
-      batch.guess[batch.offset(at.problem, at.k) + i] = 0;
+  static std::size_t items(const batch_view& batch) { return batch.quadrotors; }
+
+  static RESIDUA_HOST_DEVICE void run(const batch_view& batch, std::size_t member) {
+    constexpr real hover = quadrotor::hover_thrust;
+    const task& given = batch.tasks[member];
+    for (int k = 0; k <= batch.stages(); ++k) {
+      store(batch.x, batch.knot(member, k), target_at(given, k - 1));
+      store(batch.q, batch.knot(member, k), state<>{});  // It stays so at knot 0, whose x is no unknown.
     }
-    for (int i = 0; i < control_size; ++i) here.z.u[i] = quadrotor::hover_control(i);
-    if (at.problem == 0 && at.k == 0) batch.step[0] = 0;
+    for (int k = 0; k < batch.stages(); ++k) {
+      store(batch.u, batch.stage(member, k), thrusts<>{hover, hover, hover, hover});
+      store(batch.multipliers, batch.stage(member, k), thrusts<>{});
+    }
+    store(batch.x0, member, given.start);
+    batch.step[member] = 0;
   }
 };
 
-/// A part is a column of [A B].
+/// Poses the QP. An item is a column of one stage's [A B c].
 struct linearise {
-  static constexpr int parts = quadrotor::model_columns;
-  static RESIDUA_HOST_DEVICE void run(const batch_view& batch, item at) {
-    knot& here = batch.plan_of(at.problem)[at.k];
-    quadrotor::linearise(here.model, at.part, here.z.x, here.z.u, control_period);
+  static std::size_t items(const batch_view& batch) {
+    return batch.quadrotors * batch.stages() * quadrotor::model_columns;
+  }
+
+  static RESIDUA_HOST_DEVICE void run(const batch_view& batch, std::size_t item) {
+    const std::size_t stage = item / quadrotor::model_columns, member = stage / batch.stages();
+    const auto column = static_cast<int>(item % quadrotor::model_columns);
+    const auto k = static_cast<int>(stage % batch.stages());
+
+    // The plan is one period old, so what is now knot k was its knot k + 1. Its last thrusts serve twice.
+    const state<> x =
+        k == 0 ? load<state_size>(batch.x0, member) : load<state_size>(batch.x, batch.knot(member, k + 1));
+    const thrusts<> u = load<rotors>(batch.u, k + 1 < batch.stages() ? stage + 1 : stage);
+
+    const state<> entries = quadrotor::model_column(column, x, u, control_period);
+    if (column < state_size) {
+      store(batch.A, stage * state_size + column, entries);
+    } else if (column < state_size + rotors) {
+      store(batch.B, stage * rotors + (column - state_size), entries);
+    } else {
+      store(batch.c, stage, entries);
+      state<> q = target_at(batch.tasks[member], batch.step[member] + k + 1);
+      for (int i = 0; i < state_size; ++i) q[i] *= -state_weight(i);  // q = -Q target
+      store(batch.q, batch.knot(member, k + 1), q);
+    }
   }
 };
 
-/// A part is a row of S and b. The linear solve comes next.
-struct form_system {
-  static constexpr int parts = state_size;
-  static RESIDUA_HOST_DEVICE void run(const batch_view& batch, item at) {
-    const std::size_t row = batch.offset(at.problem, at.k) + at.part;
-    form_row(&batch.S[row * strip_width], batch.plan_of(at.problem), at.k, at.part);
-    batch.b[row] = right_side(batch.plan_of(at.problem), at.k, at.part);
-  }
-};
-
-/// Takes the step, or keeps to the old plan where the solve failed.
-struct improve {
-  static constexpr int parts = 1;
-  static RESIDUA_HOST_DEVICE void run(const batch_view& batch, item at) {
-    const plan knots = batch.plan_of(at.problem);
-    const real* lambda = &batch.lambda[batch.offset(at.problem, 0)];
-    knots[at.k].improved =
-        batch.has_multipliers(at.problem) ? recover_stage(knots, at.k, lambda) : knots[at.k].z;
-  }
-};
-
-/// Lets one period pass. Each knot takes over the plan and the multipliers of the next, and knot 0 applies
-/// its control to the plant and measures the outcome.
+/// Applies the plan's first thrusts for one period, and measures the outcome. Whatever a solve's status, they
+/// are finite and within their limits. An item is a quadrotor.
 struct advance {
-  static constexpr int parts = 1;
-  static RESIDUA_HOST_DEVICE void run(const batch_view& batch, item at) {
-    const task& given = batch.tasks[at.problem];
-    const int step = batch.step[0];
-    const plan knots = batch.plan_of(at.problem);
-    const int next = is_last(knots, at.k) ? at.k : at.k + 1;
-    knot& here = knots[at.k];
+  static std::size_t items(const batch_view& batch) { return batch.quadrotors; }
 
-    stage_vector shifted = knots[next].improved;
-    if (at.k == 0) {
-      batch.samples[at.problem * batch.step_count + step] = {here.z.x, here.target, here.improved.u,
-                                                             batch.solves[at.problem]};
-      shifted.x = simulate(given, step, here.z.x, here.improved.u);
-    }
-    here.z = shifted;
-    here.target = target_at(given, step + 1 + at.k);
-    for (int i = 0; i < state_size; ++i) {
-      batch.guess[batch.offset(at.problem, at.k) + i] =
-          batch.has_multipliers(at.problem) ? batch.lambda[batch.offset(at.problem, next) + i] : 0;
-    }
+  static RESIDUA_HOST_DEVICE void run(const batch_view& batch, std::size_t member) {
+    const task& given = batch.tasks[member];
+    const int step = batch.step[member]++;
+    const state<> x = load<state_size>(batch.x0, member);
+    const thrusts<> u = load<rotors>(batch.u, batch.stage(member, 0));
+    const residua::control::result<real> solved = batch.results[member];
+
+    batch.samples[member * batch.steps + step] = {x, target_at(given, step), u, solved.status,
+                                                  solved.iterations};
+    store(batch.x0, member, simulate(given, step, x, u));
+    for (int k = 1; batch.shifts_multipliers && k < batch.stages(); ++k)
+      store(batch.multipliers, batch.stage(member, k - 1),
+            load<rotors>(batch.multipliers, batch.stage(member, k)));
   }
 };
-
-template <class Phase>
-RESIDUA_HOST_DEVICE std::size_t item_count(const batch_view& batch) {
-  return batch.knots.size() * Phase::parts;
-}
-
-template <class Phase>
-RESIDUA_HOST_DEVICE void run_item(const batch_view& batch, std::size_t index) {
-  const std::size_t knot_index = index / Phase::parts;
-  Phase::run(batch, {.problem = knot_index / batch.knot_count,
-                     .k = static_cast<int>(knot_index % batch.knot_count),
-                     .part = static_cast<int>(index % Phase::parts)});
-}
 
 }  // namespace trajectory

@@ -19,7 +19,7 @@ RESIDUA_HOST_DEVICE real gust(const task& given, int axis, real seconds) {
 }
 
 /// The state one control period after `step`. Unlike the controller's model, this has finer steps and wind.
-RESIDUA_HOST_DEVICE state<> simulate(const task& given, int step, state<> x, const control<>& u) {
+RESIDUA_HOST_DEVICE state<> simulate(const task& given, int step, state<> x, const thrusts<>& u) {
   constexpr int substeps = 4;
   constexpr real dt = control_period / substeps;
   RESIDUA_UNROLL_BY(1)

@@ -4,9 +4,11 @@
 #include <array>
 #include <cmath>
 #include <cstddef>
+#include <functional>
 #include <numbers>
 #include <sstream>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "support/chart.hpp"
@@ -83,11 +85,20 @@ void draw_quadrotor(svg& page, const state<>& x, const std::string& colour) {
   }
 }
 
-// One point for each step of a flight.
-std::vector<point> trace(const flight& one, const auto& point_of) {
+// A flight that is lost ends where it leaves the scene.
+std::span<const sample> in_scene(const flight& one) {
+  const auto is_inside = [](const sample& now) {
+    const place at = place_of(now.x);
+    return std::hypot(at[0], at[1]) < 5.7 && at[2] > 0 && at[2] < 5.5;
+  };
+  return {one.samples.begin(), std::find_if_not(one.samples.begin() + 1, one.samples.end(), is_inside)};
+}
+
+// One point for each step.
+std::vector<point> trace(std::span<const sample> samples, const auto& point_of) {
   std::vector<point> points;
-  points.reserve(one.samples.size());
-  for (const sample& each : one.samples) points.push_back(point_of(each));
+  points.reserve(samples.size());
+  for (const sample& each : samples) points.push_back(point_of(each));
   return points;
 }
 
@@ -98,81 +109,98 @@ void draw_scene(svg& page, const run& flown) {
     const flight& one = flown.flights[problem];
     const pen shadow{.colour = colour_of(problem, flown), .width = 1.5, .opacity = 0.15};
     const place start = place_of(one.task.start);
-    page.polyline(trace(one, [](const sample& now) { return project(below(place_of(now.x))); }), shadow);
+    page.polyline(trace(in_scene(one), [](const sample& now) { return project(below(place_of(now.x))); }),
+                  shadow);
     page.line(project(start), project(below(start)), shadow);
-    page.polyline(trace(one, [](const sample& now) { return project(place_of(now.target)); }),
+    page.polyline(trace(one.samples, [](const sample& now) { return project(place_of(now.target)); }),
                   {.colour = ink, .width = 0.7, .opacity = 0.45});
   }
   for (const std::size_t problem : shown) {
     const auto path =
-        trace(flown.flights[problem], [](const sample& now) { return project(place_of(now.x)); });
+        trace(in_scene(flown.flights[problem]), [](const sample& now) { return project(place_of(now.x)); });
     page.polyline(path, {.colour = colour_of(problem, flown), .width = 2, .opacity = 0.9}, "flight");
   }
   for (const std::size_t problem : shown) {
-    const std::vector<sample>& samples = flown.flights[problem].samples;
+    const std::span<const sample> samples = in_scene(flown.flights[problem]);
     draw_quadrotor(page, samples.front().x, colour_of(problem, flown));
     draw_quadrotor(page, samples.back().x, colour_of(problem, flown));
   }
 }
 
-chart chart_over_time(double top, const run& flown, const axis& values) {
+chart chart_over_time(double top, double height, const run& flown, const axis& values) {
   const double seconds = static_cast<double>(flown.solve_us.size()) * control_period;
   return {.corner = {790, top},
           .width = 300,
-          .height = 180,
+          .height = height,
           .x = axis::covering(0, 1.001 * seconds),
           .y = values};
 }
 
-void draw_errors(svg& page, const run& flown) {
-  const chart errors = chart_over_time(125, flown, {-2, 0.5, 1, "1e"});
-  errors.draw_frame(page, "Distance from the track, in metres", "seconds");
-  for (const std::size_t problem : shown_problems(flown)) {
-    double step = 0;
-    const auto error_point = [&](const sample& now) {
-      return errors.at(step++ * control_period, std::log10(tracking_error(now)));
-    };
-    page.polyline(trace(flown.flights[problem], error_point), {colour_of(problem, flown), 1.3, 0.8});
+// One value for each step.
+std::vector<point> curve(const chart& frame, const auto& steps, const auto& value_of) {
+  std::vector<point> points;
+  points.reserve(steps.size());
+  for (const auto& each : steps)
+    points.push_back(frame.at(static_cast<double>(points.size()) * control_period, value_of(each)));
+  return points;
+}
+
+void draw_thrusts(svg& page, const run& flown) {
+  using quadrotor::least_thrust, quadrotor::most_thrust;
+  const chart frame = chart_over_time(125, 160, flown, {least_thrust - 0.5, most_thrust + 0.5, 1});
+  frame.draw_frame(page, "One quadrotor's four thrusts, in newtons", "");
+  constexpr const char* red = "#cf222e";
+  for (const auto& [limit, edge] : {std::pair{least_thrust, frame.y.least}, {most_thrust, frame.y.most}}) {
+    const point left = frame.at(0, limit), right = frame.at(frame.x.most, limit);
+    const point corner = frame.at(frame.x.most, edge);
+    page.box(left, corner, {.colour = "none", .opacity = 0.08, .fill = red});
+    page.polyline(std::array{left, right}, {.colour = red}, "limit");
+    page.text({right.x - 6, (right.y + corner.y) / 2 + 4}, "limit", {.anchor = "end", .colour = red});
+  }
+  constexpr std::array<const char*, rotors> colours{"#0969da", "#1a7f37", "#bf8700", "#8250df"};
+  for (int rotor = 0; rotor < rotors; ++rotor) {
+    const auto thrust = [&](const sample& now) { return now.u[rotor]; };
+    page.polyline(curve(frame, flown.flights[0].samples, thrust), {colours[rotor], 1.5, 0.9}, "thrust");
   }
 }
 
-void draw_times(svg& page, std::span<const run> runs) {
-  axis decades{.least = 9, .most = 0, .tick = 1, .tick_prefix = "1e"};
-  for (const run& flown : runs) {
-    const auto [shortest, longest] = std::ranges::minmax(flown.solve_us);
-    decades.least = std::min(decades.least, std::floor(std::log10(std::max(shortest, 1.0))));
-    decades.most = std::max(decades.most, std::floor(std::log10(std::max(longest, 1.0))) + 1);
+void draw_errors(svg& page, const run& flown) {
+  const chart frame = chart_over_time(355, 85, flown, {0, 2.2, 1});
+  frame.draw_frame(page, "Distance from the track, in metres", "");
+  for (const std::size_t problem : shown_problems(flown)) {
+    page.polyline(curve(frame, flown.flights[problem].samples, tracking_error),
+                  {colour_of(problem, flown), 1.2, 0.8});
   }
-  const chart times = chart_over_time(400, runs.front(), decades);
-  times.draw_frame(page, "Time to solve the batch, in microseconds", "seconds");
+}
 
-  constexpr std::array colours{"#d1570f", "#8c959f", "#0969da"};
+void draw_iterations(svg& page, std::span<const run> runs) {
+  const chart frame = chart_over_time(510, 100, runs.front(), {0, 10, 5});
+  frame.draw_frame(page, "Mean iterations of a solve", "seconds");
+  constexpr std::array colours{"#8c959f", "#d1570f", "#0969da"};
   for (std::size_t index = 0; index < runs.size(); ++index) {
     const pen style{.colour = colours[index % colours.size()], .width = 1.5};
-    std::vector<point> curve;
-    for (const double microseconds : runs[index].solve_us) {
-      curve.push_back(times.at(static_cast<double>(curve.size()) * control_period, std::log10(microseconds)));
-    }
-    page.polyline(curve, style, "times");
-    page.key({times.corner.x + 108 * static_cast<double>(index), 645}, style,
+    page.polyline(curve(frame, iterations_by_step(runs[index]), std::identity{}), style);
+    page.key({frame.corner.x + 180, frame.corner.y + 11 + 14 * static_cast<double>(index)}, style,
              to_string(runs[index].strategy));
   }
 }
 
 }  // namespace
 
-std::string draw(std::span<const run> runs, std::string_view device) {
+std::string draw(std::span<const run> runs) {
   const run& shown = runs.back();
   svg page(1130, 680);
-  page.text({40, 46}, "Thrown quadrotors join a rising spiral, in gusts", {.size = 22, .colour = ink});
-  std::ostringstream caption;
-  caption << "Model-predictive control of a batch of " << shown.flights.size() << " on the " << device
-          << ". Thin lines are the tracks to follow. Rings on the ground are 1 m apart.";
-  page.text({40, 70}, caption.str(), {.size = 13});
+  page.text({40, 46}, "Thrown quadrotors join a rising spiral, with little thrust to spare",
+            {.size = 22, .colour = ink});
+  page.text({40, 70},
+            "Model-predictive control of a batch of " + std::to_string(shown.flights.size()) +
+                ", in gusts. Thin lines are the tracks to follow. Rings on the ground are 1 m apart.",
+            {.size = 13});
 
   draw_scene(page, shown);
+  draw_thrusts(page, shown);
   draw_errors(page, shown);
-  draw_times(page, runs);
+  draw_iterations(page, runs);
   return page.document();
 }
 

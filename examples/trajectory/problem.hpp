@@ -1,7 +1,7 @@
 // The optimal-control problem that is posed anew at every step: follow a track over a short horizon.
 //
 //   minimise    the sum over knots k of |x_k - target_k|^2_Q / 2 + |u_k - hover|^2_R / 2
-//   subject to  c_0 = x_0 - the measured state = 0  and  c_k = x_k - f(x_k-1, u_k-1) = 0
+//   subject to  x_0 = the measured state,  x_k+1 = f(x_k, u_k),  least_thrust <= u_k <= most_thrust
 #pragma once
 
 #include <cmath>
@@ -33,7 +33,7 @@ RESIDUA_HOST_DEVICE real state_weight(int component) {
 }
 
 /// The diagonal of R.
-RESIDUA_HOST_DEVICE real control_weight(int component) { return component == 0 ? 0.3F : 10.0F; }
+inline constexpr real thrust_weight = 1;
 
 /// Where a quadrotor should be at a step, and how fast. The track winds round a ring: up through its hole in
 /// 6 s, and down outside it.

@@ -18,9 +18,9 @@
 namespace trajectory {
 
 template <class Phase>
-__global__ void phase_kernel(batch_view batch) {
-  const std::size_t index = std::size_t{blockIdx.x} * blockDim.x + threadIdx.x;
-  if (index < item_count<Phase>(batch)) run_item<Phase>(batch, index);
+__global__ void phase_kernel(batch_view batch, std::size_t items) {
+  const std::size_t item = std::size_t{blockIdx.x} * blockDim.x + threadIdx.x;
+  if (item < items) Phase::run(batch, item);
 }
 
 // On the device this clock is the GPU's global timer. Events would need the host to read them at every step.
@@ -29,21 +29,18 @@ static __global__ void clock_kernel(cuda::std::span<std::int64_t> nanoseconds, c
   nanoseconds[*step] = chrono::nanoseconds(chrono::system_clock::now().time_since_epoch()).count();
 }
 
-static __global__ void count_kernel(int* step) { ++*step; }
-
-/// Each call enqueues a kernel and returns.
+/// Each call but `wait` only enqueues.
 struct gpu_processor {
-  using recording = support::captured_graph;
-
   cuda::stream_ref stream;
 
-  [[nodiscard]] cuda::stream_ref side() const { return stream; }
+  [[nodiscard]] residua::on_device side() const { return {stream}; }
 
   template <class Phase>
   void run(Phase /*phase*/, const batch_view& batch) const {
     constexpr unsigned threads = 64;
-    const auto blocks = static_cast<unsigned>((item_count<Phase>(batch) + threads - 1) / threads);
-    phase_kernel<Phase><<<blocks, threads, 0, stream.get()>>>(batch);
+    const std::size_t items = Phase::items(batch);
+    const auto blocks = static_cast<unsigned>((items + threads - 1) / threads);
+    phase_kernel<Phase><<<blocks, threads, 0, stream.get()>>>(batch, items);
     residua::check_cuda(cudaGetLastError(), "launching a phase of the controller");
   }
 
@@ -52,26 +49,21 @@ struct gpu_processor {
     residua::check_cuda(cudaGetLastError(), "launching the controller's clock");
   }
 
-  void count_step(const batch_view& batch) const {
-    count_kernel<<<1, 1, 0, stream.get()>>>(batch.step.data());
-    residua::check_cuda(cudaGetLastError(), "launching the controller's step count");
+  /// A callable that does what `work` does, in one launch.
+  [[nodiscard]] support::captured_graph record(const std::function<void()>& work) const {
+    return {stream.get(), work};
   }
 
-  /// A callable that does what `work` does, in one launch.
-  [[nodiscard]] recording record(const std::function<void()>& work) const { return {stream.get(), work}; }
+  void wait() const { residua::check_cuda(cudaStreamSynchronize(stream.get()), "flying"); }
 };
 
 /// Each call returns when it is done.
 struct cpu_processor {
-  using recording = std::function<void()>;
-
-  cuda::stream_ref stream = cudaStream_t{};  ///< The solver's CPU back end ignores it.
-
-  static residua::host_t side() { return residua::host; }
+  static residua::on_host side() { return {}; }
 
   template <class Phase>
   static void run(Phase /*phase*/, const batch_view& batch) {
-    for (std::size_t index = 0; index < item_count<Phase>(batch); ++index) run_item<Phase>(batch, index);
+    for (std::size_t item = 0; item < Phase::items(batch); ++item) Phase::run(batch, item);
   }
 
   static void note_time(cuda::std::span<std::int64_t> nanoseconds, const batch_view& batch) {
@@ -79,9 +71,9 @@ struct cpu_processor {
         std::chrono::nanoseconds(std::chrono::steady_clock::now().time_since_epoch()).count();
   }
 
-  static void count_step(const batch_view& batch) { ++batch.step[0]; }
+  static std::function<void()> record(const std::function<void()>& work) { return work; }
 
-  static recording record(const std::function<void()>& work) { return work; }
+  static void wait() {}
 };
 
 }  // namespace trajectory

@@ -13,7 +13,7 @@ namespace trajectory {
 using real = float;
 
 inline constexpr int state_size = 12;
-inline constexpr int control_size = 4;
+inline constexpr int rotors = 4;
 
 /// Where each group of three components starts in a state.
 inline constexpr int position = 0;   ///< m, in the world frame, whose z points up.
@@ -23,9 +23,9 @@ inline constexpr int body_rate = 9;  ///< rad/s, about the body's axes.
 
 template <class T = real>
 using state = cuda::std::array<T, state_size>;
-/// The rotors' total thrust in N, then their torques in N m about the body's x, y and z axes.
+/// In N. The rotors lie on the body's axes x, y, -x and -y, and neighbours spin in opposite senses.
 template <class T = real>
-using control = cuda::std::array<T, control_size>;
+using thrusts = cuda::std::array<T, rotors>;
 template <class T = real>
 using vector3 = cuda::std::array<T, 3>;
 
@@ -36,9 +36,13 @@ inline constexpr real mass = 2.0F;           // kg
 inline constexpr real tilt_inertia = 0.03F;  // kg m^2, about the body's x and y axes
 inline constexpr real yaw_inertia = 0.055F;  // kg m^2
 inline constexpr real drag = 0.4F;           // N s/m
+inline constexpr real arm = 0.2F;            // m, from the centre to a rotor
+inline constexpr real twist = 0.04F;         // m: a rotor's torque about its axis, over its thrust
 
-/// A component of the control that holds the quadrotor still.
-RESIDUA_HOST_DEVICE real hover_control(int component) { return component == 0 ? mass * gravity : 0; }
+/// Of one rotor, in N.
+inline constexpr real hover_thrust = mass * gravity / rotors;
+inline constexpr real least_thrust = 3;
+inline constexpr real most_thrust = 6;
 
 /// The body's x, y and z axes in the world frame: the columns of Rz(yaw) Ry(pitch) Rx(roll).
 template <class T>
@@ -53,15 +57,16 @@ RESIDUA_HOST_DEVICE cuda::std::array<vector3<T>, 3> body_axes(const state<T>& x)
 
 /// dx/dt, from Newton's and Euler's equations.
 template <class T>
-RESIDUA_HOST_DEVICE state<T> derivative(const state<T>& x, const control<T>& u) {
+RESIDUA_HOST_DEVICE state<T> derivative(const state<T>& x, const thrusts<T>& u) {
   using std::cos, std::sin;
   state<T> rate{};
 
   // m dv/dt = thrust * up - drag * v - m g e_z
   const vector3<T> up = body_axes(x)[2];
+  const T thrust = u[0] + u[1] + u[2] + u[3];
   for (int axis = 0; axis < 3; ++axis) {
     rate[position + axis] = x[velocity + axis];
-    rate[velocity + axis] = (u[0] * up[axis] - T(drag) * x[velocity + axis]) / T(mass);
+    rate[velocity + axis] = (thrust * up[axis] - T(drag) * x[velocity + axis]) / T(mass);
   }
   rate[velocity + 2] = rate[velocity + 2] - T(gravity);
 
@@ -75,9 +80,9 @@ RESIDUA_HOST_DEVICE state<T> derivative(const state<T>& x, const control<T>& u) 
 
   // J dw/dt = torque - w x J w
   const T gyroscopic = (T(yaw_inertia) - T(tilt_inertia)) * r;
-  rate[body_rate] = (u[1] - gyroscopic * q) / T(tilt_inertia);
-  rate[body_rate + 1] = (u[2] + gyroscopic * p) / T(tilt_inertia);
-  rate[body_rate + 2] = u[3] / T(yaw_inertia);
+  rate[body_rate] = (T(arm) * (u[1] - u[3]) - gyroscopic * q) / T(tilt_inertia);
+  rate[body_rate + 1] = (T(arm) * (u[2] - u[0]) + gyroscopic * p) / T(tilt_inertia);
+  rate[body_rate + 2] = T(twist) * (u[0] - u[1] + u[2] - u[3]) / T(yaw_inertia);
   return rate;
 }
 
@@ -88,9 +93,9 @@ RESIDUA_HOST_DEVICE state<T> extrapolate(state<T> x, const state<T>& rate, T dur
   return x;
 }
 
-/// f(x, u): the state after `dt` seconds of constant control, by one classical Runge-Kutta step.
+/// f(x, u): the state after `dt` seconds of constant thrusts, by one classical Runge-Kutta step.
 template <class T>
-RESIDUA_HOST_DEVICE state<T> step(const state<T>& x, const control<T>& u, T dt) {
+RESIDUA_HOST_DEVICE state<T> step(const state<T>& x, const thrusts<T>& u, T dt) {
   const state<T> k1 = derivative(x, u);
   const state<T> k2 = derivative(extrapolate(x, k1, dt / T(2)), u);
   const state<T> k3 = derivative(extrapolate(x, k2, dt / T(2)), u);
@@ -100,30 +105,26 @@ RESIDUA_HOST_DEVICE state<T> step(const state<T>& x, const control<T>& u, T dt) 
   return extrapolate(x, mean_rate, dt);
 }
 
-/// f(x + dx, u + du) = next + A dx + B du, to first order.
-struct linear_model {
-  state<> next;
-  cuda::std::array<state<>, state_size> A;
-  cuda::std::array<control<>, state_size> B;
-};
+/// To first order about a point (x, u), f = A x + B u + c. These are the columns of [A B c].
+inline constexpr int model_columns = state_size + rotors + 1;
 
-/// Columns in [A B].
-inline constexpr int model_columns = state_size + control_size;
-
-/// Sets one column of [A B] by differentiating `step` exactly. Column 0 also sets `next`.
-RESIDUA_HOST_DEVICE void linearise(linear_model& model, int column, const state<>& x, const control<>& u,
-                                   real dt) {
+/// Differentiates `step` exactly: along an axis for a column of A or B, and along (x, u) itself for
+/// c = f - (A x + B u).
+RESIDUA_HOST_DEVICE state<> model_column(int column, const state<>& x, const thrusts<>& u, real dt) {
   using dual = dual_number<real>;
+  const bool is_c = column == model_columns - 1;
+  const auto seeded = [&](real value, int axis) {
+    return dual(value, is_c ? value : static_cast<real>(axis == column));
+  };
   state<dual> seeded_x;
-  control<dual> seeded_u;
-  for (int i = 0; i < state_size; ++i) seeded_x[i] = {x[i], column == i ? 1.0F : 0.0F};
-  for (int i = 0; i < control_size; ++i) seeded_u[i] = {u[i], column == state_size + i ? 1.0F : 0.0F};
+  thrusts<dual> seeded_u;
+  for (int i = 0; i < state_size; ++i) seeded_x[i] = seeded(x[i], i);
+  for (int i = 0; i < rotors; ++i) seeded_u[i] = seeded(u[i], state_size + i);
 
-  const state<dual> next = step(seeded_x, seeded_u, dual(dt));
-  for (int row = 0; row < state_size; ++row) {
-    if (column == 0) model.next[row] = next[row].value;
-    (column < state_size ? model.A[row][column] : model.B[row][column - state_size]) = next[row].slope;
-  }
+  const state<dual> f = step(seeded_x, seeded_u, dual(dt));
+  state<> entries{};
+  for (int i = 0; i < state_size; ++i) entries[i] = is_c ? f[i].value - f[i].slope : f[i].slope;
+  return entries;
 }
 
 }  // namespace quadrotor

@@ -20,6 +20,7 @@
 using Catch::Matchers::WithinAbs;
 using namespace trajectory;
 using enum strategy;
+using quadrotor::least_thrust, quadrotor::most_thrust;
 
 namespace {
 
@@ -37,6 +38,16 @@ double separation(const flight& one, const flight& other) {
   return largest;
 }
 
+// How many of all the applied thrusts lie in [least, most].
+std::size_t thrusts_between(const run& flown, real least, real most) {
+  std::size_t count = 0;
+  for (const flight& one : flown.flights) {
+    for (const sample& now : one.samples)
+      count += std::ranges::count_if(now.u, [&](real thrust) { return thrust >= least && thrust <= most; });
+  }
+  return count;
+}
+
 }  // namespace
 
 TEST_CASE("a track's velocity is the rate of its position") {
@@ -49,12 +60,9 @@ TEST_CASE("a track's velocity is the rate of its position") {
   }
 }
 
-TEMPLATE_TEST_CASE("thrown quadrotors settle on their tracks, and gusts cost accuracy", "[slow]", on_cpu,
-                   on_gpu) {
-  const controller_options options{.backend = TestType::backend(),
-                                   .strategy = GENERATE(warm_pcg, kept_factor, direct),
-                                   .knots = GENERATE(16, 45)};
-  CAPTURE(to_string(options.strategy), options.knots);
+TEMPLATE_TEST_CASE("thrown quadrotors join their tracks, and gusts cost accuracy", "[slow]", on_cpu, on_gpu) {
+  const controller_options options{.backend = TestType::backend(), .knots = GENERATE(16, 45)};
+  CAPTURE(options.knots);
   std::vector<task> tasks = thrown_quadrotors(2);
   const run gusty = fly(tasks, options);
   for (task& each : tasks) each.gusts = 0;
@@ -66,7 +74,7 @@ TEMPLATE_TEST_CASE("thrown quadrotors settle on their tracks, and gusts cost acc
   CHECK(settled_error(calm) < settled_error(gusty) / 2);
 }
 
-TEMPLATE_TEST_CASE("each logged state is the plant's answer to the control before it", "", on_cpu, on_gpu) {
+TEMPLATE_TEST_CASE("each logged state is the plant's answer to the thrusts before it", "", on_cpu, on_gpu) {
   const run flown = fly(thrown_quadrotors(3), {.backend = TestType::backend(), .steps = 8});
   REQUIRE(flown.flights.size() == 3);
   for (const flight& one : flown.flights) {
@@ -83,30 +91,33 @@ TEMPLATE_TEST_CASE("each logged state is the plant's answer to the control befor
   }
 }
 
-TEMPLATE_TEST_CASE("every strategy flies as the CPU's direct solver does", "", on_cpu, on_gpu) {
-  const std::vector<task> tasks = thrown_quadrotors(2);
+TEMPLATE_TEST_CASE("both limits bind, and neither is passed whatever the deadline", "", on_cpu, on_gpu) {
   const controller_options options{.backend = TestType::backend(),
-                                   .strategy = GENERATE(warm_pcg, kept_factor, direct),
-                                   .knots = 20,
-                                   .steps = factor_lifetime + 2};
-  CAPTURE(to_string(options.strategy));
-  const run exact = fly(tasks, {.knots = options.knots, .steps = options.steps, .stop = {}});
-  const run flown = fly(tasks, options);
-  CHECK(count_unconverged(flown) == 0);
-  for (std::size_t problem = 0; problem < tasks.size(); ++problem) {
-    CHECK(separation(flown.flights[problem], exact.flights[problem]) < 1e-2);
-  }
+                                   .strategy = GENERATE(cold, shifted),
+                                   .knots = 16,
+                                   .steps = 10,
+                                   .max_iterations = GENERATE(0U, 2U, 100U)};
+  CAPTURE(to_string(options.strategy), options.max_iterations);
+  const run flown = fly(thrown_quadrotors(2), options);
+  CHECK(thrusts_between(flown, least_thrust, most_thrust) == std::size_t{2} * options.steps * rotors);
+  CHECK(thrusts_between(flown, least_thrust, least_thrust) > 0);
+  CHECK(thrusts_between(flown, most_thrust, most_thrust) > 0);
+  CHECK(most_iterations(flown) <= options.max_iterations);
+  CHECK((count_unconverged(flown) == 0) == (options.max_iterations == 100));
 }
 
-TEMPLATE_TEST_CASE("a warm start saves iterations, and a kept factor saves more", "[slow]", on_cpu, on_gpu) {
-  const auto iterations = [backend = TestType::backend()](strategy chosen) {
-    return iterations_by_step(
-        fly(thrown_quadrotors(1), {.backend = backend, .strategy = chosen, .steps = 60}));
+TEMPLATE_TEST_CASE("a warm start saves iterations, a shifted one saves more, and all fly alike", "[slow]",
+                   on_cpu, on_gpu) {
+  const auto fly_with = [backend = TestType::backend()](strategy chosen) {
+    return fly(thrown_quadrotors(3), {.backend = backend, .strategy = chosen, .steps = 40});
   };
-  const std::vector<double> stair = iterations(warm_pcg), kept = iterations(kept_factor);
-  CHECK(support::median(stair) < stair[0]);
-  CHECK(support::median(kept) < support::median(stair) / 4);
-  CHECK(kept[factor_lifetime - 1] > kept[factor_lifetime]);
+  const run from_nothing = fly_with(cold), in_place = fly_with(warm), moved_on = fly_with(shifted);
+  CHECK(mean(iterations_by_step(in_place)) < mean(iterations_by_step(from_nothing)));
+  CHECK(mean(iterations_by_step(moved_on)) < mean(iterations_by_step(in_place)));
+  for (std::size_t member = 0; member < 3; ++member) {
+    CHECK(separation(in_place.flights[member], from_nothing.flights[member]) < 1e-3);
+    CHECK(separation(moved_on.flights[member], from_nothing.flights[member]) < 1e-3);
+  }
 }
 
 TEMPLATE_TEST_CASE("every step's solve is timed, within the time of the run", "", on_cpu, on_gpu) {
@@ -121,19 +132,15 @@ TEMPLATE_TEST_CASE("every step's solve is timed, within the time of the run", ""
 
 TEMPLATE_TEST_CASE("a quadrotor with a NaN fails every solve, and changes no other flight", "", on_cpu,
                    on_gpu) {
-  const controller_options options{.backend = TestType::backend(),
-                                   .strategy = GENERATE(warm_pcg, kept_factor, direct),
-                                   .knots = 16,
-                                   .steps = 3};
+  const controller_options options{
+      .backend = TestType::backend(), .strategy = GENERATE(cold, shifted), .knots = 16, .steps = 3};
   std::vector<task> tasks = thrown_quadrotors(2);
   const run healthy = fly(tasks, options);
   tasks[0].start[velocity] = NAN;
   const run mixed = fly(tasks, options);
   CHECK(count_unconverged(mixed) == 3);
-  for (const sample& now : mixed.flights[0].samples) {
-    CHECK(now.solve.status == residua::solve_status::non_finite);
-    CHECK(now.u[0] == quadrotor::hover_control(0));
-  }
+  for (const sample& now : mixed.flights[0].samples) CHECK(now.status == residua::solve_status::non_finite);
+  CHECK(thrusts_between(mixed, least_thrust, most_thrust) == std::size_t{2} * options.steps * rotors);
   CHECK(separation(mixed.flights[1], healthy.flights[1]) == 0);
 }
 
