@@ -1,6 +1,7 @@
 residua_add_python_test(manual test_manual.py)
 
-# The programs that the manual shows. Each expected number has a closed form, or is the simulated truth.
+# The programs that the manual shows. Each expected number has a closed form, is the simulated truth, or is
+# another solver's.
 # tests/vector runs the one for dual_vector.
 function(residua_check_example name answer)
   add_test(NAME manual/${name} COMMAND ${name})
@@ -18,6 +19,27 @@ string(CONCAT tracks
   "w = 10: converged, starts at .0[.]7999, 0[.]7351.\n"
   "w = 100: converged, starts at .0[.]2879, 0[.]2192.\n")
 residua_check_example(batch "${tracks}")
+
+# Both carts' numbers are Clarabel's, for the QP in the forces alone. Up to 1.5 s the first follows by hand too: full
+# force until it has the top speed, and then none.
+string(CONCAT cart
+  "converged, cost 504[.]172\n"
+  "0[.]0 s: -3[.]000 m, -?0[.]000 m/s, 2[.]000 N\n"
+  "0[.]7 s: -2[.]510 m, 1[.]400 m/s, 1[.]000 N\n"
+  "1[.]5 s: -1[.]315 m, 1[.]500 m/s, -?0[.]000 N\n"
+  "2[.]5 s: -0[.]130 m, 0[.]477 m/s, -1[.]199 N\n")
+residua_check_example(mpc "${cart}")
+
+if(RESIDUA_SPARES_GPU_PROGRAMS)
+  add_test(NAME manual/control_in_kernel COMMAND ${CMAKE_COMMAND} -E echo "needs a GPU")
+else()
+  string(JOIN "|" carts
+    "1 N: converged, cost 638[.]6, at -1[.]875" "2 N: converged, cost 474[.]3, at -0[.]904"
+    "3 N: converged, cost 405[.]7, at -0[.]433" "4 N: converged, cost 367[.]3, at -0[.]254")
+  string(REPEAT "at most (${carts}) m after 1[.]5 s\n" 4 carts)
+  residua_check_example(control_in_kernel "${carts}")
+endif()
+set_tests_properties(manual/control_in_kernel PROPERTIES SKIP_REGULAR_EXPRESSION "needs a GPU")
 
 # The sine series of the discrete problem gives 0.073657.
 residua_check_example(sparse_cg "converged, 0[.]07366 at the centre")

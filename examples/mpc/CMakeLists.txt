@@ -1,0 +1,1 @@
+residua_add_example(mpc SOURCES main.cpp)
