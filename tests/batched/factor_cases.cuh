@@ -14,7 +14,7 @@
 namespace batch_tests {
 
 // Systems with the matrix of the first.
-inline std::vector<tridiag::problem> with_one_matrix(tridiag::problem first, unsigned count) {
+inline std::vector<tridiag::problem> with_one_matrix(const tridiag::problem& first, unsigned count) {
   std::vector members(count, first);
   for (unsigned i = 1; i < count; ++i) members[i].b = tridiag::random_problem(first.n, first.knots, 10 + i).b;
   return members;

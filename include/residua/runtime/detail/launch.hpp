@@ -65,7 +65,8 @@ inline void launch_erased(const void* kernel, const launch_shape& shape, cudaStr
 template <class... Parameters>
 void launch(void (*kernel)(Parameters...), const launch_shape& shape, cudaStream_t stream,
             const std::type_identity_t<Parameters>&... arguments) {
-  launch_erased(reinterpret_cast<const void*>(kernel), shape, stream, {&arguments...});
+  launch_erased(reinterpret_cast<const void*>(kernel), shape, stream,
+                {static_cast<const void*>(&arguments)...});
 }
 
 /// A kernel is otherwise loaded at its first launch, which allocates.

@@ -38,7 +38,8 @@ class tile_planner {
     // More chains shorten each, but give their knots a left neighbour, and add a level at each power of two.
     int best = 1;
     const int most = max_chains();
-    for (int chains = most; chains > 1; chains = static_cast<int>(std::bit_floor(unsigned(chains))) - 1) {
+    for (int chains = most; chains > 1;
+         chains = static_cast<int>(std::bit_floor(static_cast<unsigned>(chains))) - 1) {
       const bool is_better = (wanted == path::grid && best == 1) || time_with(chains) < time_with(best);
       if (is_better && runs_at_once(with_chains(chains))) best = chains;
     }
@@ -110,11 +111,9 @@ class tile_planner {
     const int useful = tiles() <= tuning_.narrow_tiles ? 8 * block::detail::warp_size : body::threads;
     const auto share =
         static_cast<int>(std::bit_floor(static_cast<unsigned>(body::threads / blocks_together)));
-    const bool is_resident = memory.front.is_on_chip && memory.factor.is_on_chip;
-    kernel_choice<T> choice{solver_kernel<T, body>,
-                            chains > 1    ? path::grid
-                            : is_resident ? path::resident
-                                          : path::spilled,
+    const path of_one_block =
+        memory.front.is_on_chip && memory.factor.is_on_chip ? path::resident : path::spilled;
+    kernel_choice<T> choice{solver_kernel<T, body>, chains > 1 ? path::grid : of_one_block,
                             std::min(useful, share), memory.shared_bytes};
     choice.reason = std::string("tiles in ") +
                     (factor_element_bytes_ == sizeof(double) ? "double" : "float") +

@@ -150,7 +150,7 @@ class grid_exchange {
     if (chains_.count == 1) return;
     constexpr int quarter = block::detail::warp_size / max_totals;
     constexpr int in_flight = 4;
-    Value* const results = static_cast<Value*>(results_);
+    auto* const results = static_cast<Value*>(results_);
     if (block::detail::row_of_warps().warp() == 0) {
       const int which = lane() / quarter;
       const int place = 2 + static_cast<int>(stamp_ % 2) * max_totals + which;

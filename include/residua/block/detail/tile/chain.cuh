@@ -205,11 +205,8 @@ class chain {
         assemble(warps, j, knot, strip);
         strip.entries += strip_elements();
       }
-      RESIDUA_UNROLL_BY(1)
-      for (int row = first_row; row < sizes().padded_n(); row += group.size) {
-        const T entry = strip.sign * (row == first_row ? first_entry : entry_of_b(row));
-        neighbours()[row] = static_cast<F>(entry) + (j > 0 ? neighbours()[row] : F(0));
-      }
+      add_to_v(j, first_row, group.size,
+               [&](int row) { return strip.sign * (row == first_row ? first_entry : entry_of_b(row)); });
       if constexpr (Separators::exist) {
         if (Factors && j == last()) __syncthreads();  // Other warps receive a tile than loaded it.
         if (j == last()) separators_.template receive_updates<Factors>(group, knot, neighbours());
@@ -223,15 +220,23 @@ class chain {
                                [&](int row, F value) { y(j)[row] = between()[row] = value; });
       __syncthreads();
       // D(right) -= Wr Wr'     D(left) -= Wl Wl'     S(left, right) = -Wl Wr'
-      if constexpr (Factors) {
-        const auto store = [](fragment<F>* place, const fragment<F>& value) {
-          Separators::store(place, value);
-        };
-        if (knot.has_right || knot.has_left) update_neighbours(warps, knot, targets(j), store);
-      }
+      if constexpr (Factors) update_matrix(warps, j, knot);
       update_v(warps.reversed(), j, knot);
       __syncthreads();
     }
+  }
+
+  // v(j) = entry(row), on top of what the knot before has left there.
+  template <class Entry>
+  RESIDUA_DEVICE void add_to_v(int j, int first_row, int threads, Entry entry) const {
+    RESIDUA_UNROLL_BY(1)
+    for (int row = first_row; row < sizes().padded_n(); row += threads)
+      neighbours()[row] = static_cast<F>(entry(row)) + (j > 0 ? neighbours()[row] : F(0));
+  }
+
+  RESIDUA_DEVICE void update_matrix(const tile_warps& warps, int j, const front<F>& knot) const {
+    const auto store = [](fragment<F>* place, const fragment<F>& value) { Separators::store(place, value); };
+    if (knot.has_right || knot.has_left) update_neighbours(warps, knot, targets(j), store);
   }
 
   // The front of knot j, on top of what the knot before has left there.

@@ -54,6 +54,17 @@ struct front {
   }
 };
 
+// G(p, p)^-T into the front, and its transpose into `inverse`. One warp makes the call.
+template <class F>
+RESIDUA_DEVICE void factor_diagonal_tile(const tile_warps& warps, const front<F>& knot, int n, int p,
+                                         F* inverse) {
+  const auto D = warps.load(knot.at(p, p)) - row_product<F>(warps, knot.at(p, 0), knot.at(p, 0), p);
+  const fragment<F> transposed = transposed_inverse_factor(warps, D, n - p * tile_edge);
+  RESIDUA_UNROLL
+  for (int e = 0; e < 2; ++e) inverse[(warps.column() + e) * tile_edge + warps.row()] = transposed.element[e];
+  warps.store(knot.at(p, p), transposed);
+}
+
 // Left-looking, by columns of tiles. G^-T is I G^-T, so the rows of the identity take the same steps as those
 // of the couplings, in the place of the upper triangle of D, which is not read. Past n states, D is the
 // identity.
@@ -67,6 +78,7 @@ RESIDUA_DEVICE void eliminate(const tile_warps& warps, const front<F>& knot, int
   // A diagonal tile takes its warp as long as about four others, so it sits out that many turns.
   const int head_start = 4 * (warps.count - 1);
   const int turn = warps.reversed().own;
+  const int first_turn = warps.own == 0 ? head_start + turn : turn;
 
   RESIDUA_UNROLL_BY(1)
   for (int p = 0; p < size; ++p) {
@@ -74,19 +86,10 @@ RESIDUA_DEVICE void eliminate(const tile_warps& warps, const front<F>& knot, int
       return index < size - 1 ? index + int{index >= p} : index - (size - 1) + knot.first_coupling();
     };
     // A(i, p) -= the sum over k < p of A(i, k) G(p, k)'
-    if (warps.own == 0) {
-      const auto D = warps.load(knot.at(p, p)) - row_product<F>(warps, knot.at(p, 0), knot.at(p, 0), p);
-      const fragment<F> transposed = transposed_inverse_factor(warps, D, n - p * tile_edge);
-      RESIDUA_UNROLL
-      for (int e = 0; e < 2; ++e)
-        inverse[(warps.column() + e) * tile_edge + warps.row()] = transposed.element[e];
-      warps.store(knot.at(p, p), transposed);
-    }
+    if (warps.own == 0) factor_diagonal_tile(warps, knot, n, p, inverse);
     RESIDUA_UNROLL_BY(1)
-    for (int index = p == 0           ? others
-                     : warps.own == 0 ? head_start + turn
-                                      : turn;
-         index < others; index += index < head_start ? warps.count - 1 : warps.count) {
+    for (int index = p == 0 ? others : first_turn; index < others;
+         index += index < head_start ? warps.count - 1 : warps.count) {
       const int i = other_row(index);
       const int first = i < p ? i : 0;
       const fragment<F> A = i < p ? fragment<F>{} : warps.load(knot.at(i, p));
@@ -137,6 +140,29 @@ struct update_targets {
   bool right_is_next = true;
 };
 
+// Takes two by two tiles of products, from twice `corner` on, off a target: a square, or a lower triangle.
+template <class F, class Store>
+RESIDUA_DEVICE void store_update(const tile_warps& warps, const update_target<F>& target, int size,
+                                 square_place corner, bool is_square, const fragment<F> (&sums)[2][2],
+                                 Store store) {
+  const int j = 2 * corner.column;
+  RESIDUA_UNROLL
+  for (int down = 0; down < 2; ++down) {
+    const int i = 2 * corner.row + down;
+    if (i >= size) break;
+    const bool has_two = j + 1 < (is_square ? size : i + 1);
+    const int offset = ((target.is_packed ? triangle(i) : i * size) + j) * tile_elements;
+    fragment<F> earlier[2] = {};
+    if (target.earlier != nullptr) {
+      earlier[0] = warps.load(target.earlier + offset);
+      if (has_two) earlier[1] = warps.load(target.earlier + offset + tile_elements);
+    }
+    auto* const place = reinterpret_cast<fragment<F>*>(target.tiles + offset) + warps.lane;
+    store(place, earlier[0] - sums[down][0]);
+    if (has_two) store(place + warp_size, earlier[1] - sums[down][1]);
+  }
+}
+
 // Forms the Schur complement of an eliminated knot, and writes it by store(place, fragment). No barrier.
 template <class F, class Store>
 RESIDUA_DEVICE void update_neighbours(const tile_warps& warps, const front<F>& knot,
@@ -150,30 +176,18 @@ RESIDUA_DEVICE void update_neighbours(const tile_warps& warps, const front<F>& k
   for (int task = warps.own; task < tasks; task += warps.count) {
     const bool of_right = task < end_of_right;
     const bool couples = task >= end_of_left;
-    const update_target<F> target = of_right ? targets.right : couples ? targets.coupling : targets.left;
-    const F* A = (couples ? !targets.right_is_next : of_right) ? knot.right() : knot.left();
-    const F* B = (couples ? targets.right_is_next : of_right) ? knot.right() : knot.left();
-    const square_place corner = couples
-                                    ? square_place::in_square(task - end_of_left, pairs)
-                                    : square_place::in_triangle(of_right ? task : task - end_of_right, pairs);
+    const update_target<F> unless_right = couples ? targets.coupling : targets.left;
+    const update_target<F> target = of_right ? targets.right : unless_right;
+    const bool A_is_right = couples ? !targets.right_is_next : of_right;
+    const bool B_is_right = couples ? targets.right_is_next : of_right;
+    const F* A = A_is_right ? knot.right() : knot.left();
+    const F* B = B_is_right ? knot.right() : knot.left();
+    const int of_triangle = of_right ? task : task - end_of_right;
+    const square_place corner = couples ? square_place::in_square(task - end_of_left, pairs)
+                                        : square_place::in_triangle(of_triangle, pairs);
     fragment<F> sums[2][2] = {};
     add_four_products(warps, sums, A, B, size, corner);
-    const int j = 2 * corner.column;
-    RESIDUA_UNROLL
-    for (int down = 0; down < 2; ++down) {
-      const int i = 2 * corner.row + down;
-      if (i >= size) break;
-      const bool has_two = j + 1 < (couples ? size : i + 1);
-      const int offset = ((target.is_packed ? triangle(i) : i * size) + j) * tile_elements;
-      fragment<F> earlier[2] = {};
-      if (target.earlier != nullptr) {
-        earlier[0] = warps.load(target.earlier + offset);
-        if (has_two) earlier[1] = warps.load(target.earlier + offset + tile_elements);
-      }
-      auto* const place = reinterpret_cast<fragment<F>*>(target.tiles + offset) + warps.lane;
-      store(place, earlier[0] - sums[down][0]);
-      if (has_two) store(place + warp_size, earlier[1] - sums[down][1]);
-    }
+    store_update(warps, target, size, corner, couples, sums, store);
   }
 }
 
