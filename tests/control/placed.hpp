@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cmath>
+#include <cuda/std/span>
 #include <map>
 #include <string>
 #include <vector>
@@ -72,7 +73,9 @@ class placed {
     const placed& a = *this;
     return {a["x"], a["u"], a["costate"], a["K"], a["u_multipliers"], a["x_multipliers"], a["g_multipliers"]};
   }
-  [[nodiscard]] const device_array<control::result<T>>& results() const { return results_; }
+  [[nodiscard]] cuda::std::span<control::result<T>> result_span() const {
+    return {results_.data(), results_.size()};
+  }
 
   std::vector<outcome> read() {
     std::vector<outcome> found;

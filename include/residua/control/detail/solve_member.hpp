@@ -39,7 +39,11 @@ RESIDUA_HOST_DEVICE fault factor_member(Workspace& ws, const problem<T>& given, 
                                         std::size_t index, double regularisation) {
   ws.state = {load_matrices(ws, given, bounds, index, regularisation), ws.size().segments, false,
               bounds.has_terminal_rows};
-  if (!ws.state.failure && factor(ws)) scales<Workspace>(ws).find_reaches();
+  if (!ws.state.failure && factor(ws)) {
+    scales<Workspace>(ws).find_reaches();
+  } else if (ws.state.failure.status == solve_status::not_convex && is_convex_at_each_knot(ws)) {
+    ws.state.failure.status = solve_status::breakdown;
+  }
   return ws.state.failure;
 }
 

@@ -11,8 +11,9 @@
 
 namespace residua::control::detail {
 
-// The level of a sweep that is step 1 of partition.hpp. Any other sweep forms the factor.
-inline constexpr int summarising = -1;
+// A sweep forms the factor from the summaries of a level of joins, unless its level is one of these.
+inline constexpr int summarising = -1;  // Step 1 of partition.hpp.
+inline constexpr int knots_apart = -2;  // Each knot's own cost, with nothing after it.
 
 template <class Workspace, class Team>
 RESIDUA_HOST_DEVICE void sweep_segment(const Workspace& ws, const Team& team, int s, int segments,
@@ -39,7 +40,7 @@ RESIDUA_HOST_DEVICE void sweep_segment(const Workspace& ws, const Team& team, in
     if (summarises && k == own.first) out.P = memory.summary_at(0).P;
     const double* const weights = ws.state.has_weights ? ws[vector_name::weight].z(k) : nullptr;
     riccati_step(team, knot, weights, P, out, ws[vector_name::diagonal].u(k), scratch);
-    P = out.P;
+    if (level != knots_apart) P = out.P;
     if (summarises) {
       prepend(team, memory.summary_at(0), memory.summary_at(0), knot, out.Ft, scratch);
     } else if (segments > 1) {
@@ -75,6 +76,28 @@ RESIDUA_HOST_DEVICE_OUT_OF_LINE fault test_pivots(const Workspace& ws) {
   const auto code = static_cast<int>(ws.group.combine(worst).value);
   if (code == 0) return {};
   return {code % 2 == 0 ? solve_status::not_convex : solve_status::non_finite, code / 2 - 1};
+}
+
+// After a pivot has failed. If each knot's cost is convex by itself, so is the whole, and the cause is
+// rounding, as where A is huge. This overwrites the factor.
+template <class Workspace>
+RESIDUA_HOST_DEVICE bool is_convex_at_each_knot(const Workspace& ws) {
+  using dense = typename Workspace::dense;
+  const layout s = ws.size();
+  sweep(ws, 1, knots_apart);
+  largest fails{test_pivots(ws) ? 1.0 : 0.0};
+  ws.group.for_each_segment(1, [&](const auto& team, int /*only*/) {
+    const auto scratch = step_scratch<typename Workspace::storage>::in(ws.scratch(0), s);
+    RESIDUA_UNROLL_BY(1)
+    for (int k = 0; k < s.knots; ++k) {
+      // Q - M'R^-1 M is semidefinite, up to the rounding of a float.
+      const auto own = ws.factor_at(k);
+      team.for_each(s.n, [&](int i) { own.P(i, i) += 1e-6 * ws.stage_at(k).H(s.m + i, s.m + i) + 0x1p-900; });
+      team.invert_factor(own.Ft, dense::in(scratch.H.data, s.n, s.n), own.P, scratch.T.data);
+      team.for_each(s.n, [&](int i) { fails.note(is_finite(own.Ft(i, i)) ? 0 : 1); });
+    }
+  });
+  return ws.group.combine(fails).value == 0;
 }
 
 // Factors with the weights if `ws.state` has them. Where the segments fail their check, this and every later

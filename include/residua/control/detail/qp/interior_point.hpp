@@ -9,6 +9,7 @@
 #include <residua/control/detail/lqr/newton.hpp>
 #include <residua/control/detail/qp/active_set.hpp>
 #include <residua/control/detail/qp/barrier.hpp>
+#include <residua/control/detail/qp/barrier_schedule.hpp>
 #include <residua/control/detail/qp/infeasibility.hpp>
 #include <residua/control/detail/qp/limited_problem.hpp>
 #include <residua/core/annotations.hpp>
@@ -112,86 +113,102 @@ RESIDUA_HOST_DEVICE pair_sums correct(const limited_problem<Workspace>& qp, cons
   return sums;
 }
 
-// Notices an error that has stopped falling. Short steps count for little, as they lead up to a proof of
-// infeasibility.
-class patience {
- public:
-  RESIDUA_HOST_DEVICE bool runs_out(double error, double length) {
-    spent_ = error < 0.9 * least_ ? 0 : spent_ + (least_ < 1e-5 ? 4 : length);
-    least_ = min_of(least_, error);
-    return spent_ > 40;
-  }
+// The iterate as it is, with each side on the central path.
+template <class Workspace>
+RESIDUA_HOST_DEVICE void start_sides(const limited_problem<Workspace>& qp, double mu) {
+  qp.for_each_side([&](const limit_row& row, side& own, double sign) {
+    own.at = starting_point(row, qp.excess(row, own, sign), mu);
+    own.step = {};
+    own.predicted = piece::inside;
+  });
+}
 
- private:
-  double least_ = infinity;
-  double spent_ = 0;
+// What an iteration has found.
+struct barrier_iteration {
+  fault verdict;  // If there is none, there is a step to take.
+  measurement measured;
+  bool is_decided = false;  // The sides seem to have found their pieces.
+  bool creeps = false;      // The springs are too soft for the error to fall.
+  double length = 0;
+  double mu = 0;  // After the step.
 };
+
+// Follows a factorisation. `before` is the last iteration's error.
+template <class Workspace>
+RESIDUA_HOST_DEVICE barrier_iteration examine(const limited_problem<Workspace>& qp, double before) {
+  barrier_iteration it;
+  find_residual(qp.ws);
+  const pair_sums predictor = find_barrier_step(qp, {});
+  it.is_decided = predict(qp) || predictor.length() > 0.9;
+  it.measured = qp.measure();
+  const double error = it.measured.error;
+  const bool stagnates = !goal::is_falling(error, before) && predictor.length() > 0.5;
+  it.creeps = stagnates && qp.can_stiffen() && stretch_of_step(qp) > error / 100;
+  if (error <= qp.stop.aim || (stagnates && !it.creeps && qp.is_acceptable(it.measured))) {
+    it.verdict = {solve_status::converged};
+    return it;
+  }
+  const pair_sums corrector = correct(qp, predictor, it.length);
+  it.mu = corrector.mu(it.length);
+  it.verdict = prove_infeasible(qp);
+  if (!it.verdict && (!is_finite(it.mu + it.length) || std::isnan(error)))
+    it.verdict = {solve_status::stalled};
+  return it;
+}
+
+// With the multipliers of the sides that seem free at zero, so that a warm start can go on from here.
+template <class Workspace>
+RESIDUA_HOST_DEVICE fault give_up(const limited_problem<Workspace>& qp, fault cause) {
+  qp.for_each_side([](const limit_row& /*row*/, side& own, double /*sign*/) {
+    own.multiplier = own.predicted == piece::inside ? 0 : own.at.lambda;
+  });
+  return cause;
+}
 
 // Starts from the solution without limits. Once the sides seem to have found their pieces, the active-set
 // method tries to finish.
 template <class Workspace>
 RESIDUA_HOST_DEVICE_OUT_OF_LINE fault solve_by_interior_point(limited_problem<Workspace>& qp,
                                                               double first_mu) {
-  // The springs stiffen as mu falls. Stiff from the start, they would let the multipliers of limits that
-  // leave no interior grow without bound.
-  constexpr double first_give = 1e-3, last_give = 1e-11;
-  qp.give = max_of(first_give, qp.least_give);
-  qp.for_each_side([&](const limit_row& row, side& own, double sign) {
-    own.at = starting_point(row, qp.excess(row, own, sign), first_mu);
-    own.step = {};
-    own.predicted = piece::inside;
-  });
   const auto weight = [&](const limit_row& row, const side& own, double /*sign*/) {
     return barrier_side(row, own, qp.give).weight();
   };
+  barrier_schedule schedule(first_mu);
+  qp.give = max_of(barrier_schedule::first_give, qp.least_give);
+  start_sides(qp, first_mu);
 
-  fault outcome{solve_status::iteration_limit};
   double before = infinity, try_below = 10;
-  patience waiting;
   while (qp.stop.has_time()) {
     if (!qp.factor_with(weight)) {
       if (qp.give < 1) continue;
-      outcome = {solve_status::stalled};
-      break;
+      return give_up(qp, {solve_status::stalled});
     }
-    find_residual(qp.ws);
-    const pair_sums predictor = find_barrier_step(qp, {});
-    const bool is_decided = predict(qp) || predictor.length() > 0.9;
-    const measurement measured = qp.measure();
-    const bool stagnates = !goal::is_falling(measured.error, before) && predictor.length() > 0.5;
-    const bool creeps = stagnates && qp.can_stiffen() && stretch_of_step(qp) > measured.error / 100;
-    if (measured.error <= qp.stop.aim || (stagnates && !creeps && qp.is_acceptable(measured))) {
+    const barrier_iteration it = examine(qp, before);
+    TRACE("%3u mu %.1e len %.3f err %.1e dist %.1e give %.0e\n", qp.stop.iterations, it.mu, it.length,
+          it.measured.error, it.measured.distance, qp.give);
+    if (it.verdict.status == solve_status::converged) {
       take_step(qp.ws);
       qp.settle();
-      return {solve_status::converged};
+      return it.verdict;
     }
-    before = measured.error;
-
-    double length = 0;
-    const pair_sums corrector = correct(qp, predictor, length);
-    const double mu = corrector.mu(length);
-    TRACE("%3u mu %.1e aff %.3f len %.3f err %.1e dist %.1e give %.0e\n", qp.stop.iterations, mu,
-          predictor.length(), length, measured.error, measured.distance, qp.give);
-    fault failure = prove_infeasible(qp);
-    if (!failure &&
-        (!is_finite(mu + length) || std::isnan(measured.error) || waiting.runs_out(measured.error, length)))
-      failure = {solve_status::stalled};
-    if (failure) {
-      outcome = failure;
-      break;
+    if (it.verdict) return give_up(qp, it.verdict);
+    before = it.measured.error;
+    if (schedule.has_stalled(before, it.length)) return give_up(qp, {solve_status::stalled});
+    if (schedule.starts_again(it.length)) {
+      start_sides(qp, schedule.first_mu());
+      continue;
     }
-    take_barrier_step(qp, length);
-    if (creeps) qp.stiffen();
-    qp.give = min_of(qp.give, max_of(max_of(first_give * mu / first_mu, last_give), qp.least_give));
 
-    if (is_decided && measured.error < try_below) {
-      try_below = measured.error / 10;
-      if (const fault finished = solve_by_active_set(qp, measured.distance)) return finished;
+    take_barrier_step(qp, it.length);
+    if (it.creeps) qp.stiffen();
+    qp.give = max_of(schedule.next_give(qp.give, it.mu, it.length), qp.least_give);
+
+    if (it.is_decided && before < try_below) {
+      try_below = before / 10;
+      if (const fault finished = solve_by_active_set(qp, it.measured.distance)) return finished;
     }
   }
-  qp.for_each_side(
-      [](const limit_row& /*row*/, side& own, double /*sign*/) { own.multiplier = own.at.lambda; });
-  return outcome;
+  return give_up(qp, {solve_status::iteration_limit});
 }
 
 }  // namespace residua::control::detail

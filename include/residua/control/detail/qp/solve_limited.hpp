@@ -16,11 +16,12 @@ struct first_look {
   double distance = 0;  // As in `measurement`.
   double farthest = 0;  // Its largest term.
   double held = 0;      // The sides that are equalities, or have a multiplier from a warm start.
+  double finest = 0;    // The largest compliance / bound^2, of the bounds that are not zero.
   detail::fault fault;
 
   RESIDUA_HOST_DEVICE first_look operator+(const first_look& other) const {
     return {distance + other.distance, max_of(farthest, other.farthest), held + other.held,
-            fault + other.fault};
+            max_of(finest, other.finest), fault + other.fault};
   }
 };
 
@@ -60,7 +61,11 @@ RESIDUA_HOST_DEVICE first_look look_at_limits(const limited_problem<Workspace>& 
       own.piece = row.is_equality || own.multiplier > 0 ? piece::on_bound : piece::inside;
       // The multiplier of a side that was beyond its bound has been rounded to the caller's type since.
       if (own.multiplier > row.l1 * (1 - 0x1p-22)) own.piece = piece::beyond;
-      look = look + first_look{term, term, own.piece != piece::inside ? 1.0 : 0.0, {}};
+      look = look + first_look{term,
+                               term,
+                               own.piece != piece::inside ? 1.0 : 0.0,
+                               own.bound != 0 ? row.compliance / own.bound / own.bound : 0,
+                               {}};
     });
   });
   return qp.ws.group.combine(look);
@@ -78,7 +83,8 @@ RESIDUA_HOST_DEVICE fault solve_limited(Workspace& ws, const limit_list<Workspac
   if (look.distance == 0 && look.held == 0) return {refine(ws, stop)};
 
   const double level = max_of(scales<Workspace>(ws).level(), std::sqrt(look.farthest));
-  qp.least_level = 1e-6 * level;
+  // The solution without limits may be any number of times larger than they are.
+  qp.least_level = min_of(1e-6 * level, 1 / std::sqrt(look.finest));
   if (!is_warm) qp.settle();
   fault outcome = solve_by_active_set(qp, 4 * look.distance);
   if (!outcome && !stop.has_time()) {

@@ -1,0 +1,47 @@
+// The batched solver's cases on the GPU, the in-kernel solvers', and what only a GPU has.
+#include <catch2/catch_test_macros.hpp>
+
+#include <residua/control.cuh>
+
+#include "control/answer_cases.hpp"
+#include "control/in_kernel_cases.cuh"
+#include "control/loop_cases.hpp"
+#include "control/misuse_cases.hpp"
+#include "control/soak_cases.hpp"
+#include "support/cuda_handles.hpp"
+#include "support/graph.hpp"
+
+namespace control_test {
+
+TEST_CASE("control: a solver for fixed sizes is captured in a graph, and replayed") {
+  const instance problem = planted(kind::plain, {5, 3, 2, 40}, 1);
+  placed<float> memory({problem, problem});
+  const support::owned_stream stream = support::make_stream(residua::backend::gpu);
+  control::solver<float, 5, 3> solver({.rows = 2, .knots = 40, .batch = 2}, residua::on_device{stream.get()});
+  CHECK_THAT(solver.explain(), ContainsSubstring("segments"));
+  const support::captured_graph replay(stream.get(), [&] {
+    solver.solve_async(memory.problem(), memory.limits(), memory.solution(), memory.result_span(),
+                       {{.warm_start = true}});
+  });
+  CHECK(memory.read()[0].result.status == solve_status::unset);
+  replay();
+  check_answer(problem, memory.read()[0]);
+  replay();
+  const outcome warm = memory.read()[1];
+  check_answer(problem, warm);
+  CHECK(warm.result.iterations == 1);
+}
+
+TEST_CASE("control: host memory is refused by name") {
+  placed<float> memory({planted(kind::plain, small, 1)});
+  if (residua::detail::device_attribute(cudaDevAttrPageableMemoryAccess,
+                                        residua::cuda_memory::current_device()) != 0)
+    SKIP("this GPU reads host memory");
+  control::problem<float> given = memory.problem();
+  const std::vector<float> x0(small.n);
+  given.x0 = x0;
+  CHECK_THROWS_WITH(control::solver<float>(memory.shape(), side).solve(given, {}, {}, memory.result_span()),
+                    ContainsSubstring("x0 points to host memory"));
+}
+
+}  // namespace control_test

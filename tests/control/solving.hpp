@@ -1,0 +1,40 @@
+// The batched solver on the side that the file is compiled for: the GPU under nvcc, and otherwise the CPU.
+#pragma once
+
+#include <vector>
+
+#include "control/placed.hpp"
+#include "support/precompiled/control_solvers.hpp"
+
+namespace control_test {
+
+#ifdef __CUDACC__
+inline constexpr residua::on_device side{};
+#else
+inline constexpr residua::on_host side{};
+#endif
+
+template <class T>
+std::vector<outcome> solve_all(const std::vector<instance>& members,
+                               const control::batch_settings<T>& chosen = {},
+                               const control::options& choices = {},
+                               const std::vector<outcome>& guesses = {}) {
+  placed<T> memory(members, guesses);
+  control::solver<T>(memory.shape(), side, choices)
+      .solve(memory.problem(), memory.limits(), memory.solution(), memory.result_span(), chosen);
+  return memory.read();
+}
+
+template <class T>
+outcome solve(const instance& problem, const control::settings<T>& chosen = {},
+              const control::options& choices = {}) {
+  return solve_all<T>({problem}, {chosen}, choices)[0];
+}
+
+template <class T>
+outcome solve_from(const outcome& guess, const instance& problem, control::settings<T> chosen = {}) {
+  chosen.warm_start = true;
+  return solve_all<T>({problem}, {chosen}, {}, {guess})[0];
+}
+
+}  // namespace control_test
