@@ -63,7 +63,7 @@ RESIDUA_HOST_DEVICE held_outcome solve_held(limited_problem<Workspace>& qp, meas
 template <class Workspace>
 RESIDUA_HOST_DEVICE_OUT_OF_LINE fault solve_by_active_set(limited_problem<Workspace>& qp, double distance) {
   const double give = qp.give;
-  qp.give = min_of(give, max_of(qp.usual_give, qp.least_give));
+  qp.give = max_of(qp.held_give, qp.least_give);
   const auto weight = [&](const limit_row& row, const side& own, double /*sign*/) {
     return stiffness_of(row, own, qp.give);
   };

@@ -38,8 +38,8 @@ struct limited_problem {
   const limit_list<Workspace>& rows;
   goal& stop;
   // A step errs by about epsilon / give, and leaves about `give` of a held row's excess.
-  static constexpr double usual_give = 1e-10;
-  double give = usual_give;
+  double give = 0;
+  double held_give = TUNE(held, 1e-9);  // What the active-set method starts with.
   double least_give = 1e-14;
   double least_level = 0;  // For a solution that is zero throughout.
 
@@ -100,7 +100,7 @@ struct limited_problem {
 
   // Where rows are nearly dependent, the springs take many steps to pull them in.
   [[nodiscard]] RESIDUA_HOST_DEVICE bool can_stiffen() const { return give > least_give; }
-  RESIDUA_HOST_DEVICE void stiffen() { give = max_of(give / 100, least_give); }
+  RESIDUA_HOST_DEVICE void stiffen() { give = max_of(give / 100, least_give); held_give = min_of(held_give, give); }
 
   // For an error that has stopped falling. Limits may contradict each other by a rounding error, but a side
   // that is held short of its bound is on the wrong piece.
