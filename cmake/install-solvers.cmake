@@ -1,5 +1,5 @@
 # The install component `solvers`: the command-line solvers, which run without the build folder.
-set(solvers solve_tridiag solve_sparse)
+set(solvers solve_tridiag solve_sparse solve_control)
 if(TARGET recon_sense)
   list(APPEND solvers recon_sense)
 endif()

@@ -43,6 +43,17 @@ class InstalledSolvers(Outside):
         self.output(self.installed("solve_sparse"), "A.mtx", "--rhs", "b.npy", "-o", "x.npy")
         self.assert_wrote_solution()
 
+    def test_solve_control(self) -> None:
+        # Only the inputs cost, so they are zero, and each step adds c.
+        first, second, third = SOLUTION
+        for name in "ABR":
+            write_npy(self.folder / f"{name}.npy", (2, 1, 1), [1, 1])
+        write_npy(self.folder / "Q.npy", (3, 1, 1), [0, 0, 0])
+        write_npy(self.folder / "c.npy", (2, 1), [second - first, third - second])
+        write_npy(self.folder / "x0.npy", (1,), [first])
+        self.output(self.installed("solve_control"), ".", "-o", ".")
+        self.assert_wrote_solution()
+
     @unittest.skipUnless(HAS_RECON_SENSE and HAS_FFTW, "needs cuFFT, libpng and FFTW")
     def test_recon_sense(self) -> None:
         printed = self.output(self.installed("recon_sense"), "--device", "cpu", "--png", "head.png", "--json")
