@@ -85,7 +85,9 @@ def as_piqp_arguments(p: Arrays, limits: Arrays) -> Arrays:
         arguments[f"x_{suffix}"] = interleaved(of_x, limits.get(f"u_{side}", np.full((N, m), none)))
     if (g := limits.get("g_min", limits.get("g_max"))) is not None:
         C, D = limits.get("C", np.zeros((*g.shape, n))), limits.get("D", np.zeros((N, g.shape[1], m)))
-        bounds = {f"h_{suffix}": limits.get(f"g_{side}", np.full(g.shape, none)) for suffix, side, none in sides}
+        bounds = {
+            f"h_{suffix}": limits.get(f"g_{side}", np.full(g.shape, none)) for suffix, side, none in sides
+        }
         binds = (np.isfinite(bounds["h_l"]) | np.isfinite(bounds["h_u"])).ravel()
         arguments["G"] = by_stage([*np.dstack([C[:N], D]), *C[N:]])[binds]
         arguments |= {name: bound.ravel()[binds] for name, bound in bounds.items()}
@@ -139,7 +141,9 @@ def time_jax(case: Path, batch: int, runs: int, precision: str) -> tuple[float, 
 
     jax.config.update("jax_enable_x64", precision == "float64")
     jax.config.update("jax_default_matmul_precision", "highest")  # Not TF32.
-    p = jax.device_put({name: array.astype(precision) for name, array in load_problem(case, range(batch)).items()})
+    p = jax.device_put(
+        {name: array.astype(precision) for name, array in load_problem(case, range(batch)).items()}
+    )
     solve = jax.jit(jax.vmap(riccati))
     x, u = jax.block_until_ready(solve(p))
     median = statistics.median(microseconds(lambda: jax.block_until_ready(solve(p))) for _ in range(runs))
@@ -153,7 +157,9 @@ def positive(text: str) -> int:
 
 
 def parse_arguments() -> argparse.Namespace:
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser = argparse.ArgumentParser(
+        description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
+    )
     parser.add_argument("cases", nargs="*", help="folders of RESIDUA_DATA/control (default: all)")
     parser.add_argument("--only", choices=["piqp", "jax"], help="time just this solver")
     parser.add_argument("--runs", type=positive, default=21, help="timed runs of each (default: 21)")
@@ -163,7 +169,9 @@ def parse_arguments() -> argparse.Namespace:
     parser.add_argument("--bound", type=float, default=1e-3, help="on the error (default: 1e-3)")
     chosen = parser.parse_args()
     data = Path(os.environ.get("RESIDUA_DATA", ""), "control")
-    chosen.cases = [data / name for name in chosen.cases] or sorted(path.parent for path in data.glob("*/A.npy"))
+    chosen.cases = [data / name for name in chosen.cases] or sorted(
+        path.parent for path in data.glob("*/A.npy")
+    )
     if not os.environ.get("RESIDUA_DATA") or not chosen.cases:
         parser.error("needs RESIDUA_DATA with control")
     for case in chosen.cases:
@@ -179,10 +187,15 @@ def main() -> int:
     chosen = parse_arguments()
     errors = []
 
-    def print_row(case: Path, solver: str, batch: int, median: float, iterations: object, error: float) -> None:
+    def print_row(
+        case: Path, solver: str, batch: int, median: float, iterations: object, error: float
+    ) -> None:
         errors.append(error)
         mark = "" if error <= chosen.bound else " (wrong)"
-        print(f"| {case.name} | {solver} | {batch} | {median:,.0f} | {iterations} | {error:.0e}{mark} |", flush=True)
+        print(
+            f"| {case.name} | {solver} | {batch} | {median:,.0f} | {iterations} | {error:.0e}{mark} |",
+            flush=True,
+        )
 
     print("| Case | Solver | Batch | Microseconds | Iterations | Error |\n|---|---|---:|---:|---:|---:|")
     # All of PIQP first, before JAX has started its threads.

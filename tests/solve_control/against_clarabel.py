@@ -11,7 +11,6 @@ from plants import Arrays, place_of
 HAS_PACKAGES = all(map(find_spec, ("clarabel", "numpy", "scipy")))
 if HAS_PACKAGES:
     import numpy as np
-
     import oracle
     from families import FAMILIES, Sizes, units
 
@@ -30,7 +29,9 @@ class AgainstClarabel(Desk):
         self.assertIn(done.returncode, (0, 1), self.errors)
         x, u = (np.load(self.folder / f"out/{name}.npy") for name in "xu")
         self.assertEqual(x.dtype, members[0]["A"].dtype)
-        return [result | {"x": x[i], "u": u[i]} for i, result in enumerate(json.loads(done.stdout)["members"])]
+        return [
+            result | {"x": x[i], "u": u[i]} for i, result in enumerate(json.loads(done.stdout)["members"])
+        ]
 
     def check_member(self, saved: Arrays, unit: Arrays, result: Arrays, is_feasible: bool) -> None:
         """Clarabel gets the numbers as they were saved, but in the units in which they are near 1."""
@@ -44,7 +45,9 @@ class AgainstClarabel(Desk):
             for at in (qp.at_x, qp.at_u):
                 self.assertLess(np.abs(z - expected)[at].max(), 1e-4 * np.abs(expected[at]).max())
             self.assertLess(qp.violation(z), 1e-5)
-            self.assertAlmostEqual(result["cost"] / unit["cost"], qp.cost(z), delta=1e-6 * (1 + abs(qp.cost(z))))
+            self.assertAlmostEqual(
+                result["cost"] / unit["cost"], qp.cost(z), delta=1e-6 * (1 + abs(qp.cost(z)))
+            )
 
     def check_family(self, family: str) -> None:
         for index, numbers in enumerate(SIZES):

@@ -5,7 +5,6 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-
 import oracle
 from plants import Arrays
 
@@ -120,8 +119,12 @@ def near_the_edge(rng: Any, size: Sizes, sign: int) -> Arrays:
         p = plain(rng, size)
         p["u_min"], p["u_max"] = np.maximum(p["u_min"], -3), np.minimum(p["u_max"], 3)
         shifts = {kind: rng.normal(size=p[f"{kind}_min"].shape) for kind in "xg"}
-        p |= {f"{kind}_{side}": p[f"{kind}_{side}"] + shifts[kind] for kind in "xg" for side in ("min", "max")}
-        if (least := oracle.least_widening(oracle.as_program(p))) > 0.1:  # No lower limit will pass its upper.
+        p |= {
+            f"{kind}_{side}": p[f"{kind}_{side}"] + shifts[kind] for kind in "xg" for side in ("min", "max")
+        }
+        if (
+            least := oracle.least_widening(oracle.as_program(p))
+        ) > 0.1:  # No lower limit will pass its upper.
             break
     widening = least + sign * 10 ** rng.uniform(-4, -1)
     for kind in "xg":
@@ -142,7 +145,9 @@ FAMILIES: dict[str, Callable[[Any, Sizes], Arrays]] = {
 
 def units(rng: Any, size: Sizes, decades: float) -> Arrays:
     """What each array is multiplied by when every state, input and row, and the cost, get a random unit."""
-    x, u, g, (cost,) = (10 ** rng.uniform(-decades, decades, count) for count in (size.n, size.m, size.rows, 1))
+    x, u, g, (cost,) = (
+        10 ** rng.uniform(-decades, decades, count) for count in (size.n, size.m, size.rows, 1)
+    )
     factors = {"x": x, "u": u, "cost": cost, "x0": x, "c": x, "q": cost / x, "r": cost / u}
     for name, left, right in (
         ("A", x, x),

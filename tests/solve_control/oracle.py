@@ -5,9 +5,8 @@ from typing import Any
 
 import clarabel
 import numpy as np
-from scipy import linalg, sparse
-
 from plants import Arrays
+from scipy import linalg, sparse
 
 
 @dataclass
@@ -113,7 +112,9 @@ def solve(qp: Program) -> Any:
         np.pad(E, ((0, 0), (0, count))),
         np.concatenate([qp.e, qp.upper[equal]]),
         np.block([[qp.G, give], [-qp.G, give], [np.zeros((count, len(qp.p))), -np.eye(count)]]),
-        np.concatenate([np.where(equal, np.inf, qp.upper), np.where(equal, np.inf, -qp.lower), np.zeros(count)]),
+        np.concatenate(
+            [np.where(equal, np.inf, qp.upper), np.where(equal, np.inf, -qp.lower), np.zeros(count)]
+        ),
     )
     return None if z is None else z[: len(qp.p)]
 

@@ -87,7 +87,9 @@ def free_problem(seed: int = 0, N: int = 5, n: int = 3, m: int = 2) -> Arrays:
         return [[(i == j) + (E[i][j] + E[j][i]) for j in range(order)] for i in range(order)]
 
     return {
-        "A": [[total(*rows) for rows in zip(near_identity(n), noise(0.1, n, n), strict=True)] for _ in range(N)],
+        "A": [
+            [total(*rows) for rows in zip(near_identity(n), noise(0.1, n, n), strict=True)] for _ in range(N)
+        ],
         "B": noise(1, N, n, m),
         "c": noise(0.1, N, n),
         "Q": [near_identity(n) for _ in range(N + 1)],
@@ -144,7 +146,7 @@ def judge_limits(p: Arrays, s: Arrays) -> tuple[float, float, float]:
 
 
 def judge(p: Arrays, s: Arrays) -> tuple[float, float]:
-    """The cost, and the worst error in the KKT conditions, which in a convex problem only the optimum meets."""
+    """The cost, and the worst error in the KKT conditions, which only the optimum meets."""
     x, u, costate, g_force = s["x"], s["u"], s["costate"], s["g_multipliers"]
     cost, *errors = judge_limits(p, s)
     errors += total(x[0], [-value for value in p["x0"]])
@@ -158,7 +160,13 @@ def judge(p: Arrays, s: Arrays) -> tuple[float, float]:
             A, B, M, Ru = p["A"][k], p["B"][k], p["M"][k], times(p["R"][k], u[k])
             cost += dot(u[k], Ru) / 2 + dot(u[k], times(M, x[k])) + dot(p["r"][k], u[k])
             in_x += [times(transposed(M), u[k]), times(transposed(A), costate[k + 1])]
-            in_u = [Ru, times(M, x[k]), p["r"][k], times(transposed(B), costate[k + 1]), s["u_multipliers"][k]]
+            in_u = [
+                Ru,
+                times(M, x[k]),
+                p["r"][k],
+                times(transposed(B), costate[k + 1]),
+                s["u_multipliers"][k],
+            ]
             if "D" in p:
                 in_u.append(times(transposed(p["D"][k]), g_force[k]))
             errors += total(*in_u)

@@ -105,7 +105,9 @@ class Reading(Desk):
             self.solve()
             matrix[0][1] = matrix[1][0] + 1.01e-3 * scale
             self.save(stack(members))
-            self.assert_refused(f"in/{name}.npy: member 2, knot 4, entry (0, 1) is {matrix[0][1]}, but its mirror")
+            self.assert_refused(
+                f"in/{name}.npy: member 2, knot 4, entry (0, 1) is {matrix[0][1]}, but its mirror"
+            )
 
     def test_limits_and_weights_that_make_no_sense(self) -> None:
         for name, value, cause in (
@@ -166,7 +168,13 @@ class Reading(Desk):
 
     def test_other_files(self) -> None:
         self.save(limited_problem())
-        for name in ("._A.npy", "notes.txt", "limits/._C.npy", "limits/README.md", "limits/C.npy:Zone.Identifier"):
+        for name in (
+            "._A.npy",
+            "notes.txt",
+            "limits/._C.npy",
+            "limits/README.md",
+            "limits/C.npy:Zone.Identifier",
+        ):
             self.put(f"in/{name}", b"other")
         self.solve()
         self.assertEqual(self.errors, "")
@@ -199,11 +207,14 @@ class Reading(Desk):
         self.assertEqual(self.type_of_output(), "<f8")
         self.put("in/limits/u_max.npy", npy(full(0.1, 5, 2)))
         self.solve()
-        self.assertAlmostEqual(max(flat(self.solution()["u"])), 0.1, delta=1e-11)  # In float it is 1.5e-9 more.
+        self.assertAlmostEqual(
+            max(flat(self.solution()["u"])), 0.1, delta=1e-11
+        )  # In float it is 1.5e-9 more.
         self.assertEqual(self.errors, "")
 
     def test_integers_other_byte_orders_and_fortran_order(self) -> None:
-        p = free_problem() | {"x0": [1, -2, 3]}
+        p = free_problem()
+        p["x0"] = [1, -2, 3]
         self.save(p)
         self.put("in/x0.npy", npy(p["x0"], "<i8"))
         first_axis_fastest = [p["B"][k][i][j] for j in range(2) for i in range(3) for k in range(5)]

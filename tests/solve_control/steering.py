@@ -107,7 +107,9 @@ class Steering(Desk):
         (self.folder / "out").rename(self.folder / "poor")
         self.save(limited_problem(2))
         once = self.solve("--guess poor")["members"], contents_of(self.folder / "out")
-        self.assertEqual((self.solve("--guess poor --repeat 3")["members"], contents_of(self.folder / "out")), once)
+        self.assertEqual(
+            (self.solve("--guess poor --repeat 3")["members"], contents_of(self.folder / "out")), once
+        )
         self.assertLess(self.solve("--guess out")["iterations"], once[0][0]["iterations"])
 
     def test_a_guess_may_be_shared_or_spoilt_or_from_a_run_without_limits(self) -> None:
@@ -129,7 +131,9 @@ class Steering(Desk):
         self.assert_refused("in: a guess is an earlier output", "in -o out --guess in")
         self.solve()
         self.save(limited_problem())
-        self.assert_refused("out/u_multipliers.npy: u_multipliers has shape (2, 5, 2)", "in -o out --guess out")
+        self.assert_refused(
+            "out/u_multipliers.npy: u_multipliers has shape (2, 5, 2)", "in -o out --guess out"
+        )
         self.save(stack([limited_problem(N=6)] * 2))
         self.assert_refused("in/A.npy sets N to 6", "in -o out --guess out")
 
@@ -150,13 +154,17 @@ class Steering(Desk):
             self.assert_optimal(members[index], member_of(self.solution(), index))
 
     def test_an_infeasible_member_is_named_with_a_limit_that_it_passes(self) -> None:
-        members = [free_problem(seed) | {"u_min": full(-0.1, 5, 2), "u_max": full(0.1, 5, 2)} for seed in (0, 1)]
+        members = [
+            free_problem(seed) | {"u_min": full(-0.1, 5, 2), "u_max": full(0.1, 5, 2)} for seed in (0, 1)
+        ]
         for member, least in zip(members, (-100, 100), strict=True):
             member["x_min"] = full(-math.inf, 6, 3)
             member["x_min"][4][2] = least
         self.save(stack(members))
         report = self.solve(status="infeasible")
-        self.assertRegex(self.errors, r"infeasible in 1 of 2:\n  member 1: .* passes x_min by .* at knot 4, entry 2")
+        self.assertRegex(
+            self.errors, r"infeasible in 1 of 2:\n  member 1: .* passes x_min by .* at knot 4, entry 2"
+        )
         self.assertAlmostEqual(report["violation"], 100 - self.solution()["x"][1][4][2], delta=1e-9)
         self.assert_optimal(members[0], member_of(self.solution(), 0))
 
@@ -231,7 +239,9 @@ class RealProblems(Desk):
                     self.assert_near(solution[name], case / f"limited/{name}.npy", 1e-4)
                 given = {path.stem: load(path) for path in [case / "x0.npy", *case.glob("limits/*.npy")]}
                 for index in range(len(given["x0"])):
-                    self.assertLess(judge_limits(member_of(given, index), member_of(solution, index))[1], 1e-5)
+                    self.assertLess(
+                        judge_limits(member_of(given, index), member_of(solution, index))[1], 1e-5
+                    )
 
 
 class RealProblemsOnGpu(RealProblems):

@@ -15,7 +15,9 @@ SVG = "{http://www.w3.org/2000/svg}"
 
 class Writing(Desk):
     def test_no_multiplier_outlives_its_run_and_other_files_stay(self) -> None:
-        self.save(limited_problem() | {"x_max": full(-1, 6, 3), "x_min": full(-9, 6, 3), "x_l2": full(1, 6, 3)})
+        self.save(
+            limited_problem() | {"x_max": full(-1, 6, 3), "x_min": full(-9, 6, 3), "x_l2": full(1, 6, 3)}
+        )
         self.put("out/notes.npy", b"mine")
         self.solve()
         self.assertTrue(all(any(flat(self.solution()[f"{kind}_multipliers"])) for kind in "uxg"))
@@ -113,13 +115,16 @@ class Writing(Desk):
         (self.folder / "in").rename(self.folder / "<a & b>")
         done = self.run_tool(["<a & b>", "-o", "out", "--plot", "-", "--device", "cpu"])
         self.assertEqual(done.returncode, 1)
-        self.assertEqual(ElementTree.fromstring(done.stdout).findtext(f"{SVG}text"), "Member 0, non_finite: <a & b>")
+        self.assertEqual(
+            ElementTree.fromstring(done.stdout).findtext(f"{SVG}text"), "Member 0, non_finite: <a & b>"
+        )
         self.assertNotRegex(done.stdout.decode(), r"\b(nan|inf)\b")
         self.assertEqual(shape_of(self.solution()["x"]), (1, 6, 3))
 
     def test_a_long_horizon_gives_a_small_plot_with_its_spike(self) -> None:
         N = 5000
-        p = {name: full(1, N, 1, 1) for name in "ABR"} | {"Q": full(1, N + 1, 1, 1), "x0": [0], "r": full(0, N, 1)}
+        p = {name: full(1, N, 1, 1) for name in "ABR"}
+        p |= {"Q": full(1, N + 1, 1, 1), "x0": full(0, 1), "r": full(0, N, 1)}
         p["r"][1234][0] = 1
         self.save(p)
         self.solve("--plot plot.svg")
