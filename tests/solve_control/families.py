@@ -1,5 +1,6 @@
 """Random control problems of several kinds. No number in them is specially exact."""
 
+import contextlib
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
@@ -115,17 +116,19 @@ def terminal_equality(rng: Any, size: Sizes) -> Arrays:
 
 def near_the_edge(rng: Any, size: Sizes, sign: int) -> Arrays:
     """The limits are 1e-4 to 0.1 wider, or narrower, than the narrowest that any trajectory fits."""
-    while True:
+    for _ in range(100):
         p = plain(rng, size)
         p["u_min"], p["u_max"] = np.maximum(p["u_min"], -3), np.minimum(p["u_max"], 3)
         shifts = {kind: rng.normal(size=p[f"{kind}_min"].shape) for kind in "xg"}
         p |= {
             f"{kind}_{side}": p[f"{kind}_{side}"] + shifts[kind] for kind in "xg" for side in ("min", "max")
         }
-        if (
-            least := oracle.least_widening(oracle.as_program(p))
-        ) > 0.1:  # No lower limit will pass its upper.
-            break
+        with contextlib.suppress(ArithmeticError):  # Where Clarabel cannot find the edge, draw again.
+            least = oracle.least_widening(oracle.as_program(p))
+            if least > 0.1:  # No lower limit will pass its upper.
+                break
+    else:
+        raise ArithmeticError("Clarabel found the edge of no problem")
     widening = least + sign * 10 ** rng.uniform(-4, -1)
     for kind in "xg":
         p[f"{kind}_min"] -= widening
