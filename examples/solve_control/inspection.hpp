@@ -43,7 +43,7 @@ inline void clear_unused_limits(problem& given) {
 
 // By the solver's own rule, which no choice of units changes. NaN and Inf are left to the solver.
 inline void require_symmetric(const array& file, const std::string& name) {
-  constexpr double tolerance = 1e-3;
+  constexpr double tolerance = residua::control::max_asymmetry;
   const std::size_t n = file.shape[1];
   for (std::size_t first = 0; first < file.values.size(); first += n * n) {
     const auto entry = [&](std::size_t i, std::size_t j) { return file.values[first + i * n + j]; };

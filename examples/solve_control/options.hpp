@@ -53,7 +53,7 @@ inline void add_options(CLI::App& app, options& chosen) {
       ->capture_default_str();
   app.add_option("--segments", chosen.segments,
                  "Parts of the horizon to work on side by side, up to 16; 0 chooses")
-      ->transform(support::count_between(0, 16))
+      ->transform(support::count_between(0, residua::control::options::max_segments))
       ->capture_default_str();
 
   support::add_common_options(app, chosen.common);

@@ -23,7 +23,9 @@ struct shape {
 
 /// The choices beside the shape.
 struct options {
-  /// The parts of the horizon that are worked on side by side, up to 16. One is the plain Riccati recursion,
+  static constexpr std::uint32_t max_segments = 16;  ///< The most that `segments` may be.
+
+  /// The parts of the horizon that are worked on side by side. One is the plain Riccati recursion,
   /// which is the least work. 0 lets the library choose.
   std::uint32_t segments = 0;
   /// Allows `resolve`. Each member then has a workspace of its own, where otherwise only those under way do.

@@ -19,6 +19,9 @@ namespace residua::control {
 inline constexpr std::uint32_t max_size = 128;
 /// The most general rows that a knot may have.
 inline constexpr std::uint32_t max_rows = 1024;
+/// Mirrored entries of Q or R may differ by this share of the geometric mean of their diagonal entries. Their
+/// mean is then used. Beyond it, the status is `not_symmetric`.
+inline constexpr double max_asymmetry = 1e-3;
 
 /// The dynamics and the cost. An empty view is zero.
 template <class T>

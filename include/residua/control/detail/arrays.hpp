@@ -9,11 +9,6 @@
 #include <residua/core/annotations.hpp>
 #include <residua/core/detail/arithmetic.hpp>
 
-#ifndef TUNE
-#define TUNE(n, v) (v)
-#define TRACE(...)
-#endif
-
 namespace residua::control::detail {
 
 using residua::detail::ceil_div;

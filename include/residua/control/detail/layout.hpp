@@ -10,7 +10,7 @@ namespace residua::control::detail {
 
 // The doubles that the header of a member's storage, and one `limit_row`, may take.
 inline constexpr int header_elements = 8;
-inline constexpr int limit_row_elements = 28;
+inline constexpr int limit_row_elements = 30;
 
 // Each has a record for each knot and one more, which stays zero: [u; x; the general rows; a costate].
 enum class vector_name : int {

@@ -5,8 +5,8 @@
 #include <cstdint>
 
 #include <residua/control/detail/arrays.hpp>
-#include <residua/control/detail/load.hpp>
 #include <residua/control/detail/lqr/newton.hpp>
+#include <residua/control/detail/member_limits.hpp>
 #include <residua/control/detail/qp/limit_row.hpp>
 #include <residua/control/detail/workspace.hpp>
 #include <residua/control/problem.hpp>
@@ -22,14 +22,14 @@ RESIDUA_HOST_DEVICE T narrowed(double value) {
 
 // Rounds the iterate and the multipliers to T, with each input inside its box. Returns whether all is finite.
 template <class Workspace, class T>
-RESIDUA_HOST_DEVICE bool round_iterate(const Workspace& ws, const member_limits<T>* given) {
+RESIDUA_HOST_DEVICE bool round_iterate(const Workspace& ws, const member_limits<T>& given) {
   const layout s = ws.size();
   const knot_vector z = ws[vector_name::iterate], force = ws[vector_name::force];
   largest overflows;
   ws.group.for_each(s.knots, s.record(), [&](int k, int place) {
     double value = z.z(k)[place];
-    if (place < s.m && given != nullptr) {
-      const bounds box = given->at(k, place);
+    if (place < s.m && given.any()) {
+      const bounds box = given.at(k, place);
       if (value > box.upper && is_finite(box.upper)) value = box.upper;
       if (value < box.lower && is_finite(box.lower)) value = box.lower;
     }
@@ -53,7 +53,7 @@ struct figures {
 // What one limited value adds. Its error in complementarity is the shift at a compliance of 1.
 RESIDUA_HOST_DEVICE figures figures_of(const bounds& limit, double value, double multiplier) {
   const double excess = worst_of(worst_of(value - limit.upper, limit.lower - value), 0);
-  const limit_row row{0, 0, 0, false, 1, limit.l1, limit.l2, {}};
+  const limit_row row{0, 0, 0, row_kind::inequality, 1, limit.l1, limit.l2, {}};
   const double shift =
       worst_of(row.settle(max_of(multiplier, 0.0), max_of(value - limit.upper, -1e300)).shift,
                row.settle(max_of(-multiplier, 0.0), max_of(limit.lower - value, -1e300)).shift);
@@ -62,7 +62,7 @@ RESIDUA_HOST_DEVICE figures figures_of(const bounds& limit, double value, double
 }
 
 template <class Workspace, class T>
-RESIDUA_HOST_DEVICE figures find_figures(const Workspace& ws, const member_limits<T>* given) {
+RESIDUA_HOST_DEVICE figures find_figures(const Workspace& ws, const member_limits<T>& given) {
   const layout s = ws.size();
   const knot_vector z = ws[vector_name::iterate], terms = ws[vector_name::terms], Hz = ws[vector_name::spare];
   const knot_vector gradient = ws[vector_name::gradient], defect = ws[vector_name::residual];
@@ -74,7 +74,7 @@ RESIDUA_HOST_DEVICE figures find_figures(const Workspace& ws, const member_limit
     if (i < s.w())
       found = found + figures{z.z(k)[i] * (terms.z(k)[i] + Hz.z(k)[i] / 2), std::fabs(gradient.z(k)[i])};
     if (i < s.n) found.residual = worst_of(found.residual, std::fabs(defect.costate(k)[i]));
-    if (given != nullptr) found = found + figures_of(given->at(k, i), z.z(k)[i], force.z(k)[i]);
+    if (given.any()) found = found + figures_of(given.at(k, i), z.z(k)[i], force.z(k)[i]);
   });
   return ws.group.combine(found);
 }
@@ -86,21 +86,20 @@ RESIDUA_HOST_DEVICE T gain_of(const Workspace& ws, int k, int i, int j) {
   return is_finite(gain) ? gain : 0;
 }
 
-// An iterate that is not finite gives way to zero.
+// An iterate that is not finite gives way to zero. `given` is null where no limits count.
 template <class Workspace, class T>
-RESIDUA_HOST_DEVICE_OUT_OF_LINE result<T> report(const Workspace& ws, const limits<T>& given,
+RESIDUA_HOST_DEVICE_OUT_OF_LINE result<T> report(const Workspace& ws, const limits<T>* given,
                                                  const solution<T>& solved, std::size_t index, fault outcome,
                                                  std::uint32_t iterations) {
   const dimensions d = ws.given();
   const member own{d, index};
-  const member_limits<T> rows(given, solved, own, ws.size());
-  const member_limits<T>* const counted = has_any(given) ? &rows : nullptr;
-  while (!round_iterate(ws, counted)) {
+  const member_limits<T> rows(given, ws.state.has_terminal_rows, solved, own, ws.size());
+  while (!round_iterate(ws, rows)) {
     if (outcome.status != solve_status::non_finite) outcome = {solve_status::non_finite};
     ws.clear(vector_name::iterate);
     ws.clear(vector_name::force);
   }
-  const figures found = find_figures(ws, counted);
+  const figures found = find_figures(ws, rows);
 
   const knot_vector z = ws[vector_name::iterate], force = ws[vector_name::force];
   const auto x = own.of(solved.x, {d.knots, d.n}), costate = own.of(solved.costate, {d.knots, d.n});

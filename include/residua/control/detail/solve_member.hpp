@@ -60,13 +60,14 @@ RESIDUA_HOST_DEVICE result<T> solve_member(Workspace& ws, const problem<T>& give
 
   if (has_any(bounds)) {
     limit_list<Workspace> rows(ws);
-    outcome = outcome +
-              rows.load(member_limits<T>(bounds, solved, {ws.given(), index}, ws.size()), chosen.warm_start);
+    outcome = outcome + rows.load(member_limits<T>(&bounds, bounds.has_terminal_rows, solved,
+                                                   {ws.given(), index}, ws.size()),
+                                  chosen.warm_start);
     if (!outcome) outcome = solve_limited(ws, rows, stop, chosen.warm_start);
   }
   if (!outcome) outcome = {refine(ws, stop)};
   save_state(ws);
-  return report(ws, bounds, solved, index, outcome, stop.iterations);
+  return report(ws, has_any(bounds) ? &bounds : nullptr, solved, index, outcome, stop.iterations);
 }
 
 // With the factor that the last call left.
@@ -86,9 +87,7 @@ RESIDUA_HOST_DEVICE result<T> resolve_member(Workspace& ws, const linear_terms<T
     substitute(ws, vector_name::iterate, vector_name::terms, vector_name::terms);
     outcome = {refine(ws, stop)};
   }
-  limits<T> none;
-  none.has_terminal_rows = ws.state.has_terminal_rows;
-  return report(ws, none, solved, index, outcome, stop.iterations);
+  return report<Workspace, T>(ws, nullptr, solved, index, outcome, stop.iterations);
 }
 
 }  // namespace residua::control::detail

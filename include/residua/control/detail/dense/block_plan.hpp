@@ -7,7 +7,6 @@
 
 #include <residua/control/detail/arrays.hpp>
 #include <residua/control/detail/layout.hpp>
-#include <residua/control/detail/lqr/partition.hpp>
 #include <residua/core/annotations.hpp>
 
 namespace residua::control::detail {
@@ -35,7 +34,7 @@ struct block_plan {
     const int slowdown = ceil_div(warps_for_throughput(given), 4);
     int best = 1;
     double least = given.knots;
-    for (int count = 2, levels = 0; count <= min_of(min_of(warps, max_segments), given.knots); ++count) {
+    for (int count = 2, levels = 0; count <= min_of(warps, given.knots); ++count) {
       if ((1 << levels) < count - 1) ++levels;
       const double steps = slowdown * (2.5 * ceil_div(given.knots, count) + 3 * levels);
       if (steps >= least || !of(given, warps, count, shared_bytes).scratch_is_shared) continue;

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstddef>
+#include <cstring>
 #include <string>
 
 #include <residua/control/detail/solve_member.hpp>
@@ -21,6 +22,13 @@ struct call {
   settings<T> common;
   const settings<T>* own;  // For each member, or null.
   bool resolves;           // Only the linear terms of the problem count.
+
+  // A result in double has a gap, which compute-sanitizer would find unwritten when the results are copied.
+  RESIDUA_HOST_DEVICE void store(std::size_t index, const result<T>& found) const {
+    results[index] = found;
+    constexpr std::size_t gap = offsetof(result<T>, failed_knot) + sizeof(found.failed_knot);
+    memset(reinterpret_cast<char*>(results + index) + gap, 0, offsetof(result<T>, cost) - gap);
+  }
 
   template <class Workspace>
   [[nodiscard]] RESIDUA_HOST_DEVICE result<T> run(Workspace& ws, std::size_t index) const {

@@ -42,7 +42,7 @@ class cpu_backend final : public backend_interface<T> {
         sizes_.batch, layout_.matrices(), workers_, [&](std::size_t index, std::size_t worker) {
           workspace<cpu_group> ws({{&kernels_}}, dimensions_of(sizes_), layout_.segments,
                                   storage_[keeps_factors_ ? index : worker], scratch_[worker]);
-          arguments.results[index] = arguments.run(ws, index);
+          arguments.store(index, arguments.run(ws, index));
         });
   }
 

@@ -39,7 +39,7 @@ __global__ void __launch_bounds__(block_plan::max_warps* block::detail::warp_siz
         plan.storage + (plan.keeps_factors ? index : blockIdx.x) * plan.block.storage_elements(true);
     auto ws = workspace_in_block<N, M>(plan.given, plan.block, true, control_scratch, storage);
     const result<T> found = arguments.run(ws, index);
-    if (threadIdx.x == 0) arguments.results[index] = found;
+    if (threadIdx.x == 0) arguments.store(index, found);
   }
 }
 

@@ -8,7 +8,6 @@
 
 #include <residua/control/detail/arrays.hpp>
 #include <residua/control/detail/host/backend_interface.hpp>
-#include <residua/control/detail/lqr/partition.hpp>
 #include <residua/control/options.hpp>
 #include <residua/runtime/detail/overlap.hpp>
 #include <residua/runtime/error.hpp>
@@ -47,7 +46,7 @@ inline shape validated(shape sizes, const options& choices, std::uint32_t states
           "knots of this size");
   require(sizes.batch, 0, shape::max_batch, "members");
   if (choices.segments != 0)
-    require(choices.segments, 1, min_of<std::size_t>(max_segments, sizes.knots), "segments");
+    require(choices.segments, 1, min_of<std::size_t>(options::max_segments, sizes.knots), "segments");
   return sizes;
 }
 

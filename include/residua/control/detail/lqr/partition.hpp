@@ -25,8 +25,6 @@
 
 namespace residua::control::detail {
 
-inline constexpr int max_segments = 16;
-
 struct knot_range {
   int first;
   int end;

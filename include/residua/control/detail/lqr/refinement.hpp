@@ -15,14 +15,16 @@ namespace residua::control::detail {
 struct goal {
   double aim;
   double acceptable;  // Once the error no longer falls.
+  double rounding;    // Limits that disagree by this little count as agreeing.
   std::uint32_t max_iterations;
   std::uint32_t iterations = 0;
 
   template <class T>
   static RESIDUA_HOST_DEVICE goal of(const settings<T>& chosen) {
     if (chosen.tolerance != settings<T>::no_tolerance)
-      return {chosen.tolerance, chosen.tolerance, chosen.max_iterations};
-    return {sizeof(T) < sizeof(double) ? 1e-9 : 1e-11, 1e-6, chosen.max_iterations};
+      return {chosen.tolerance, chosen.tolerance, 0, chosen.max_iterations};
+    constexpr bool is_float = sizeof(T) < sizeof(double);
+    return {is_float ? 1e-9 : 1e-11, 1e-6, is_float ? 0x1p-24 : 1e-9, chosen.max_iterations};
   }
 
   static RESIDUA_HOST_DEVICE bool is_falling(double error, double before) { return error < before / 2; }

@@ -25,13 +25,59 @@ RESIDUA_HOST_DEVICE double held_multiplier(const limit_row& row, const side& own
   return (own.piece == piece::on_bound ? own.multiplier : row.l1) + stiffness_of(row, own, give) * excess;
 }
 
-enum class held_outcome : int { converged, misplaced, creeps, stalled };
+// Held rows that are dependent, and disagree a little, push against each other without moving anything: each
+// step changes their multipliers by the same amounts. This follows that drift to the first multiplier that
+// leaves its range, and lets that side go, as in the dual method of Goldfarb and Idnani, Math. Program. 27
+// (1983). Follows a step, and returns whether there is such a side.
+template <class Workspace>
+RESIDUA_HOST_DEVICE bool release_blocking_side(const limited_problem<Workspace>& qp) {
+  const scales<Workspace> scale(qp.ws);
+  const auto drift = [&](const limit_row& row, const side& own, double sign) {
+    const double excess = qp.excess(row, own, sign);
+    const bool counts =
+        own.piece == piece::on_bound && std::fabs(excess) > 1e-14 * scale.of(row.knot, row.place);
+    return counts ? stiffness_of(row, own, qp.give) * excess : 0;
+  };
+  // The share of its room that a multiplier lost in the last step.
+  const auto rate = [](const limit_row& row, const side& own, double change) {
+    const double before = own.multiplier - change;
+    if (change == 0 || row.is_equality()) return 0.0;
+    return std::fabs(change) / max_of(change < 0 ? before : row.l1 - before, 0x1p-60 * std::fabs(change));
+  };
+  largest of_rates;
+  qp.for_each_side([&](const limit_row& row, const side& own, double sign) {
+    of_rates.note(rate(row, own, drift(row, own, sign)));
+  });
+  const double fastest = qp.ws.group.combine(of_rates).value;
+  if (!(fastest > 0)) return false;
+  qp.for_each_side([&](const limit_row& row, side& own, double sign) {
+    const double change = drift(row, own, sign);
+    if (rate(row, own, change) > 0.999 * fastest) own.piece = change < 0 ? piece::inside : piece::beyond;
+    own.multiplier += (1 / fastest - 1) * change;
+  });
+  return true;
+}
+
+// Where such rows disagree by no more than the rounding of the data, this moves their bounds to meet instead,
+// and takes back the last change of their multipliers.
+template <class Workspace>
+RESIDUA_HOST_DEVICE void close_gaps(const limited_problem<Workspace>& qp) {
+  qp.for_each_side([&](const limit_row& row, side& own, double sign) {
+    if (own.piece != piece::on_bound) return;
+    const double excess = qp.excess(row, own, sign);
+    own.multiplier -= stiffness_of(row, own, qp.give) * excess;
+    own.bound += excess;
+  });
+}
+
+enum class held_outcome : int { converged, misplaced, released, creeps, stalled };
 
 // Solves with the sides held, and refines while they stay in place.
 template <class Workspace>
 RESIDUA_HOST_DEVICE held_outcome solve_held(limited_problem<Workspace>& qp, measurement& last) {
-  constexpr int max_steps = 6;
+  constexpr int max_steps = 8;
   double before = infinity;
+  bool has_closed = false;
   RESIDUA_UNROLL_BY(1)
   for (int step = 0; step < max_steps; ++step) {
     find_residual(qp.ws);
@@ -45,12 +91,26 @@ RESIDUA_HOST_DEVICE held_outcome solve_held(limited_problem<Workspace>& qp, meas
     });
     last = qp.measure();
     take_step(qp.ws);
-    TRACE("   held err %.1e misplaced %.1e stretch %.1e slack %.1e dist %.1e give %.0e\n", last.error,
-          last.misplaced, last.stretch, last.slack, last.distance, qp.give);
     if (last.error <= qp.stop.aim) return held_outcome::converged;
     // A side that is misplaced by no more than the step's own error may yet be right.
-    if (last.misplaced > max_of(1e-2 * last.error, qp.stop.aim)) return held_outcome::misplaced;
-    if (!goal::is_falling(last.error, before)) break;
+    const bool is_misplaced = last.misplaced > max_of(last.error / 100, qp.stop.aim);
+    const bool is_falling = goal::is_falling(last.error, before);
+    const double gap = max_of(last.slack, last.stretch);
+    const bool drifts = gap > qp.stop.aim && gap < 1e-5 && gap > 1e3 * qp.give * last.moves;
+    if (drifts && (is_misplaced || !is_falling)) {
+      // Releases are exact, but take a factorisation each. While anything moves, the rows are only nearly
+      // dependent, and a small gap can stand for a large error.
+      const bool may_close = !has_closed && gap <= qp.stop.rounding && last.moves <= gap;
+      if (!(may_close && qp.releases >= 2) && release_blocking_side(qp)) return held_outcome::released;
+      if (may_close) {
+        close_gaps(qp);
+        has_closed = true;
+        before = infinity;
+        continue;
+      }
+    }
+    if (is_misplaced) return held_outcome::misplaced;
+    if (!is_falling) break;
     before = last.error;
   }
   if (qp.can_stiffen() && last.stretch > 1e-4 * last.error && last.error <= 1e-4) return held_outcome::creeps;
@@ -68,12 +128,17 @@ RESIDUA_HOST_DEVICE_OUT_OF_LINE fault solve_by_active_set(limited_problem<Worksp
     return stiffness_of(row, own, qp.give);
   };
   qp.ws.copy(vector_name::kept, vector_name::iterate);
+  const int last_release = qp.releases + 24;
   while (qp.stop.has_time() && qp.factor_with(weight)) {
     measurement last;
     const held_outcome outcome = solve_held(qp, last);
-    qp.settle();
+    if (outcome != held_outcome::released) qp.settle();
     if (outcome == held_outcome::converged) return {solve_status::converged};
-    if (outcome == held_outcome::creeps) {
+    qp.for_each_side(
+        [](const limit_row& /*row*/, side& own, double /*sign*/) { own.bound = own.given_bound; });
+    if (outcome == held_outcome::released) {
+      if (++qp.releases == last_release) break;
+    } else if (outcome == held_outcome::creeps) {
       qp.stiffen();
     } else if (outcome == held_outcome::misplaced && last.distance < distance) {
       distance = last.distance / 2;

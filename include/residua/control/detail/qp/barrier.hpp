@@ -24,7 +24,7 @@ class barrier_side {
  public:
   RESIDUA_HOST_DEVICE barrier_side(const limit_row& row, const side& own, double give, double excess = 0,
                                    barrier_target target = {})
-      : at_(own.at), is_equality_(row.is_equality) {
+      : at_(own.at), is_equality_(row.is_equality()) {
     const side_variables last = target.corrects ? own.step : side_variables{};
     double open = excess;
     if (!row.is_hard()) {
@@ -76,7 +76,7 @@ RESIDUA_HOST_DEVICE double centred(double difference, double product) {
 RESIDUA_HOST_DEVICE side_variables starting_point(const limit_row& row, double excess, double mu) {
   const double c = row.compliance;
   const double alone = row.settle(0, excess).multiplier;
-  if (row.is_equality) return {0, 0, 0, 0};
+  if (row.is_equality()) return {0, 0, 0, 0};
   const double left = excess - c * alone;  // v - s
   side_variables start{};
   start.s = centred(max_of(-left, 0.0) - c * alone, c * mu);
@@ -96,7 +96,7 @@ RESIDUA_HOST_DEVICE side_variables starting_point(const limit_row& row, double e
 // methods", SIAM Review 36 (1994).
 RESIDUA_HOST_DEVICE piece predicted_piece(const limit_row& row, const side& own) {
   const side_variables &at = own.at, &step = own.step;
-  if (row.is_equality) return piece::on_bound;
+  if (row.is_equality()) return piece::on_bound;
   if (step.lambda * at.s < step.s * at.lambda) return piece::inside;
   if (row.is_hard()) return piece::on_bound;
   return row.has_kink() && step.v * at.nu < step.nu * at.v ? piece::on_bound : piece::beyond;

@@ -9,10 +9,9 @@ namespace residua::control::detail {
 
 class barrier_schedule {
  public:
-  static constexpr double first_give = 1e-8;
-
   RESIDUA_HOST_DEVICE explicit barrier_schedule(double mu) : first_mu_(mu) {}
 
+  [[nodiscard]] RESIDUA_HOST_DEVICE double top_give() const { return top_give_; }
   [[nodiscard]] RESIDUA_HOST_DEVICE double first_mu() const { return first_mu_; }
 
   // Limits that work against each other need far larger multipliers than each would alone. A short first step
@@ -44,6 +43,8 @@ class barrier_schedule {
   }
 
  private:
+  static constexpr double first_give = 1e-8;
+
   double first_mu_;
   double top_give_ = first_give;
   double least_error_ = infinity;

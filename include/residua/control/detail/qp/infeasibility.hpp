@@ -39,7 +39,7 @@ RESIDUA_HOST_DEVICE_OUT_OF_LINE fault prove_infeasible(const limited_problem<Wor
   const scales<Workspace> scale(ws);
   // In the units of the square root of the cost.
   const auto size_of_y = [&](const limit_row& row, const side& own) {
-    if (!row.is_hard() || row.place < s.m || (own.step.lambda < 0 && !row.is_equality)) return 0.0;
+    if (!row.is_hard() || row.place < s.m || (own.step.lambda < 0 && !row.is_equality())) return 0.0;
     return std::fabs(own.step.lambda) * std::sqrt(row.compliance);
   };
   largest of_y;
@@ -73,7 +73,7 @@ RESIDUA_HOST_DEVICE_OUT_OF_LINE fault prove_infeasible(const limited_problem<Wor
     if (row.place >= s.m) return;
     const double w = adjoint[row.at];
     if (sign * w < 0) room[row.at] = min_of(room[row.at], -qp.excess(row, own, sign));
-    if (sign * w > 0 && row.is_equality) room[row.at] = qp.excess(row, own, sign);
+    if (sign * w > 0 && row.is_equality()) room[row.at] = qp.excess(row, own, sign);
   });
   ws.group.for_each(s.knots, s.w(), [&](int k, int i) {
     const double entry = adjoint.z(k)[i];
@@ -82,7 +82,6 @@ RESIDUA_HOST_DEVICE_OUT_OF_LINE fault prove_infeasible(const limited_problem<Wor
     proof.margin -= 1e-14 * std::fabs(entry) * scale.of(k, i);
   });
   proof = ws.group.combine(proof);
-  TRACE("   proof %.1e\n", proof.margin / proof.scale);
   return proof.margin > qp.stop.acceptable / 10 * proof.scale ? ws.group.combine(found) : fault{};
 }
 

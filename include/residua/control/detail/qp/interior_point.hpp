@@ -57,7 +57,7 @@ RESIDUA_HOST_DEVICE_OUT_OF_LINE pair_sums find_barrier_step(const limited_proble
   pair_sums sums;
   qp.for_each_side([&](const limit_row& row, side& own, double sign) {
     own.step = equations(row, own, sign).step(qp.step_of(row, sign));
-    if (!row.is_equality) sums.note(own.at.s, own.at.lambda, own.step.s, own.step.lambda);
+    if (!row.is_equality()) sums.note(own.at.s, own.at.lambda, own.step.s, own.step.lambda);
     if (row.has_kink()) sums.note(own.at.v, own.at.nu, own.step.v, own.step.nu);
   });
   return qp.ws.group.combine(sums);
@@ -82,7 +82,8 @@ RESIDUA_HOST_DEVICE double stretch_of_step(const limited_problem<Workspace>& qp)
   const scales<Workspace> scale(qp.ws);
   largest share;
   qp.for_each_side([&](const limit_row& row, const side& own, double /*sign*/) {
-    share.note(qp.give * row.compliance * std::fabs(own.step.lambda) / scale.of(row.knot, row.place));
+    if (scale.of(row.knot, row.place) > 0)
+      share.note(qp.give * row.compliance * std::fabs(own.step.lambda) / scale.of(row.knot, row.place));
   });
   return qp.ws.group.combine(share).value;
 }
@@ -115,9 +116,10 @@ RESIDUA_HOST_DEVICE pair_sums correct(const limited_problem<Workspace>& qp, cons
 
 // The iterate as it is, with each side on the central path.
 template <class Workspace>
-RESIDUA_HOST_DEVICE void start_sides(const limited_problem<Workspace>& qp, double mu) {
+RESIDUA_HOST_DEVICE void start_sides(limited_problem<Workspace>& qp, const barrier_schedule& schedule) {
+  qp.give = max_of(schedule.top_give(), qp.least_give);
   qp.for_each_side([&](const limit_row& row, side& own, double sign) {
-    own.at = starting_point(row, qp.excess(row, own, sign), mu);
+    own.at = starting_point(row, qp.excess(row, own, sign), schedule.first_mu());
     own.step = {};
     own.predicted = piece::inside;
   });
@@ -174,8 +176,7 @@ RESIDUA_HOST_DEVICE_OUT_OF_LINE fault solve_by_interior_point(limited_problem<Wo
     return barrier_side(row, own, qp.give).weight();
   };
   barrier_schedule schedule(first_mu);
-  qp.give = max_of(barrier_schedule::first_give, qp.least_give);
-  start_sides(qp, first_mu);
+  start_sides(qp, schedule);
 
   double before = infinity, try_below = 10;
   while (qp.stop.has_time()) {
@@ -184,8 +185,6 @@ RESIDUA_HOST_DEVICE_OUT_OF_LINE fault solve_by_interior_point(limited_problem<Wo
       return give_up(qp, {solve_status::stalled});
     }
     const barrier_iteration it = examine(qp, before);
-    TRACE("%3u mu %.1e len %.3f err %.1e dist %.1e give %.0e\n", qp.stop.iterations, it.mu, it.length,
-          it.measured.error, it.measured.distance, qp.give);
     if (it.verdict.status == solve_status::converged) {
       take_step(qp.ws);
       qp.settle();
@@ -195,7 +194,7 @@ RESIDUA_HOST_DEVICE_OUT_OF_LINE fault solve_by_interior_point(limited_problem<Wo
     before = it.measured.error;
     if (schedule.has_stalled(before, it.length)) return give_up(qp, {solve_status::stalled});
     if (schedule.starts_again(it.length)) {
-      start_sides(qp, schedule.first_mu());
+      start_sides(qp, schedule);
       continue;
     }
 

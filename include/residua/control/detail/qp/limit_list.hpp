@@ -4,9 +4,9 @@
 #include <cmath>
 #include <cstdint>
 
-#include <residua/control/detail/load.hpp>
 #include <residua/control/detail/lqr/scales.hpp>
 #include <residua/control/detail/lqr/substitution.hpp>
+#include <residua/control/detail/member_limits.hpp>
 #include <residua/control/detail/qp/limit_row.hpp>
 #include <residua/control/detail/workspace.hpp>
 #include <residua/core/annotations.hpp>
@@ -109,9 +109,17 @@ class limit_list {
                                                      double guess) const {
     const bool is_equality = limit.is_hard() && limit.lower == limit.upper;
     if (!is_finite(guess)) guess = 0;
-    limit_row row{k, place, k * ws_.size().record() + place, is_equality, 0, limit.l1, limit.l2, {}};
+    limit_row row{k,
+                  place,
+                  k * ws_.size().record() + place,
+                  is_equality ? row_kind::equality : row_kind::inequality,
+                  0,
+                  limit.l1,
+                  limit.l2,
+                  {}};
     row.sides[0].bound = limit.upper < unlimited ? limit.upper : infinity;
     row.sides[1].bound = limit.lower > -unlimited && !is_equality ? -limit.lower : infinity;
+    for (side& own : row.sides) own.given_bound = own.bound;
     row.for_each_side(
         [&](side& own, double sign) { own.multiplier = is_equality ? guess : max_of(sign * guess, 0.0); });
     return row;

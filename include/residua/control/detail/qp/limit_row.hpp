@@ -27,7 +27,8 @@ struct side_variables {
 };
 
 struct side {
-  double bound;  // Infinite where the side is absent.
+  double given_bound;
+  double bound;  // The same, or for a moment a rounding error from it. Infinite where the side is left out.
 
   // For the active-set method, and the result.
   double multiplier;
@@ -46,16 +47,20 @@ struct settled_side {
   double shift;  // How far it is from the pair given, in the units of the value.
 };
 
+// An equality is hard, and has only its upper side, whose multiplier has either sign.
+enum class row_kind : int { inequality, equality };
+
 struct limit_row {
   int knot;
-  int place;         // In the knot's record.
-  int at;            // In a whole vector.
-  bool is_equality;  // It is hard, and has only its upper side, whose multiplier has either sign.
+  int place;  // In the knot's record.
+  int at;     // In a whole vector.
+  row_kind kind;
   double compliance;
   double l1;  // Infinite for a hard limit.
   double l2;
   side sides[2];
 
+  [[nodiscard]] RESIDUA_HOST_DEVICE bool is_equality() const { return kind == row_kind::equality; }
   [[nodiscard]] RESIDUA_HOST_DEVICE bool is_hard() const { return l1 == infinity; }
   // Whether v >= 0 needs a barrier. With l1 = 0, v is simply lambda / l2.
   [[nodiscard]] RESIDUA_HOST_DEVICE bool has_kink() const { return l1 > 0 && !is_hard(); }
@@ -72,7 +77,7 @@ struct limit_row {
   // The optimum of this side alone, if all else were a spring of the row's compliance: the proximal map.
   [[nodiscard]] RESIDUA_HOST_DEVICE settled_side settle(double multiplier, double excess) const {
     const double pushed = multiplier + excess / compliance;
-    if (pushed <= 0 && !is_equality) return {piece::inside, 0, compliance * std::fabs(multiplier)};
+    if (pushed <= 0 && !is_equality()) return {piece::inside, 0, compliance * std::fabs(multiplier)};
     if (!(pushed > l1)) return {piece::on_bound, pushed, std::fabs(excess)};
     const double change = (l1 - multiplier + l2 * excess) / (1 + l2 * compliance);
     const double rounding = 0x1p-50 * std::fabs(multiplier);

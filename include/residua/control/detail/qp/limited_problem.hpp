@@ -20,15 +20,22 @@ namespace residua::control::detail {
 
 // How far the iterate plus its step is from the optimum, with the sides' multipliers. A tally.
 struct measurement {
-  double error = 0;      // The largest share of its scale that the step, or the shift of a side, comes to.
-  double misplaced = 0;  // The same for the sides that are not on their piece,
-  double stretch = 0;    // for those that are held on their bound, and pass it,
-  double slack = 0;      // and for those that are held there, and fall short.
-  double distance = 0;   // The sum of the costs of the shifts.
+  // Each is the largest share of a scale.
+  double moves = 0;      // The step.
+  double error = 0;      // That, or the shift of a side.
+  double misplaced = 0;  // The shift of a side that is not on its piece.
+  double stretch = 0;    // The excess of a side that is held on its bound, and passes it.
+  double slack = 0;      // The same for one that falls short.
+
+  double distance = 0;  // The sum of the costs of the shifts.
 
   RESIDUA_HOST_DEVICE measurement operator+(const measurement& other) const {
-    return {worst_of(error, other.error), max_of(misplaced, other.misplaced), max_of(stretch, other.stretch),
-            max_of(slack, other.slack), distance + other.distance};
+    return {moves,
+            worst_of(error, other.error),
+            max_of(misplaced, other.misplaced),
+            max_of(stretch, other.stretch),
+            max_of(slack, other.slack),
+            distance + other.distance};
   }
 };
 
@@ -39,8 +46,9 @@ struct limited_problem {
   goal& stop;
   // A step errs by about epsilon / give, and leaves about `give` of a held row's excess.
   double give = 0;
-  double held_give = TUNE(held, 1e-9);  // What the active-set method starts with.
-  double least_give = 1e-14;
+  double held_give = 1e-9;  // What the active-set method starts with.
+  double least_give = 1e-13;
+  int releases = 0;        // See active_set.hpp.
   double least_level = 0;  // For a solution that is zero throughout.
 
   [[nodiscard]] RESIDUA_HOST_DEVICE double excess(const limit_row& row, const side& own, double sign) const {
@@ -80,19 +88,19 @@ struct limited_problem {
 
   [[nodiscard]] RESIDUA_HOST_DEVICE_OUT_OF_LINE measurement measure() const {
     const scales<Workspace> scale(ws);
-    measurement found{scale.measure_step(least_level)};
+    const double moves = scale.measure_step(least_level);
+    measurement found{moves, moves};
     scale.find_rows();
     for_each_side([&](const limit_row& row, const side& own, double sign) {
       const double passes = excess(row, own, sign) + step_of(row, sign);
       const settled_side settled = row.settle(own.multiplier, passes);
       if (settled.shift == 0) return;
-      const double share = settled.shift / max_of(scale.of(row.knot, row.place), passes);
-      measurement of_side{share, 0, 0, 0, settled.shift * settled.shift / row.compliance};
-      if (settled.piece != own.piece) {
-        of_side.misplaced = share;
-      } else if (own.piece == piece::on_bound) {
-        (passes > 0 || row.is_equality ? of_side.stretch : of_side.slack) = share;
-      }
+      const double size = max_of(scale.of(row.knot, row.place), passes);
+      measurement of_side{moves, settled.shift / size};
+      of_side.distance = settled.shift * settled.shift / row.compliance;
+      if (settled.piece != own.piece) of_side.misplaced = of_side.error;
+      if (own.piece == piece::on_bound)
+        (passes > 0 || row.is_equality() ? of_side.stretch : of_side.slack) = std::fabs(passes) / size;
       found = found + of_side;
     });
     return ws.group.combine(found);
@@ -100,7 +108,10 @@ struct limited_problem {
 
   // Where rows are nearly dependent, the springs take many steps to pull them in.
   [[nodiscard]] RESIDUA_HOST_DEVICE bool can_stiffen() const { return give > least_give; }
-  RESIDUA_HOST_DEVICE void stiffen() { give = max_of(give / 100, least_give); held_give = min_of(held_give, give); }
+  RESIDUA_HOST_DEVICE void stiffen() {
+    give = max_of(give / 100, least_give);
+    held_give = min_of(held_give, give);
+  }
 
   // For an error that has stopped falling. Limits may contradict each other by a rounding error, but a side
   // that is held short of its bound is on the wrong piece.

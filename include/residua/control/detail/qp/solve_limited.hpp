@@ -17,29 +17,40 @@ struct first_look {
   double farthest = 0;  // Its largest term.
   double held = 0;      // The sides that are equalities, or have a multiplier from a warm start.
   double finest = 0;    // The largest compliance / bound^2, of the bounds that are not zero.
-  detail::fault fault;
 
   RESIDUA_HOST_DEVICE first_look operator+(const first_look& other) const {
     return {distance + other.distance, max_of(farthest, other.farthest), held + other.held,
-            max_of(finest, other.finest), fault + other.fault};
+            max_of(finest, other.finest)};
   }
 };
 
-// A row that no input moves, such as a position at knot 1, has no compliance. A side of it that is met can
-// go. A soft one that is not only adds to the cost and the costate, so any compliance will do. Returns false
-// for a hard one that is passed by more than `allowed`.
-RESIDUA_HOST_DEVICE bool resolve_fixed_row(limit_row& row, double value, double allowed) {
-  bool is_met = true;
+// A row that no input moves, such as a position at knot 1, has no compliance, and its sides are left out. The
+// exception is a soft one that is passed. That adds only to the cost and the costate, so any compliance will
+// do.
+RESIDUA_HOST_DEVICE void leave_out_fixed_row(limit_row& row, double value) {
   row.for_each_side([&](side& own, double sign) {
     const double excess = sign * value - own.bound;
-    if (row.is_hard()) is_met &= (row.is_equality ? std::fabs(excess) : excess) <= allowed;
     if (row.is_hard() || excess <= 0) {
       own.bound = infinity;
     } else {
       row.compliance = excess / (row.l1 + row.l2 * excess);
     }
   });
-  return is_met;
+}
+
+// Whether such a row that is hard is passed by more than the tolerance, at the scales last found.
+template <class Workspace>
+RESIDUA_HOST_DEVICE fault test_fixed_rows(const limited_problem<Workspace>& qp) {
+  const scales<Workspace> scale(qp.ws);
+  fault found;
+  qp.rows.for_each([&](const limit_row& row) {
+    if (row.compliance > 0 || !row.is_hard()) return;
+    const double value = qp.ws[vector_name::iterate][row.at], above = value - row.sides[0].given_bound;
+    const double excess = max_of(above, row.is_equality() ? -above : -value - row.sides[1].given_bound);
+    found.note(excess > qp.stop.acceptable * scale.of(row.knot, row.place), solve_status::infeasible,
+               row.knot);
+  });
+  return qp.ws.group.combine(found);
 }
 
 template <class Workspace>
@@ -50,22 +61,15 @@ RESIDUA_HOST_DEVICE first_look look_at_limits(const limited_problem<Workspace>& 
   scale.find_rows();
   first_look look;
   qp.rows.for_each([&](limit_row& row) {
-    if (row.compliance == 0) {
-      const double allowed = qp.stop.acceptable * scale.of(row.knot, row.place);
-      look.fault.note(!resolve_fixed_row(row, qp.ws[vector_name::iterate][row.at], allowed),
-                      solve_status::infeasible, row.knot);
-    }
+    if (row.compliance == 0) leave_out_fixed_row(row, qp.ws[vector_name::iterate][row.at]);
     row.for_each_side([&](side& own, double sign) {
       const double shift = row.settle(0, qp.excess(row, own, sign)).shift;
       const double term = shift * shift / row.compliance;
-      own.piece = row.is_equality || own.multiplier > 0 ? piece::on_bound : piece::inside;
+      own.piece = row.is_equality() || own.multiplier > 0 ? piece::on_bound : piece::inside;
       // The multiplier of a side that was beyond its bound has been rounded to the caller's type since.
       if (own.multiplier > row.l1 * (1 - 0x1p-22)) own.piece = piece::beyond;
-      look = look + first_look{term,
-                               term,
-                               own.piece != piece::inside ? 1.0 : 0.0,
-                               own.bound != 0 ? row.compliance / own.bound / own.bound : 0,
-                               {}};
+      look = look + first_look{term, term, own.piece != piece::inside ? 1.0 : 0.0,
+                               own.bound != 0 ? row.compliance / own.bound / own.bound : 0};
     });
   });
   return qp.ws.group.combine(look);
@@ -78,7 +82,7 @@ RESIDUA_HOST_DEVICE fault solve_limited(Workspace& ws, const limit_list<Workspac
   rows.find_compliances();
   limited_problem<Workspace> qp{ws, rows, stop};
   const first_look look = look_at_limits(qp);
-  if (look.fault) return look.fault;
+  if (const fault passed = test_fixed_rows(qp)) return passed;
   if (!is_finite(look.distance)) return {solve_status::non_finite};
   if (look.distance == 0 && look.held == 0) return {refine(ws, stop)};
 
@@ -97,7 +101,9 @@ RESIDUA_HOST_DEVICE fault solve_limited(Workspace& ws, const limit_list<Workspac
   }
   qp.gather(vector_name::force,
             [](const limit_row& /*row*/, const side& own, double sign) { return sign * own.multiplier; });
-  return outcome;
+  // The scales may have been far larger without the limits.
+  const fault passed = outcome.status == solve_status::converged ? test_fixed_rows(qp) : fault{};
+  return passed ? passed : outcome;
 }
 
 }  // namespace residua::control::detail

@@ -1,0 +1,1 @@
+residua_add_benchmark(control_bench SOURCES control_bench.cu LIBRARIES residua_control_solvers)
