@@ -113,7 +113,8 @@ RESIDUA_HOST_DEVICE held_outcome solve_held(limited_problem<Workspace>& qp, meas
     if (!is_falling) break;
     before = last.error;
   }
-  if (qp.can_stiffen() && last.stretch > 1e-4 * last.error && last.error <= 1e-4) return held_outcome::creeps;
+  if (qp.can_stiffen(last.error) && last.stretch > 1e-4 * last.error && last.error <= 1e-4)
+    return held_outcome::creeps;
   return qp.is_acceptable(last) ? held_outcome::converged : held_outcome::stalled;
 }
 

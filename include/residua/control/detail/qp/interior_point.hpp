@@ -145,7 +145,7 @@ RESIDUA_HOST_DEVICE barrier_iteration examine(const limited_problem<Workspace>& 
   it.measured = qp.measure();
   const double error = it.measured.error;
   const bool stagnates = !goal::is_falling(error, before) && predictor.length() > 0.5;
-  it.creeps = stagnates && qp.can_stiffen() && stretch_of_step(qp) > error / 100;
+  it.creeps = stagnates && qp.can_stiffen(error) && stretch_of_step(qp) > error / 100;
   if (error <= qp.stop.aim || (stagnates && !it.creeps && qp.is_acceptable(it.measured))) {
     it.verdict = {solve_status::converged};
     return it;

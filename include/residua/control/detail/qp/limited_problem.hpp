@@ -47,7 +47,7 @@ struct limited_problem {
   // A step errs by about epsilon / give, and leaves about `give` of a held row's excess.
   double give = 0;
   double held_give = 1e-9;  // What the active-set method starts with.
-  double least_give = 1e-13;
+  double least_give = 1e-20;
   int releases = 0;        // See active_set.hpp.
   double least_level = 0;  // For a solution that is zero throughout.
 
@@ -107,7 +107,11 @@ struct limited_problem {
   }
 
   // Where rows are nearly dependent, the springs take many steps to pull them in.
-  [[nodiscard]] RESIDUA_HOST_DEVICE bool can_stiffen() const { return give > least_give; }
+  // So they do where saturated inputs let unstable dynamics run. But an error that is acceptable already is
+  // not worth springs that drown the gains in rounding errors.
+  [[nodiscard]] RESIDUA_HOST_DEVICE bool can_stiffen(double error) const {
+    return give > max_of(least_give, error <= stop.acceptable ? 2e-13 : 0);
+  }
   RESIDUA_HOST_DEVICE void stiffen() {
     give = max_of(give / 100, least_give);
     held_give = min_of(held_give, give);
