@@ -48,9 +48,9 @@ class in_block {
 
   /// du(k)[input] / dx(k)[state] in the last factor, or zero if that failed. Any thread may ask at any time.
   [[nodiscard]] RESIDUA_DEVICE T gain(std::uint32_t k, std::uint32_t input, std::uint32_t state) const {
-    auto ws = own_workspace();
-    ws.state = ws.saved_state();
-    return gain_of<T>(ws, static_cast<int>(k), static_cast<int>(input), static_cast<int>(state));
+    const auto ws = own_workspace();
+    return gain_of<T>(ws.saved_state(),
+                      ws.factor_at(static_cast<int>(k)).Kt(static_cast<int>(state), static_cast<int>(input)));
   }
 
  protected:

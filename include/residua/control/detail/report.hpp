@@ -79,10 +79,10 @@ RESIDUA_HOST_DEVICE figures find_figures(const Workspace& ws, const member_limit
   return ws.group.combine(found);
 }
 
-// du(k)[i] / dx(k)[j], or zero where there is no factor.
-template <class T, class Workspace>
-RESIDUA_HOST_DEVICE T gain_of(const Workspace& ws, int k, int i, int j) {
-  const T gain = ws.state.failure || ws.state.segments == 0 ? 0 : narrowed<T>(ws.factor_at(k).Kt(j, i));
+// An entry of K, or zero where there is no factor.
+template <class T>
+RESIDUA_HOST_DEVICE T gain_of(const factor_state& state, const double& entry) {
+  const T gain = state.failure || state.segments == 0 ? 0 : narrowed<T>(entry);
   return is_finite(gain) ? gain : 0;
 }
 
@@ -113,8 +113,11 @@ RESIDUA_HOST_DEVICE_OUT_OF_LINE result<T> report(const Workspace& ws, const limi
     ws.group.for_each(d.knots, ws.size().values(),
                       [&](int k, int place) { rows.write_multiplier(k, place, force.z(k)[place]); });
   if (!solved.K.empty()) {
-    ws.group.for_each(d.steps() * d.m, d.n, [&](int row, int j) {
-      K.at(row / d.m, row % d.m, j) = gain_of<T>(ws, row / d.m, row % d.m, j);
+    ws.group.for_each_knot(d.steps(), [&](const auto& team, int k) {
+      const auto Kt = ws.factor_at(k).Kt;
+      team.for_each(Kt.rows, Kt.columns, [&](int j, int i) {
+        if (K.has(k, i, j)) K.at(k, i, j) = gain_of<T>(ws.state, Kt(j, i));
+      });
     });
   }
   return {outcome.status,

@@ -71,7 +71,7 @@ struct stage_factor {
   matrix<Storage> Kt;  // u = K x
   matrix<Storage> Z;   // G^-T, where G G' = R + B'PB
 
-  static RESIDUA_HOST_DEVICE stage_factor in(double* memory, const layout& size) {
+  [[gnu::always_inline]] static RESIDUA_HOST_DEVICE stage_factor in(double* memory, const layout& size) {
     const auto P = matrix<Storage>::in(memory, size.n, size.n);
     const auto Ft = matrix<Storage>::in(P.end(), size.n, size.n);
     const auto Kt = matrix<Storage>::in(Ft.end(), size.n, size.m);
@@ -103,7 +103,7 @@ class workspace {
   [[nodiscard]] RESIDUA_HOST_DEVICE factor_state& saved_state() const {
     return *reinterpret_cast<factor_state*>(memory_);
   }
-  RESIDUA_HOST_DEVICE knot_vector operator[](vector_name name) const {
+  [[gnu::always_inline]] RESIDUA_HOST_DEVICE knot_vector operator[](vector_name name) const {
     return {memory_ + header_elements + static_cast<int>(name) * size().vector(), size()};
   }
   // Only P exists at k = knots.

@@ -24,11 +24,11 @@ struct cpu_team {
   RESIDUA_HOST_DEVICE void multiply(const product<by_columns>& p) const { kernels->multiply_matrices(&p); }
   RESIDUA_HOST_DEVICE void multiply(double* y, const double* start, double sign, const cpu_matrix& A,
                                     const double* x) const {
-    kernels->multiply(y, start, sign, &A, x);
+    kernels->multiply(y, start, sign, A.data, A.rows, A.columns, A.pitch, x);
   }
   RESIDUA_HOST_DEVICE void multiply_transposed(double* y, const double* start, double sign,
                                                const cpu_matrix& A, const double* x) const {
-    kernels->multiply_transposed(y, start, sign, &A, x);
+    kernels->multiply_transposed(y, start, sign, A.data, A.rows, A.columns, A.pitch, x);
   }
   RESIDUA_HOST_DEVICE void invert_factor(const cpu_matrix& Z, const cpu_matrix& Zt, const cpu_matrix& A,
                                          double* scratch) const {

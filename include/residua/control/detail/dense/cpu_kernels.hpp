@@ -59,6 +59,9 @@ RESIDUA_SIMD_INLINE void multiply_matrices(const product<by_columns>* given) {
   const product<by_columns> p = *given;
   for (int column = 0; column < p.to.columns; column += by_columns::grain) {
     int row = p.part == part::all ? 0 : column;
+    // Three registers' sums fill the 16 that AVX2 has, and those of a single one wait for each other.
+    for (; p.to.rows - row >= 3 * V::lanes && (p.to.rows - row) / V::lanes != 4; row += 3 * V::lanes)
+      multiply_panel<V, 3>(p, row, column);
     for (; row + 2 * V::lanes <= p.to.rows; row += 2 * V::lanes) multiply_panel<V, 2>(p, row, column);
     if (row + V::lanes <= p.to.rows) {
       multiply_panel<V, 1>(p, row, column);
@@ -74,20 +77,44 @@ RESIDUA_SIMD_INLINE void multiply_matrices(const product<by_columns>* given) {
   }
 }
 
-// The batched solver's kernels take matrices by rows, so to them this one is the transpose.
+// `Height` registers of A x, from that row. Alternate columns go to sums of their own, to shorten the chains.
+template <class V, int Height>
+RESIDUA_SIMD_INLINE void multiply_rows(double* y, const double* start, double sign, const cpu_matrix& A,
+                                       const double* x, int row) {
+  V sums[2][Height] = {};
+  for (int k = 0; k < A.columns; k += 2) {
+    RESIDUA_SIMD_UNROLL
+    for (int i = 0; i < 2 * Height; ++i)
+      sums[i % 2][i / 2].add_product(V::load(&A(row, k + i % 2) + i / 2 * V::lanes), x[k + i % 2]);
+  }
+  RESIDUA_SIMD_UNROLL
+  for (int i = 0; i < Height; ++i) {
+    V entry = start != nullptr ? V::load(start + row + i * V::lanes) : V{};
+    entry.add_product(sums[0][i] + sums[1][i], sign);
+    entry.store(y + row + i * V::lanes);
+  }
+}
+
+// The matrix comes in pieces, which travel in registers.
 template <class Set, bool Transposed>
-RESIDUA_SIMD_INLINE void multiply_vector(double* y, const double* start, double sign, const cpu_matrix* A,
-                                         const double* x) {
+RESIDUA_SIMD_INLINE void multiply_vector(double* y, const double* start, double sign, double* entries,
+                                         int rows, int columns, int pitch, const double* x) {
   using V = grain_register<Set>;
-  for (int i = 0; i < (Transposed ? A->columns : A->rows); i += V::lanes) {
-    V entry = start != nullptr ? V::load(start + i) : V{};
-    if constexpr (Transposed) {
-      entry.add_product(batched::detail::rows_times<V, double>({&(*A)(0, i), A->pitch}, x, A->rows), sign);
-    } else {
-      entry.add_product(batched::detail::columns_times<V, double>({&(*A)(i, 0), A->pitch}, x, A->columns),
-                        sign);
+  const cpu_matrix A{entries, rows, columns, pitch};
+  if constexpr (Transposed) {
+    // The batched solver's kernel takes a matrix by rows, so to it this one is the transpose.
+    for (int j = 0; j < columns; j += V::lanes) {
+      V entry = start != nullptr ? V::load(start + j) : V{};
+      entry.add_product(batched::detail::rows_times<V, double>({&A(0, j), pitch}, x, rows), sign);
+      entry.store(y + j);
     }
-    entry.store(y + i);
+  } else {
+    int row = 0;
+    for (; row + 4 * V::lanes <= rows; row += 4 * V::lanes) multiply_rows<V, 4>(y, start, sign, A, x, row);
+    const int left = (rows - row) / V::lanes;
+    if (left == 3) multiply_rows<V, 3>(y, start, sign, A, x, row);
+    if (left == 2) multiply_rows<V, 2>(y, start, sign, A, x, row);
+    if (left == 1) multiply_rows<V, 1>(y, start, sign, A, x, row);
   }
 }
 
@@ -121,7 +148,7 @@ RESIDUA_SIMD_INLINE void invert_factor(const cpu_matrix* to_Z, const cpu_matrix*
 
 // Those of one instruction set. The algorithms call through the table, so they compile once.
 struct cpu_kernels {
-  using vector_kernel = void (*)(double*, const double*, double, const cpu_matrix*, const double*);
+  using vector_kernel = void (*)(double*, const double*, double, double*, int, int, int, const double*);
 
   void (*multiply_matrices)(const product<by_columns>*);
   vector_kernel multiply;

@@ -17,7 +17,7 @@ class barrier_schedule {
   // Limits that work against each other need far larger multipliers than each would alone. A short first step
   // shows it, and a start that is too high costs fewer iterations than one that is too low.
   RESIDUA_HOST_DEVICE bool starts_again(double length) {
-    starts_left_ = length < 0.5 ? starts_left_ - 1 : 0;
+    starts_left_ = length < 0.4 ? starts_left_ - 1 : 0;
     if (starts_left_ > 0) first_mu_ *= 1000;
     return starts_left_ > 0;
   }

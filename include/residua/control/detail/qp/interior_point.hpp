@@ -29,9 +29,12 @@ struct pair_sums {
         worst_of(shrinking, other.shrinking)};
   }
   RESIDUA_HOST_DEVICE void note(double a, double b, double step_a, double step_b) {
-    *this =
-        *this +
-        pair_sums{1, {a * b, a * step_b + b * step_a, step_a * step_b}, worst_of(-step_a / a, -step_b / b)};
+    count += 1;
+    products[0] += a * b;
+    products[1] += a * step_b + b * step_a;
+    products[2] += step_a * step_b;
+    if (-step_a > shrinking * a) shrinking = -step_a / a;
+    if (-step_b > shrinking * b) shrinking = -step_b / b;
   }
 
   // The length that goes that share of the way to the first zero.
@@ -178,7 +181,7 @@ RESIDUA_HOST_DEVICE_OUT_OF_LINE fault solve_by_interior_point(limited_problem<Wo
   barrier_schedule schedule(first_mu);
   start_sides(qp, schedule);
 
-  double before = infinity, try_below = 10;
+  double before = infinity, try_below = 0.5;
   while (qp.stop.has_time()) {
     if (!qp.factor_with(weight)) {
       if (qp.give < 1) continue;

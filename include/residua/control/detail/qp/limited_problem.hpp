@@ -44,6 +44,8 @@ struct limited_problem {
   Workspace& ws;
   const limit_list<Workspace>& rows;
   goal& stop;
+  const double* iterate = ws[vector_name::iterate].data;
+  const double* step = ws[vector_name::step].data;
   // A step errs by about epsilon / give, and leaves about `give` of a held row's excess.
   double give = 0;
   double held_give = 1e-9;  // What the active-set method starts with.
@@ -52,10 +54,10 @@ struct limited_problem {
   double least_level = 0;  // For a solution that is zero throughout.
 
   [[nodiscard]] RESIDUA_HOST_DEVICE double excess(const limit_row& row, const side& own, double sign) const {
-    return sign * ws[vector_name::iterate][row.at] - own.bound;
+    return sign * iterate[row.at] - own.bound;
   }
   [[nodiscard]] RESIDUA_HOST_DEVICE double step_of(const limit_row& row, double sign) const {
-    return sign * ws[vector_name::step][row.at];
+    return sign * step[row.at];
   }
 
   // Sets each row's entry of a vector to the sum of term(row, side, sign) over its sides.
