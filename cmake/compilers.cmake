@@ -25,6 +25,8 @@ endif()
 if(NOT architectures_are_given)
   if(CMAKE_CUDA_ARCHITECTURES_NATIVE MATCHES "^[0-9]")
     set_property(CACHE CMAKE_CUDA_ARCHITECTURES PROPERTY VALUE native)
+  elseif(SKBUILD)  # Each architecture would add minutes to `pip install`. Every supported GPU's driver compiles this.
+    set_property(CACHE CMAKE_CUDA_ARCHITECTURES PROPERTY VALUE 75-virtual)
   else()
     set_property(CACHE CMAKE_CUDA_ARCHITECTURES PROPERTY VALUE ${RESIDUA_ANY_GPU})
   endif()

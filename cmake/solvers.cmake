@@ -1,19 +1,34 @@
-# Solvers that several of residua's own programs share, compiled once.
+# Solvers that several of residua's own programs and its Python package share, compiled once.
 
-# residua_add_solvers(name SOURCES ... LIBRARIES ...): the sources are in examples/support/precompiled/.
-function(residua_add_solvers name)
-  cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "SOURCES;LIBRARIES")
-  list(TRANSFORM arg_SOURCES PREPEND ${PROJECT_SOURCE_DIR}/examples/support/precompiled/)
-  add_library(${name} STATIC EXCLUDE_FROM_ALL ${arg_SOURCES})
+function(residua_share_solvers name)
+  set_target_properties(${name} PROPERTIES EXCLUDE_FROM_ALL ON POSITION_INDEPENDENT_CODE ON)
   target_include_directories(${name} PUBLIC ${PROJECT_SOURCE_DIR}/examples)
-  target_link_libraries(${name} PUBLIC ${arg_LIBRARIES})
+  # Otherwise position-independent code may not inline one exported function into another.
+  target_compile_options(${name} PRIVATE $<$<COMPILE_LANGUAGE:CUDA>:-Xcompiler=>-fno-semantic-interposition)
   residua_enable_warnings(${name})
-  find_package(OpenMP QUIET COMPONENTS CXX)
+  find_package(OpenMP QUIET COMPONENTS CXX)  # Lets the CPU back ends use every core.
   if(OpenMP_CXX_FOUND)
     target_compile_options(${name} PRIVATE $<$<COMPILE_LANGUAGE:CUDA>:-Xcompiler=${OpenMP_CXX_FLAGS}>)
     target_link_libraries(${name} PRIVATE OpenMP::OpenMP_CXX)
   endif()
 endfunction()
+
+# residua_add_solvers(name SOURCES ... LIBRARIES ...): the sources are in examples/support/precompiled/.
+function(residua_add_solvers name)
+  cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "SOURCES;LIBRARIES")
+  list(TRANSFORM arg_SOURCES PREPEND ${PROJECT_SOURCE_DIR}/examples/support/precompiled/)
+  add_library(${name} STATIC ${arg_SOURCES})
+  target_link_libraries(${name} PUBLIC ${arg_LIBRARIES})
+  residua_share_solvers(${name})
+endfunction()
+
+set(residua_batched_method automatic)
+if(SKBUILD)
+  set(residua_batched_method cholesky)  # The Python package has no use for PCG's kernels.
+endif()
+residua_add_batched_library(residua_precompiled TYPES float double METHODS ${residua_batched_method})
+residua_share_solvers(residua_precompiled)
+residua_keep_optimised(residua_precompiled)
 
 residua_add_solvers(residua_sparse_solvers
   SOURCES sparse_solvers_real.cu sparse_solvers_complex.cu LIBRARIES residua::residua)

@@ -4,6 +4,7 @@
 #include <optional>
 #include <span>
 #include <string>
+#include <type_traits>
 #include <vector>
 
 #include <residua/mri.hpp>
@@ -75,6 +76,14 @@ class sense_pipeline : public sense_reconstruction<Real> {
   void start(const vector& kspace, vector& image, const residua::stop_rule<Real>& stop,
              residua::start from) override {
     pending_ = solver_.solve_async(kspace, image, stop, {.start = from});
+  }
+
+  void start(cuda::std::span<const residua::complex<Real>> kspace,
+             cuda::std::span<residua::complex<Real>> image, const residua::stop_rule<Real>& stop,
+             const residua::solve_options<Real>& options,
+             [[maybe_unused]] residua::optional_stream stream) override {
+    if constexpr (std::is_same_v<Target, residua::on_device>) solver_.use_stream(stream);
+    pending_ = solver_.solve_async(kspace, image, stop, options);
   }
 
   [[nodiscard]] residua::solve_result<Real> result() override { return started().get(); }

@@ -61,6 +61,10 @@ class sense_reconstruction {
   virtual void grid() = 0;
   virtual void start(const vector& kspace, vector& image, const residua::stop_rule<Real>& stop,
                      residua::start from) = 0;
+  /// The same on the caller's memory, and on the device on the caller's stream.
+  virtual void start(cuda::std::span<const residua::complex<Real>> kspace,
+                     cuda::std::span<residua::complex<Real>> image, const residua::stop_rule<Real>& stop,
+                     const residua::solve_options<Real>& options, residua::optional_stream stream) = 0;
 
   /// Of the last `start`. These wait.
   [[nodiscard]] virtual residua::solve_result<Real> result() = 0;

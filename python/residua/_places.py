@@ -1,0 +1,142 @@
+"""Where a call's arrays lie: their library and their device. Nothing else tells the libraries apart."""
+
+import functools
+import sys
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+
+from ._dtypes import Array, is_array
+
+CPU = -1
+"""The device number of the CPU."""
+
+
+class Place:
+    """NumPy on the CPU, and the base of the others."""
+
+    def __init__(self, xp: Any, device: int) -> None:
+        self.xp = xp
+        self.device = device
+
+    def __str__(self) -> str:
+        return f"a {self.xp.__name__} array on {'the CPU' if self.device == CPU else f'GPU {self.device}'}"
+
+    def take(self, name: str, value: Array, dtype: str, *, contiguous: bool = True) -> Array:
+        """The argument as an array of that type. It is copied only if it must be."""
+        if not is_array(value):
+            try:
+                value = np.asarray(value).astype(dtype, casting="same_kind")
+            except (TypeError, ValueError) as error:
+                raise TypeError(f"{name} cannot be read as an array of {dtype}: {error}") from None
+        elif (found := place_of_array(name, value)) is not self:
+            raise ValueError(f"{name} is {found}, but must be {self}")
+        elif self.is_complex(value) and "complex" not in dtype:
+            raise TypeError(f"{name} is complex, but must hold real numbers")
+        return self.convert(value, dtype, contiguous)
+
+    def is_complex(self, array: Array) -> bool:
+        return bool(array.dtype.kind == "c")
+
+    def convert(self, array: Array, dtype: str, contiguous: bool) -> Array:
+        array = np.asarray(array, dtype, order="C" if contiguous else "K")
+        return array if array.flags.aligned else array.copy()
+
+    def empty(self, shape: tuple[int, ...], dtype: str) -> Array:
+        return np.empty(shape, dtype)
+
+    def allocate(self, size: int) -> Any:
+        return self.export(self.empty((size,), "uint8"))
+
+    def export(self, array: Array) -> Any:
+        """What the extension takes: a DLPack capsule, or an array that gives one. Streams are left alone."""
+        return array
+
+    def to_numpy(self, array: Array) -> Array:
+        return array
+
+    def stream(self) -> int:
+        return 0
+
+    def is_capturing(self) -> bool:
+        return False
+
+
+class TorchPlace(Place):
+    def __init__(self, xp: Any, device: int) -> None:
+        super().__init__(xp, device)
+        self.target = xp.device("cpu") if device == CPU else xp.device("cuda", device)
+
+    def is_complex(self, array: Array) -> bool:
+        return bool(array.dtype.is_complex)
+
+    def convert(self, array: Array, dtype: str, contiguous: bool) -> Array:
+        tensor = self.xp.as_tensor(array, dtype=getattr(self.xp, dtype), device=self.target)
+        if tensor.is_conj() or tensor.is_neg():  # DLPack would drop these flags.
+            tensor = tensor.resolve_conj().resolve_neg()
+        return tensor.contiguous() if contiguous else tensor
+
+    def empty(self, shape: tuple[int, ...], dtype: str) -> Array:
+        return self.xp.empty(shape, dtype=getattr(self.xp, dtype), device=self.target)
+
+    def export(self, array: Array) -> Any:
+        return self.xp.to_dlpack(array)
+
+    def to_numpy(self, array: Array) -> Array:
+        return array.numpy(force=True)
+
+    def stream(self) -> int:
+        return 0 if self.device == CPU else int(self.xp.cuda.current_stream(self.device).cuda_stream)
+
+    def is_capturing(self) -> bool:
+        return self.device != CPU and bool(self.xp.cuda.is_current_stream_capturing())
+
+
+class CupyPlace(Place):
+    def convert(self, array: Array, dtype: str, contiguous: bool) -> Array:
+        with self.xp.cuda.Device(self.device):
+            return self.xp.asarray(array, dtype, order="C" if contiguous else "K")
+
+    def empty(self, shape: tuple[int, ...], dtype: str) -> Array:
+        with self.xp.cuda.Device(self.device):
+            return self.xp.empty(shape, dtype)
+
+    def export(self, array: Array) -> Any:
+        return array.__dlpack__(stream=-1)
+
+    def to_numpy(self, array: Array) -> Array:
+        return array.get()
+
+    def stream(self) -> int:
+        return int(self.xp.cuda.get_current_stream(self.device).ptr)
+
+    def is_capturing(self) -> bool:
+        return bool(self.xp.cuda.get_current_stream(self.device).is_capturing())
+
+
+NUMPY = Place(np, CPU)
+
+
+@functools.cache
+def _place(library: str, device: int) -> Place:
+    return {"torch": TorchPlace, "cupy": CupyPlace}[library](sys.modules[library], device)
+
+
+def place_of_array(name: str, array: Array) -> Place:
+    if isinstance(array, np.ndarray):
+        return NUMPY
+    if (torch := sys.modules.get("torch")) and isinstance(array, torch.Tensor):
+        if array.requires_grad and torch.is_grad_enabled():
+            raise ValueError(f"{name} requires a gradient: use residua.torch, or detach it")
+        if not (array.is_cuda or array.is_cpu):
+            raise ValueError(f"{name} is on the device {array.device}, but must be on the CPU or a CUDA GPU")
+        return _place("torch", array.get_device())
+    if (cupy := sys.modules.get("cupy")) and isinstance(array, cupy.ndarray):
+        return _place("cupy", array.device.id)
+    raise TypeError(f"{name} must be an array of NumPy, PyTorch or CuPy. For JAX, use residua.jax")
+
+
+def place_of(given: Mapping[str, Array]) -> Place:
+    """That of the first array."""
+    return next((place_of_array(name, value) for name, value in given.items() if is_array(value)), NUMPY)

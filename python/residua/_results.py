@@ -1,0 +1,127 @@
+"""What a solve returns."""
+
+import abc
+import enum
+from dataclasses import dataclass
+from typing import Self
+
+from ._dtypes import REAL_PART, Array
+
+# The length of a `report`, which is the library's own result in words of 32 bits.
+RESULT_WORDS = {dtype: {"float32": 5, "float64": 8}[real] for dtype, real in REAL_PART.items()}
+CONTROL_WORDS = {"float32": 6, "float64": 10}
+
+
+class Status(enum.IntEnum):
+    """Why a solve stopped."""
+
+    UNSET = 0
+    CONVERGED = 1
+    ITERATION_LIMIT = 2
+    STALLED = 3
+    BREAKDOWN = 4
+    NON_FINITE = 5
+    NEEDS_DOUBLE = 6
+    SKIPPED = 7
+    NOT_SYMMETRIC = 8
+    INFEASIBLE = 9
+    NOT_CONVEX = 10
+
+
+@dataclass(frozen=True)
+class Outcome(abc.ABC):
+    """The fields of every result. Each is an array of the caller's library, with the batch's axis if any."""
+
+    report: Array
+    x: Array
+
+    @property
+    def status(self) -> Array:
+        """The values of `Status`."""
+        return self.report[..., 0]
+
+    @property
+    def converged(self) -> Array:
+        return self.status == Status.CONVERGED.value
+
+    @property
+    def iterations(self) -> Array:
+        return self.report[..., 1]
+
+    @property
+    @abc.abstractmethod
+    def failed_knot(self) -> Array:
+        """The knot that a failure is due to, or -1."""
+
+    def check(self, *, fixed_budget: bool = False) -> Self:
+        """Waits, and raises `SolveError` unless all converged. A fixed budget may also have run out."""
+        passed = (Status.CONVERGED, Status.ITERATION_LIMIT) if fixed_budget else (Status.CONVERGED,)
+        statuses = self.status.reshape(-1).tolist()
+        failed = [i for i, status in enumerate(statuses) if status not in passed]
+        if not failed:
+            return self
+        knot = self.failed_knot.reshape(-1).tolist()[failed[0]]
+        cause = f"ended as {Status(statuses[failed[0]]).name.lower()}{f' at knot {knot}' if knot >= 0 else ''}"
+        if self.report.ndim == 1:
+            raise SolveError(f"the solve {cause}", self)
+        raise SolveError(f"{len(failed)} of {len(statuses)} failed: member {failed[0]} {cause}", self)
+
+    def _figure(self, index: int) -> Array:
+        return self.report.view(self.x.real.dtype)[..., index]
+
+
+class SolveError(RuntimeError):
+    """A solve failed. `result` is what it would have returned with `check=False`."""
+
+    def __init__(self, message: str, result: Outcome | None = None) -> None:
+        super().__init__(message)
+        self.result = result
+
+
+@dataclass(frozen=True)
+class Result(Outcome):
+    """Of `solve_tridiagonal`, `cg` and `sense`."""
+
+    @property
+    def residual(self) -> Array:
+        """|b - A x|, or for `sense` the norm of the gradient."""
+        return self._figure(-3)
+
+    @property
+    def relative_residual(self) -> Array:
+        return self._figure(-2)
+
+    @property
+    def failed_knot(self) -> Array:
+        return self.report[..., 4 if self.report.shape[-1] == RESULT_WORDS["float32"] else 6]
+
+
+@dataclass(frozen=True)
+class ControlResult(Outcome):
+    """Of `solve_control`. A multiplier is positive at an upper limit, and negative at a lower."""
+
+    u: Array
+    costate: Array
+    K: Array
+    """The gains du(k) / dx(k), with the active limits held."""
+    u_multipliers: Array
+    x_multipliers: Array
+    g_multipliers: Array
+
+    @property
+    def cost(self) -> Array:
+        return self._figure(-3)
+
+    @property
+    def residual(self) -> Array:
+        """The largest error in the dynamics, in stationarity or in complementarity."""
+        return self._figure(-2)
+
+    @property
+    def violation(self) -> Array:
+        """The most by which a hard limit is passed."""
+        return self._figure(-1)
+
+    @property
+    def failed_knot(self) -> Array:
+        return self.report[..., 2]

@@ -1,0 +1,56 @@
+"""What the PyTorch operators share. Each takes and returns tensors with exactly one batch axis."""
+
+import threading
+import weakref
+from typing import Any, Self
+
+from ._dtypes import Array
+from ._places import Place
+from ._plans import Plan, shared_plan
+
+
+class _Factor:
+    def __init__(self) -> None:
+        self.lock = threading.Lock()
+        self.owner: weakref.ref[object] | None = None
+
+
+_factors: weakref.WeakKeyDictionary[Plan, _Factor] = weakref.WeakKeyDictionary()
+
+
+class Turn:
+    """The sole use of a shared plan, within a `with` block.
+
+    The plan's factor belongs to one forward call, which is known by the memory of the report that it
+    returned. Any other call's adjoint must factor again. So must one in a graph, whose replays go unseen.
+    """
+
+    def __init__(self, native: Any, place: Place, *sizes: int) -> None:
+        # Not from PyTorch's allocator: the CUDA graphs of torch.compile let no memory outlive an operator.
+        self.plan = shared_plan(native, place, *sizes, pooled=False)
+        self._factor = _factors.setdefault(self.plan, _Factor())
+
+    def __enter__(self) -> Self:
+        self._factor.lock.acquire()
+        self._owner, self._factor.owner = self._factor.owner, None
+        return self
+
+    def __exit__(self, *error: object) -> None:
+        self._factor.lock.release()
+
+    def has_factor_of(self, report: Array) -> bool:
+        is_owner = self._owner is not None and self._owner() is report.untyped_storage()
+        return is_owner and not self.plan.place.is_capturing()
+
+    def leaves_factor_of(self, report: Array) -> None:
+        self._factor.owner = weakref.ref(report.untyped_storage())
+
+
+def merged(tensor: Array, axis: int | None, length: int) -> Array:
+    """The tensor with the axis of `vmap` merged into its batch."""
+    return (tensor.expand(length, *tensor.shape) if axis is None else tensor.movedim(axis, 0)).flatten(0, 1)
+
+
+def split(outputs: list[Array], length: int) -> tuple[list[Array], list[int]]:
+    """Undoes `merged`, and says where the axis of `vmap` is."""
+    return [output.unflatten(0, (length, -1)) for output in outputs], [0] * len(outputs)

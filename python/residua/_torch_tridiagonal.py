@@ -1,0 +1,74 @@
+"""The operators residua::tridiagonal and residua::tridiagonal_adjoint. Both return [report, x]."""
+
+from typing import Any
+
+import torch
+from torch import Tensor
+
+from ._dtypes import dtype_name
+from ._gradients import tridiagonal_gradients
+from ._places import place_of_array
+from ._plans import Plan
+from ._results import RESULT_WORDS, Result
+from ._torch_support import Turn, merged, split
+from ._tridiagonal import NATIVE, run, sizes_of
+
+
+def _turn(S: Tensor, b: Tensor, keep_factors: bool) -> Turn:
+    place = place_of_array("b", b.detach())
+    return Turn(NATIVE[dtype_name(b)], place, *sizes_of(S, b).for_plan(keep_factors))
+
+
+def _run(
+    plan: Plan, S: Tensor, b: Tensor, tolerance: float | None, max_iterations: int | None, is_factored: bool
+) -> Result:
+    dtype = dtype_name(b)
+    S, b = plan.place.take("S", S.detach(), dtype), plan.place.take("b", b.detach(), dtype)
+    return run(plan, sizes_of(S, b), dtype, S, b, tolerance, max_iterations, is_factored)
+
+
+def _solve(
+    S: Tensor, b: Tensor, tolerance: float | None, max_iterations: int | None, check: bool, keep_factors: bool
+) -> list[Tensor]:
+    with _turn(S, b, keep_factors) as turn:
+        result = _run(turn.plan, S, b, tolerance, max_iterations, False)
+        turn.leaves_factor_of(result.report)
+    turn.plan.finish(result, check, tolerance)
+    return [result.report, result.x]
+
+
+def _solve_adjoint(S: Tensor, gradient: Tensor, report: Tensor) -> list[Tensor]:
+    with _turn(S, gradient, True) as turn:
+        result = _run(turn.plan, S, gradient, None, None, turn.has_factor_of(report))
+        turn.leaves_factor_of(report)
+    return [result.report, result.x]
+
+
+def _outputs(S: Tensor, b: Tensor, *options: object) -> list[Tensor]:
+    return [b.new_empty((b.shape[0], RESULT_WORDS[dtype_name(b)]), dtype=torch.int32), b.new_empty(b.shape)]
+
+
+def _save(ctx: Any, inputs: tuple[Any, ...], output: list[Tensor]) -> None:
+    ctx.save_for_backward(inputs[0], *output)
+
+
+def _backward(ctx: Any, gradients: list[Tensor]) -> tuple[Tensor | None, ...]:
+    S, report, x = ctx.saved_tensors
+    of_S, of_b = tridiagonal_gradients(torch, x, Result(*solve_adjoint(S, gradients[1], report)))
+    return of_S.sum_to_size(S.shape), of_b, None, None, None, None
+
+
+def _vmap(info: Any, axes: tuple[Any, ...], S: Tensor, b: Tensor, *options: object) -> object:
+    b = merged(b, axes[1], info.batch_size)
+    if axes[0] is not None or S.shape[0] != 1:
+        S = merged(S, axes[0], info.batch_size)
+        S = S.repeat_interleave(b.shape[0] // S.shape[0], 0)
+    return split(solve(S, b, *options), info.batch_size)
+
+
+solve = torch.library.custom_op("residua::tridiagonal", _solve, mutates_args=())
+solve_adjoint = torch.library.custom_op("residua::tridiagonal_adjoint", _solve_adjoint, mutates_args=())
+solve.register_fake(_outputs)
+solve_adjoint.register_fake(_outputs)
+solve.register_autograd(_backward, setup_context=_save)
+solve.register_vmap(_vmap)

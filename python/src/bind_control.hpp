@@ -1,0 +1,75 @@
+// The batched control solver, for Python.
+#pragma once
+
+#include <nanobind/stl/array.h>
+
+#include <array>
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <string_view>
+#include <utility>
+
+#include "plan.hpp"
+#include "solvers.hpp"
+
+namespace binding {
+
+/// Views of `arrays`, by position. `kinds` has a letter for each: a Matrix or a vector at each knot, or x0.
+template <class T, class Array, std::size_t Count>
+auto views_of(const std::array<std::optional<Array>, Count>& arrays, std::string_view kinds) {
+  return [&arrays, kinds](std::size_t i) -> control::view<T> {
+    using control::strides;
+    static constexpr std::array matrix{&strides::batch, &strides::knot, &strides::row, &strides::column};
+    static constexpr std::array state{&strides::batch, &strides::row};
+    const std::optional<Array>& array = arrays[i];
+    if (!array) return {};
+    if (kinds[i] == '0') return view_of<T>(*array, {state.data(), state.size()});
+    return view_of<T>(*array, {matrix.data(), kinds[i] == 'M' ? matrix.size() : matrix.size() - 1});
+  };
+}
+
+template <class T>
+void bind_control(nb::module_& module, const char* name) {
+  using solver = control::solver<T>;
+  using outputs = std::array<std::optional<output>, solution_arrays>;
+  static constexpr std::string_view solution_kinds = "vvvMvvv";
+
+  const auto build = [](plan<solver>* self, int device, stream_handle stream, allocator allocate,
+                        std::size_t batch, std::uint32_t knots, std::uint32_t states, std::uint32_t inputs,
+                        std::uint32_t rows, bool keep_factors) {
+    new (self) plan<solver>(device, stream, std::move(allocate), [&](const auto& side) {
+      return std::make_unique<solver>(control::shape{states, inputs, rows, knots, batch}, side,
+                                      control::options{.keep_factors = keep_factors});
+    });
+  };
+
+  const auto solve = [](plan<solver>& self, stream_handle stream,
+                        const std::array<std::optional<input>, problem_arrays>& problem,
+                        const outputs& solution, const output& report, bool has_terminal_rows,
+                        std::optional<T> tolerance, std::uint32_t limit, T regularisation, bool warm_start) {
+    const auto given = views_of<const T>(problem, "MMvMMMvv0vvvvMMvvvvvv");
+    const control::settings<T> chosen{tolerance.value_or(control::settings<T>::no_tolerance), limit,
+                                      regularisation, warm_start};
+    self.run([&](solver& planned) {
+      planned.solve(problem_of<T>(given), limits_of<T>(given, has_terminal_rows),
+                    solution_of<T>(views_of<T>(solution, solution_kinds)),
+                    span_of<control::result<T>>(report), {chosen}, stream_of(stream));
+    });
+  };
+
+  const auto resolve = [](plan<solver>& self, stream_handle stream,
+                          const std::array<std::optional<input>, term_arrays>& terms, const outputs& solution,
+                          const output& report) {
+    self.run([&](solver& planned) {
+      planned.resolve(terms_of<T>(views_of<const T>(terms, "vvv0")),
+                      solution_of<T>(views_of<T>(solution, solution_kinds)),
+                      span_of<control::result<T>>(report), {}, stream_of(stream));
+    });
+  };
+
+  nb::class_<plan<solver>>(module, name).def("__init__", build).def("solve", solve).def("resolve", resolve);
+}
+
+}  // namespace binding

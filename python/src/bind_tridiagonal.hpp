@@ -1,0 +1,45 @@
+// The batched block-tridiagonal solver, for Python.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <utility>
+
+#include "plan.hpp"
+#include "solvers.hpp"
+
+namespace binding {
+
+template <class T>
+void bind_tridiagonal(nb::module_& module, const char* name) {
+  using solver = tridiagonal_solver<T>;
+
+  const auto build = [](plan<solver>* self, int device, stream_handle stream, allocator allocate,
+                        std::size_t batch, std::uint32_t knots, std::uint32_t states, bool shares_matrix,
+                        bool keep_factors) {
+    new (self) plan<solver>(device, stream, std::move(allocate), [&](const auto& side) {
+      return std::make_unique<solver>(batched::shape{states, knots, batch, shares_matrix}, side,
+                                      batched::options{.keep_factors = keep_factors});
+    });
+  };
+
+  const auto solve = [](plan<solver>& self, stream_handle stream, const input& S, const input& b,
+                        const output& x, const output& report, std::optional<T> tolerance,
+                        std::optional<std::uint32_t> limit, bool is_factored) {
+    const batched::systems<T> systems{span_of<const T>(S), span_of<const T>(b), span_of<T>(x),
+                                      span_of<residua::solve_result<T>>(report)};
+    self.run([&](solver& planned) {
+      if (is_factored) {
+        planned.solve_factored(systems, stop_rule_of(tolerance, limit), stream_of(stream));
+      } else {
+        planned.solve(systems, stop_rule_of(tolerance, limit), stream_of(stream));
+      }
+    });
+  };
+
+  nb::class_<plan<solver>>(module, name).def("__init__", build).def("solve", solve);
+}
+
+}  // namespace binding

@@ -1,0 +1,44 @@
+"""CuPy's arrays in the four calls."""
+
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose
+from problems import dense_solve, qp, scan, strips
+
+import residua
+
+cupy = pytest.importorskip("cupy")
+pytestmark = pytest.mark.skipif(not cupy.is_available(), reason="needs a GPU")
+
+
+def test_tridiagonal_on_a_stream() -> None:
+    S, b = strips(3, 7, 5)
+    with cupy.cuda.Stream(non_blocking=True):
+        result = residua.solve_tridiagonal(cupy.asarray(S, order="F"), cupy.asarray(b)).check()
+        assert_allclose(result.x.get(), dense_solve(S, b))
+        assert (result.residual < 1e-12).all()
+    with pytest.raises(ValueError, match="b is a numpy array on the CPU, but must be a cupy array on GPU"):
+        residua.solve_tridiagonal(cupy.asarray(S), b)
+
+
+def test_control_takes_its_workspace_from_the_pool() -> None:
+    given = {name: cupy.asarray(array) for name, array in qp("soft").items()}
+    before = cupy.get_default_memory_pool().used_bytes()
+    solver = residua.ControlSolver(**given)
+    assert cupy.get_default_memory_pool().used_bytes() > before
+    assert_allclose(solver.solve().check().u.get(), residua.solve_control(**qp("soft")).u, atol=1e-9)
+    with pytest.raises(residua.SolveError, match="not_convex"):
+        solver.solve(R=-99 * given["R"]).check()
+
+
+def test_cg() -> None:
+    A, x = 4 * np.eye(40) + np.eye(40, k=1) + np.eye(40, k=-1), np.cos(np.arange(40))
+    matrix = pytest.importorskip("cupyx.scipy.sparse").csr_matrix(cupy.asarray(A))
+    assert_allclose(residua.cg(matrix, cupy.asarray(A @ x)).check().x.get(), x, atol=1e-8)
+
+
+@pytest.mark.parametrize("samples", [None, 200])
+def test_sense(samples: int | None) -> None:
+    image, maps, traj, kspace = map(cupy.asarray, scan((6, 9), samples))
+    result = residua.sense(kspace, maps, traj=traj if samples else None).check()
+    assert_allclose(result.x.get(), image.get(), atol=1e-7)
