@@ -9,6 +9,7 @@
 NB_MODULE(_core, module) {
   using namespace binding;
   translate_errors();
+  nb::set_leak_warnings(false);  // PyTorch never drops its operators, nor so the plans that they cache.
 
   bind_tridiagonal<float>(module, "tridiagonal_float32");
   bind_tridiagonal<double>(module, "tridiagonal_float64");

@@ -49,14 +49,14 @@ def lqr(batch: int = 2, steps: int = 4, seed: int = 0) -> Arrays:
     }
 
 
-def qp(kind: str, seed: int = 0) -> Arrays:
+def qp(kind: str, seed: int = 4) -> Arrays:
     """`lqr` with limits of every sort, which are "hard" or "soft". The soft ones have terminal rows."""
     normal = np.random.default_rng(seed + 100).normal
     problem = lqr(seed=seed) | {"u_min": np.full(2, -0.9), "u_max": np.full((4, 2), 0.7)}
     problem["D"] = normal(size=(4, 2, 2))
     if kind == "hard":
         rows = {"C": 0.1 * normal(size=(4, 2, 3)), "g_min": np.full(2, -0.8), "g_max": np.full(2, 0.8)}
-        return problem | rows | {"x_min": np.array([-np.inf, -0.4, -np.inf]), "x_max": np.array([np.inf, 9, 9])}
+        return problem | rows | {"x_min": np.array([-np.inf, -1, -np.inf]), "x_max": np.array([np.inf, 9, 9])}
     rows = {"C": normal(size=(5, 2, 3)), "g_min": np.full(2, -0.5), "g_max": np.full(2, 0.4)}
     weights = {"x_l1": np.full(3, 0.5), "x_l2": np.full(3, 2.0), "g_l1": np.full(2, 1.5), "g_l2": np.full(2, 3.0)}
     return problem | rows | weights | {"x_min": np.full(3, -0.6), "x_max": np.full(3, 0.5)}
@@ -95,7 +95,7 @@ def assert_gradients(loss: Callable[[Arrays], float], arrays: Arrays, gradients:
             direction = symmetric_strips(direction)
         ahead, behind = (loss(arrays | {name: array + sign * step * direction}) for sign in (1, -1))
         slope = (ahead - behind) / (2 * step)
-        assert abs(slope) > 1e-4 or (name == "x_max" and "x_l1" not in arrays), name
+        assert abs(slope) > 1e-4, name
         np.testing.assert_allclose((gradients[name] * direction).sum(), slope, rtol=1e-5, atol=1e-6, err_msg=name)
 
 
