@@ -46,7 +46,9 @@ def kept_call(library: str, arrays: dict[str, Any]) -> Call:
         return functools.partial(importlib.import_module("jax").jit(lambda given: solve(**given)), arrays)
     if "S" in arrays:
         return functools.partial(residua.TridiagonalSolver(**arrays).solve, **arrays, check=False)
-    return functools.partial(residua.ControlSolver(**arrays).solve, x0=arrays["x0"], overwrite=True, check=False)
+    return functools.partial(
+        residua.ControlSolver(**arrays).solve, x0=arrays["x0"], overwrite=True, check=False
+    )
 
 
 def measure(library: str, arrays: dict[str, Any]) -> str:

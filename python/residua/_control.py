@@ -118,10 +118,14 @@ class ControlSolver:
         same_shapes = True
         for name, value in changes.items():
             new = None if value is None else self._plan.place.take(name, value, self._dtype, contiguous=False)
-            same_shapes = same_shapes and new is not None and name in arrays and new.shape == arrays[name].shape
+            same_shapes = (
+                same_shapes and new is not None and name in arrays and new.shape == arrays[name].shape
+            )
             arrays[name] = new
         if not same_shapes:
             arrays = given_arrays(arrays)
             if (sizes := sizes_of(arrays, self._sizes.steps)) != self._sizes:
-                raise ValueError(f"{', '.join(changes)} would give {sizes}, but the solver is for {self._sizes}")
+                raise ValueError(
+                    f"{', '.join(changes)} would give {sizes}, but the solver is for {self._sizes}"
+                )
         self._arrays = arrays

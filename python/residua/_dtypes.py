@@ -30,7 +30,9 @@ def working_dtype(given: Mapping[str, Array], *, allow_complex: bool = False) ->
         if name.startswith(("int", "uint", "bool")):
             continue
         if "float" not in name and not (allow_complex and "complex" in name):
-            raise TypeError(f"{argument} has type {name}, but must hold {'' if allow_complex else 'real '}numbers")
+            raise TypeError(
+                f"{argument} has type {name}, but must hold {'' if allow_complex else 'real '}numbers"
+            )
         names.append(name)
     is_single = names and all(name in ("float16", "bfloat16", "float32", "complex64") for name in names)
     real = "float32" if is_single else "float64"

@@ -40,7 +40,9 @@ def adjoint_terms(x: Array, u: Array, costate: Array) -> list[Array]:
 class ControlGradients:
     """With the active limits held. The problem's arrays have all their axes."""
 
-    def __init__(self, xp: Any, problem: Mapping[str, Array], solved: ControlResult, adjoint: ControlResult) -> None:
+    def __init__(
+        self, xp: Any, problem: Mapping[str, Array], solved: ControlResult, adjoint: ControlResult
+    ) -> None:
         self._xp, self._problem = xp, problem
         names = "x", "u", "costate", "u_multipliers", "x_multipliers", "g_multipliers"
         is_valid = solved.converged & adjoint.converged
@@ -67,7 +69,9 @@ class ControlGradients:
             return self._of_limit(name[0], name[2:])
         left, i, right, j = couplings[name]
         w = self._w
-        both = _outer(d[left][..., i, :], w[right][..., j, :]) + _outer(w[left][..., i, :], d[right][..., j, :])
+        both = _outer(d[left][..., i, :], w[right][..., j, :]) + _outer(
+            w[left][..., i, :], d[right][..., j, :]
+        )
         return both / 2 if left == right else both
 
     def _of_limit(self, limited: str, part: str) -> Array:

@@ -9,9 +9,20 @@ class IterativeSolver:
     """`data` is the name and the shape of the right-hand side. `operations` guesses the work of a solve."""
 
     def __init__(
-        self, plan: Plan, dtype: str, data: tuple[str, tuple[int, ...]], of_x: tuple[int, ...], operations: float
+        self,
+        plan: Plan,
+        dtype: str,
+        data: tuple[str, tuple[int, ...]],
+        of_x: tuple[int, ...],
+        operations: float,
     ) -> None:
-        self._plan, self._dtype, self._data, self._of_x, self._operations = plan, dtype, data, of_x, operations
+        self._plan, self._dtype, self._data, self._of_x, self._operations = (
+            plan,
+            dtype,
+            data,
+            of_x,
+            operations,
+        )
 
     def solve(
         self,

@@ -30,6 +30,9 @@ class Place:
                 value = np.asarray(value).astype(dtype, casting="same_kind")
             except (TypeError, ValueError) as error:
                 raise TypeError(f"{name} cannot be read as an array of {dtype}: {error}") from None
+            if value.ndim == 0:  # A copy from the host would wait for the stream.
+                number, value = value.item(), self.empty((), dtype)
+                value[...] = number
         elif (found := place_of_array(name, value)) is not self:
             raise ValueError(f"{name} is {found}, but must be {self}")
         elif self.is_complex(value) and "complex" not in dtype:

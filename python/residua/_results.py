@@ -61,7 +61,9 @@ class Outcome(abc.ABC):
         if not failed:
             return self
         knot = self.failed_knot.reshape(-1).tolist()[failed[0]]
-        cause = f"ended as {Status(statuses[failed[0]]).name.lower()}{f' at knot {knot}' if knot >= 0 else ''}"
+        cause = (
+            f"ended as {Status(statuses[failed[0]]).name.lower()}{f' at knot {knot}' if knot >= 0 else ''}"
+        )
         if self.report.ndim == 1:
             raise SolveError(f"the solve {cause}", self)
         raise SolveError(f"{len(failed)} of {len(statuses)} failed: member {failed[0]} {cause}", self)

@@ -18,7 +18,9 @@ def _native(dtype: str) -> Any:
     try:
         return getattr(importlib.import_module("residua._mri"), f"sense_{dtype}")
     except ImportError as error:
-        raise ImportError(f"sense needs cuFFT and, if the package was built with it, FFTW: {error}") from error
+        raise ImportError(
+            f"sense needs cuFFT and, if the package was built with it, FFTW: {error}"
+        ) from error
 
 
 def _trajectory(traj: Array, samples: tuple[int, ...], axes: int) -> Array:
@@ -57,11 +59,17 @@ class SenseSolver(IterativeSolver):
         kspace, maps = place.take("kspace", kspace, dtype), place.to_numpy(place.take("sens", sens, dtype))
         shape, image = tuple(kspace.shape), maps.shape[1:]
         if not 1 <= len(image) <= 3:
-            raise ValueError(f"sens has shape {maps.shape}, but must have the coils and one to three more axes")
+            raise ValueError(
+                f"sens has shape {maps.shape}, but must have the coils and one to three more axes"
+            )
         if traj is None and shape != maps.shape:
-            raise ValueError(f"kspace has shape {shape}, but without traj must have that of sens, {maps.shape}")
+            raise ValueError(
+                f"kspace has shape {shape}, but without traj must have that of sens, {maps.shape}"
+            )
         if len(shape) < 2 or shape[0] != len(maps) or 0 in shape:
-            raise ValueError(f"kspace has shape {shape}, but must have {len(maps)} coils and then the samples")
+            raise ValueError(
+                f"kspace has shape {shape}, but must have {len(maps)} coils and then the samples"
+            )
 
         if weights is not None:
             weights = place.to_numpy(place.take("weights", weights, real))
@@ -77,7 +85,9 @@ class SenseSolver(IterativeSolver):
         extents = (*image[::-1], 1, 1)[:3]
         arguments = extents, traj, _weights(weights, shape[1:]), maps, beta, delta, bool(circulant)
         # Streams belong to threads, so a device's plan is built in this one.
-        plan = interruptibly(lambda: Plan(_native(dtype), place, *arguments), math.inf if place.device == CPU else 0)
+        plan = interruptibly(
+            lambda: Plan(_native(dtype), place, *arguments), math.inf if place.device == CPU else 0
+        )
         super().__init__(plan, dtype, ("kspace", shape), image, math.inf)
 
 
@@ -101,5 +111,7 @@ def sense(
     cycles per field of view. Without it the samples are Cartesian, and by default those that are 0 in every
     coil count as missing. `delta` makes the penalty keep edges above that height.
     """
-    solver = SenseSolver(kspace, sens, traj=traj, weights=weights, beta=beta, delta=delta, circulant=circulant)
+    solver = SenseSolver(
+        kspace, sens, traj=traj, weights=weights, beta=beta, delta=delta, circulant=circulant
+    )
     return solver.solve(kspace, guess=guess, tolerance=tolerance, max_iterations=max_iterations, check=check)

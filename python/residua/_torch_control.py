@@ -22,11 +22,19 @@ def _sizes(tensors: list[Tensor], names: str) -> Sizes:
     for name, tensor in zip(names.split(), tensors, strict=True):
         lengths.update(zip(("batch", *PROBLEM[name]), tensor.shape, strict=True))
     row_knots = lengths.get("row_knots", lengths["steps"])
-    return Sizes((lengths["batch"],), lengths["steps"], lengths["n"], lengths["m"], lengths["rows"], row_knots)
+    return Sizes(
+        (lengths["batch"],), lengths["steps"], lengths["n"], lengths["m"], lengths["rows"], row_knots
+    )
 
 
-def _prepare(tensors: list[Tensor], names: str, keep_factors: bool) -> tuple[Turn, Sizes, str, dict[str, Tensor]]:
-    place, sizes, dtype = place_of_array("A", tensors[0].detach()), _sizes(tensors, names), dtype_name(tensors[0])
+def _prepare(
+    tensors: list[Tensor], names: str, keep_factors: bool
+) -> tuple[Turn, Sizes, str, dict[str, Tensor]]:
+    place, sizes, dtype = (
+        place_of_array("A", tensors[0].detach()),
+        _sizes(tensors, names),
+        dtype_name(tensors[0]),
+    )
     problem = {
         name: place.take(name, tensor.detach(), dtype, contiguous=False).expand(sizes.shape(PROBLEM[name]))
         for name, tensor in zip(names.split(), tensors, strict=True)
@@ -68,10 +76,12 @@ def _solve_adjoint(
         outputs = new_outputs(place, sizes, dtype, None if is_kept else solved)
         if not is_kept:
             run(plan, sizes, problem, outputs, Settings(tolerance, max_iterations, regularisation), True)
+        status_of_factor = (solved if is_kept else outputs)[0][:, 0].clone()
         given = [place.export(place.convert(term.detach(), dtype, False)) for term in terms]
         report, *adjoint = map(place.export, outputs)
         plan.run("resolve", operations_of(sizes), given, adjoint, report)
         turn.leaves_factor_of(solved[0])
+    outputs[0][:, 0].clamp_(min=status_of_factor)  # Every failure's status is above CONVERGED.
     return outputs
 
 

@@ -26,7 +26,9 @@ class Sizes(NamedTuple):
 
 def sizes_of(S: Array, b: Array) -> Sizes:
     if S.ndim not in (3, 4) or S.shape[-1] != 3 * S.shape[-2]:
-        raise ValueError(f"S has shape {tuple(S.shape)}, but must be (knots, n, 3 n) or (batch, knots, n, 3 n)")
+        raise ValueError(
+            f"S has shape {tuple(S.shape)}, but must be (knots, n, 3 n) or (batch, knots, n, 3 n)"
+        )
     knots, n = S.shape[-3], S.shape[-2]
     if b.ndim not in (2, 3) or tuple(b.shape[-2:]) != (knots, n):
         raise ValueError(f"b has shape {tuple(b.shape)}, but must be ({knots}, {n}) or (batch, {knots}, {n})")
@@ -67,7 +69,12 @@ def _taken(S: Array, b: Array) -> tuple[Place, str, Array, Array]:
 
 
 def solve_tridiagonal(
-    S: Array, b: Array, *, tolerance: float | None = None, max_iterations: int | None = None, check: bool = True
+    S: Array,
+    b: Array,
+    *,
+    tolerance: float | None = None,
+    max_iterations: int | None = None,
+    check: bool = True,
 ) -> Result:
     """Solves S x = b by block Cholesky. S is (knots, n, 3 n): a strip [L | D | R] a knot. b is (knots, n).
 

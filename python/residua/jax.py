@@ -1,4 +1,4 @@
-"""`solve_tridiagonal` and `solve_control` for JAX: under `jit` and `vmap`, and with reverse-mode gradients."""
+"""`solve_tridiagonal` and `solve_control` for JAX: under `jit` and `vmap`, and with gradients."""
 
 from collections.abc import Mapping, Sequence
 from typing import Unpack
@@ -51,7 +51,9 @@ def _call_tridiagonal(S: Array, b: Array, settings: Settings, check: bool) -> Re
     return Result(report, x)
 
 
-def _tridiagonal_forward(S: Array, b: Array, settings: Settings, check: bool) -> tuple[Result, tuple[Array, Array]]:
+def _tridiagonal_forward(
+    S: Array, b: Array, settings: Settings, check: bool
+) -> tuple[Result, tuple[Array, Array]]:
     result = _call_tridiagonal(S, b, settings, check)
     return result, (S, result.x)
 
@@ -60,7 +62,9 @@ def _tridiagonal_backward(
     settings: Settings, check: bool, saved: tuple[Array, Array], gradient: Result
 ) -> tuple[Array, Array]:
     S, x = saved
-    return tridiagonal_gradients(jnp, x, _call_tridiagonal(S, gradient.x, Settings(None, _AUTOMATIC_LIMIT, 0), False))
+    return tridiagonal_gradients(
+        jnp, x, _call_tridiagonal(S, gradient.x, Settings(None, _AUTOMATIC_LIMIT, 0), False)
+    )
 
 
 _solve_tridiagonal = jax.custom_vjp(_call_tridiagonal, nondiff_argnums=(2, 3))
@@ -68,7 +72,12 @@ _solve_tridiagonal.defvjp(_tridiagonal_forward, _tridiagonal_backward)
 
 
 def solve_tridiagonal(
-    S: Array, b: Array, *, tolerance: float | None = None, max_iterations: int | None = None, check: bool = True
+    S: Array,
+    b: Array,
+    *,
+    tolerance: float | None = None,
+    max_iterations: int | None = None,
+    check: bool = True,
 ) -> Result:
     """As `residua.solve_tridiagonal`. x has gradients in S and b."""
     require_settings(tolerance, max_iterations)
@@ -111,7 +120,9 @@ def _control_backward(
     aliases = {len(inputs) + i: FIRST_MULTIPLIER + i for i in range(3)}
     inputs += [solved.u_multipliers, solved.x_multipliers, solved.g_multipliers]
     inputs += adjoint_terms(gradient.x, gradient.u, gradient.costate)
-    *adjoint, report = _call("residua_control", 2 * outputs, inputs, settings, False, aliases)[len(outputs) :]
+    found = _call("residua_control", 2 * outputs, inputs, settings, False, aliases)
+    report_of_factor, *adjoint, report = found[len(SOLUTION) :]
+    report = jnp.maximum(report, report_of_factor)  # Every failure's status is above CONVERGED.
     gradients = ControlGradients(jnp, problem, solved, ControlResult(report, *adjoint))
     return ({name: gradients.of(name) for name in problem},)
 
@@ -134,5 +145,7 @@ def solve_control(
     arrays = _taken(_control_shapes.given_arrays(problem))
     sizes = _control_shapes.sizes_of(arrays, steps)
     arrays = {name: jnp.broadcast_to(array, sizes.shape(PROBLEM[name])) for name, array in arrays.items()}
-    result: ControlResult = _solve_control(arrays, sizes, Settings(tolerance, max_iterations, regularisation), check)
+    result: ControlResult = _solve_control(
+        arrays, sizes, Settings(tolerance, max_iterations, regularisation), check
+    )
     return result

@@ -35,7 +35,12 @@ def _needs_gradient(tensors: list[Array]) -> bool:
 
 
 def solve_tridiagonal(
-    S: Array, b: Array, *, tolerance: float | None = None, max_iterations: int | None = None, check: bool = True
+    S: Array,
+    b: Array,
+    *,
+    tolerance: float | None = None,
+    max_iterations: int | None = None,
+    check: bool = True,
 ) -> Result:
     """As `residua.solve_tridiagonal`. x has gradients in S and b."""
     require_settings(tolerance, max_iterations)

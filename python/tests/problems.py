@@ -56,9 +56,18 @@ def qp(kind: str, seed: int = 4) -> Arrays:
     problem["D"] = normal(size=(4, 2, 2))
     if kind == "hard":
         rows = {"C": 0.1 * normal(size=(4, 2, 3)), "g_min": np.full(2, -0.8), "g_max": np.full(2, 0.8)}
-        return problem | rows | {"x_min": np.array([-np.inf, -1, -np.inf]), "x_max": np.array([np.inf, 9, 9])}
+        return (
+            problem
+            | rows
+            | {"x_min": np.array([-np.inf, -1, -np.inf]), "x_max": np.array([np.inf, np.inf, 0.1])}
+        )
     rows = {"C": normal(size=(5, 2, 3)), "g_min": np.full(2, -0.5), "g_max": np.full(2, 0.4)}
-    weights = {"x_l1": np.full(3, 0.5), "x_l2": np.full(3, 2.0), "g_l1": np.full(2, 1.5), "g_l2": np.full(2, 3.0)}
+    weights = {
+        "x_l1": np.full(3, 0.5),
+        "x_l2": np.full(3, 2.0),
+        "g_l1": np.full(2, 1.5),
+        "g_l2": np.full(2, 3.0),
+    }
     return problem | rows | weights | {"x_min": np.full(3, -0.6), "x_max": np.full(3, 0.5)}
 
 
@@ -83,7 +92,9 @@ def dense_inputs(p: Arrays, member: int) -> Any:
 
 
 def control_loss(result: Any) -> Any:
-    return (result.x**3).sum() + (result.u[..., 0] * result.u[..., 1]).sum() + 0.01 * (result.costate**2).sum()
+    return (
+        (result.x**3).sum() + (result.u[..., 0] * result.u[..., 1]).sum() + 0.01 * (result.costate**2).sum()
+    )
 
 
 def assert_gradients(loss: Callable[[Arrays], float], arrays: Arrays, gradients: Arrays) -> None:
@@ -96,7 +107,9 @@ def assert_gradients(loss: Callable[[Arrays], float], arrays: Arrays, gradients:
         ahead, behind = (loss(arrays | {name: array + sign * step * direction}) for sign in (1, -1))
         slope = (ahead - behind) / (2 * step)
         assert abs(slope) > 1e-4, name
-        np.testing.assert_allclose((gradients[name] * direction).sum(), slope, rtol=1e-5, atol=1e-6, err_msg=name)
+        np.testing.assert_allclose(
+            (gradients[name] * direction).sum(), slope, rtol=1e-5, atol=1e-6, err_msg=name
+        )
 
 
 def scan(shape: tuple[int, ...], samples: int | None = None) -> tuple[Any, Any, Any, Any]:

@@ -58,15 +58,18 @@ def test_vmap_of_solves_and_of_gradients() -> None:
         expected = residua.solve_control(**problem | {"x0": x0})
         assert_allclose(results.u[i], expected.u, atol=1e-9)
         assert_allclose(results.cost[i], expected.cost)
-        assert_gradients(lambda a: control_loss(residua.solve_control(**problem | a)), {"x0": x0}, {"x0": gradients[i]})
+        assert_gradients(
+            lambda a: control_loss(residua.solve_control(**problem | a)), {"x0": x0}, {"x0": gradients[i]}
+        )
     S, b = strips(3, 4, 2)
     assert_allclose(jax.vmap(residua.jax.solve_tridiagonal)(S, b).x, dense_solve(S, b))
 
 
 def test_second_forward_call_leaves_the_first_gradient_alone() -> None:
     problem = qp("soft")
-    _, backward = jax.vjp(loss, problem)
-    jax.grad(loss)(qp("soft", seed=1))
+    compiled = jax.jit(loss)
+    _, backward = jax.vjp(compiled, problem)
+    jax.grad(compiled)(qp("soft", seed=1))
     assert_gradients(lambda p: control_loss(residua.solve_control(**p)), problem, backward(1.0)[0])
 
 
@@ -85,7 +88,7 @@ def test_failure(platform: str) -> None:
             jax.jit(loss)(problem).block_until_ready()
     with pytest.raises(residua.SolveError, match="member 1 ended as not_convex"):
         residua.jax.solve_control(**problem, check=False).check()
-    gradient = jax.grad(lambda p: residua.jax.solve_control(**p, check=False).u.sum())(problem)["x0"]
+    gradient = jax.jit(jax.grad(lambda p: residua.jax.solve_control(**p, check=False).u.sum()))(problem)["x0"]
     assert np.isnan(gradient).tolist() == [[False] * 3, [True] * 3]
     with pytest.raises(TypeError, match=r"A must be .* use residua\.jax"):
         residua.solve_control(**problem | {"A": jax.numpy.asarray(problem["A"])})

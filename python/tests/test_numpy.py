@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
-from problems import dense_inputs, dense_solve, lqr, qp, scan, strips
+from problems import Arrays, dense_inputs, dense_solve, lqr, qp, scan, strips
 
 import residua
 from residua._plans import core
@@ -31,7 +31,15 @@ def test_tridiagonal(dtype: str, error: float) -> None:
 
 def test_tridiagonal_broadcasts() -> None:
     S, b = strips(3, 4, 2)
-    for left, right in (S[0], b), (S[:1], b), (S, b[0]), (S, b[:1]), (S[0], b[0]), (S[0], b[:1]), (S[0], b[:0]):
+    for left, right in (
+        (S[0], b),
+        (S[:1], b),
+        (S, b[0]),
+        (S, b[:1]),
+        (S[0], b[0]),
+        (S[0], b[:1]),
+        (S[0], b[:0]),
+    ):
         shape = np.broadcast_shapes(left.shape[:-1], right.shape)
         x = residua.solve_tridiagonal(left, right).x
         assert x.shape == shape
@@ -53,8 +61,10 @@ def test_storage_does_not_matter() -> None:
     problem = qp("soft")
     expected = residua.solve_control(**problem).u
     for i in range(6):
-        assert_array_equal(residua.solve_control(**{k: disguises(v)[i] for k, v in problem.items()}).u, expected)
-    spread = problem | {"R": np.broadcast_to(problem["R"], (2, 4, 2, 2)), "u_max": 0.7}
+        assert_array_equal(
+            residua.solve_control(**{k: disguises(v)[i] for k, v in problem.items()}).u, expected
+        )
+    spread: Arrays = problem | {"R": np.broadcast_to(problem["R"], (2, 4, 2, 2)), "u_max": 0.7}
     assert_array_equal(residua.solve_control(**spread).u, expected)
 
 
@@ -88,7 +98,11 @@ def test_lqr(dtype: str, error: float) -> None:
     assert_allclose(result.u, [dense_inputs(p, 0), dense_inputs(p, 1)], atol=error)
     x, u = result.x, result.u
     cost = np.einsum("bki,bkij,bkj->b", x, p["Q"], x) / 2 + np.einsum("bki,ij,bkj->b", u, p["R"], u) / 2
-    cost += np.einsum("bki,bkij,bkj->b", u, p["M"], x[:, :-1]) + (p["q"] * x).sum((1, 2)) + (p["r"] * u).sum((1, 2))
+    cost += (
+        np.einsum("bki,bkij,bkj->b", u, p["M"], x[:, :-1])
+        + (p["q"] * x).sum((1, 2))
+        + (p["r"] * u).sum((1, 2))
+    )
     assert_allclose(result.cost, cost, rtol=error)
     assert ((result.residual > 0) & (result.residual < 10 * error) & (result.violation == 0)).all()
     moved = p | {"x0": p["x0"] + [1, 0, 0]}
@@ -120,7 +134,8 @@ def test_solver_objects() -> None:
     with pytest.raises(ValueError, match="x0"):
         controller.solve(x0=np.zeros((5, 3)))
     assert controller.solve(u_max=0.2, overwrite=True).u is warm.u
-    assert_array_equal(warm.u, residua.solve_control(**problem | {"x0": x0, "u_max": 0.2}).u)
+    problem.update(x0=x0, u_max=0.2)
+    assert_array_equal(warm.u, residua.solve_control(**problem).u)
 
 
 @pytest.mark.parametrize(
@@ -150,7 +165,11 @@ def test_control_names_the_bad_argument(change: dict[str, Any], message: str) ->
 
 def test_other_bad_arguments() -> None:
     S, b = strips(3, 4, 2)
-    for left, right, message in (S[..., :2], b, "S has shape"), (S, b[:, 1:], "b has shape"), (S, b[1:], "batch"):
+    for left, right, message in (
+        (S[..., :2], b, "S has shape"),
+        (S, b[:, 1:], "b has shape"),
+        (S, b[1:], "batch"),
+    ):
         with pytest.raises(ValueError, match=message):
             residua.solve_tridiagonal(left, right)
     one = np.eye(129)
@@ -164,7 +183,9 @@ def test_other_bad_arguments() -> None:
 def test_cg(dtype: str) -> None:
     sparse = pytest.importorskip("scipy.sparse")
     side = 1 + 1j if "complex" in dtype else 1
-    dense = (np.diag(np.arange(4.0, 44)) + side * np.eye(40, k=1) + np.conj(side) * np.eye(40, k=-1)).astype(dtype)
+    dense = (np.diag(np.arange(4.0, 44)) + side * np.eye(40, k=1) + np.conj(side) * np.eye(40, k=-1)).astype(
+        dtype
+    )
     x = np.cos(np.arange(40) * side / 20).astype(dtype)
     result = residua.cg(sparse.coo_array(dense), dense @ x)
     assert result.x.dtype == dtype
@@ -224,7 +245,9 @@ def test_sense_options() -> None:
     weights = (np.arange(6) != 1)[:, None]
     assert_allclose(residua.sense(kspace, maps, weights=weights).x, image, atol=1e-7)
     choices: list[dict[str, Any]] = [{"beta": 5}, {"beta": 5, "delta": 0.1}, {}]
-    smooth, edged, plain = (abs(np.diff(residua.sense(kspace, maps, weights=weights, **c).x)).sum() for c in choices)
+    smooth, edged, plain = (
+        abs(np.diff(residua.sense(kspace, maps, weights=weights, **c).x)).sum() for c in choices
+    )
     assert smooth < edged < plain
     with pytest.raises(ValueError, match="radians per pixel"):
         residua.sense(np.ones((1, 2)), np.ones((1, 64)), traj=[[-3.14], [3.14]])

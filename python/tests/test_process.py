@@ -31,13 +31,17 @@ def test_import_loads_no_other_library() -> None:
     code = "import residua; print(open('/proc/self/maps').read())"
     loaded = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout
     assert "residua/_core" in loaded
-    assert [name for name in ("libcublas", "libcufft", "libfftw", "libtorch", "jaxlib") if name in loaded] == []
+    assert [
+        name for name in ("libcublas", "libcufft", "libfftw", "libtorch", "jaxlib") if name in loaded
+    ] == []
 
 
 def test_long_solve_frees_the_gil_and_lets_ctrl_c_through() -> None:
     pytest.importorskip("scipy")
     code = f"import signal; signal.signal(signal.SIGINT, signal.default_int_handler){ENDLESS}"
-    with subprocess.Popen(["timeout", "--foreground", "120", sys.executable, "-c", code], stdout=subprocess.PIPE, text=True) as child:
+    with subprocess.Popen(
+        ["timeout", "--foreground", "120", sys.executable, "-c", code], stdout=subprocess.PIPE, text=True
+    ) as child:
         assert child.stdout is not None
         assert child.stdout.readline() == "another thread runs\n"
         started = time.monotonic()

@@ -48,10 +48,11 @@ def test_plain_calls_return_tensors(device: str) -> None:
     assert result.x.device == result.residual.device == S.device
     assert_allclose(result.x.cpu(), dense_solve(**system()))
     solver = residua.ControlSolver(**tensors(qp("soft"), device, False))
-    assert_allclose(solver.solve().check().u.cpu(), residua.solve_control(**qp("soft")).u, atol=1e-9)
+    assert_allclose(solver.solve(u_max=0.7).check().u.cpu(), residua.solve_control(**qp("soft")).u, atol=1e-9)
     A = torch.tensor([[2, 1j], [-1j, 3]], device=device)
     x = torch.tensor([1, 2j], device=device)
-    assert_allclose(residua.cg(A.to_sparse_csr(), (A @ x).conj().resolve_conj().conj()).check().x.cpu(), x.cpu(), atol=1e-5)
+    b_of_x = (A @ x).conj_physical().conj()  # Its memory holds the conjugate.
+    assert_allclose(residua.cg(A.to_sparse_csr(), b_of_x).check().x.cpu(), x.cpu(), atol=1e-5)
 
     with pytest.raises(ValueError, match="b is a numpy array on the CPU, but must be a torch array"):
         residua.solve_tridiagonal(S, system()["b"])
@@ -70,7 +71,9 @@ def test_gradients(kind: str, device: str) -> None:
 
 @pytest.mark.parametrize("pair", [(system(), system(1)), (qp("soft"), qp("soft", seed=1))])
 @pytest.mark.parametrize("order", [(0, 1), (1, 0)])
-def test_each_backward_call_has_its_own_factor(pair: tuple[Arrays, Arrays], order: tuple[int, int], device: str) -> None:
+def test_each_backward_call_has_its_own_factor(
+    pair: tuple[Arrays, Arrays], order: tuple[int, int], device: str
+) -> None:
     given = [tensors(arrays, device) for arrays in pair]
     losses = [loss(arrays, residua.torch) for arrays in given]
     for i in order:
@@ -133,7 +136,9 @@ def test_runs_on_the_current_stream_without_waiting() -> None:
     late = torch.zeros_like(b)
     before = torch.cuda.memory_allocated()
     controller = residua.ControlSolver(**tensors(lqr(batch=64, steps=50), "cuda", False))
-    assert torch.cuda.memory_allocated() - before > 2 * sum(a.nbytes for a in lqr(batch=64, steps=50).values())
+    assert torch.cuda.memory_allocated() - before > 2 * sum(
+        a.nbytes for a in lqr(batch=64, steps=50).values()
+    )
     del controller
     solver = residua.TridiagonalSolver(S, b)
     solver.solve(S, b).check()
