@@ -8,7 +8,7 @@
 #include <cstddef>
 #include <cuda/std/span>
 
-#include <residua/control.hpp>
+#include <residua/control/view.hpp>
 
 namespace binding {
 

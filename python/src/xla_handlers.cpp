@@ -48,8 +48,8 @@ struct call {
     const bool is_budget = option<double>("tolerance") == 0;
     for (std::size_t i = 0; i < report.size(); ++i) {
       const residua::solve_status status = report[i].status;
-      if (!report[i].converged() && !(is_budget && status == residua::solve_status::iteration_limit))
-        throw residua::error("member " + std::to_string(i) + " ended as " + to_string(status));
+      if (report[i].converged() || (is_budget && status == residua::solve_status::iteration_limit)) continue;
+      throw residua::error("member " + std::to_string(i) + " ended as " + to_string(status));
     }
   }
 };
@@ -116,7 +116,7 @@ struct optimal_control {
 };
 
 template <class Target>
-ffi::Error on_gpu(std::int32_t device, cudaStream_t stream, ffi::RemainingArgs arguments,
+ffi::Error on_any(std::int32_t device, cudaStream_t stream, ffi::RemainingArgs arguments,
                   ffi::RemainingRets results, ffi::Dictionary attributes) try {
   const call c{{device, stream}, arguments, results, attributes};
   if (c.output(0).element_type() == ffi::F32) {
@@ -131,7 +131,7 @@ ffi::Error on_gpu(std::int32_t device, cudaStream_t stream, ffi::RemainingArgs a
 
 template <class Target>
 ffi::Error on_cpu(ffi::RemainingArgs arguments, ffi::RemainingRets results, ffi::Dictionary attributes) {
-  return on_gpu<Target>(cpu, nullptr, arguments, results, attributes);
+  return on_any<Target>(cpu, nullptr, arguments, results, attributes);
 }
 
 auto host_binding() { return ffi::Ffi::Bind().RemainingArgs().RemainingRets().Attrs(); }
@@ -146,9 +146,9 @@ auto device_binding() {
 }
 
 XLA_FFI_DEFINE_HANDLER(tridiagonal_on_cpu, on_cpu<tridiagonal>, host_binding());
-XLA_FFI_DEFINE_HANDLER(tridiagonal_on_gpu, on_gpu<tridiagonal>, device_binding());
+XLA_FFI_DEFINE_HANDLER(tridiagonal_on_gpu, on_any<tridiagonal>, device_binding());
 XLA_FFI_DEFINE_HANDLER(control_on_cpu, on_cpu<optimal_control>, host_binding());
-XLA_FFI_DEFINE_HANDLER(control_on_gpu, on_gpu<optimal_control>, device_binding());
+XLA_FFI_DEFINE_HANDLER(control_on_gpu, on_any<optimal_control>, device_binding());
 
 }  // namespace
 
