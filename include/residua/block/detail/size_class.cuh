@@ -42,9 +42,8 @@ template <class T, class F, int N, int Knots, int Threads>
 struct tile_class {
   using factorisation = chain<T, F, N>;
 
-  static constexpr int threads = Threads != 0         ? Threads
-                                 : N <= 5 * tile_edge ? max_factor_threads / 2
-                                                      : max_factor_threads;
+  static constexpr int default_threads = N <= 5 * tile_edge ? max_factor_threads / 2 : max_factor_threads;
+  static constexpr int threads = Threads != 0 ? Threads : default_threads;
   static constexpr std::size_t scratch_elements =
       chain_sizes::of({N, Knots}).scratch() * sizeof(F) / sizeof(T);
   static constexpr std::size_t factor_elements =
