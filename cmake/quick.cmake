@@ -6,6 +6,15 @@ if(RESIDUA_QUICK_BUILD)
     string(REPLACE "-O3" "" CMAKE_${language}_FLAGS_RELEASE "${CMAKE_${language}_FLAGS_RELEASE}")
   endforeach()
 
+  # g++ spends a tenth of its time collecting garbage, which this puts off until it has 2 GiB.
+  cmake_host_system_information(RESULT mebibytes QUERY TOTAL_PHYSICAL_MEMORY)
+  cmake_host_system_information(RESULT cores QUERY NUMBER_OF_LOGICAL_CORES)
+  math(EXPR mebibytes_a_core "${mebibytes} / ${cores}")
+  if(CMAKE_CXX_COMPILER_ID STREQUAL GNU AND mebibytes_a_core GREATER 3500)
+    string(APPEND CMAKE_CXX_FLAGS " --param=ggc-min-heapsize=1048576")
+    string(APPEND CMAKE_CUDA_FLAGS " -Xcompiler=--param=ggc-min-heapsize=1048576")
+  endif()
+
   # Without a GPU no kernel runs, so unoptimised PTX will do. --fdevice-syntax-only would be quicker still, but it
   # accepts a kernel that calls a host function.
   if(NOT CMAKE_CUDA_ARCHITECTURES_NATIVE MATCHES "^[0-9]")

@@ -1,6 +1,7 @@
 # Catch2's CMake module lies beside an installed package's configuration, or in the sources' extras/.
 list(APPEND CMAKE_MODULE_PATH ${Catch2_DIR} ${Catch2_SOURCE_DIR}/extras)
 include(Catch)
+set_property(DIRECTORY APPEND PROPERTY TEST_INCLUDE_FILES ${CMAKE_CURRENT_SOURCE_DIR}/environment.cmake)
 
 set(RESIDUA_SANITIZER_SHARDS 4 CACHE STRING "Processes that share a test program under compute-sanitizer")
 find_package(Python3 3.10 QUIET COMPONENTS Interpreter)
@@ -58,6 +59,8 @@ function(residua_add_compute_sanitizer_runs name)
   endforeach()
 endfunction()
 
+set(residua_sanitizers -fsanitize=address,undefined -fno-sanitize-recover=all -g1 -fno-omit-frame-pointer)
+
 # residua_add_test(name SOURCES ... [LIBRARIES ...] [SANITIZE] [NEEDS_GPU]): a Catch2 program, one CTest test a case.
 # SANITIZE builds a program that has no CUDA sources with AddressSanitizer and UndefinedBehaviorSanitizer.
 # NEEDS_GPU marks one whose every case skips without a GPU.
@@ -80,11 +83,9 @@ function(residua_add_test name)
   if(arg_SANITIZE AND cuda_sources)
     message(FATAL_ERROR "${name}: SANITIZE is for programs without CUDA sources, but it has ${cuda_sources}")
   elseif(arg_SANITIZE)
-    set(sanitizers -fsanitize=address,undefined -fno-sanitize-recover=all)
-    target_compile_options(${name} PRIVATE
-      ${sanitizers} $<IF:$<BOOL:${RESIDUA_QUICK_BUILD}>,-Og,-O1> -g1 -UNDEBUG -fno-omit-frame-pointer)
+    target_compile_options(${name} PRIVATE ${residua_sanitizers} $<IF:$<BOOL:${RESIDUA_QUICK_BUILD}>,-Og,-O1> -UNDEBUG)
     # With a sanitizer, g++ keeps even unused libraries, and the leak check would search cuBLAS's data after each case.
-    target_link_options(${name} PRIVATE ${sanitizers} LINKER:--as-needed)
+    target_link_options(${name} PRIVATE ${residua_sanitizers} LINKER:--as-needed)
     # The CUDA driver maps memory in the range that AddressSanitizer would otherwise protect.
     list(APPEND properties ENVIRONMENT ASAN_OPTIONS=protect_shadow_gap=0)
   elseif(cuda_sources)

@@ -6,6 +6,7 @@ add_library(mri_oracle STATIC oracle.cpp)
 target_include_directories(mri_oracle PRIVATE ${PROJECT_SOURCE_DIR}/tests)
 target_link_libraries(mri_oracle PRIVATE residua::residua Catch2::Catch2)
 residua_enable_warnings(mri_oracle)
+residua_keep_optimised(mri_oracle LEVEL 1)
 
 residua_add_test(mri_device_tests NEEDS_GPU SOURCES device.cu LIBRARIES residua::mri mri_oracle)
 

@@ -5,8 +5,7 @@ endif()
 set(environment
   RECON_SENSE=$<TARGET_FILE:recon_sense>
   RECON_SENSE_HAS_FFTW=$<TARGET_EXISTS:residua::fftw>
-  PYTHONPATH=${CMAKE_CURRENT_SOURCE_DIR}
-  OMP_WAIT_POLICY=passive)  # Beside other tests, spinning threads would take most of the time.
+  PYTHONPATH=${CMAKE_CURRENT_SOURCE_DIR})
 
 # One CTest test a class, so that a missing GPU, FFTW or data set shows as a skip.
 foreach(cases refusals.Refusals bart_files.BartFiles reconstructing.Reconstructing

@@ -1,7 +1,7 @@
 #include "simt/simt.hpp"
 
 #include <algorithm>
-#include <deque>
+#include <memory>
 #include <numeric>
 #include <random>
 #include <string>
@@ -35,7 +35,7 @@ void wait(state reason) {
 }
 
 // Stacks are kept from launch to launch.
-std::deque<thread> pool;
+std::vector<std::unique_ptr<thread>> pool;
 std::vector<std::vector<std::byte>> shared_memories;
 
 class block_scheduler {
@@ -64,7 +64,7 @@ class block_scheduler {
   }
 
  private:
-  [[nodiscard]] thread& member(int rank) const { return pool[index_ * count_ + rank]; }
+  [[nodiscard]] thread& member(int rank) const { return *pool[index_ * count_ + rank]; }
 
   [[nodiscard]] bool wake_sleepers() const {
     bool any = false;
@@ -144,7 +144,7 @@ void launch(unsigned blocks, dim3 block, std::size_t shared_bytes, unsigned seed
   if (threads < 1 || threads > 1024) throw fault("a block has 1 to 1024 threads");
   gridDim = dim3(blocks);
   blockDim = block;
-  if (pool.size() < blocks * threads) pool.resize(blocks * threads);
+  while (pool.size() < blocks * threads) pool.push_back(std::make_unique<thread>());
   shared_memories = std::vector(blocks, std::vector(shared_bytes, std::byte{0xff}));
 
   std::mt19937 random(seed);
