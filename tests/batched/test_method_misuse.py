@@ -11,6 +11,7 @@ CXX, *TOOLKIT = sys.argv[1:]
 # One file, as parsing takes most of the time. The first two uses are right.
 SOURCE = """
 #include <residua/batched.hpp>
+#include <residua/control.hpp>
 using namespace residua::batched;
 template class residua::batched::solver<float, dynamic_size, method::pcg, false>;
 template class residua::batched::solver<float, dynamic_size, method::cholesky, false>;
@@ -18,9 +19,15 @@ template class residua::batched::solver<float, dynamic_size, method::cholesky, f
 void keep(cpu_solver<float, method::pcg>& s) { s.solve_with_kept_factors({}); }
 void build(cpu_solver<float, method::cholesky>& s) { s.build_preconditioner(preconditioner::stair, {}, {}); }
 void plan() { solver<float, 1, method::pcg>({1, 1}).solve({}); }
+void steer() { residua::control::solver<float>({1, 1, 0, 2}, residua::on_device{}); }
 """
 
-CAUSES = ["needs Cholesky", "needs PCG", "needs <residua/batched.cuh> and nvcc"]
+CAUSES = [
+    "needs Cholesky",
+    "needs PCG",
+    "needs <residua/batched.cuh> and nvcc",
+    "needs <residua/control.cuh> and nvcc",
+]
 
 
 class Misuse(unittest.TestCase):

@@ -16,6 +16,8 @@ INCLUDE = Path(__file__).resolve().parents[2] / "include"
 KERNELS = {
     "block": ["with_pcg", "with_bdsv", "with_pcg_solver", "with_cholesky_solver"],
     "batched": ["solver_kernel"],
+    "control": ["solve_batch"],
+    "control_block": ["with_qp"],
     "library": ["persistent_work", "pass_work", "for_each_kernel", "fused_kernel", "RadixSort"],
 }
 
@@ -40,7 +42,7 @@ def kernels_of(ptx: Path, report: str) -> list[Kernel]:
 
 
 def compile_probe(nvcc: list[str], sm: int, source: Path, ptx: Path, *flags: str) -> list[Kernel]:
-    standard = "c++17" if source.stem == "block" else "c++20"
+    standard = "c++17" if source.stem.endswith("block") else "c++20"
     common = [f"-std={standard}", f"-I{INCLUDE}", f"-DSHARED_BYTES={least_shared_bytes(sm)}", "--keep"]
     return kernels_of(ptx, run(nvcc, sm, ptx.parent, *common, *flags, source))
 

@@ -14,7 +14,10 @@ MOST_THREADS = 1024
 MOST_SPILLED_BYTES = 512
 
 # Kernels that opt in to all of a device's shared memory, which fails if they have any that is static.
-TAKES_ALL_SHARED = re.compile("solver_kernel|persistent_work")
+TAKES_ALL_SHARED = re.compile("solver_kernel|persistent_work|solve_batch")
+
+# Kernels whose work is in functions that are not inlined, so the spills of those count too.
+WORKS_OUT_OF_LINE = re.compile("solve_batch|with_qp")
 
 # The threads of kernels that have no launch bounds and yet do not take any block size.
 UNDECLARED_THREADS = {"preconditioner_kernel": 128}
@@ -71,16 +74,23 @@ def most_threads(name: str, declaration: str) -> int:
     return next((threads for part, threads in UNDECLARED_THREADS.items() if part in name), MOST_THREADS)
 
 
+def most_spilled(name: str, report: str) -> int:
+    """The report has the kernel first, and then each function that it calls."""
+    parts = report.split("Function properties for")[1:]
+    counted = parts if WORKS_OUT_OF_LINE.search(name) else parts[:1]
+    return max(number_before("bytes spill stores", part) for part in counted)
+
+
 def read_kernels(ptx: str, report: str) -> list[Kernel]:
     """Every kernel that the PTX defines. `report` is what `ptxas -v` printed for it."""
-    reports = dict(re.findall(r"Compiling entry function '(\S+)'(.*?Used \d+ registers[^\n]*)", report, re.S))
+    reports = {part.partition("'")[0]: part for part in report.split("Compiling entry function '")[1:]}
     return [
         Kernel(
             name,
             most_threads(name, declaration),
             number_before("registers", reports[name]),
             number_before("bytes smem", reports[name]) if "bytes smem" in reports[name] else 0,
-            number_before("bytes spill stores", reports[name]),
+            most_spilled(name, reports[name]),
         )
         for name, declaration in re.findall(r"\.entry (\S+?)\(([^{;]*)\{", ptx)
     ]

@@ -30,6 +30,11 @@ BATCHED_ON_HOST = """
 residua::batched::cpu_solver<float> plan({1, 1});
 """
 
+CONTROL_ON_HOST = """
+#include <residua/control.hpp>
+residua::control::cpu_solver<float> plan({.states = 1, .inputs = 1, .knots = 2}, residua::on_host{});
+"""
+
 
 def compiled(command: list[str], source: str) -> subprocess.CompletedProcess[str]:
     return subprocess.run(command, input=source, capture_output=True, text=True)
@@ -50,12 +55,13 @@ class FloatingPoint(unittest.TestCase):
     def test_no_solve_on_the_cpu_compiles_under_fast_math(self) -> None:
         for source, flags, compiles in (
             (SPARSE_ON_HOST, ["-ffast-math"], False),
+            (CONTROL_ON_HOST, ["-ffast-math"], False),
             (BATCHED_ON_HOST, ["-Ofast"], False),
             (BATCHED_ON_HOST, ["-ffinite-math-only"], False),
             (BATCHED_ON_HOST, ["-ffast-math", "-fno-fast-math"], True),
         ):
             with self.subTest(flags):
-                done = compiled(syntax_check(CXX, TOOLKIT, *flags), source)
+                done = compiled(syntax_check(CXX, TOOLKIT, "-Wfatal-errors", *flags), source)
                 self.assertEqual(done.returncode == 0, compiles, done.stderr)
                 self.assertEqual("add -fno-fast-math" in done.stderr, not compiles)
 

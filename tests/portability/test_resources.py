@@ -18,7 +18,9 @@ __device__ void keep_alive(volatile float* memory) {
   #pragma unroll
   for (int i = 0; i < count; ++i) memory[i] = kept[i];
 }
+__device__ __noinline__ void out_of_line(float* memory) { keep_alive<600>(memory); }
 extern "C" {
+__global__ void __launch_bounds__(1024) solve_batch(float* memory) { out_of_line(memory); }
 __global__ void __launch_bounds__(256) bounded(float* memory) { keep_alive<100>(memory); }
 __global__ void unbounded(float* memory) { keep_alive<100>(memory); }
 __global__ void __launch_bounds__(1024) spilling(float* memory) { keep_alive<600>(memory); }
@@ -49,6 +51,7 @@ class Resources(unittest.TestCase):
         self.assertEqual(excesses["bounded"], "")
         self.assertRegex(excesses["unbounded"], r"^1024 threads cannot have \d+ registers each$")
         self.assertRegex(excesses["spilling"], r"^it spills \d+ bytes$")
+        self.assertRegex(excesses["solve_batch"], r"^it spills \d+ bytes$")
         self.assertRegex(excesses["solver_kernel"], "128 bytes are static$")
 
     def test_a_call_into_the_driver_is_found(self) -> None:
