@@ -129,8 +129,7 @@ TEMPLATE_TEST_CASE("control: inputs that cost next to nothing go to their limits
   problem.given["r"][3] = -1.5;  // The fourth input gains more than the fifth.
   CAPTURE(std::log2(r));
   const outcome found = solve<TestType>(problem);
-  // Where the solution without limits is 1e12 times larger than they are, the solver may give up, but not
-  // lie.
+  // Where the solution without limits is 1e12 times their size, the solver may give up, but not lie.
   if (r > 0x1p-40 || found.result.converged()) check_answer(problem, found);
   CHECK(found.result.status != solve_status::infeasible);
 }
@@ -183,6 +182,84 @@ TEMPLATE_TEST_CASE("control: huge limits are as good as none", "", float, double
   const outcome found = solve<TestType>(problem);
   check_answer(problem, found);
   check_exit(problem, found);
+}
+
+TEST_CASE("control: at the ends of double's range, the solver may give up but not lie") {
+  const int exponent = GENERATE(-600, 340, 505);
+  const double unit = std::ldexp(1.0, exponent);
+  CAPTURE(exponent);
+  instance problem = scalar_problem(4, 1, 0, 1, 0);
+  problem.given["x_min"] = {0, -infinity, -infinity, 3 * unit};
+  expect_inputs(problem, array(3, unit));
+  const outcome found = solve<double>(problem);
+  if (exponent == 340 || found.result.converged()) check_answer(problem, found);
+  CHECK(found.result.status != solve_status::infeasible);
+
+  problem.given["x0"] = {6 * unit};
+  problem.given["x_max"] = array(4, 3 * unit);
+  problem.given["x_min"].assign(4, 0);
+  expect_inputs(problem, {-3 * unit, 0, 0});
+  if (const outcome capped = solve<double>(problem); capped.result.converged()) check_answer(problem, capped);
+}
+
+TEST_CASE("control: an input that is very dear still makes a problem feasible") {
+  // A position and a speed. The cheap input moves the first by 3 at most, and the dear one acts on either.
+  const bool on_speed = GENERATE(false, true);
+  const double weight = GENERATE(1e12, 1e20);
+  CAPTURE(on_speed, weight);
+  instance problem{2, 2, 0, 4, false, {{"x_min", array(8, -infinity)}}, {}};
+  const arrays knot{{"A", {1, 1, 0, 1}},
+                    {"B", on_speed ? array{1, 0, 0, 1} : array{1, 1, 0, 0}},
+                    {"R", {1, 0, 0, weight}},
+                    {"u_max", {1, infinity}}};
+  for (const auto& [name, values] : knot) {
+    for (int k = 0; k < 3; ++k)
+      problem.given[name].insert(problem.given[name].end(), values.begin(), values.end());
+  }
+  problem.given["x_min"][6] = GENERATE(6, 6000);
+  const outcome found = solve<double>(problem);
+  CHECK(found.result.status != solve_status::infeasible);
+  if (weight == 1e12) CHECK(found.result.converged());
+  if (found.result.converged()) CHECK(std::fabs(found.at("x")[6] / problem.given["x_min"][6] - 1) < 1e-6);
+}
+
+TEST_CASE("control: soft limits with a huge l2 are as good as hard ones", "[slow]") {
+  const double weight = GENERATE(1e20, 1e30, 1e200);
+  for (unsigned seed = 0; seed < 10; ++seed) {
+    CAPTURE(weight, seed);
+    instance problem = planted(kind::plain, seed);
+    problem.given["x_l2"].assign(problem.given["x_min"].size(), weight);
+    problem.given["g_l2"].assign(problem.given["g_min"].size(), weight);
+    check_answer(problem, solve<double>(problem));
+  }
+}
+
+TEST_CASE("control: a limit that only the refined solution passes is not overlooked") {
+  instance problem = planted(kind::no_limits, {4, 2, 0, 6}, 0);
+  for (int i = 5 * 16; i < 6 * 16; ++i) problem.given["Q"][i] += 0x1p36;
+  const array rough = solve<double>(problem, {.max_iterations = 0}).at("x"),
+              refined = solve<double>(problem).at("x");
+  std::size_t at = 4;
+  for (std::size_t i = at; i < rough.size(); ++i) {
+    if (std::fabs(refined[i] - rough[i]) > std::fabs(refined[at] - rough[at])) at = i;
+  }
+  const double change = refined[at] - rough[at];
+  REQUIRE(std::fabs(change) > 1e-8);
+  array& bounds = problem.given[change > 0 ? "x_max" : "x_min"];
+  bounds.assign(rough.size(), change * infinity);
+  bounds[at] = rough[at];
+  const outcome found = solve<double>(problem);
+  CHECK((!found.result.converged() || found.result.violation < std::fabs(change) / 2));
+}
+
+TEST_CASE("control: at any tolerance, a rounding error is no proof of infeasibility") {
+  // The input has no effect, and x(2) is exactly on its limit, but x(1) is rounded up on the way.
+  instance problem = scalar_problem(3, 1, 0, 1, 1);
+  problem.given["B"] = {0, 0};
+  problem.given["c"] = {0x3p-54, -1};
+  problem.given["x_max"] = {2, 2, 0x3p-54};
+  CHECK(solve<double>(problem).result.status == solve_status::converged);
+  CHECK(solve<double>(problem, {.tolerance = 0}).result.status == solve_status::stalled);
 }
 
 TEST_CASE("control: a limit that no input can reach is excused a rounding error, and no more") {

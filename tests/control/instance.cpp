@@ -80,8 +80,8 @@ void raise_to(double& largest, long double value) {
 void add_limit(figures& sum, const arrays& all, const std::string& kind, int index, long double value,
                double size) {
   const reader given{all};
-  const long double excess = std::max({given((kind + "_min").c_str(), index, -INFINITY) - value,
-                                       value - given((kind + "_max").c_str(), index, INFINITY), 0.0L});
+  const long double excess = std::max({given((kind + "_min").c_str(), index, -infinity) - value,
+                                       value - given((kind + "_max").c_str(), index, infinity), 0.0L});
   const long double l1 = given((kind + "_l1").c_str(), index), l2 = given((kind + "_l2").c_str(), index);
   if ((all.contains(kind + "_l1") || all.contains(kind + "_l2")) && std::isfinite(l1 + l2)) {
     sum.cost += static_cast<double>(l1 * excess + l2 * excess * excess / 2);

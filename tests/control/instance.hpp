@@ -2,8 +2,8 @@
 // gave.
 #pragma once
 
-#include <cstdint>
 #include <filesystem>
+#include <limits>
 #include <map>
 #include <string>
 #include <vector>
@@ -11,6 +11,8 @@
 #include <residua/control/problem.hpp>
 
 namespace control_test {
+
+inline constexpr double infinity = std::numeric_limits<double>::infinity();
 
 using array = std::vector<double>;
 using arrays = std::map<std::string, array>;

@@ -201,6 +201,38 @@ TEST_CASE("control: a member with no factor says so when it is solved again") {
   CHECK(found[2].result.status == solve_status::skipped);
 }
 
+TEST_CASE("control: a kept factor claims no more than the solve that left it") {
+  const instance sound = planted(kind::plain, {5, 3, 0, 9}, 2);
+  instance spoilt = sound;
+  spoilt.given["x_max"].back() = NAN;
+  placed<float> memory({sound, sound, planted(kind::infeasible, {5, 3, 0, 9}, 2), spoilt});
+  const device_array<control::settings<float>> each(
+      std::vector<control::settings<float>>{{}, {.max_iterations = 1}, {}, {}});
+  control::solver<float> solver(memory.shape(), side, {.keep_factors = true});
+  solver.solve(memory.problem(), memory.limits(), {}, memory.result_span(),
+               {.each = {each.data(), each.size()}});
+  solver.resolve(memory.terms(), memory.solution(), memory.result_span());
+  const std::vector<outcome> found = memory.read();
+  CHECK(found[0].result.status == solve_status::converged);
+  CHECK(found[1].result.status == solve_status::iteration_limit);
+  CHECK(found[2].result.status == solve_status::infeasible);
+  CHECK(found[3].result.status == solve_status::non_finite);
+  CHECK(std::ranges::all_of(found, is_finite));
+}
+
+TEST_CASE("control: a factor from before a skip keeps to the rows of the last solve") {
+  placed<float> memory({planted(kind::no_limits, small, 1)});
+  const auto entries = static_cast<std::size_t>((small.knots - 1) * small.rows);
+  device_array<float> multipliers(entries + 1, 7);
+  control::solver<float> solver(memory.shape(), side, {.keep_factors = true});
+  solver.solve(memory.problem(), {.has_terminal_rows = true}, {}, memory.result_span());
+  solver.solve(memory.problem(), {}, {}, memory.result_span(), {{.skip = true}});
+  solver.resolve(memory.terms(), {.g_multipliers = cuda::std::span(multipliers.data(), entries)},
+                 memory.result_span());
+  CHECK(multipliers.read()[entries - 1] == 0);
+  CHECK(multipliers.read()[entries] == 7);
+}
+
 TEST_CASE("control: shared, column-major, reversed and interleaved arrays give the same bits") {
   const int n = 3, m = 2, steps = 4;
   instance problem = planted(kind::plain, {n, m, 0, steps + 1}, 1), other = problem;
@@ -233,9 +265,9 @@ TEST_CASE("control: shared, column-major, reversed and interleaved arrays give t
 }
 
 TEST_CASE("control: a batch larger than the machine gives each member its own answer", "[slow]") {
-  std::vector<instance> members;
-  for (unsigned seed = 0; seed < 3000; ++seed)
-    members.push_back(planted(seed % 2 == 0 ? kind::plain : kind::infeasible, {3, 2, 0, 5}, seed));
+  std::vector<instance> members(3000);
+  for (unsigned seed = 0; seed < members.size(); ++seed)
+    members[seed] = planted(seed % 2 == 0 ? kind::plain : kind::infeasible, {3, 2, 0, 5}, seed);
   const std::vector<outcome> found = solve_all<float>(members);
   for (std::size_t index = 0; index < members.size(); ++index) check_answer(members[index], found[index]);
 }

@@ -1,7 +1,9 @@
 // What the solver refuses before any work.
 #pragma once
 
+#include <array>
 #include <catch2/matchers/catch_matchers_string.hpp>
+#include <type_traits>
 #include <utility>
 #include <vector>
 
@@ -14,6 +16,9 @@ namespace control_test {
 using Catch::Matchers::ContainsSubstring;
 
 static_assert(!std::is_constructible_v<control::view<const float>, std::vector<float>>, "it would dangle");
+static_assert(!std::is_constructible_v<control::view<const float>, std::array<float, 2>>, "so would this");
+static_assert(!std::is_constructible_v<control::view<const float>, const std::array<float, 2>>);
+static_assert(std::is_constructible_v<control::view<const float>, cuda::std::span<float>>);
 static_assert(!std::is_constructible_v<control::view<float>, const std::vector<float>&>);
 
 TEST_CASE("control: a shape beyond the limits is refused") {
@@ -31,6 +36,19 @@ TEST_CASE("control: a shape beyond the limits is refused") {
                     ContainsSubstring("segments"));
   CHECK_THROWS_WITH(plan({128, 128, 0, 100'000, INT32_MAX}, {.keep_factors = true}),
                     ContainsSubstring("any memory"));
+}
+
+TEST_CASE("control: an empty batch, an empty problem and a solver that was moved from") {
+  placed<float> memory({planted(kind::plain, {3, 2, 0, 5}, 1)});
+  CHECK_NOTHROW(control::solver<float>({3, 2, 0, 5, 0}, side, {.keep_factors = true}).solve({}, {}, {}, {}));
+
+  std::vector<control::solver<float>> solvers;
+  solvers.emplace_back(memory.shape(), side);
+  control::solver<float> taken = std::move(solvers[0]);
+  CHECK_THROWS_WITH(solvers[0].solve({}, {}, {}, memory.result_span()), ContainsSubstring("moved from"));
+  taken.solve({}, {}, memory.solution(), memory.result_span());
+  CHECK(memory.read()[0].result.status == solve_status::not_convex);
+  CHECK(is_finite(memory.read()[0]));
 }
 
 TEST_CASE("control: a wrong array is refused by name") {

@@ -56,7 +56,8 @@ class planter {
  private:
   array& at(const std::string& name) { return p_.given[name]; }
   double z(int k, int j) {
-    return j < m_ ? (k < p_.steps() ? value_["u"][k * m_ + j] : 0) : value_["x"][k * n_ + j - m_];
+    if (j >= m_) return value_["x"][k * n_ + j - m_];
+    return k < p_.steps() ? value_["u"][k * m_ + j] : 0;
   }
   double& W(int k, int i, int j) {
     return j < m_ ? at("B")[(k * n_ + i) * m_ + j] : at("A")[(k * n_ + i) * n_ + j - m_];
@@ -95,13 +96,10 @@ class planter {
         for (int c = 0; c < rank; ++c) sum += root[i * rank + c] * root[j * rank + c];
         return sum;
       };
-      for (int i = k < p_.steps() ? 0 : m_; i < w; ++i) {
-        for (int j = i < m_ ? 0 : m_; j < w; ++j) {
-          if (i >= m_) at("Q").push_back(H(i, j));
-          if (j < m_) at("R").push_back(H(i, j));
-          if (i < m_ && j >= m_) at("M").push_back(crosses ? H(i, j) : 0);
-        }
-      }
+      for (int i = 0; i < n_ * n_; ++i) at("Q").push_back(H(m_ + i / n_, m_ + i % n_));
+      if (k == p_.steps()) break;
+      for (int i = 0; i < m_ * m_; ++i) at("R").push_back(H(i / m_, i % m_));
+      for (int i = 0; i < m_ * n_; ++i) at("M").push_back(crosses ? H(i / n_, m_ + i % n_) : 0);
     }
   }
 
@@ -147,10 +145,10 @@ class planter {
 
   void draw_limits() {
     for (const auto& [name, values] : value_) {
-      at(name + "_min").assign(values.size(), -INFINITY);
-      at(name + "_max").assign(values.size(), INFINITY);
+      at(name + "_min").assign(values.size(), -infinity);
+      at(name + "_max").assign(values.size(), infinity);
       if (kind_ == kind::soft && name != "u")
-        at(name + "_l1") = at(name + "_l2") = array(values.size(), INFINITY);
+        at(name + "_l1") = at(name + "_l2") = array(values.size(), infinity);
       if (dice_.one_in(5)) continue;
       // As a rule, fewer sides are active than there are inputs to meet them.
       const int width = name == "x" ? n_ : p_.rows;
@@ -184,9 +182,12 @@ class planter {
       if (by_rows) replace_first_row(k, adjoint);
     }
     p_.is_infeasible = kind_ == kind::infeasible;
-    at("x_min")[state.index] = -INFINITY;
-    if (p_.is_infeasible) return hold(state, 1, 0, dice_.power_of_two(-10, 0));
-    hold(state, 1, 0, dice_.one_in(3) ? 0 : -dice_.power_of_two(-20, -8));
+    at("x_min")[state.index] = -infinity;
+    if (p_.is_infeasible) {
+      hold(state, 1, 0, dice_.power_of_two(-10, 0));
+    } else {
+      hold(state, 1, 0, dice_.one_in(3) ? 0 : -dice_.power_of_two(-20, -8));
+    }
   }
 
   void replace_first_row(int k, const array& normal) {
@@ -195,7 +196,7 @@ class planter {
     std::copy_n(normal.begin(), m_, &at("D")[row.index * m_]);
     value_["g"][row.index] = 0;
     for (int j = 0; j < m_; ++j) value_["g"][row.index] += normal[j] * z(k, j);
-    at("g_max")[row.index] = INFINITY;
+    at("g_max")[row.index] = infinity;
     hold(row, -1, dice_.between(0, 2));
   }
 

@@ -14,8 +14,7 @@ namespace control_test {
 enum class kind : std::uint8_t {
   no_limits,
   plain,
-  degenerate,  // Sides on their bound with no multiplier, equalities, repeated rows, and more active than
-               // inputs.
+  degenerate,  // Active sides with no multiplier, equalities, repeated rows, and more active than inputs.
   terminal_equality,
   soft,
   barely_feasible,  // A limit is within 2^-8 to 2^-20 of what the others allow, or just at it.

@@ -3,7 +3,6 @@
 
 #include <iostream>
 #include <map>
-#include <random>
 #include <string>
 
 #include "control/checks.hpp"

@@ -61,6 +61,13 @@ class in_block {
     return own_workspace();
   }
 
+  [[nodiscard]] RESIDUA_DEVICE result<T> solve_again(const linear_terms<T>& terms, const solution<T>& solved,
+                                                     std::size_t index, const settings<T>& chosen) const {
+    auto ws = begin();
+    ws.state = ws.saved_state();
+    return resolve_member(ws, terms, solved, chosen, index);
+  }
+
  private:
   [[nodiscard]] RESIDUA_DEVICE auto own_workspace() const {
     constexpr block_plan fixed = plan();
@@ -89,8 +96,8 @@ class lqr : public control::detail::in_block<T, n, m, 0, knots, Threads, SharedB
 
   /// Reads A, B, Q, R and M, and factors. Returns `no_knot`, or the knot that failed, whose status the solves
   /// then report. `regularisation` is added to the diagonals of Q and R.
-  RESIDUA_DEVICE std::int32_t factor(const control::problem<T>& given, std::size_t member = 0,
-                                     T regularisation = 0) const {
+  [[nodiscard]] RESIDUA_DEVICE std::int32_t factor(const control::problem<T>& given, std::size_t member = 0,
+                                                   T regularisation = 0) const {
     auto ws = this->begin();
     const int knot =
         control::detail::factor_member(ws, given, control::limits<T>{}, member, regularisation).knot;
@@ -100,11 +107,11 @@ class lqr : public control::detail::in_block<T, n, m, 0, knots, Threads, SharedB
 
   /// Solves for those terms: one substitution, and one more to check it. The `regularisation` of the settings
   /// is not used.
-  RESIDUA_DEVICE control::result<T> solve(const control::linear_terms<T>& terms,
-                                          const control::solution<T>& solved, std::size_t member = 0,
-                                          const control::settings<T>& chosen = {}) const {
-    auto ws = this->begin();
-    return control::detail::resolve_member(ws, terms, solved, chosen, member);
+  [[nodiscard]] RESIDUA_DEVICE control::result<T> solve(const control::linear_terms<T>& terms,
+                                                        const control::solution<T>& solved,
+                                                        std::size_t member = 0,
+                                                        const control::settings<T>& chosen = {}) const {
+    return this->solve_again(terms, solved, member, chosen);
   }
 };
 
@@ -117,19 +124,21 @@ class qp : public control::detail::in_block<T, n, m, rows, knots, Threads, Share
   using control::detail::in_block<T, n, m, rows, knots, Threads, SharedBytes, true>::in_block;
 
   /// As `control::solver::solve`, for one member.
-  RESIDUA_DEVICE control::result<T> solve(const control::problem<T>& given, const control::limits<T>& bounds,
-                                          const control::solution<T>& solved, std::size_t member = 0,
-                                          const control::settings<T>& chosen = {}) const {
+  [[nodiscard]] RESIDUA_DEVICE control::result<T> solve(const control::problem<T>& given,
+                                                        const control::limits<T>& bounds,
+                                                        const control::solution<T>& solved,
+                                                        std::size_t member = 0,
+                                                        const control::settings<T>& chosen = {}) const {
     auto ws = this->begin();
     return control::detail::solve_member(ws, given, bounds, solved, chosen, member);
   }
 
   /// As `control::solver::resolve`, after a solve.
-  RESIDUA_DEVICE control::result<T> resolve(const control::linear_terms<T>& terms,
-                                            const control::solution<T>& solved, std::size_t member = 0,
-                                            const control::settings<T>& chosen = {}) const {
-    auto ws = this->begin();
-    return control::detail::resolve_member(ws, terms, solved, chosen, member);
+  [[nodiscard]] RESIDUA_DEVICE control::result<T> resolve(const control::linear_terms<T>& terms,
+                                                          const control::solution<T>& solved,
+                                                          std::size_t member = 0,
+                                                          const control::settings<T>& chosen = {}) const {
+    return this->solve_again(terms, solved, member, chosen);
   }
 };
 

@@ -1,7 +1,8 @@
 // An optimal-control problem, its limits and its solution. With N = knots - 1 steps:
 //
-//   minimise     the sum over k < N of  x'Q x / 2 + u'M x + u'R u / 2 + q'x + r'u,  plus  x'Q x / 2 + q'x at
-//   N subject to   x(0) = x0,   x(k + 1) = A x(k) + B u(k) + c
+//   minimise     the sum over k < N of  x'Q x / 2 + u'M x + u'R u / 2 + q'x + r'u,
+//                plus  x'Q x / 2 + q'x  at N
+//   subject to   x(0) = x0,   x(k + 1) = A x(k) + B u(k) + c
 //                u_min <= u <= u_max,   x_min <= x <= x_max for k > 0,   g_min <= C x + D u <= g_max
 //
 // x has n states, and u has m inputs. The shapes below leave out the batch axis.
@@ -91,7 +92,8 @@ struct settings {
 
   /// The error allowed in each state, input and row, as a share of its largest size along the horizon. With
   /// none given, the solve aims at 1e-9 in `float` and 1e-11 in `double`, and accepts 1e-6 where rounding
-  /// stops it short.
+  /// stops it short. The error is that before the solution is rounded to T. A limit may be passed by as much,
+  /// and an offset counts as size, so give a tolerance where the states lie far from zero.
   T tolerance = no_tolerance;
   /// With limits that bind, each iteration is one factorisation. Otherwise it is a step of refinement.
   std::uint32_t max_iterations = 100;

@@ -6,6 +6,7 @@
 #include <cuda/std/span>
 #include <memory>
 #include <string>
+#include <type_traits>
 
 #include <residua/control/detail/host/backend_interface.hpp>
 #include <residua/control/detail/host/cpu_backend.hpp>
@@ -70,7 +71,8 @@ class solver {
   /// it. Needs `keep_factors`.
   ///
   /// After a solve with limits, the rows that were on a limit are held at zero and the others are free. So
-  /// the result is the *change* of the solution for a small change of the terms, or an adjoint.
+  /// the result is the *change* of the solution for a small change of the terms, or an adjoint. If that solve
+  /// did not converge, the rows are held as its last iteration left them, and the result has its status.
   void resolve(const linear_terms<T>& terms, const solution<T>& solved, cuda::std::span<result<T>> results,
                const batch_settings<T>& chosen = {}, optional_stream stream = {}) {
     if (!keeps_factors_) detail::throw_usage_error("resolve needs the option keep_factors");

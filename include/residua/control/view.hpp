@@ -10,6 +10,21 @@
 
 namespace residua::control {
 
+namespace detail {
+
+template <class Range>
+using data_of = decltype(std::declval<Range&>().data());
+
+// An array is trivially copyable too, but its elements are const when it is.
+template <class Range, class = void>
+inline constexpr bool is_span_like = false;
+template <class Range>
+inline constexpr bool is_span_like<
+    Range, std::enable_if_t<std::is_same_v<data_of<const Range>, data_of<std::remove_const_t<Range>>>>> =
+    std::is_trivially_copyable_v<Range>;
+
+}  // namespace detail
+
 /// How far apart neighbours lie along each axis, in elements. A stride of 0 shares, and one may be negative.
 ///
 /// A stride that is left out is that of C order, given the strides inside it. So `{.knot = 0}` is one matrix
@@ -41,9 +56,9 @@ struct view {
 
   /// A view of a span or a container. A temporary that owns its elements is refused.
   RESIDUA_CALLS_EITHER_SIDE
-  template <class Range, class = std::enable_if_t<
-                             std::is_convertible_v<decltype(std::declval<Range&>().data()), T*> &&
-                             (std::is_lvalue_reference_v<Range> || std::is_trivially_copyable_v<Range>)>>
+  template <class Range,
+            class = std::enable_if_t<std::is_convertible_v<detail::data_of<Range>, T*> &&
+                                     (std::is_lvalue_reference_v<Range> || detail::is_span_like<Range>)>>
   RESIDUA_HOST_DEVICE view(Range&& range, control::strides steps = {})
       : data(range.size() == 0 ? nullptr : range.data()), strides(steps), size(range.size()) {}
 

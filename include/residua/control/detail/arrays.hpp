@@ -46,7 +46,7 @@ RESIDUA_HOST_DEVICE constexpr strides in_full(strides given, extents size) {
   const std::ptrdiff_t across = size.columns * max_of(given.column, -given.column);
   if (given.row == strides::dense) given.row = max_of<std::ptrdiff_t>(across, 1);
   const std::ptrdiff_t down = size.rows * max_of(given.row, -given.row);
-  const std::ptrdiff_t block = max_of<std::ptrdiff_t>(max_of(across, down), 1);
+  const auto block = max_of<std::ptrdiff_t>(max_of(across, down), 1);
   if (given.knot == strides::dense) given.knot = block;
   if (given.batch == strides::dense)
     given.batch = max_of(block, size.knots * max_of(given.knot, -given.knot));
@@ -70,9 +70,6 @@ class member_array {
   }
   RESIDUA_HOST_DEVICE double operator()(int k, int i, int j = 0) const {
     return has(k, i, j) ? at(k, i, j) : 0;
-  }
-  [[nodiscard]] RESIDUA_HOST_DEVICE double value_or(int k, int i, double absent) const {
-    return has(k, i) ? at(k, i) : absent;
   }
   RESIDUA_HOST_DEVICE void write(int k, int i, double value) const {
     if (has(k, i)) at(k, i) = static_cast<T>(value);

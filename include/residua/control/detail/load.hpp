@@ -44,11 +44,11 @@ RESIDUA_HOST_DEVICE fault load_weights(const Team& team, const matrix<Storage>& 
   return found;
 }
 
-// Also clears the vectors, whose padding stays zero from here on.
+// Also clears the vectors, whose padding stays zero from here on. Out of line, it would need a kernel to copy
+// all the views to its stack.
 template <class Workspace, class T>
-RESIDUA_HOST_DEVICE_OUT_OF_LINE fault load_matrices(const Workspace& ws, const problem<T>& given,
-                                                    const limits<T>& bounds, std::size_t index,
-                                                    double regularisation) {
+RESIDUA_HOST_DEVICE fault load_matrices(const Workspace& ws, const problem<T>& given, const limits<T>& bounds,
+                                        std::size_t index, double regularisation) {
   const dimensions d = ws.given();
   const layout s = ws.size();
   const member own{d, index};

@@ -14,6 +14,9 @@ RESIDUA_HOST_DEVICE bool has_any(const limits<T>& given) {
            given.g_min.empty() && given.g_max.empty());
 }
 
+// A limit from here on counts as infinite, so that its square cannot overflow.
+inline constexpr double unlimited = 1e150;
+
 // The limit on one value.
 struct bounds {
   double lower = -infinity;
@@ -44,19 +47,15 @@ class member_limits {
     const extents shape = extents_at(place);
     const int i = entry_at(place);
     if (k >= shape.knots || i >= shape.rows || (k == 0 && is_state(place))) return {};
-    const auto read = [&](const view<const T>& of_u, const view<const T>& of_x, const view<const T>& of_g,
-                          double absent) {
-      const view<const T>& array = choose(place, of_u, of_x, of_g);
-      return array.empty() ? absent : own_.of(array, shape).at(k, i);
+    const auto read = [&](const view<const T>* array, double absent) {
+      return array->empty() ? absent : own_.of(*array, shape).at(k, i);
     };
-    bounds found{read(given_->u_min, given_->x_min, given_->g_min, -infinity),
-                 read(given_->u_max, given_->x_max, given_->g_max, infinity)};
-    const view<const T> none;
-    if (choose(place, none, given_->x_l1, given_->g_l1).empty() &&
-        choose(place, none, given_->x_l2, given_->g_l2).empty())
-      return found;
-    const double l1 = read(none, given_->x_l1, given_->g_l1, 0),
-                 l2 = read(none, given_->x_l2, given_->g_l2, 0);
+    bounds found{read(choose(place, &given_->u_min, &given_->x_min, &given_->g_min), -infinity),
+                 read(choose(place, &given_->u_max, &given_->x_max, &given_->g_max), infinity)};
+    const view<const T>* const of_l1 = is_state(place) ? &given_->x_l1 : &given_->g_l1;
+    const view<const T>* const of_l2 = is_state(place) ? &given_->x_l2 : &given_->g_l2;
+    if (place < m_ || (of_l1->empty() && of_l2->empty())) return found;
+    const double l1 = read(of_l1, 0), l2 = read(of_l2, 0);
     if (l1 + l2 == infinity) return found;
     found.l1 = l1;
     found.l2 = l2;
@@ -72,8 +71,7 @@ class member_limits {
 
  private:
   template <class Value>
-  [[nodiscard]] RESIDUA_HOST_DEVICE const Value& choose(int place, const Value& of_u, const Value& of_x,
-                                                        const Value& of_g) const {
+  [[nodiscard]] RESIDUA_HOST_DEVICE Value choose(int place, Value of_u, Value of_x, Value of_g) const {
     if (place < m_) return of_u;
     return place < w_ ? of_x : of_g;
   }
@@ -84,7 +82,7 @@ class member_limits {
     return choose<extents>(place, {d.steps(), d.m}, {d.knots, d.n}, {row_knots_, d.rows});
   }
   [[nodiscard]] RESIDUA_HOST_DEVICE member_array<T> multipliers_at(int place) const {
-    return own_.of(choose(place, solved_.u_multipliers, solved_.x_multipliers, solved_.g_multipliers),
+    return own_.of(*choose(place, &solved_.u_multipliers, &solved_.x_multipliers, &solved_.g_multipliers),
                    extents_at(place));
   }
 

@@ -44,9 +44,11 @@ struct figures {
   double cost = 0;
   double residual = 0;
   double violation = 0;
+  double largest_value = 0;  // Of those that a limit could be set on.
 
   RESIDUA_HOST_DEVICE figures operator+(const figures& other) const {
-    return {cost + other.cost, worst_of(residual, other.residual), worst_of(violation, other.violation)};
+    return {cost + other.cost, worst_of(residual, other.residual), worst_of(violation, other.violation),
+            max_of(largest_value, other.largest_value)};
   }
 };
 
@@ -57,8 +59,8 @@ RESIDUA_HOST_DEVICE figures figures_of(const bounds& limit, double value, double
   const double shift =
       worst_of(row.settle(max_of(multiplier, 0.0), max_of(value - limit.upper, -1e300)).shift,
                row.settle(max_of(-multiplier, 0.0), max_of(limit.lower - value, -1e300)).shift);
-  if (limit.is_hard()) return {0, shift, excess};
-  return {excess * (limit.l1 + limit.l2 * excess / 2), shift, 0};
+  if (limit.is_hard()) return {0, shift, excess, std::fabs(value)};
+  return {excess * (limit.l1 + limit.l2 * excess / 2), shift, 0, std::fabs(value)};
 }
 
 template <class Workspace, class T>
@@ -100,6 +102,9 @@ RESIDUA_HOST_DEVICE_OUT_OF_LINE result<T> report(const Workspace& ws, const limi
     ws.clear(vector_name::force);
   }
   const figures found = find_figures(ws, rows);
+  // It may have passed a limit that was taken for infinite.
+  if (outcome.status == solve_status::converged && found.largest_value >= unlimited)
+    outcome = {solve_status::non_finite};
 
   const knot_vector z = ws[vector_name::iterate], force = ws[vector_name::force];
   const auto x = own.of(solved.x, {d.knots, d.n}), costate = own.of(solved.costate, {d.knots, d.n});

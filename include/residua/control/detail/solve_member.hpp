@@ -1,7 +1,6 @@
 // The whole solve of one member, on either processor.
 #pragma once
 
-#include <cmath>
 #include <cstddef>
 
 #include <residua/control/detail/load.hpp>
@@ -37,7 +36,10 @@ RESIDUA_HOST_DEVICE void save_state(const Workspace& ws) {
 template <class Workspace, class T>
 RESIDUA_HOST_DEVICE fault factor_member(Workspace& ws, const problem<T>& given, const limits<T>& bounds,
                                         std::size_t index, double regularisation) {
-  ws.state = {load_matrices(ws, given, bounds, index, regularisation), ws.size().segments, false,
+  ws.state = {load_matrices(ws, given, bounds, index, regularisation),
+              {},
+              ws.size().segments,
+              false,
               bounds.has_terminal_rows};
   if (!ws.state.failure && factor(ws)) {
     scales<Workspace>(ws).find_reaches();
@@ -64,18 +66,18 @@ RESIDUA_HOST_DEVICE result<T> solve_member(Workspace& ws, const problem<T>& give
                                                    {ws.given(), index}, ws.size()),
                                   chosen.warm_start);
     if (!outcome) outcome = solve_limited(ws, rows, stop, chosen.warm_start);
+    if (outcome.status != solve_status::converged) ws.state.unsettled = outcome;
   }
   if (!outcome) outcome = {refine(ws, stop)};
   save_state(ws);
   return report(ws, has_any(bounds) ? &bounds : nullptr, solved, index, outcome, stop.iterations);
 }
 
-// With the factor that the last call left.
+// With the factor that the last call left, whose saved state the workspace has been given.
 template <class Workspace, class T>
 RESIDUA_HOST_DEVICE result<T> resolve_member(Workspace& ws, const linear_terms<T>& terms,
                                              const solution<T>& solved, const settings<T>& chosen,
                                              std::size_t index) {
-  ws.state = ws.saved_state();
   if (chosen.skip || ws.state.segments == 0) return skipped_result<T>();
   goal stop = goal::of(chosen);
   fault outcome = ws.state.failure + load_terms(ws, terms, index);
@@ -86,6 +88,7 @@ RESIDUA_HOST_DEVICE result<T> resolve_member(Workspace& ws, const linear_terms<T
   } else {
     substitute(ws, vector_name::iterate, vector_name::terms, vector_name::terms);
     outcome = {refine(ws, stop)};
+    if (ws.state.unsettled) outcome = ws.state.unsettled;
   }
   return report<Workspace, T>(ws, nullptr, solved, index, outcome, stop.iterations);
 }

@@ -36,6 +36,7 @@ struct largest {
 // What a factorisation leaves for later calls. Zeroed memory has no factor.
 struct factor_state {
   fault failure;
+  fault unsettled;           // Why the solve did not find which limits bind, if it did not.
   int segments = 0;          // That it used.
   bool has_weights = false;  // Those of `vector_name::weight`.
   bool has_terminal_rows = false;

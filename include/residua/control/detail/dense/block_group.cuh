@@ -13,7 +13,6 @@ namespace residua::control::detail {
 class block_group {
  public:
   using storage = by_tiles;
-  using team = tile_team;
 
   RESIDUA_DEVICE explicit block_group(double* partials) : partials_(partials) {}
 

@@ -38,7 +38,6 @@ struct cpu_team {
 
 struct cpu_group {
   using storage = by_columns;
-  using team = cpu_team;
 
   cpu_team thread;
 

@@ -4,7 +4,6 @@
 
 #include <algorithm>
 #include <cmath>
-#include <type_traits>
 
 #include <residua/batched/detail/cpu/dense/instruction_set.hpp>
 #include <residua/batched/detail/cpu/dense/matrix_vector.hpp>

@@ -13,10 +13,12 @@
 //   team.for_each(count, f)             f(i)
 //   team.for_each(rows, columns, f)     f(i, j)
 //   team.multiply(product)              a `product`
-//   team.multiply(y, start, sign, A, x)              y = start + sign A x; a null start is zero, and it may
-//   be y team.multiply_transposed(y, start, sign, A, x)   the same with A' team.invert_factor(Z, Zt, A,
-//   scratch)            Z = G^-T and Zt = G^-1, where A's lower triangle is G G'
 //
+//   team.multiply(y, start, sign, A, x)              y = start + sign A x
+//   team.multiply_transposed(y, start, sign, A, x)   y = start + sign A'x
+//   team.invert_factor(Z, Zt, A, scratch)            Z = G^-T and Zt = G^-1, where A = G G'
+//
+// A null `start` is zero, and `start` may be y. Only the lower triangle of the A to be factored counts.
 // A pivot that fails leaves NaN or Inf on the diagonal of Z. `scratch` holds a copy of A, and one block of
 // the grain's size.
 #pragma once

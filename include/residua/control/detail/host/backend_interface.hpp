@@ -34,6 +34,10 @@ struct call {
   [[nodiscard]] RESIDUA_HOST_DEVICE result<T> run(Workspace& ws, std::size_t index) const {
     const settings<T> chosen = own != nullptr ? own[index] : common;
     if (!resolves) return solve_member(ws, problem, limits, solution, chosen, index);
+    ws.state = ws.saved_state();
+    // A member that was skipped has the factor of an earlier solve, but the arrays have the shape of the
+    // last.
+    ws.state.has_terminal_rows = limits.has_terminal_rows;
     return resolve_member(ws, linear_terms<T>{problem.c, problem.q, problem.r, problem.x0}, solution, chosen,
                           index);
   }

@@ -3,8 +3,10 @@
 
 #include <array>
 #include <cstddef>
-#include <cstdlib>
+#include <cstdint>
 #include <string>
+#include <type_traits>
+#include <utility>
 
 #include <residua/control/detail/arrays.hpp>
 #include <residua/control/detail/host/backend_interface.hpp>

@@ -70,8 +70,8 @@ RESIDUA_HOST_DEVICE_OUT_OF_LINE fault test_pivots(const Workspace& ws) {
       return;
     }
     const double entry = diagonal.u(k)[i], root = ws.factor_at(k).Z(i, i);
-    if (!(root > 0 && root * entry * root * least_share < 1))
-      worst.note(2.0 * (k + 1) + (is_finite(entry) ? 0 : 1));
+    const bool is_sound = root > 0 && root * entry * root * least_share < 1;
+    if (!is_sound) worst.note(2.0 * (k + 1) + (is_finite(entry) ? 0 : 1));
   });
   const auto code = static_cast<int>(ws.group.combine(worst).value);
   if (code == 0) return {};

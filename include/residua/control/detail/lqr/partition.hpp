@@ -1,12 +1,10 @@
 // The Riccati recursion in logarithmic depth. The horizon is cut into *segments*, and a team takes each.
 //
-// 1. A team runs the recursion over its segment from P = 0. That leaves its *summary*: the segment acts as
-// one
-//    knot whose Q is that P, whose A is the product Phi of the closed loops, and whose inputs, at a weight of
-//    I, act through a square root of the Gramian Psi.
-// 2. So a Riccati step joins a summary to the next. Doubling the span each time, every segment learns the P
-// of
-//    all that follows it.
+// 1. A team runs the recursion over its segment from P = 0. That leaves its *summary*: the segment acts
+//    as one knot whose Q is that P, whose A is the product Phi of the closed loops, and whose inputs, at a
+//    weight of I, act through a square root of the Gramian Psi.
+// 2. So a Riccati step joins a summary to the next. Doubling the span each time, every segment learns the
+//    P of all that follows it.
 // 3. From that P, the teams run the recursion again, which gives the factor of the plain order.
 //
 // The first step needs R + B'PB to be definite with no help from later knots, and the second loses digits

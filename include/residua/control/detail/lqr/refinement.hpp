@@ -31,6 +31,8 @@ struct goal {
   [[nodiscard]] RESIDUA_HOST_DEVICE bool is_met(double error, double before) const {
     return error <= aim || (error <= acceptable && !is_falling(error, before));
   }
+  // Limits that disagree by more are infeasible. However tight the tolerance, rounding alone never does.
+  [[nodiscard]] RESIDUA_HOST_DEVICE double contradiction() const { return max_of(acceptable, 1e-12); }
   [[nodiscard]] RESIDUA_HOST_DEVICE bool has_time() const { return iterations < max_iterations; }
 };
 

@@ -13,16 +13,24 @@
 
 namespace residua::control::detail {
 
+// A side that is beyond its bound has the same spring in series with its l2, as a huge l2 would drown the
+// step in rounding errors. This is the share of the stretch that l2 takes.
+RESIDUA_HOST_DEVICE double share_of_l2(const limit_row& row, double give) {
+  return 1 / (1 + give * row.compliance * row.l2);
+}
+
 RESIDUA_HOST_DEVICE double stiffness_of(const limit_row& row, const side& own, double give) {
   if (own.piece == piece::inside) return 0;
-  return own.piece == piece::on_bound ? 1 / (give * row.compliance) : row.l2;
+  return own.piece == piece::on_bound ? 1 / (give * row.compliance) : share_of_l2(row, give) * row.l2;
 }
 
 // The multiplier of a side that is held on its piece, at that excess.
 RESIDUA_HOST_DEVICE double held_multiplier(const limit_row& row, const side& own, double give,
                                            double excess) {
   if (own.piece == piece::inside) return 0;
-  return (own.piece == piece::on_bound ? own.multiplier : row.l1) + stiffness_of(row, own, give) * excess;
+  const double share = own.piece == piece::beyond ? share_of_l2(row, give) : 0;
+  const double at_rest = share > 0 ? share * row.l1 + (1 - share) * own.multiplier : own.multiplier;
+  return at_rest + stiffness_of(row, own, give) * excess;
 }
 
 // Held rows that are dependent, and disagree a little, push against each other without moving anything: each

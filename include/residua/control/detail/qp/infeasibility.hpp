@@ -20,15 +20,73 @@ namespace residua::control::detail {
 
 // An input without a limit counts as bounded by this many times its scale.
 inline constexpr double farthest_input = 1e6;
+// Or, if that is more, by this many times the size at which it would close the gap if nothing in w cancelled.
+inline constexpr double farthest_remedy = 1e4;
 
 struct certificate {
-  double margin = 0;  // The least y'excess(z*), less its rounding errors.
+  double excess = 0;  // y'excess(z)
   double scale = 0;   // y'(the rows' scales)
 
   RESIDUA_HOST_DEVICE certificate operator+(const certificate& other) const {
-    return {margin + other.margin, scale + other.scale};
+    return {excess + other.excess, scale + other.scale};
   }
 };
+
+// The least p'defect(z) + w'(u* - u), less its rounding errors. Input i of knot k counts as bounded by
+// bound(k, i).
+template <class Workspace, class Bound>
+RESIDUA_HOST_DEVICE double least_change(const limited_problem<Workspace>& qp, Bound bound) {
+  const Workspace& ws = qp.ws;
+  const layout s = ws.size();
+  const scales<Workspace> scale(ws);
+  const knot_vector adjoint = ws[vector_name::gradient], defect = ws[vector_name::residual];
+
+  // How far each input can go in the direction that lowers w'u.
+  const knot_vector room = ws[vector_name::spare];
+  ws.group.for_each(s.knots, s.m, [&](int k, int i) { room.u(k)[i] = bound(k, i); });
+  qp.for_each_side([&](const limit_row& row, const side& own, double sign) {
+    if (row.place >= s.m) return;
+    const double w = adjoint[row.at];
+    if (sign * w < 0) room[row.at] = min_of(room[row.at], -qp.excess(row, own, sign));
+    if (sign * w > 0 && row.is_equality()) room[row.at] = qp.excess(row, own, sign);
+  });
+  double change = 0;
+  ws.group.for_each(s.knots, s.w(), [&](int k, int i) {
+    const double entry = adjoint.z(k)[i];
+    if (entry == 0) return;
+    change += i < s.m ? -std::fabs(entry) * room.u(k)[i] : entry * defect.costate(k)[i - s.m];
+    change -= 1e-14 * std::fabs(entry) * scale.of(k, i);
+  });
+  return ws.group.combine(change);
+}
+
+// An input that is very dear, such as a slack, has a tiny scale, but cost has no bearing on what is feasible.
+// So an entry of z counts as large enough to move the states and rows that it drives by their own sizes, as p
+// and y weigh them. This leaves those sizes in the spare vector.
+template <class Workspace>
+RESIDUA_HOST_DEVICE void find_effective_sizes(const Workspace& ws) {
+  const layout s = ws.size();
+  const scales<Workspace> scale(ws);
+  const knot_vector adjoint = ws[vector_name::gradient], y = ws[vector_name::force],
+                    sizes = ws[vector_name::spare];
+  RESIDUA_UNROLL_BY(1)
+  for (int k = s.knots - 1; k >= 0; --k) {
+    const auto knot = ws.stage_at(k);
+    ws.group.for_each(s.w(), [&](int i) {
+      double effect = 0, needed = 0;
+      const auto drives = [&](double gain, double weight, double size) {
+        if (gain == 0 || weight == 0) return;
+        effect += std::fabs(gain * weight);
+        needed = max_of(needed, std::fabs(weight) * size);
+      };
+      RESIDUA_UNROLL_BY(1)
+      for (int j = 0; j < s.n; ++j) drives(knot.Wt(i, j), adjoint.x(k + 1)[j], sizes.x(k + 1)[j]);
+      RESIDUA_UNROLL_BY(1)
+      for (int j = 0; j < s.rows; ++j) drives(knot.Et(i, j), y.rows(k)[j], scale.of(k, s.w() + j));
+      sizes.z(k)[i] = max_of(scale.of(k, i), effect > 0 ? needed / effect : 0);
+    });
+  }
+}
 
 // Follows `measure`, and the step of the sides. Returns `infeasible` with the knot of the largest y, or no
 // fault.
@@ -66,23 +124,18 @@ RESIDUA_HOST_DEVICE_OUT_OF_LINE fault prove_infeasible(const limited_problem<Wor
       team.multiply(adjoint.z(k), adjoint.z(k), 1, ws.stage_at(k).Wt, adjoint.x(k + 1));
   });
 
-  // How far each input can go in the direction that lowers w'u.
-  const knot_vector room = ws[vector_name::spare], defect = ws[vector_name::residual];
-  ws.group.for_each(s.knots, s.m, [&](int k, int i) { room.u(k)[i] = farthest_input * scale.of(k, i); });
-  qp.for_each_side([&](const limit_row& row, const side& own, double sign) {
-    if (row.place >= s.m) return;
-    const double w = adjoint[row.at];
-    if (sign * w < 0) room[row.at] = min_of(room[row.at], -qp.excess(row, own, sign));
-    if (sign * w > 0 && row.is_equality()) room[row.at] = qp.excess(row, own, sign);
-  });
-  ws.group.for_each(s.knots, s.w(), [&](int k, int i) {
-    const double entry = adjoint.z(k)[i];
-    if (entry == 0) return;
-    proof.margin += i < s.m ? -std::fabs(entry) * room.u(k)[i] : entry * defect.costate(k)[i - s.m];
-    proof.margin -= 1e-14 * std::fabs(entry) * scale.of(k, i);
-  });
   proof = ws.group.combine(proof);
-  return proof.margin > qp.stop.acceptable / 10 * proof.scale ? ws.group.combine(found) : fault{};
+  const double needed = qp.stop.contradiction() / 10 * proof.scale;
+  const auto by_scale = [&](int k, int i) { return farthest_input * scale.of(k, i); };
+  const double gap = proof.excess + least_change(qp, by_scale);
+  if (!(gap > needed)) return {};
+
+  // Seldom reached, and it takes the knots in turn.
+  find_effective_sizes(ws);
+  const auto by_effect = [&](int k, int i) {
+    return max_of(by_scale(k, i), farthest_remedy * gap / proof.scale * ws[vector_name::spare].u(k)[i]);
+  };
+  return proof.excess + least_change(qp, by_effect) > needed ? ws.group.combine(found) : fault{};
 }
 
 }  // namespace residua::control::detail

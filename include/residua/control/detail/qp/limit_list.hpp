@@ -35,7 +35,7 @@ class limit_list {
       const bounds limit = given.at(k, place);
       found.note(std::isnan(limit.lower) || std::isnan(limit.upper) || std::isnan(limit.l1 + limit.l2),
                  solve_status::non_finite, k);
-      found.note(limit.lower > limit.upper || limit.lower >= unlimited || limit.upper <= -unlimited,
+      found.note(limit.lower > limit.upper || limit.lower == infinity || limit.upper == -infinity,
                  solve_status::infeasible, k);
       found.note(limit.l1 < 0 || limit.l2 < 0, solve_status::not_convex, k);
       rank.z(k)[place] =
@@ -98,9 +98,6 @@ class limit_list {
   }
 
  private:
-  // A limit from here on counts as infinite, so that its square cannot overflow.
-  static constexpr double unlimited = 1e100;
-
   [[nodiscard]] RESIDUA_HOST_DEVICE limit_row* rows() const {
     return reinterpret_cast<limit_row*>(ws_.limit_memory() + ws_.knots() * ws_.size().grain);
   }

@@ -108,8 +108,8 @@ struct limited_problem {
     return ws.group.combine(found);
   }
 
-  // Where rows are nearly dependent, the springs take many steps to pull them in.
-  // So they do where saturated inputs let unstable dynamics run. But an error that is acceptable already is
+  // The springs take many steps to pull in rows that are nearly dependent, or that saturated inputs let
+  // unstable dynamics carry off. But an error that is acceptable already is
   // not worth springs that drown the gains in rounding errors.
   [[nodiscard]] RESIDUA_HOST_DEVICE bool can_stiffen(double error) const {
     return give > max_of(least_give, error <= stop.acceptable ? 2e-13 : 0);
