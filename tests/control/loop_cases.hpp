@@ -222,7 +222,7 @@ TEST_CASE("control: a kept factor claims no more than the solve that left it") {
 
 TEST_CASE("control: a factor from before a skip keeps to the rows of the last solve") {
   placed<float> memory({planted(kind::no_limits, small, 1)});
-  const auto entries = static_cast<std::size_t>((small.knots - 1) * small.rows);
+  const auto entries = static_cast<std::size_t>(small.knots - 1) * small.rows;
   device_array<float> multipliers(entries + 1, 7);
   control::solver<float> solver(memory.shape(), side, {.keep_factors = true});
   solver.solve(memory.problem(), {.has_terminal_rows = true}, {}, memory.result_span());

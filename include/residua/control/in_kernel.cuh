@@ -55,7 +55,7 @@ class in_block {
 
  protected:
   // For a call that the whole block makes.
-  [[nodiscard]] RESIDUA_DEVICE auto begin() const {
+  [[nodiscard]] RESIDUA_DEVICE workspace<block_group, N, M> begin() const {
     block::detail::require_block_size(threads);
     __syncthreads();
     return own_workspace();
@@ -69,7 +69,7 @@ class in_block {
   }
 
  private:
-  [[nodiscard]] RESIDUA_DEVICE auto own_workspace() const {
+  [[nodiscard]] RESIDUA_DEVICE workspace<block_group, N, M> own_workspace() const {
     constexpr block_plan fixed = plan();
     return workspace_in_block<N, M>({N, M, Rows, Knots}, fixed, WithLimits, scratch_, storage_);
   }

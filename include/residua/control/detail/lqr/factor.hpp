@@ -6,6 +6,7 @@
 
 #include <residua/control/detail/lqr/partition.hpp>
 #include <residua/control/detail/lqr/riccati_step.hpp>
+#include <residua/control/detail/out_of_line.hpp>
 #include <residua/control/detail/workspace.hpp>
 #include <residua/core/annotations.hpp>
 
@@ -50,7 +51,7 @@ RESIDUA_HOST_DEVICE void sweep_segment(const Workspace& ws, const Team& team, in
 }
 
 template <class Workspace>
-RESIDUA_HOST_DEVICE_OUT_OF_LINE void sweep(const Workspace& ws, int segments, int level) {
+RESIDUA_CONTROL_OUT_OF_LINE void sweep(const Workspace& ws, int segments, int level) {
   ws.group.for_each_segment(segments, [&](const auto& team, int s) {
     if (level != summarising || s > 0) sweep_segment(ws, team, s, segments, level);
   });
@@ -59,7 +60,7 @@ RESIDUA_HOST_DEVICE_OUT_OF_LINE void sweep(const Workspace& ws, int segments, in
 // The first pivot of the recursion that is negative, or that rounding alone could have made positive. All
 // before that knot are spoilt by it. This also completes `vector_name::diagonal`.
 template <class Workspace>
-RESIDUA_HOST_DEVICE_OUT_OF_LINE fault test_pivots(const Workspace& ws) {
+RESIDUA_CONTROL_OUT_OF_LINE fault test_pivots(const Workspace& ws) {
   constexpr double least_share = 0x1p-48;  // Of its diagonal entry.
   const layout s = ws.size();
   const knot_vector diagonal = ws[vector_name::diagonal];
@@ -103,7 +104,7 @@ RESIDUA_HOST_DEVICE bool is_convex_at_each_knot(const Workspace& ws) {
 // Factors with the weights if `ws.state` has them. Where the segments fail their check, this and every later
 // factorisation of the member take the plain order.
 template <class Workspace>
-RESIDUA_HOST_DEVICE_OUT_OF_LINE bool factor(Workspace& ws) {
+RESIDUA_CONTROL_OUT_OF_LINE bool factor(Workspace& ws) {
   if (const int segments = ws.state.segments; segments > 1) {
     sweep(ws, segments, summarising);
     const int level = join_segments(ws, segments);

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <residua/control/detail/lqr/substitution.hpp>
+#include <residua/control/detail/out_of_line.hpp>
 #include <residua/control/detail/workspace.hpp>
 #include <residua/core/annotations.hpp>
 
@@ -12,7 +13,7 @@ namespace residua::control::detail {
 //   gradient   [r; q] + H z + W'costate(k + 1) - [0; costate(k)]
 //   defect     c + W z(k - 1) - x(k), or x0 - x(0)
 template <class Workspace>
-RESIDUA_HOST_DEVICE_OUT_OF_LINE void find_residual(const Workspace& ws) {
+RESIDUA_CONTROL_OUT_OF_LINE void find_residual(const Workspace& ws) {
   const layout s = ws.size();
   const knot_vector z = ws[vector_name::iterate], terms = ws[vector_name::terms];
   const knot_vector residual = ws[vector_name::residual], Hz = ws[vector_name::spare];
@@ -32,7 +33,7 @@ RESIDUA_HOST_DEVICE_OUT_OF_LINE void find_residual(const Workspace& ws) {
 
 // `vector_name::gradient` = the residual's gradient, if it is to count, plus the forces along their normals.
 template <class Workspace>
-RESIDUA_HOST_DEVICE_OUT_OF_LINE void add_forces(const Workspace& ws, bool with_residual = true) {
+RESIDUA_CONTROL_OUT_OF_LINE void add_forces(const Workspace& ws, bool with_residual = true) {
   const layout s = ws.size();
   const knot_vector g = ws[vector_name::gradient], force = ws[vector_name::force],
                     residual = ws[vector_name::residual];

@@ -18,6 +18,7 @@
 #include <cmath>
 
 #include <residua/control/detail/lqr/riccati_step.hpp>
+#include <residua/control/detail/out_of_line.hpp>
 #include <residua/control/detail/workspace.hpp>
 #include <residua/core/annotations.hpp>
 
@@ -132,7 +133,7 @@ RESIDUA_HOST_DEVICE void join(const Team& team, const summary<Storage>& to, cons
 
 // Step 2. Returns the level whose summaries reach to the end of the horizon. The first segment needs none.
 template <class Workspace>
-RESIDUA_HOST_DEVICE_OUT_OF_LINE int join_segments(const Workspace& ws, int segments) {
+RESIDUA_CONTROL_OUT_OF_LINE int join_segments(const Workspace& ws, int segments) {
   using memory = segment_memory<typename Workspace::storage>;
   int level = 0;
   for (int span = 1; span < segments - 1; span *= 2, ++level) {

@@ -8,6 +8,7 @@
 #pragma once
 
 #include <residua/control/detail/lqr/partition.hpp>
+#include <residua/control/detail/out_of_line.hpp>
 #include <residua/control/detail/workspace.hpp>
 #include <residua/core/annotations.hpp>
 
@@ -80,7 +81,7 @@ RESIDUA_HOST_DEVICE void recur_forward(const Workspace& ws, const knot_vector& z
 
 // From the d in the place of u, the rest of z and the general rows. `offsets` may be null.
 template <class Workspace>
-RESIDUA_HOST_DEVICE_OUT_OF_LINE void roll_out(const Workspace& ws, vector_name name, const double* offsets) {
+RESIDUA_CONTROL_OUT_OF_LINE void roll_out(const Workspace& ws, vector_name name, const double* offsets) {
   const layout s = ws.size();
   const knot_vector z = ws[name];
   const auto offset = [&](int k) { return offsets != nullptr ? offsets + k * s.record() : nullptr; };
@@ -97,8 +98,8 @@ RESIDUA_HOST_DEVICE_OUT_OF_LINE void roll_out(const Workspace& ws, vector_name n
 
 // g is in the z of `gradient`, and e in the costate of `offsets`.
 template <class Workspace>
-RESIDUA_HOST_DEVICE_OUT_OF_LINE void substitute(const Workspace& ws, vector_name solution,
-                                                vector_name gradient, vector_name offsets) {
+RESIDUA_CONTROL_OUT_OF_LINE void substitute(const Workspace& ws, vector_name solution, vector_name gradient,
+                                            vector_name offsets) {
   const layout s = ws.size();
   const knot_vector z = ws[solution], g = ws[gradient], e = ws[offsets], spare = ws[vector_name::spare];
 

@@ -13,6 +13,7 @@
 #include <cmath>
 
 #include <residua/control/detail/lqr/newton.hpp>
+#include <residua/control/detail/out_of_line.hpp>
 #include <residua/control/detail/qp/limited_problem.hpp>
 #include <residua/core/annotations.hpp>
 
@@ -91,7 +92,7 @@ RESIDUA_HOST_DEVICE void find_effective_sizes(const Workspace& ws) {
 // Follows `measure`, and the step of the sides. Returns `infeasible` with the knot of the largest y, or no
 // fault.
 template <class Workspace>
-RESIDUA_HOST_DEVICE_OUT_OF_LINE fault prove_infeasible(const limited_problem<Workspace>& qp) {
+RESIDUA_CONTROL_OUT_OF_LINE fault prove_infeasible(const limited_problem<Workspace>& qp) {
   const Workspace& ws = qp.ws;
   const layout s = ws.size();
   const scales<Workspace> scale(ws);

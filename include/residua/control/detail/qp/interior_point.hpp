@@ -7,6 +7,7 @@
 #include <cmath>
 
 #include <residua/control/detail/lqr/newton.hpp>
+#include <residua/control/detail/out_of_line.hpp>
 #include <residua/control/detail/qp/active_set.hpp>
 #include <residua/control/detail/qp/barrier.hpp>
 #include <residua/control/detail/qp/barrier_schedule.hpp>
@@ -48,8 +49,8 @@ struct pair_sums {
 
 // The Newton step for a target, in the workspace and in the sides.
 template <class Workspace>
-RESIDUA_HOST_DEVICE_OUT_OF_LINE pair_sums find_barrier_step(const limited_problem<Workspace>& qp,
-                                                            barrier_target target) {
+RESIDUA_CONTROL_OUT_OF_LINE pair_sums find_barrier_step(const limited_problem<Workspace>& qp,
+                                                        barrier_target target) {
   const auto equations = [&](const limit_row& row, const side& own, double sign) {
     return barrier_side(row, own, qp.give, qp.excess(row, own, sign), target);
   };
@@ -173,8 +174,7 @@ RESIDUA_HOST_DEVICE fault give_up(const limited_problem<Workspace>& qp, fault ca
 // Starts from the solution without limits. Once the sides seem to have found their pieces, the active-set
 // method tries to finish.
 template <class Workspace>
-RESIDUA_HOST_DEVICE_OUT_OF_LINE fault solve_by_interior_point(limited_problem<Workspace>& qp,
-                                                              double first_mu) {
+RESIDUA_CONTROL_OUT_OF_LINE fault solve_by_interior_point(limited_problem<Workspace>& qp, double first_mu) {
   const auto weight = [&](const limit_row& row, const side& own, double /*sign*/) {
     return barrier_side(row, own, qp.give).weight();
   };
