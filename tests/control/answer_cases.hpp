@@ -235,8 +235,12 @@ TEST_CASE("control: soft limits with a huge l2 are as good as hard ones", "[slow
 }
 
 TEST_CASE("control: a limit that only the refined solution passes is not overlooked") {
-  instance problem = planted(kind::no_limits, {4, 2, 0, 6}, 0);
-  for (int i = 5 * 16; i < 6 * 16; ++i) problem.given["Q"][i] += 0x1p36;
+  const unsigned seed = GENERATE(range(0U, 6U));
+  const double weight =
+      GENERATE(0x1p30, 0x1p33, 0x1p36);  // At the last knot. It costs the factor its digits.
+  CAPTURE(seed, weight);
+  instance problem = planted(kind::no_limits, {4, 2, 0, 6}, seed);
+  for (int i = 5 * 16; i < 6 * 16; ++i) problem.given["Q"][i] += weight;
   const array rough = solve<double>(problem, {.max_iterations = 0}).at("x"),
               refined = solve<double>(problem).at("x");
   std::size_t at = 4;
@@ -244,12 +248,12 @@ TEST_CASE("control: a limit that only the refined solution passes is not overloo
     if (std::fabs(refined[i] - rough[i]) > std::fabs(refined[at] - rough[at])) at = i;
   }
   const double change = refined[at] - rough[at];
-  REQUIRE(std::fabs(change) > 1e-8);
+  REQUIRE(change != 0);
   array& bounds = problem.given[change > 0 ? "x_max" : "x_min"];
   bounds.assign(rough.size(), change * infinity);
   bounds[at] = rough[at];
   const outcome found = solve<double>(problem);
-  CHECK((!found.result.converged() || found.result.violation < std::fabs(change) / 2));
+  CHECK((!found.result.converged() || figures_of(problem, found).relative_violation < 1e-6));
 }
 
 TEST_CASE("control: at any tolerance, a rounding error is no proof of infeasibility") {
