@@ -284,6 +284,20 @@ TEST_CASE("control: a limit that no input can reach is excused a rounding error,
   CHECK(refused.result.failed_knot == 1);
 }
 
+TEST_CASE("control: a map's coordinates hide no violation") {
+  constexpr double north = 4e6;
+  instance problem = scalar_problem(4, 1, 1, 1, north);
+  problem.given["q"] = array(4, -north);
+  problem.given["u_max"] = array(3, 1);
+  problem.given["x_min"] = {0, 0, 0, north + 3};
+  expect_inputs(problem, array(3, 1));
+  check_answer(problem, solve<double>(problem));
+
+  problem.given["x_min"][3] += 0.01;
+  problem.is_infeasible = true;
+  check_answer(problem, solve<double>(problem));
+}
+
 TEST_CASE("control: limits that contradict each other by a rounding error are met as nearly as they can be") {
   instance problem = scalar_problem(4, 1, 0, 1, 0);
   problem.given["u_max"] = array(3, 0.1F);

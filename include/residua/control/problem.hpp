@@ -92,8 +92,8 @@ struct settings {
 
   /// The error allowed in each state, input and row, as a share of its largest size along the horizon. With
   /// none given, the solve aims at 1e-9 in `float` and 1e-11 in `double`, and accepts 1e-6 where rounding
-  /// stops it short. The error is that before the solution is rounded to T. A limit may be passed by as much,
-  /// and an offset counts as size, so give a tolerance where the states lie far from zero.
+  /// stops it short. The error is that before the solution is rounded to T, and a limit may be passed by as
+  /// much. In `double`, a state that stays far from zero is judged by its range, plus 1e-4 of its size.
   T tolerance = no_tolerance;
   /// With limits that bind, each iteration is one factorisation. Otherwise it is a step of refinement.
   std::uint32_t max_iterations = 100;

@@ -15,17 +15,19 @@ namespace residua::control::detail {
 // An error is a share of a scale, and is estimated by the next Newton step.
 struct goal {
   double aim;
-  double acceptable;  // Once the error no longer falls.
-  double rounding;    // Limits that disagree by this little count as agreeing.
+  double acceptable;    // Once the error no longer falls.
+  double rounding;      // Limits that disagree by this little count as agreeing.
+  double offset_share;  // See scales.hpp. The data of a float resolve nothing finer than their size.
   std::uint32_t max_iterations;
   std::uint32_t iterations = 0;
 
   template <class T>
   static RESIDUA_HOST_DEVICE goal of(const settings<T>& chosen) {
-    if (chosen.tolerance != settings<T>::no_tolerance)
-      return {chosen.tolerance, chosen.tolerance, 0, chosen.max_iterations};
     constexpr bool is_float = sizeof(T) < sizeof(double);
-    return {is_float ? 1e-9 : 1e-11, 1e-6, is_float ? 0x1p-24 : 1e-9, chosen.max_iterations};
+    constexpr double offsets = is_float ? 1 : 1e-4;
+    if (chosen.tolerance != settings<T>::no_tolerance)
+      return {chosen.tolerance, chosen.tolerance, 0, offsets, chosen.max_iterations};
+    return {is_float ? 1e-9 : 1e-11, 1e-6, is_float ? 0x1p-24 : 1e-9, offsets, chosen.max_iterations};
   }
 
   static RESIDUA_HOST_DEVICE bool is_falling(double error, double before) { return error < before / 2; }
@@ -51,7 +53,7 @@ RESIDUA_CONTROL_OUT_OF_LINE solve_status refine(const Workspace& ws, goal& stop)
     ++stop.iterations;
     find_residual(ws);
     find_step(ws);
-    const double error = scales(ws).measure_step();
+    const double error = scales(ws).measure_step(stop.offset_share);
     if (!is_finite(error)) return solve_status::non_finite;
     const bool is_falling = goal::is_falling(error, before);
     if (is_falling) take_step(ws);

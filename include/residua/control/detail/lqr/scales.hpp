@@ -1,9 +1,11 @@
 // The size against which each error is judged. Nothing here changes with the units of a state, an input, a
 // row or the cost.
 //
-// The *scale* of a state or an input is its largest size along the horizon. One that is zero throughout still
-// carries the rounding errors of the others, so a scale has a floor: the size at which it would cost 1e-8 of
-// what the dearest entry of the trajectory costs. The scale of a general row is the sum of its terms' scales.
+// The *scale* of a state or an input is its largest size along the horizon. Far from zero, as in a map's
+// coordinates, it is instead the range that it covers, plus a share of that size. One that is zero throughout
+// still carries the rounding errors of the others, so a scale has a floor: the size at which it would cost
+// 1e-8 of what the dearest entry of the trajectory costs. The scale of a general row is the sum of its terms'
+// scales.
 #pragma once
 
 #include <cmath>
@@ -49,18 +51,23 @@ class scales {
 
   // Finds the scales of the iterate, and returns the largest share of its scale by which the step moves an
   // entry.
-  [[nodiscard]] RESIDUA_HOST_DEVICE_OUT_OF_LINE double measure_step(double least_level = 0) const {
+  [[nodiscard]] RESIDUA_HOST_DEVICE_OUT_OF_LINE double measure_step(double offset_share,
+                                                                    double least_level = 0) const {
     const layout s = ws_.size();
     const knot_vector z = ws_[vector_name::iterate], step = ws_[vector_name::step];
     const double floor = 1e-4 * max_of(level(), least_level);
     largest share;
     ws_.group.for_each(s.w(), [&](int i) {
-      double size = floor * reach(i), moves = 0;
-      if (std::isnan(size)) size = 0;
+      double low = infinity, high = -infinity, moves = 0;
       for (int k = 0; k < s.knots; ++k) {
-        size = max_of(size, max_of(std::fabs(z.z(k)[i]), std::fabs(z.z(k)[i] + step.z(k)[i])));
+        const double now = z.z(k)[i], next = now + step.z(k)[i];
+        low = min_of(low, min_of(now, next));
+        high = max_of(high, max_of(now, next));
         moves = worst_of(moves, std::fabs(step.z(k)[i]));
       }
+      const double farthest = max_of(high, -low);
+      // The floor is NaN for an infinite reach at a level of zero, and is then passed over.
+      const double size = max_of(min_of(farthest, high - low + offset_share * farthest), floor * reach(i));
       memory_.z(0)[i] = size;
       if (moves != 0) share.note(moves / size);
     });

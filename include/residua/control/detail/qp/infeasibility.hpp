@@ -56,7 +56,7 @@ RESIDUA_HOST_DEVICE double least_change(const limited_problem<Workspace>& qp, Bo
     const double entry = adjoint.z(k)[i];
     if (entry == 0) return;
     change += i < s.m ? -std::fabs(entry) * room.u(k)[i] : entry * defect.costate(k)[i - s.m];
-    change -= 1e-14 * std::fabs(entry) * scale.of(k, i);
+    change -= 1e-14 * std::fabs(entry) * max_of(scale.of(k, i), std::fabs(qp.iterate[k * s.record() + i]));
   });
   return ws.group.combine(change);
 }

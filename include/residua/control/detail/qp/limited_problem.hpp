@@ -90,7 +90,7 @@ struct limited_problem {
 
   [[nodiscard]] RESIDUA_HOST_DEVICE_OUT_OF_LINE measurement measure() const {
     const scales<Workspace> scale(ws);
-    const double moves = scale.measure_step(least_level);
+    const double moves = scale.measure_step(stop.offset_share, least_level);
     measurement found{moves, moves};
     scale.find_rows();
     for_each_side([&](const limit_row& row, const side& own, double sign) {

@@ -56,7 +56,7 @@ template <class Workspace>
 RESIDUA_HOST_DEVICE first_look look_at_limits(const limited_problem<Workspace>& qp) {
   const scales<Workspace> scale(qp.ws);
   qp.ws.clear(vector_name::step);
-  static_cast<void>(scale.measure_step());
+  static_cast<void>(scale.measure_step(qp.stop.offset_share));
   scale.find_rows();
   first_look look;
   qp.rows.for_each([&](limit_row& row) {
