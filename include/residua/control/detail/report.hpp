@@ -7,6 +7,7 @@
 #include <residua/control/detail/arrays.hpp>
 #include <residua/control/detail/lqr/newton.hpp>
 #include <residua/control/detail/member_limits.hpp>
+#include <residua/control/detail/out_of_line.hpp>
 #include <residua/control/detail/qp/limit_row.hpp>
 #include <residua/control/detail/workspace.hpp>
 #include <residua/control/problem.hpp>
@@ -44,9 +45,11 @@ struct figures {
   double cost = 0;
   double residual = 0;
   double violation = 0;
+  double largest_value = 0;  // Of those that a limit could be set on.
 
   RESIDUA_HOST_DEVICE figures operator+(const figures& other) const {
-    return {cost + other.cost, worst_of(residual, other.residual), worst_of(violation, other.violation)};
+    return {cost + other.cost, worst_of(residual, other.residual), worst_of(violation, other.violation),
+            max_of(largest_value, other.largest_value)};
   }
 };
 
@@ -57,8 +60,8 @@ RESIDUA_HOST_DEVICE figures figures_of(const bounds& limit, double value, double
   const double shift =
       worst_of(row.settle(max_of(multiplier, 0.0), max_of(value - limit.upper, -1e300)).shift,
                row.settle(max_of(-multiplier, 0.0), max_of(limit.lower - value, -1e300)).shift);
-  if (limit.is_hard()) return {0, shift, excess};
-  return {excess * (limit.l1 + limit.l2 * excess / 2), shift, 0};
+  if (limit.is_hard()) return {0, shift, excess, std::fabs(value)};
+  return {excess * (limit.l1 + limit.l2 * excess / 2), shift, 0, std::fabs(value)};
 }
 
 template <class Workspace, class T>
@@ -88,9 +91,9 @@ RESIDUA_HOST_DEVICE T gain_of(const factor_state& state, const double& entry) {
 
 // An iterate that is not finite gives way to zero. `given` is null where no limits count.
 template <class Workspace, class T>
-RESIDUA_HOST_DEVICE_OUT_OF_LINE result<T> report(const Workspace& ws, const limits<T>* given,
-                                                 const solution<T>& solved, std::size_t index, fault outcome,
-                                                 std::uint32_t iterations) {
+RESIDUA_CONTROL_OUT_OF_LINE result<T> report(const Workspace& ws, const limits<T>* given,
+                                             const solution<T>& solved, std::size_t index, fault outcome,
+                                             std::uint32_t iterations) {
   const dimensions d = ws.given();
   const member own{d, index};
   const member_limits<T> rows(given, ws.state.has_terminal_rows, solved, own, ws.size());
@@ -100,6 +103,9 @@ RESIDUA_HOST_DEVICE_OUT_OF_LINE result<T> report(const Workspace& ws, const limi
     ws.clear(vector_name::force);
   }
   const figures found = find_figures(ws, rows);
+  // It may have passed a limit that was taken for infinite.
+  if (outcome.status == solve_status::converged && found.largest_value >= unlimited)
+    outcome = {solve_status::non_finite};
 
   const knot_vector z = ws[vector_name::iterate], force = ws[vector_name::force];
   const auto x = own.of(solved.x, {d.knots, d.n}), costate = own.of(solved.costate, {d.knots, d.n});

@@ -1,12 +1,10 @@
 // The Riccati recursion in logarithmic depth. The horizon is cut into *segments*, and a team takes each.
 //
-// 1. A team runs the recursion over its segment from P = 0. That leaves its *summary*: the segment acts as
-// one
-//    knot whose Q is that P, whose A is the product Phi of the closed loops, and whose inputs, at a weight of
-//    I, act through a square root of the Gramian Psi.
-// 2. So a Riccati step joins a summary to the next. Doubling the span each time, every segment learns the P
-// of
-//    all that follows it.
+// 1. A team runs the recursion over its segment from P = 0. That leaves its *summary*: the segment acts
+//    as one knot whose Q is that P, whose A is the product Phi of the closed loops, and whose inputs, at a
+//    weight of I, act through a square root of the Gramian Psi.
+// 2. So a Riccati step joins a summary to the next. Doubling the span each time, every segment learns the
+//    P of all that follows it.
 // 3. From that P, the teams run the recursion again, which gives the factor of the plain order.
 //
 // The first step needs R + B'PB to be definite with no help from later knots, and the second loses digits
@@ -20,6 +18,7 @@
 #include <cmath>
 
 #include <residua/control/detail/lqr/riccati_step.hpp>
+#include <residua/control/detail/out_of_line.hpp>
 #include <residua/control/detail/workspace.hpp>
 #include <residua/core/annotations.hpp>
 
@@ -134,7 +133,7 @@ RESIDUA_HOST_DEVICE void join(const Team& team, const summary<Storage>& to, cons
 
 // Step 2. Returns the level whose summaries reach to the end of the horizon. The first segment needs none.
 template <class Workspace>
-RESIDUA_HOST_DEVICE_OUT_OF_LINE int join_segments(const Workspace& ws, int segments) {
+RESIDUA_CONTROL_OUT_OF_LINE int join_segments(const Workspace& ws, int segments) {
   using memory = segment_memory<typename Workspace::storage>;
   int level = 0;
   for (int span = 1; span < segments - 1; span *= 2, ++level) {

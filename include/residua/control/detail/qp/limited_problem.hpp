@@ -90,7 +90,7 @@ struct limited_problem {
 
   [[nodiscard]] RESIDUA_HOST_DEVICE_OUT_OF_LINE measurement measure() const {
     const scales<Workspace> scale(ws);
-    const double moves = scale.measure_step(least_level);
+    const double moves = scale.measure_step(stop.offset_share, least_level);
     measurement found{moves, moves};
     scale.find_rows();
     for_each_side([&](const limit_row& row, const side& own, double sign) {
@@ -108,8 +108,8 @@ struct limited_problem {
     return ws.group.combine(found);
   }
 
-  // Where rows are nearly dependent, the springs take many steps to pull them in.
-  // So they do where saturated inputs let unstable dynamics run. But an error that is acceptable already is
+  // The springs take many steps to pull in rows that are nearly dependent, or that saturated inputs let
+  // unstable dynamics carry off. But an error that is acceptable already is
   // not worth springs that drown the gains in rounding errors.
   [[nodiscard]] RESIDUA_HOST_DEVICE bool can_stiffen(double error) const {
     return give > max_of(least_give, error <= stop.acceptable ? 2e-13 : 0);
