@@ -76,12 +76,10 @@ def _solve_adjoint(
         outputs = new_outputs(place, sizes, dtype, None if is_kept else solved)
         if not is_kept:
             run(plan, sizes, problem, outputs, Settings(tolerance, max_iterations, regularisation), True)
-        status_of_factor = (solved if is_kept else outputs)[0][:, 0].clone()
         given = [place.export(place.convert(term.detach(), dtype, False)) for term in terms]
         report, *adjoint = map(place.export, outputs)
         plan.run("resolve", operations_of(sizes), given, adjoint, report)
         turn.leaves_factor_of(solved[0])
-    outputs[0][:, 0].clamp_(min=status_of_factor)  # Every failure's status is above CONVERGED.
     return outputs
 
 

@@ -121,8 +121,7 @@ def _control_backward(
     inputs += [solved.u_multipliers, solved.x_multipliers, solved.g_multipliers]
     inputs += adjoint_terms(gradient.x, gradient.u, gradient.costate)
     found = _call("residua_control", 2 * outputs, inputs, settings, False, aliases)
-    report_of_factor, *adjoint, report = found[len(SOLUTION) :]
-    report = jnp.maximum(report, report_of_factor)  # Every failure's status is above CONVERGED.
+    *adjoint, report = found[len(outputs) :]
     gradients = ControlGradients(jnp, problem, solved, ControlResult(report, *adjoint))
     return ({name: gradients.of(name) for name in problem},)
 
