@@ -24,7 +24,7 @@ def new_outputs(place: Place, sizes: Sizes, dtype: str, guess: Sequence[Array] |
     outputs += [place.empty(sizes.shape(axes), dtype) for axes in SOLUTION.values()]
     if guess is not None:
         for i in range(1 + FIRST_MULTIPLIER, len(outputs)):
-            outputs[i][...] = guess[i]
+            place.assign(outputs[i], guess[i])
     return outputs
 
 
@@ -44,8 +44,12 @@ def run(
     problem = [export(arrays[name]) if name in arrays else None for name in PROBLEM]
     report, *solution = map(export, outputs)
     has_terminal_rows = sizes.row_knots > sizes.steps
-    arguments = problem, solution, report, has_terminal_rows, *settings, warm_start
+    arguments = problem, solution, report, has_terminal_rows, *settings, bool(warm_start)
     plan.run("solve", operations_of(sizes), *arguments)
+
+
+def _addresses(place: Place, output: Array) -> range:
+    return range(start := place.address(output), start + output.nbytes)
 
 
 def _taken(problem: Mapping[str, Array]) -> tuple[Place, str, dict[str, Array]]:
@@ -85,6 +89,7 @@ class ControlSolver:
         self._sizes = sizes_of(self._arrays, steps)
         self._plan = Plan(NATIVE[self._dtype], place, *self._sizes.for_plan())
         self._last: list[Array] | None = None
+        self._overwritten: list[range] = []  # The addresses of `_last`, once they are needed.
 
     def solve(
         self,
@@ -102,22 +107,34 @@ class ControlSolver:
         `warm_start` starts from the last result's multipliers. `overwrite` uses that result's arrays again.
         """
         require_settings(tolerance, max_iterations)
-        self._replace(changes)
         last, plan = self._last, self._plan
         if overwrite and last is not None:
             outputs = last
+            self._overwritten = self._overwritten or [_addresses(plan.place, output) for output in last]
         else:
             outputs = new_outputs(plan.place, self._sizes, self._dtype, last if warm_start else None)
+            self._overwritten = []
+        arrays = self._replace(changes, self._overwritten)
         settings = Settings(tolerance, max_iterations, regularisation)
-        run(plan, self._sizes, self._arrays, outputs, settings, warm_start and last is not None)
+        run(plan, self._sizes, arrays, outputs, settings, warm_start and last is not None)
         self._last = outputs
         return plan.finish(ControlResult(*outputs), check, tolerance)
 
-    def _replace(self, changes: Mapping[str, Array]) -> None:
+    def _replace(self, changes: Mapping[str, Array], written: Sequence[range]) -> dict[str, Array]:
+        """Returns this call's arrays, as another thread may replace the solver's at once.
+
+        One that lies in the `written` addresses, such as x0 = last.x[1], is copied.
+        """
+        place = self._plan.place
         arrays = dict(self._arrays)
         same_shapes = True
         for name, value in changes.items():
-            new = None if value is None else self._plan.place.take(name, value, self._dtype, contiguous=False)
+            new = None if value is None else place.take(name, value, self._dtype, contiguous=False)
+            if written and new is not None:
+                address = place.address(new)
+                if any(address in addresses for addresses in written):
+                    view, new = new, place.empty(new.shape, self._dtype)
+                    place.assign(new, view)
             same_shapes = (
                 same_shapes and new is not None and name in arrays and new.shape == arrays[name].shape
             )
@@ -129,3 +146,4 @@ class ControlSolver:
                     f"{', '.join(changes)} would give {sizes}, but the solver is for {self._sizes}"
                 )
         self._arrays = arrays
+        return arrays

@@ -1,5 +1,6 @@
 """The arrays of a control problem, and the sizes that their shapes imply."""
 
+import operator
 from collections.abc import Mapping
 from typing import NamedTuple, TypedDict
 
@@ -108,6 +109,7 @@ def given_arrays(problem: Mapping[str, Array]) -> dict[str, Array]:
 
 def sizes_of(arrays: Mapping[str, Array], steps: int | None) -> Sizes:
     """The batch and the knots broadcast as in NumPy. So do the entries of limits, but not of a matrix."""
+    steps = None if steps is None else operator.index(steps)
     if steps is not None and steps < 1:
         raise ValueError(f"steps must be at least 1, but is {steps}")
     lengths = {} if steps is None else {"steps": (steps, "steps")}  # With the argument that set each.
@@ -138,7 +140,18 @@ def sizes_of(arrays: Mapping[str, Array], steps: int | None) -> Sizes:
     batch = (lengths["batch"][0],) if "batch" in lengths else ()
     if not batch and any(array.ndim > len(PROBLEM[name]) for name, array in arrays.items()):
         batch = (1,)
+    if batch and batch[0] > 1:
+        _refuse_batch_as_knots(arrays, batch[0])
     return Sizes(batch, steps, lengths["n"][0], lengths["m"][0], lengths.get("rows", (0, ""))[0], row_knots)
+
+
+def _refuse_batch_as_knots(arrays: Mapping[str, Array], members: int) -> None:
+    for name, array in arrays.items():
+        if name != "x0" and array.ndim == len(PROBLEM[name]) and array.shape[0] == members:
+            raise ValueError(
+                f"{name} has shape {tuple(array.shape)}, whose first axis could be the knots or the batch. "
+                f"Pass {name}[None] for the knots, or {name}[:, None] for the batch"
+            )
 
 
 def _misfit(name: str, shape: tuple[int, ...]) -> str:

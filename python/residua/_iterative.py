@@ -40,13 +40,13 @@ class IterativeSolver:
         b = self._take(*self._data, data)
         x, report = place.empty(self._of_x, self._dtype), place.empty((RESULT_WORDS[self._dtype],), "int32")
         if guess is not None:
-            x[...] = self._take("guess", self._of_x, guess)
+            place.assign(x, self._take("guess", self._of_x, guess, may_round=True))
         arrays = map(place.export, (b, x, report))
         plan.run("solve", self._operations, *arrays, tolerance, max_iterations, guess is not None)
         return plan.finish(Result(report, x), check, tolerance)
 
-    def _take(self, name: str, shape: tuple[int, ...], value: Array) -> Array:
-        array = self._plan.place.take(name, value, self._dtype)
+    def _take(self, name: str, shape: tuple[int, ...], value: Array, may_round: bool = False) -> Array:
+        array = self._plan.place.take(name, value, self._dtype, may_round=may_round)
         if array.shape != shape:
             raise ValueError(f"{name} has shape {tuple(array.shape)}, but must be {shape}")
         return array

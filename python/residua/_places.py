@@ -7,10 +7,12 @@ from typing import Any
 
 import numpy as np
 
-from ._dtypes import Array, is_array
+from ._dtypes import Array, dtype_name, is_array
 
 CPU = -1
 """The device number of the CPU."""
+
+_REAL_BYTES = {"float32": 4, "complex64": 4, "float64": 8, "complex128": 8}
 
 
 class Place:
@@ -23,7 +25,9 @@ class Place:
     def __str__(self) -> str:
         return f"a {self.xp.__name__} array on {'the CPU' if self.device == CPU else f'GPU {self.device}'}"
 
-    def take(self, name: str, value: Array, dtype: str, *, contiguous: bool = True) -> Array:
+    def take(
+        self, name: str, value: Array, dtype: str, *, contiguous: bool = True, may_round: bool = False
+    ) -> Array:
         """The argument as an array of that type. It is copied only if it must be."""
         if not is_array(value):
             try:
@@ -32,19 +36,30 @@ class Place:
                 raise TypeError(f"{name} cannot be read as an array of {dtype}: {error}") from None
             if value.ndim == 0:  # A copy from the host would wait for the stream.
                 number, value = value.item(), self.empty((), dtype)
-                value[...] = number
+                self.assign(value, number)
         elif (found := place_of_array(name, value)) is not self:
             raise ValueError(f"{name} is {found}, but must be {self}")
-        elif self.is_complex(value) and "complex" not in dtype:
+        elif (parts := self.real_parts(value)) == 2 and "complex" not in dtype:
             raise TypeError(f"{name} is complex, but must hold real numbers")
+        elif parts and not may_round and value.dtype.itemsize > parts * _REAL_BYTES[dtype]:
+            raise TypeError(f"{name} has type {dtype_name(value)}, but the solver has only {dtype}: cast it")
         return self.convert(value, dtype, contiguous)
 
-    def is_complex(self, array: Array) -> bool:
-        return bool(array.dtype.kind == "c")
+    def real_parts(self, array: Array) -> int:
+        """The floating-point numbers in an entry."""
+        return {"f": 1, "c": 2}.get(array.dtype.kind, 0)
 
     def convert(self, array: Array, dtype: str, contiguous: bool) -> Array:
         array = np.asarray(array, dtype, order="C" if contiguous else "K")
         return array if array.flags.aligned else array.copy()
+
+    def address(self, array: Array) -> int:
+        """That of its first entry."""
+        return int(array.ctypes.data)
+
+    def assign(self, target: Array, value: Array) -> None:
+        """On the stream of `stream`."""
+        target[...] = value
 
     def empty(self, shape: tuple[int, ...], dtype: str) -> Array:
         return np.empty(shape, dtype)
@@ -71,8 +86,11 @@ class TorchPlace(Place):
         super().__init__(xp, device)
         self.target = xp.device("cpu") if device == CPU else xp.device("cuda", device)
 
-    def is_complex(self, array: Array) -> bool:
-        return bool(array.dtype.is_complex)
+    def real_parts(self, array: Array) -> int:
+        return 2 if array.dtype.is_complex else int(array.dtype.is_floating_point)
+
+    def address(self, array: Array) -> int:
+        return int(array.data_ptr())
 
     def convert(self, array: Array, dtype: str, contiguous: bool) -> Array:
         tensor = self.xp.as_tensor(array, dtype=getattr(self.xp, dtype), device=self.target)
@@ -97,6 +115,15 @@ class TorchPlace(Place):
 
 
 class CupyPlace(Place):
+    """CuPy works on the current device's stream, wherever an array lies."""
+
+    def address(self, array: Array) -> int:
+        return int(array.data.ptr)
+
+    def assign(self, target: Array, value: Array) -> None:
+        with self.xp.cuda.Device(self.device):
+            target[...] = value
+
     def convert(self, array: Array, dtype: str, contiguous: bool) -> Array:
         with self.xp.cuda.Device(self.device):
             return self.xp.asarray(array, dtype, order="C" if contiguous else "K")
@@ -109,7 +136,8 @@ class CupyPlace(Place):
         return array.__dlpack__(stream=-1)
 
     def to_numpy(self, array: Array) -> Array:
-        return array.get()
+        with self.xp.cuda.Device(self.device):
+            return array.get()
 
     def stream(self) -> int:
         return int(self.xp.cuda.get_current_stream(self.device).ptr)
@@ -126,11 +154,18 @@ def _place(library: str, device: int) -> Place:
     return {"torch": TorchPlace, "cupy": CupyPlace}[library](sys.modules[library], device)
 
 
+def has_tangent(torch: Any, tensor: Array) -> bool:
+    """Whether it is being differentiated in forward mode."""
+    return torch.autograd.forward_ad.unpack_dual(tensor).tangent is not None
+
+
 def place_of_array(name: str, array: Array) -> Place:
     if isinstance(array, np.ndarray):
+        if type(array) is not np.ndarray and np.ma.is_masked(array):
+            raise ValueError(f"{name} has masked entries: fill them")
         return NUMPY
     if (torch := sys.modules.get("torch")) and isinstance(array, torch.Tensor):
-        if array.requires_grad and torch.is_grad_enabled():
+        if (array.requires_grad and torch.is_grad_enabled()) or has_tangent(torch, array):
             raise ValueError(f"{name} requires a gradient: use residua.torch, or detach it")
         if not (array.is_cuda or array.is_cpu):
             raise ValueError(f"{name} is on the device {array.device}, but must be on the CPU or a CUDA GPU")

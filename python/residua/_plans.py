@@ -3,6 +3,7 @@
 import functools
 import importlib
 import math
+import threading
 from typing import Any, TypeVar
 
 from ._interrupts import interruptibly
@@ -13,6 +14,8 @@ core: Any = importlib.import_module("residua._core")
 
 AnyOutcome = TypeVar("AnyOutcome", bound=Outcome)
 
+_STREAM_PER_THREAD = 2  # cudaStreamPerThread: one handle for a different stream in each thread.
+
 
 class Plan:
     """One of the extension's solvers. Unless `pooled`, its workspace is not the caller's allocator's."""
@@ -20,12 +23,13 @@ class Plan:
     def __init__(self, native: Any, place: Place, *arguments: object, pooled: bool = True) -> None:
         self.place = place
         self._solver = native(place.device, place.stream(), place.allocate if pooled else None, *arguments)
+        self._turn = threading.Lock()
         self.borrowed: object = None  # Arrays that the solver points to. An interrupted solve needs them too.
 
     def run(self, method: str, operations: float, *arguments: object) -> None:
         """Calls one of the solver's methods on the current stream."""
         if self.place.device == CPU:
-            interruptibly(lambda: getattr(self._solver, method)(0, *arguments), operations)
+            interruptibly(lambda: getattr(self._solver, method)(0, *arguments), operations, self._turn)
         else:
             getattr(self._solver, method)(self.place.stream(), *arguments)
 
@@ -34,7 +38,7 @@ class Plan:
         return result.check(fixed_budget=tolerance == 0) if check and self.place.device == CPU else result
 
 
-def _plan_for_stream(native: Any, place: Place, stream: int, pooled: bool, *sizes: int) -> Plan:
+def _plan_for_stream(native: Any, place: Place, stream: object, pooled: bool, *sizes: int) -> Plan:
     return Plan(native, place, *sizes, pooled=pooled)
 
 
@@ -44,9 +48,11 @@ _captured_plans = functools.cache(_plan_for_stream)  # A graph may be replayed a
 
 def shared_plan(native: Any, place: Place, *sizes: int, pooled: bool = True) -> Plan:
     """A plan that later calls on this stream use too, as building and freeing one waits for the device."""
+    handle = place.stream()
+    stream = handle, threading.current_thread() if handle == _STREAM_PER_THREAD else None
     if place.is_capturing():
-        return _captured_plans(native, place, place.stream(), False, *sizes)
-    return _recent_plans(native, place, place.stream(), pooled, *sizes)
+        return _captured_plans(native, place, stream, False, *sizes)
+    return _recent_plans(native, place, stream, pooled, *sizes)
 
 
 def plan_for_call(native: Any, place: Place, *sizes: int) -> Plan:

@@ -2,8 +2,8 @@
 
 import abc
 import enum
-from dataclasses import dataclass
-from typing import Self
+from dataclasses import dataclass, field
+from typing import ClassVar, Self
 
 from ._dtypes import REAL_PART, Array
 
@@ -32,8 +32,14 @@ class Status(enum.IntEnum):
 class Outcome(abc.ABC):
     """The fields of every result. Each is an array of the caller's library, with the batch's axis if any."""
 
+    FIGURES: ClassVar[tuple[str, ...]]
+    """The real numbers in a report, from the third last place on."""
+    WITHOUT_GRADIENT: ClassVar[tuple[str, ...]]
+
     report: Array
     x: Array
+    figures: Array = field(default=None, kw_only=True, repr=False)
+    """`reported_figures` for a library that differentiates, which would take integers for constants."""
 
     @property
     def status(self) -> Array:
@@ -68,8 +74,12 @@ class Outcome(abc.ABC):
             raise SolveError(f"the solve {cause}", self)
         raise SolveError(f"{len(failed)} of {len(statuses)} failed: member {failed[0]} {cause}", self)
 
-    def _figure(self, index: int) -> Array:
-        return self.report.view(self.x.real.dtype)[..., index]
+    def reported_figures(self) -> Array:
+        return self.report.view(self.x.real.dtype)[..., -3:][..., : len(self.FIGURES)]
+
+    def _figure(self, name: str) -> Array:
+        figures = self.reported_figures() if self.figures is None else self.figures
+        return figures[..., self.FIGURES.index(name)]
 
 
 class SolveError(RuntimeError):
@@ -84,14 +94,16 @@ class SolveError(RuntimeError):
 class Result(Outcome):
     """Of `solve_tridiagonal`, `cg` and `sense`."""
 
+    FIGURES = WITHOUT_GRADIENT = ("residual", "relative_residual")
+
     @property
     def residual(self) -> Array:
         """|b - A x|, or for `sense` the norm of the gradient."""
-        return self._figure(-3)
+        return self._figure("residual")
 
     @property
     def relative_residual(self) -> Array:
-        return self._figure(-2)
+        return self._figure("relative_residual")
 
     @property
     def failed_knot(self) -> Array:
@@ -101,6 +113,9 @@ class Result(Outcome):
 @dataclass(frozen=True)
 class ControlResult(Outcome):
     """Of `solve_control`. A multiplier is positive at an upper limit, and negative at a lower."""
+
+    FIGURES = ("cost", "residual", "violation")
+    WITHOUT_GRADIENT = ("K", "u_multipliers", "x_multipliers", "g_multipliers", "residual", "violation")
 
     u: Array
     costate: Array
@@ -112,17 +127,17 @@ class ControlResult(Outcome):
 
     @property
     def cost(self) -> Array:
-        return self._figure(-3)
+        return self._figure("cost")
 
     @property
     def residual(self) -> Array:
         """The largest error in the dynamics, in stationarity or in complementarity."""
-        return self._figure(-2)
+        return self._figure("residual")
 
     @property
     def violation(self) -> Array:
         """The most by which a hard limit is passed."""
-        return self._figure(-1)
+        return self._figure("violation")
 
     @property
     def failed_knot(self) -> Array:

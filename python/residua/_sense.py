@@ -72,15 +72,16 @@ class SenseSolver(IterativeSolver):
             )
 
         if weights is not None:
-            weights = place.to_numpy(place.take("weights", weights, real))
+            weights = place.to_numpy(place.take("weights", weights, real, may_round=True))
         elif traj is None:
-            weights = place.to_numpy((kspace != 0).any(0)).astype(real)
+            weights = (place.to_numpy(kspace) != 0).any(0).astype(real)
         else:
             weights = np.ones((), real)
         if traj is None:
             traj = np.empty(0, real)
         else:
-            traj = _trajectory(place.to_numpy(place.take("traj", traj, real)), shape[1:], len(image))
+            traj = place.to_numpy(place.take("traj", traj, real, may_round=True))
+            traj = _trajectory(traj, shape[1:], len(image))
 
         extents = (*image[::-1], 1, 1)[:3]
         arguments = extents, traj, _weights(weights, shape[1:]), maps, beta, delta, bool(circulant)

@@ -13,6 +13,8 @@ def _csr_arrays(A: Any) -> tuple[Array, Array, Array]:
     """The offsets, the indices and the values."""
     if hasattr(A, "tocsr"):
         A = A.tocsr()
+        if not A.has_canonical_format:  # Even abs(A) would sort its arrays in place, under the solver.
+            A = A.copy()
         return A.indptr, A.indices, A.data
     if str(getattr(A, "layout", "")) == "torch.sparse_csr":
         return A.crow_indices(), A.col_indices(), A.values()

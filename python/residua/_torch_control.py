@@ -1,6 +1,6 @@
 """The operators residua::control and residua::control_adjoint. Both return the fields of a ControlResult.
 
-`names` says which of the problem's arrays the tensors are. Each has all its axes.
+The first adds its figures. `names` says which of the problem's arrays the tensors are. Each has all its axes.
 """
 
 from typing import Any
@@ -11,10 +11,10 @@ from torch import Tensor
 from ._control import NATIVE, Settings, new_outputs, operations_of, run
 from ._control_shapes import PROBLEM, SOLUTION, Sizes
 from ._dtypes import dtype_name
-from ._gradients import ControlGradients, adjoint_terms
+from ._gradients import ControlGradients
 from ._places import place_of_array
 from ._results import CONTROL_WORDS, ControlResult
-from ._torch_support import Turn, merged, split
+from ._torch_support import Turn, figures_of, is_unused, merged, split
 
 
 def _sizes(tensors: list[Tensor], names: str) -> Sizes:
@@ -56,8 +56,7 @@ def _solve(
     with turn:
         run(turn.plan, sizes, problem, outputs, Settings(tolerance, max_iterations, regularisation), False)
         turn.leaves_factor_of(outputs[0])
-    turn.plan.finish(ControlResult(*outputs), check, tolerance)
-    return outputs
+    return [*outputs, figures_of(turn.plan.finish(ControlResult(*outputs), check, tolerance))]
 
 
 def _solve_adjoint(
@@ -83,24 +82,36 @@ def _solve_adjoint(
     return outputs
 
 
-def _outputs(tensors: list[Tensor], names: str, *options: object) -> list[Tensor]:
+def _adjoint_outputs(tensors: list[Tensor], names: str, *options: object) -> list[Tensor]:
     sizes, A = _sizes(tensors, names), tensors[0]
     report = A.new_empty((*sizes.batch, CONTROL_WORDS[dtype_name(A)]), dtype=torch.int32)
     return [report, *(A.new_empty(sizes.shape(axes)) for axes in SOLUTION.values())]
 
 
+def _outputs(tensors: list[Tensor], names: str, *options: object) -> list[Tensor]:
+    A = tensors[0]
+    return [*_adjoint_outputs(tensors, names), A.new_empty((A.shape[0], len(ControlResult.FIGURES)))]
+
+
+def result_of(outputs: list[Tensor]) -> ControlResult:
+    return ControlResult(*outputs[:-1], figures=outputs[-1])
+
+
 def _save(ctx: Any, inputs: tuple[Any, ...], output: list[Tensor]) -> None:
     tensors, ctx.names, *ctx.settings = inputs[:5]
-    ctx.save_for_backward(*tensors, *output)
-    ctx.mark_non_differentiable(*output[4:])
+    ctx.save_for_backward(*tensors, *output[:-1])
+    ctx.set_materialize_grads(False)
 
 
 def _backward(ctx: Any, gradients: list[Tensor]) -> tuple[list[Tensor | None] | None, ...]:
     names, saved = ctx.names.split(), list(ctx.saved_tensors)
     tensors, solved = saved[: len(names)], saved[len(names) :]
-    adjoint = solve_adjoint(tensors, ctx.names, *ctx.settings, solved, adjoint_terms(*gradients[1:4]))
+
+    def adjoint(terms: list[Tensor]) -> ControlResult:
+        return ControlResult(*solve_adjoint(tensors, ctx.names, *ctx.settings, solved, terms))
+
     problem = dict(zip(names, tensors, strict=True))
-    found = ControlGradients(torch, problem, ControlResult(*solved), ControlResult(*adjoint))
+    found = ControlGradients(torch, problem, ControlResult(*solved), result_of(gradients), adjoint, is_unused)
     needed = zip(names, ctx.needs_input_grad[0], strict=True)
     return [found.of(name) if is_needed else None for name, is_needed in needed], *[None] * 6
 
@@ -113,6 +124,6 @@ def _vmap(info: Any, axes: tuple[Any, ...], tensors: list[Tensor], *options: obj
 solve = torch.library.custom_op("residua::control", _solve, mutates_args=())
 solve_adjoint = torch.library.custom_op("residua::control_adjoint", _solve_adjoint, mutates_args=())
 solve.register_fake(_outputs)
-solve_adjoint.register_fake(_outputs)
+solve_adjoint.register_fake(_adjoint_outputs)
 solve.register_autograd(_backward, setup_context=_save)
 solve.register_vmap(_vmap)

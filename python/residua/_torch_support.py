@@ -4,9 +4,14 @@ import threading
 import weakref
 from typing import Any, Self
 
+import torch
+from torch import Tensor
+
 from ._dtypes import Array
+from ._gradients import no_gradient
 from ._places import Place
 from ._plans import Plan, shared_plan
+from ._results import Outcome
 
 
 class _Factor:
@@ -44,6 +49,26 @@ class Turn:
 
     def leaves_factor_of(self, report: Array) -> None:
         self._factor.owner = weakref.ref(report.untyped_storage())
+
+
+def figures_of(result: Outcome) -> Tensor:
+    """A copy, as an operator's outputs may not share memory."""
+    return result.reported_figures().clone(memory_format=torch.contiguous_format)
+
+
+def _is_unused(name: str, gradient: Tensor) -> Tensor:
+    """An operator, so that it sees the values under `torch.compile` too. A GPU's it must not wait for."""
+    if gradient.is_cpu and gradient.any():
+        raise no_gradient(name)
+    return (gradient == 0).contiguous()
+
+
+_is_unused_op = torch.library.custom_op("residua::is_unused", _is_unused, mutates_args=())
+_is_unused_op.register_fake(lambda name, gradient: gradient.new_empty(gradient.shape, dtype=torch.bool))
+
+
+def is_unused(name: str, gradient: Tensor) -> Tensor:
+    return _is_unused_op(name, gradient.detach())
 
 
 def merged(tensor: Array, axis: int | None, length: int) -> Array:

@@ -1,4 +1,4 @@
-"""The operators residua::tridiagonal and residua::tridiagonal_adjoint. Both return [report, x]."""
+"""The operators residua::tridiagonal, for [report, x, figures], and its adjoint, for the first two."""
 
 from typing import Any
 
@@ -10,7 +10,7 @@ from ._gradients import tridiagonal_gradients
 from ._places import place_of_array
 from ._plans import Plan
 from ._results import RESULT_WORDS, Result
-from ._torch_support import Turn, merged, split
+from ._torch_support import Turn, figures_of, is_unused, merged, split
 from ._tridiagonal import NATIVE, run, sizes_of
 
 
@@ -34,7 +34,7 @@ def _solve(
         result = _run(turn.plan, S, b, tolerance, max_iterations, False)
         turn.leaves_factor_of(result.report)
     turn.plan.finish(result, check, tolerance)
-    return [result.report, result.x]
+    return [result.report, result.x, figures_of(result)]
 
 
 def _solve_adjoint(S: Tensor, gradient: Tensor, report: Tensor) -> list[Tensor]:
@@ -44,17 +44,30 @@ def _solve_adjoint(S: Tensor, gradient: Tensor, report: Tensor) -> list[Tensor]:
     return [result.report, result.x]
 
 
-def _outputs(S: Tensor, b: Tensor, *options: object) -> list[Tensor]:
+def _adjoint_outputs(S: Tensor, b: Tensor, *options: object) -> list[Tensor]:
     return [b.new_empty((b.shape[0], RESULT_WORDS[dtype_name(b)]), dtype=torch.int32), b.new_empty(b.shape)]
 
 
+def _outputs(S: Tensor, b: Tensor, *options: object) -> list[Tensor]:
+    return [*_adjoint_outputs(S, b), b.new_empty((b.shape[0], len(Result.FIGURES)))]
+
+
+def result_of(outputs: list[Tensor]) -> Result:
+    return Result(outputs[0], outputs[1], figures=outputs[2])
+
+
 def _save(ctx: Any, inputs: tuple[Any, ...], output: list[Tensor]) -> None:
-    ctx.save_for_backward(inputs[0], *output)
+    ctx.save_for_backward(inputs[0], *output[:2])
+    ctx.set_materialize_grads(False)
 
 
 def _backward(ctx: Any, gradients: list[Tensor]) -> tuple[Tensor | None, ...]:
     S, report, x = ctx.saved_tensors
-    of_S, of_b = tridiagonal_gradients(torch, x, Result(*solve_adjoint(S, gradients[1], report)))
+
+    def adjoint(transposed: Tensor, gradient: Tensor) -> Result:
+        return Result(*solve_adjoint(transposed, gradient, report))
+
+    of_S, of_b = tridiagonal_gradients(torch, S, Result(report, x), result_of(gradients), adjoint, is_unused)
     return of_S.sum_to_size(S.shape), of_b, None, None, None, None
 
 
@@ -69,6 +82,6 @@ def _vmap(info: Any, axes: tuple[Any, ...], S: Tensor, b: Tensor, *options: obje
 solve = torch.library.custom_op("residua::tridiagonal", _solve, mutates_args=())
 solve_adjoint = torch.library.custom_op("residua::tridiagonal_adjoint", _solve_adjoint, mutates_args=())
 solve.register_fake(_outputs)
-solve_adjoint.register_fake(_outputs)
+solve_adjoint.register_fake(_adjoint_outputs)
 solve.register_autograd(_backward, setup_context=_save)
 solve.register_vmap(_vmap)

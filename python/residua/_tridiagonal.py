@@ -53,7 +53,7 @@ def run(
     place = plan.place
     x = place.empty(sizes.of_x, dtype)
     if b.shape != x.shape:
-        x[...] = b
+        place.assign(x, b)
         b = x
     report = place.empty((*sizes.batch, RESULT_WORDS[dtype]), "int32")
     operations = (sizes.batch[0] if sizes.batch else 1) * sizes.knots * (sizes.n + 4) ** 3

@@ -1,5 +1,7 @@
 """`solve_tridiagonal` and `solve_control` for JAX: under `jit` and `vmap`, and with gradients."""
 
+import dataclasses
+import warnings
 from collections.abc import Mapping, Sequence
 from typing import Unpack
 
@@ -9,9 +11,9 @@ import jax.numpy as jnp
 from . import _control_shapes, _tridiagonal
 from ._control import Settings
 from ._control_shapes import FIRST_MULTIPLIER, PROBLEM, SOLUTION, Problem, Sizes
-from ._dtypes import Array, working_dtype
-from ._gradients import ControlGradients, adjoint_terms, tridiagonal_gradients
-from ._plans import core, require_settings
+from ._dtypes import Array, dtype_name, is_array, working_dtype
+from ._gradients import ControlGradients, no_gradient, tridiagonal_gradients
+from ._plans import AnyOutcome, core, require_settings
 from ._results import CONTROL_WORDS, RESULT_WORDS, ControlResult, Result
 
 __all__ = ["solve_control", "solve_tridiagonal"]
@@ -27,7 +29,32 @@ _NO_TOLERANCE, _AUTOMATIC_LIMIT = -1, 2**32 - 1  # The library's values for None
 def _taken(given: Mapping[str, Array]) -> dict[str, Array]:
     typed = {name: value for name, value in given.items() if not getattr(value, "weak_type", False)}
     dtype = jax.dtypes.canonicalize_dtype(working_dtype(typed))
+    for name, value in given.items():
+        if any(jnp.iscomplexobj(entry) for entry in jax.tree.leaves(value)):
+            raise TypeError(f"{name} is complex, but must hold real numbers")
+    rounded = [name for name, value in typed.items() if is_array(value) and dtype_name(value) == "float64"]
+    if rounded and dtype != "float64":
+        warnings.warn(
+            f"float64 is rounded to float32 without jax_enable_x64: {', '.join(rounded)}", stacklevel=3
+        )
     return {name: jnp.asarray(value, dtype) for name, value in given.items()}
+
+
+def _with_figures(result: AnyOutcome) -> AnyOutcome:
+    return dataclasses.replace(result, figures=result.reported_figures())
+
+
+def _without_zeros(gradient: AnyOutcome) -> AnyOutcome:
+    zero = jax.custom_derivatives.SymbolicZero
+    found: AnyOutcome = jax.tree.map(lambda field: None if isinstance(field, zero) else field, gradient)
+    return found
+
+
+def _is_unused(name: str, gradient: Array) -> Array:
+    is_zero = jnp.equal(gradient, 0)
+    if not isinstance(is_zero, jax.core.Tracer) and not is_zero.all():
+        raise no_gradient(name)
+    return is_zero
 
 
 def _call(
@@ -48,27 +75,27 @@ def _call_tridiagonal(S: Array, b: Array, settings: Settings, check: bool) -> Re
     report = jax.ShapeDtypeStruct((*b.shape[:-2], RESULT_WORDS[b.dtype.name]), "int32")
     outputs = [jax.ShapeDtypeStruct(b.shape, b.dtype), report]
     x, report = _call("residua_tridiagonal", outputs, [S, b], settings, check)
-    return Result(report, x)
+    return _with_figures(Result(report, x))
 
 
 def _tridiagonal_forward(
     S: Array, b: Array, settings: Settings, check: bool
-) -> tuple[Result, tuple[Array, Array]]:
-    result = _call_tridiagonal(S, b, settings, check)
-    return result, (S, result.x)
+) -> tuple[Result, tuple[Array, Result]]:
+    result = _call_tridiagonal(S.value, b.value, settings, check)
+    return result, (S.value, result)
 
 
 def _tridiagonal_backward(
-    settings: Settings, check: bool, saved: tuple[Array, Array], gradient: Result
+    settings: Settings, check: bool, saved: tuple[Array, Result], gradient: Result
 ) -> tuple[Array, Array]:
-    S, x = saved
-    return tridiagonal_gradients(
-        jnp, x, _call_tridiagonal(S, gradient.x, Settings(None, _AUTOMATIC_LIMIT, 0), False)
-    )
+    def adjoint(transposed: Array, of_x: Array) -> Result:
+        return _call_tridiagonal(transposed, of_x, Settings(None, _AUTOMATIC_LIMIT, 0), False)
+
+    return tridiagonal_gradients(jnp, *saved, _without_zeros(gradient), adjoint, _is_unused)
 
 
 _solve_tridiagonal = jax.custom_vjp(_call_tridiagonal, nondiff_argnums=(2, 3))
-_solve_tridiagonal.defvjp(_tridiagonal_forward, _tridiagonal_backward)
+_solve_tridiagonal.defvjp(_tridiagonal_forward, _tridiagonal_backward, symbolic_zeros=True)
 
 
 def solve_tridiagonal(
@@ -99,7 +126,7 @@ def _control_signature(problem: Mapping[str, Array], sizes: Sizes) -> tuple[list
 
 def _call_control(problem: dict[str, Array], sizes: Sizes, settings: Settings, check: bool) -> ControlResult:
     *solution, report = _call("residua_control", *_control_signature(problem, sizes), settings, check)
-    return ControlResult(report, *solution)
+    return _with_figures(ControlResult(report, *solution))
 
 
 _Saved = tuple[dict[str, Array], ControlResult]
@@ -108,6 +135,7 @@ _Saved = tuple[dict[str, Array], ControlResult]
 def _control_forward(
     problem: dict[str, Array], sizes: Sizes, settings: Settings, check: bool
 ) -> tuple[ControlResult, _Saved]:
+    problem = {name: primal.value for name, primal in problem.items()}
     result = _call_control(problem, sizes, settings, check)
     return result, (problem, result)
 
@@ -116,18 +144,21 @@ def _control_backward(
     sizes: Sizes, settings: Settings, check: bool, saved: _Saved, gradient: ControlResult
 ) -> tuple[dict[str, Array]]:
     problem, solved = saved
-    outputs, inputs = _control_signature(problem, sizes)
-    aliases = {len(inputs) + i: FIRST_MULTIPLIER + i for i in range(3)}
-    inputs += [solved.u_multipliers, solved.x_multipliers, solved.g_multipliers]
-    inputs += adjoint_terms(gradient.x, gradient.u, gradient.costate)
-    found = _call("residua_control", 2 * outputs, inputs, settings, False, aliases)
-    *adjoint, report = found[len(outputs) :]
-    gradients = ControlGradients(jnp, problem, solved, ControlResult(report, *adjoint))
+
+    def adjoint(terms: list[Array]) -> ControlResult:
+        outputs, inputs = _control_signature(problem, sizes)
+        aliases = {len(inputs) + i: FIRST_MULTIPLIER + i for i in range(3)}
+        inputs += [solved.u_multipliers, solved.x_multipliers, solved.g_multipliers, *terms]
+        found = _call("residua_control", 2 * outputs, inputs, settings, False, aliases)
+        *solution, report = found[len(outputs) :]
+        return ControlResult(report, *solution)
+
+    gradients = ControlGradients(jnp, problem, solved, _without_zeros(gradient), adjoint, _is_unused)
     return ({name: gradients.of(name) for name in problem},)
 
 
 _solve_control = jax.custom_vjp(_call_control, nondiff_argnums=(1, 2, 3))
-_solve_control.defvjp(_control_forward, _control_backward)
+_solve_control.defvjp(_control_forward, _control_backward, symbolic_zeros=True)
 
 
 def solve_control(
@@ -139,7 +170,7 @@ def solve_control(
     check: bool = True,
     **problem: Unpack[Problem],
 ) -> ControlResult:
-    """As `residua.solve_control`. x, u and costate have gradients in every array. The rest are constants."""
+    """As `residua.solve_control`. x, u, costate and cost have gradients in every array."""
     require_settings(tolerance, max_iterations)
     arrays = _taken(_control_shapes.given_arrays(problem))
     sizes = _control_shapes.sizes_of(arrays, steps)

@@ -97,6 +97,23 @@ def control_loss(result: Any) -> Any:
     )
 
 
+def cost_loss(result: Any) -> Any:
+    return (result.cost**2).sum() / 100
+
+
+def mixed_loss(result: Any) -> Any:
+    return cost_loss(result) + control_loss(result)
+
+
+WITHOUT_GRADIENT = ["K", "u_multipliers", "x_multipliers", "g_multipliers", "residual", "violation"]
+
+
+def unsymmetric_strips() -> tuple[Any, Any]:
+    """Refinement solves them, but their transpose has another solution."""
+    S, b = strips(2, 4, 3)
+    return S + 0.02 * np.random.default_rng(3).normal(size=S.shape), b
+
+
 def assert_gradients(loss: Callable[[Arrays], float], arrays: Arrays, gradients: Arrays) -> None:
     """Against central differences, along a random direction for each array, which must change the loss."""
     random, step = np.random.default_rng(1), 1e-5

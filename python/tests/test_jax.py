@@ -6,7 +6,19 @@ from typing import Any
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose
-from problems import CONTROL_PROBLEMS, Arrays, assert_gradients, control_loss, dense_solve, lqr, qp, strips
+from problems import (
+    CONTROL_PROBLEMS,
+    WITHOUT_GRADIENT,
+    Arrays,
+    assert_gradients,
+    cost_loss,
+    dense_solve,
+    lqr,
+    mixed_loss,
+    qp,
+    strips,
+    unsymmetric_strips,
+)
 
 import residua
 
@@ -27,7 +39,7 @@ def platform(request: pytest.FixtureRequest) -> Iterator[str]:
 
 
 def loss(problem: Arrays) -> Any:
-    return control_loss(residua.jax.solve_control(**problem))
+    return mixed_loss(residua.jax.solve_control(**problem))
 
 
 @pytest.mark.parametrize("shared", [False, True])
@@ -46,7 +58,64 @@ def test_tridiagonal(shared: bool) -> None:
 def test_control_gradients(kind: str) -> None:
     problem = CONTROL_PROBLEMS[kind]
     gradients = jax.jit(jax.grad(loss))(problem)
-    assert_gradients(lambda p: control_loss(residua.solve_control(**p)), problem, gradients)
+    assert_gradients(lambda p: mixed_loss(residua.solve_control(**p)), problem, gradients)
+
+
+def test_cost_has_gradients_without_a_solve() -> None:
+    gradient = jax.grad(lambda p: cost_loss(residua.jax.solve_control(**p, regularisation=0.5)))
+    traced = jax.jit(gradient).trace(qp("soft"))
+    assert str(traced.jaxpr).count("ffi_call") == 1
+    found = traced.lower().compile()(qp("soft"))
+    assert_gradients(lambda p: cost_loss(residua.solve_control(**p, regularisation=0.5)), qp("soft"), found)
+
+
+def test_gradient_with_a_nearly_symmetric_matrix() -> None:
+    S, b = unsymmetric_strips()
+    gradient = jax.jit(jax.grad(lambda b: residua.jax.solve_tridiagonal(S, b).x.sum()))(b)
+    assert_gradients(lambda a: residua.solve_tridiagonal(S, **a).x.sum(), {"b": b}, {"b": gradient})
+
+
+def test_fields_without_gradients_say_so() -> None:
+    problem = qp("soft")
+
+    def total(x0: Any, field: str, through: Any = lambda array: array) -> Any:
+        result = residua.jax.solve_control(**problem | {"x0": x0})
+        return result.cost.sum() + through(getattr(result, field)).sum()
+
+    with pytest.raises(TypeError, match="K has no gradient"):
+        jax.grad(total)(problem["x0"], "K")
+    used, held = jax.jit(
+        lambda x0: (
+            [jax.grad(total)(x0, field) for field in WITHOUT_GRADIENT],
+            jax.grad(total)(x0, "K", jax.lax.stop_gradient),
+        )
+    )(problem["x0"])
+    assert np.isnan(used).all()
+    assert_allclose(held, residua.solve_control(**problem).costate[:, 0], atol=1e-9)
+
+
+def test_loop_may_carry_fields_without_gradients() -> None:
+    """Its backward pass gets zeros for those that the loss ignores."""
+
+    def after_two_steps(x0: Any) -> Any:
+        def step(last: Any, _: None) -> Any:
+            return residua.jax.solve_control(**lqr() | {"x0": last.x[:, 1]}), None
+
+        return jax.lax.scan(step, residua.jax.solve_control(**lqr() | {"x0": x0}), length=1)[0].u.sum()
+
+    def expected(given: Arrays) -> Any:
+        return residua.solve_control(**lqr() | {"x0": residua.solve_control(**lqr() | given).x[:, 1]}).u.sum()
+
+    x0 = lqr()["x0"]
+    assert_gradients(expected, {"x0": x0}, {"x0": jax.jit(jax.grad(after_two_steps))(x0)})
+
+
+def test_nothing_is_narrowed_in_silence() -> None:
+    S, b = strips(1, 4, 3)
+    with jax.enable_x64(False), pytest.warns(UserWarning, match="without jax_enable_x64: S, b"):
+        assert_allclose(residua.jax.solve_tridiagonal(S, b).x, dense_solve(S, b), atol=1e-6)
+    with pytest.raises(TypeError, match="u_max is complex"):
+        jax.jit(lambda limit: residua.jax.solve_control(**lqr(), u_max=limit))(1j)
 
 
 def test_vmap_of_solves_and_of_gradients() -> None:
@@ -59,7 +128,7 @@ def test_vmap_of_solves_and_of_gradients() -> None:
         assert_allclose(results.u[i], expected.u, atol=1e-9)
         assert_allclose(results.cost[i], expected.cost)
         assert_gradients(
-            lambda a: control_loss(residua.solve_control(**problem | a)), {"x0": x0}, {"x0": gradients[i]}
+            lambda a: mixed_loss(residua.solve_control(**problem | a)), {"x0": x0}, {"x0": gradients[i]}
         )
     S, b = strips(3, 4, 2)
     assert_allclose(jax.vmap(residua.jax.solve_tridiagonal)(S, b).x, dense_solve(S, b))
@@ -70,7 +139,7 @@ def test_second_forward_call_leaves_the_first_gradient_alone() -> None:
     compiled = jax.jit(loss)
     _, backward = jax.vjp(compiled, problem)
     jax.grad(compiled)(qp("soft", seed=1))
-    assert_gradients(lambda p: control_loss(residua.solve_control(**p)), problem, backward(1.0)[0])
+    assert_gradients(lambda p: mixed_loss(residua.solve_control(**p)), problem, backward(1.0)[0])
 
 
 def test_single_precision() -> None:

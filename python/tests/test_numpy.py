@@ -116,6 +116,13 @@ def test_limit_and_its_multiplier() -> None:
     assert result.status == residua.Status.CONVERGED
 
 
+def test_settings_may_be_numpys_numbers() -> None:
+    solver = residua.ControlSolver(**lqr(), steps=np.int64(4))
+    assert solver.solve(
+        tolerance=np.float32(1e-6), max_iterations=np.int64(5), warm_start=np.False_
+    ).converged.all()
+
+
 def test_solver_objects() -> None:
     solver = residua.TridiagonalSolver(*strips(2, 4, 3))
     S, b = strips(2, 4, 3, seed=1)
@@ -138,6 +145,37 @@ def test_solver_objects() -> None:
     assert_array_equal(warm.u, residua.solve_control(**problem).u)
 
 
+def test_solver_objects_refuse_to_round() -> None:
+    S, b = strips(2, 4, 3)
+    solver = residua.TridiagonalSolver(S.astype("float32"), b.astype("float32"))
+    with pytest.raises(TypeError, match="b has type float64, but the solver has only float32"):
+        solver.solve(S.astype("float32"), b)
+    controller = residua.ControlSolver(**{name: array.astype("float32") for name, array in lqr().items()})
+    with pytest.raises(TypeError, match="x0 has type float64"):
+        controller.solve(x0=lqr()["x0"])
+    assert controller.solve(x0=np.ones((2, 3), int), u_max=0.1).u.dtype == "float32"
+    with pytest.raises(TypeError, match="S has type float128"):
+        residua.solve_tridiagonal(S.astype(np.longdouble), b)
+
+
+def test_argument_may_lie_in_the_result_that_is_overwritten() -> None:
+    solver = residua.ControlSolver(**lqr())
+    x0 = solver.solve().x[0, 1]
+    expected = residua.solve_control(**lqr() | {"x0": x0}).u
+    assert_array_equal(solver.solve(x0=x0, overwrite=True).u, expected)
+    assert_array_equal(solver.solve(overwrite=True).u, expected)
+
+
+def test_batch_is_not_taken_for_knots() -> None:
+    problem = {"B": [[1]], "Q": [[1]], "R": [[1]], "x0": np.ones((3, 1))}
+    A = np.arange(1.0, 4).reshape(3, 1, 1)
+    for steps in None, 3:
+        with pytest.raises(ValueError, match=r"A\[None\] for the knots, or A\[:, None\] for the batch"):
+            residua.solve_control(A=A, steps=steps, **problem)
+    assert_allclose(residua.solve_control(A=A[:, None], steps=1, **problem).u, -A / 2)
+    assert residua.solve_control(A=A[None], **problem).u.shape == (3, 3, 1)
+
+
 @pytest.mark.parametrize(
     ("change", "message"),
     [
@@ -145,6 +183,7 @@ def test_solver_objects() -> None:
         ({"Q": np.ones((4, 3, 3))}, "Q has shape .* A sets steps to 4"),
         ({"R": 1.0}, r"R has shape \(\)"),
         ({"x0": np.ones((3, 3))}, "x0 has shape .* A sets batch to 2"),
+        ({"x0": np.ma.masked_less([1.0, 2.0, -99.0], 0)}, "x0 has masked entries"),
         ({"x0": None}, "x0 is missing"),
         ({"q": np.ones(3, complex)}, "q has type complex128"),
         ({"r": ["a", "b"]}, "r cannot be read"),
@@ -202,6 +241,17 @@ def test_cg(dtype: str) -> None:
         solver.solve(x[1:])
 
 
+@pytest.mark.parametrize("index", ["int32", "int64"])
+def test_cg_takes_unsorted_and_repeated_entries(index: str) -> None:
+    sparse = pytest.importorskip("scipy.sparse")
+    pattern = np.array([1, 0, 0, 1, 0], index), np.array([0, 3, 5], index)
+    A = sparse.csr_array((np.array([1.0, 3, 2, 4, 1]), *pattern))
+    solver = residua.CgSolver(A)
+    assert_allclose(solver.solve([7, 9]).x, [1, 2])
+    assert abs(A).max() == 5  # SciPy sorts A for this.
+    assert_allclose(solver.solve([7, 9]).x, [1, 2])
+
+
 def test_cg_refusals() -> None:
     sparse = pytest.importorskip("scipy.sparse")
     with pytest.raises(TypeError, match="A must be a sparse matrix"):
@@ -231,7 +281,7 @@ def test_sense(shape: tuple[int, ...], samples: int | None) -> None:
     traj = traj if samples else None
     assert_allclose(residua.sense(kspace, maps, traj=traj).x, image, atol=1e-7)
     solver = residua.SenseSolver(kspace.astype("complex64"), maps.astype("complex64"), traj=traj)
-    x = solver.solve(2 * kspace).x
+    x = solver.solve(2 * kspace.astype("complex64")).x
     assert x.dtype == "complex64"
     assert_allclose(x, 2 * image, atol=5e-3)
 

@@ -3,14 +3,16 @@
 import signal
 import subprocess
 import sys
+import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 from numpy.testing import assert_array_equal
-from problems import strips
+from problems import lqr, strips
 
 import residua
+from residua._interrupts import LONG, interruptibly
 
 # CG needs a million iterations for this matrix, which is hours of work.
 ENDLESS = """
@@ -49,6 +51,30 @@ def test_long_solve_frees_the_gil_and_lets_ctrl_c_through() -> None:
         assert child.stdout.read() == "interrupted\n"
         assert child.wait() == 0
         assert time.monotonic() - started < 10
+
+
+def test_interrupted_work_that_has_not_started_never_does(monkeypatch: pytest.MonkeyPatch) -> None:
+    def interrupt(*arguments: object, timeout: float) -> None:
+        raise KeyboardInterrupt
+
+    monkeypatch.setattr("residua._interrupts.wait", interrupt)
+    turn, started = threading.Lock(), threading.Event()
+    with turn, pytest.raises(KeyboardInterrupt):
+        interruptibly(started.set, LONG, turn)
+    for thread in threading.enumerate():
+        if thread.name == "residua":
+            thread.join()
+    assert not started.is_set()
+
+
+def test_threads_that_share_a_controller_get_their_own_answers(monkeypatch: pytest.MonkeyPatch) -> None:
+    """Each waits, once it has given its x0, until the other has too."""
+    solver, both = residua.ControlSolver(**lqr()), threading.Barrier(2, timeout=60)
+    starts = [lqr()["x0"], -lqr()["x0"]]
+    replace = solver._replace
+    monkeypatch.setattr(solver, "_replace", lambda *arguments: (replace(*arguments), both.wait())[0])
+    with ThreadPoolExecutor(2) as pool:
+        assert_array_equal(list(pool.map(lambda x0: solver.solve(x0=x0).x[:, 0], starts)), starts)
 
 
 def test_threads_may_share_a_solver() -> None:

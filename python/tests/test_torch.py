@@ -5,7 +5,19 @@ from typing import Any
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose
-from problems import CONTROL_PROBLEMS, Arrays, assert_gradients, control_loss, dense_solve, lqr, qp, strips
+from problems import (
+    CONTROL_PROBLEMS,
+    WITHOUT_GRADIENT,
+    Arrays,
+    assert_gradients,
+    cost_loss,
+    dense_solve,
+    lqr,
+    mixed_loss,
+    qp,
+    strips,
+    unsymmetric_strips,
+)
 
 import residua
 
@@ -32,7 +44,7 @@ def gradients(given: Arrays) -> Arrays:
 def loss(arrays: Arrays, solvers: Any = residua) -> Any:
     if "S" in arrays:
         return 1e3 * (solvers.solve_tridiagonal(**arrays).x ** 3).sum()
-    return control_loss(solvers.solve_control(**arrays))
+    return mixed_loss(solvers.solve_control(**arrays))
 
 
 def system(seed: int = 0) -> Arrays:
@@ -67,6 +79,85 @@ def test_gradients(kind: str, device: str) -> None:
     given = tensors(PROBLEMS[kind], device)
     loss(given, residua.torch).backward()
     assert_gradients(loss, PROBLEMS[kind], gradients(given))
+
+
+@pytest.mark.parametrize("kind", CONTROL_PROBLEMS)
+@pytest.mark.parametrize("regularisation", [0, 0.5])
+def test_cost_has_gradients_without_a_solve(
+    kind: str, regularisation: float, device: str, monkeypatch: pytest.MonkeyPatch
+) -> None:
+    monkeypatch.setattr("residua._torch_control.solve_adjoint", lambda *arguments: pytest.fail("it solved"))
+    given = tensors(PROBLEMS[kind], device)
+    cost_loss(residua.torch.solve_control(**given, regularisation=regularisation)).backward()
+    assert_gradients(
+        lambda p: cost_loss(residua.solve_control(**p, regularisation=regularisation)),
+        PROBLEMS[kind],
+        gradients(given),
+    )
+
+
+@pytest.mark.parametrize("weight", ["x_l1", "x_l2"])
+def test_weight_of_zero_has_the_gradient_from_above(weight: str, device: str) -> None:
+    problem, step = lqr() | {"x_max": np.array(0.1), weight: np.array(0.0)}, 1e-7
+    given = tensors(problem, device)
+    loss(given, residua.torch).backward()
+    slope = (loss(problem | {weight: step}) - loss(problem)) / step
+    assert_allclose(given[weight].grad.item(), slope, rtol=1e-4)
+
+
+def test_gradient_with_a_nearly_symmetric_matrix(device: str) -> None:
+    S, b = unsymmetric_strips()
+    given = tensors({"b": b}, device)
+    loss(given | tensors({"S": S}, device), residua.torch).backward()
+    assert_gradients(lambda a: loss(a | {"S": S}), {"b": b}, gradients(given))
+
+
+@pytest.mark.parametrize("field", [*WITHOUT_GRADIENT, "relative_residual"])
+def test_field_without_a_gradient_says_so(field: str, device: str) -> None:
+    is_control = field in WITHOUT_GRADIENT
+    given = tensors(qp("soft") if is_control else system(), device)
+    result = residua.torch.solve_control(**given) if is_control else residua.torch.solve_tridiagonal(**given)
+
+    def gradient(other: Any) -> Any:
+        return torch.autograd.grad(
+            result.x.sum() + other.sum(), given["x0" if is_control else "b"], retain_graph=True
+        )[0]
+
+    assert gradient(getattr(result, field).detach()).isfinite().all()
+    if device == "cuda":
+        assert gradient(getattr(result, field)).isnan().all()
+    else:
+        with pytest.raises(TypeError, match=f"{field} has no gradient"):
+            gradient(getattr(result, field))
+
+
+def test_compiled_call_may_return_fields_without_gradients() -> None:
+    """Its backward pass gets zeros for those that the loss ignores."""
+    compiled = torch.compile(residua.torch.solve_control, fullgraph=True, backend="aot_eager")
+    given = tensors(qp("soft"), "cpu")
+    mixed_loss(compiled(**given)).backward()
+    assert_gradients(loss, qp("soft"), gradients(given))
+    with pytest.raises(TypeError, match="K has no gradient"):
+        compiled(**given).K.sum().backward()
+
+
+def test_no_gradient_is_dropped_on_the_way_in() -> None:
+    given, weight = tensors(lqr(), "cpu", False), torch.tensor(2.0, requires_grad=True)
+    changes: dict[str, Arrays] = {
+        "R would lose its gradient": {"R": [[weight, 0], [0, 1]]},
+        "regularisation would lose its gradient": {"regularisation": weight},
+        "r is complex": {"r": [np.full(2, 1j)]},
+    }
+    for message, change in changes.items():
+        with pytest.raises(TypeError, match=message):
+            residua.torch.solve_control(**given | change)
+    S, b = tensors(system(), "cpu", False).values()
+    with torch.autograd.forward_ad.dual_level():
+        dual = torch.autograd.forward_ad.make_dual(b, b)
+        with pytest.raises(TypeError, match="b has a tangent"):
+            residua.torch.solve_tridiagonal(S, dual)
+        with pytest.raises(ValueError, match="b requires a gradient"):
+            residua.solve_tridiagonal(S, dual)
 
 
 @pytest.mark.parametrize("pair", [(system(), system(1)), (qp("soft"), qp("soft", seed=1))])
@@ -125,9 +216,13 @@ def test_failure(device: str) -> None:
         if device == "cuda":
             result.check()
     result = residua.torch.solve_control(**given, check=False)
-    assert not result.K.requires_grad
-    result.u.sum().backward()
-    assert given["x0"].grad.isnan().tolist() == [[False] * 3, [True] * 3]
+    for field in result.u, result.cost:
+        (gradient,) = torch.autograd.grad(field.sum(), given["x0"], retain_graph=True)
+        assert gradient.isnan().tolist() == [[False] * 3, [True] * 3]
+
+    S, b = tensors(system(), device).values()
+    residua.torch.solve_tridiagonal(S, b, tolerance=1e-30, check=False).x.sum().backward()
+    assert b.grad.isnan().all()
 
 
 @needs_gpu
