@@ -96,7 +96,10 @@ void time_solves(benchmark::State& state, const row& source, column how) {
   if (on_gpu && bench::skip_without_gpu(state)) return;
   const char* const root = std::getenv("RESIDUA_DATA");
   const fs::path folder = fs::path(root != nullptr ? root : "") / "control" / source.name;
-  if (root == nullptr || !fs::exists(folder)) return state.SkipWithError("needs RESIDUA_DATA");
+  if (root == nullptr || !fs::exists(folder)) {
+    state.SkipWithError("needs RESIDUA_DATA");
+    return;
+  }
 
   resident_batch<Side> before(folder, how.has_limits, 1, 0);
   resident_batch<Side> batch(folder, how.has_limits, source.batch, source.is_warm ? 1 : 0);
