@@ -24,7 +24,7 @@ constexpr residua::stop_rule<T> one_pass{.max_iterations = 0};
 template <class T>
 void check_solution(benchmark::State& state, const bench::tridiag_case& source,
                     const batched::systems<T>& memory, const residua::stop_rule<T>& stop) {
-  const auto result = bench::download(memory.results.last(1)).front();
+  const auto result = residua::detail::downloaded(memory.results.last(1), residua::on_device{}).front();
   if (stop.max_iterations == 0 && result.status == residua::solve_status::iteration_limit) return;
   if (!result.converged()) {
     state.SkipWithError(residua::to_string(result.status));
@@ -32,7 +32,8 @@ void check_solution(benchmark::State& state, const bench::tridiag_case& source,
   }
   if (source.folder().empty()) return;
   const std::vector<double> exact = residua::io::read_npy<double>(source.folder() / "x.npy").values;
-  const std::vector<T> found = bench::download(memory.x.last(source.shape(1).unknowns()));
+  const std::vector<T> found =
+      residua::detail::downloaded(memory.x.last(source.shape(1).unknowns()), residua::on_device{});
   double error = 0;
   double size = 0;
   for (std::size_t i = 0; i < found.size(); ++i) {

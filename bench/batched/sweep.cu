@@ -66,7 +66,7 @@ void time_path(const batched::shape& sizes, batched::systems<T> memory, batched:
   }
   const residua::stop_rule<T> stop{.relative = 0, .max_iterations = direct ? 0 : pcg_iterations};
   const double time = microseconds(*solver, memory, stop);
-  const auto last = bench::download(memory.results.last(1)).front();
+  const auto last = residua::detail::downloaded(memory.results.last(1), residua::on_device{}).front();
   if (last.status != residua::solve_status::iteration_limit && !last.converged())
     throw residua::usage_error("a solve ended as " + std::string(to_string(last.status)) + ": " +
                                solver->explain());
@@ -108,7 +108,7 @@ bool sweep_defaults() {
   const auto time_default = [&](const batched::shape& sizes, const batched::systems<float>& memory) {
     batched::solver<float> solver(sizes);
     const double time = microseconds(solver, memory, residua::stop_rule<float>{});
-    const auto last = bench::download(memory.results.last(1)).front();
+    const auto last = residua::detail::downloaded(memory.results.last(1), residua::on_device{}).front();
     if (!last.converged()) {
       std::cerr << "sweep: " << batched::detail::describe(sizes) << " ended as " << to_string(last.status)
                 << '\n';

@@ -19,14 +19,6 @@
 namespace bench {
 
 template <class T>
-std::vector<T> download(cuda::std::span<T> array) {
-  std::vector<T> copy(array.size());
-  residua::check_cuda(cudaMemcpy(copy.data(), array.data(), array.size_bytes(), cudaMemcpyDefault),
-                      "reading a result");
-  return copy;
-}
-
-template <class T>
 class device_batch {
  public:
   device_batch(const tridiag_case& source, const residua::batched::shape& most)

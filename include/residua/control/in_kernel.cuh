@@ -20,8 +20,7 @@ class in_block {
   static_assert(N >= 1 && N <= max_size && M >= 1 && M <= max_size,
                 "a knot has from 1 to 128 states, and inputs");
   static_assert(Rows <= max_rows, "a knot has at most 1024 general rows");
-  static_assert(Knots >= 1 && Knots <= shape::max_values / (N + M + Rows + 32),
-                "there are no knots, or too many");
+  static_assert(Knots >= 1 && Knots <= max_knots(N, M, Rows), "there are no knots, or too many");
   static_assert(Threads % 32 == 0 && Threads >= 32 && Threads <= 32 * block_plan::max_warps,
                 "a control solver takes whole warps, and at most 512 threads");
 

@@ -21,6 +21,14 @@ struct shape {
   std::size_t batch = 1;     ///< The members.
 };
 
+namespace detail {
+
+constexpr std::size_t max_knots(std::size_t n, std::size_t m, std::size_t rows) {
+  return shape::max_values / (n + m + rows + 32);
+}
+
+}  // namespace detail
+
 /// The choices beside the shape.
 struct options {
   static constexpr std::uint32_t max_segments = 16;  ///< The most that `segments` may be.

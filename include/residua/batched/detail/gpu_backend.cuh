@@ -25,7 +25,6 @@
 #include <residua/batched/detail/validation.hpp>
 #include <residua/batched/problem.hpp>
 #include <residua/runtime/detail/buffer.hpp>
-#include <residua/runtime/detail/cuda_context.hpp>
 #include <residua/runtime/detail/planned_device.hpp>
 #include <residua/runtime/error.hpp>
 #include <residua/runtime/optional_stream.hpp>
@@ -180,11 +179,7 @@ class gpu_backend final : public backend_interface<T> {
     }
     void* const memory = allocations_.back().data();
     workspace_bytes_ += bytes;
-    if (filler) {
-      const residua::detail::relaxed_capture relaxed;
-      check_cuda(cudaMemsetAsync(memory, *filler, bytes, cudaStreamPerThread), action);
-      check_cuda(cudaStreamSynchronize(cudaStreamPerThread), action);  // A solve may come on any stream.
-    }
+    if (filler) residua::detail::fill_workspace(memory, *filler, bytes, action);
     return {static_cast<Element*>(memory), count};
   }
 

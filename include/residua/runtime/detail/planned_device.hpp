@@ -1,16 +1,26 @@
-// The device that a plan was built on, and the check of each array that a call gives its kernels.
+// What the batched solvers share on the GPU: the first filling of a workspace, the device that a plan was
+// built on, and the check of each array that a call gives its kernels.
 #pragma once
 
+#include <cstddef>
 #include <cuda/stream_ref>
 #include <string>
 
 #include <residua/runtime/cuda_memory.hpp>
 #include <residua/runtime/detail/address_holders.hpp>
+#include <residua/runtime/detail/cuda_context.hpp>
 #include <residua/runtime/detail/launch.hpp>
 #include <residua/runtime/detail/why_unreachable.hpp>
 #include <residua/runtime/error.hpp>
 
 namespace residua::detail {
+
+// Sets every byte of a plan's new workspace, and waits for that, as a solve may come on any stream.
+inline void fill_workspace(void* memory, int value, std::size_t bytes, const std::string& action) {
+  const relaxed_capture relaxed;
+  check_cuda(cudaMemsetAsync(memory, value, bytes, cudaStreamPerThread), action);
+  check_cuda(cudaStreamSynchronize(cudaStreamPerThread), action);
+}
 
 class planned_device {
  public:

@@ -20,16 +20,14 @@ namespace residua::control::detail {
 template <class T>
 class cpu_backend final : public backend_interface<T> {
  public:
-  // The processor has the instruction set.
-  cpu_backend(const shape& sizes, const options& choices, on_host side = {},
-              batched::detail::instruction_set set = batched::detail::widest_instruction_set())
+  cpu_backend(const shape& sizes, const options& choices, on_host side)
       : sizes_(sizes),
         keeps_factors_(choices.keep_factors),
         layout_(layout::of(dimensions_of(sizes), by_columns::grain,
                            std::max(static_cast<int>(choices.segments), 1))),
         workers_(std::min(batched::detail::available_threads(), sizes.batch)),
-        set_(set),
-        kernels_(cpu_kernels::of(set)),
+        set_(batched::detail::widest_instruction_set()),
+        kernels_(cpu_kernels::of(set_)),
         scratch_(workers_, static_cast<std::size_t>(layout_.segments) * layout_.scratch(), side) {
     residua::detail::require_exact_host_math<T>();
     const std::size_t rooms = keeps_factors_ ? sizes.batch : workers_;

@@ -78,12 +78,9 @@ class gpu_backend final : public backend_interface<T> {
 
     storage_ = {room_for(launch_.grid.x, block.storage_elements(true)), side};
     plan_ = {given, block, sizes.batch, storage_.data(), choices.keep_factors};
-    if (choices.keep_factors && sizes.batch > 0) {  // No member has a factor yet.
-      const residua::detail::relaxed_capture relaxed;
-      const char* const action = "control solver: clearing the workspace";
-      check_cuda(cudaMemsetAsync(storage_.data(), 0, storage_.bytes(), cudaStreamPerThread), action);
-      check_cuda(cudaStreamSynchronize(cudaStreamPerThread), action);  // A solve may come on any stream.
-    }
+    if (choices.keep_factors && sizes.batch > 0)  // No member has a factor yet.
+      residua::detail::fill_workspace(storage_.data(), 0, storage_.bytes(),
+                                      "control solver: clearing the workspace");
   }
 
   void run(const call<T>& arguments, optional_stream stream) override {

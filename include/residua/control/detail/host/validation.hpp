@@ -44,8 +44,7 @@ inline shape validated(shape sizes, const options& choices, std::uint32_t states
   require(sizes.states, 1, max_size, "states");
   require(sizes.inputs, 1, max_size, "inputs");
   require(sizes.rows, 0, max_rows, "general rows");
-  require(sizes.knots, 1, shape::max_values / (sizes.states + sizes.inputs + sizes.rows + 32),
-          "knots of this size");
+  require(sizes.knots, 1, max_knots(sizes.states, sizes.inputs, sizes.rows), "knots of this size");
   require(sizes.batch, 0, shape::max_batch, "members");
   if (choices.segments != 0)
     require(choices.segments, 1, min_of<std::size_t>(options::max_segments, sizes.knots), "segments");

@@ -21,7 +21,7 @@ RESIDUA_HOST_DEVICE void sweep_segment(const Workspace& ws, const Team& team, in
                                        int level) {
   using storage = typename Workspace::storage;
   const int n = ws.size().n;
-  const knot_range own = knot_range::of(s, segments, ws.knots());
+  const segment_ends own = segment_ends::of(s, segments, ws.knots());
   const auto scratch = step_scratch<storage>::in(ws.scratch(s), ws.size());
   const segment_memory<storage> memory(ws, s);
   const bool summarises = level == summarising;

@@ -24,11 +24,11 @@
 
 namespace residua::control::detail {
 
-struct knot_range {
+struct segment_ends {
   int first;
   int end;
 
-  static RESIDUA_HOST_DEVICE knot_range of(int segment, int segments, int knots) {
+  static RESIDUA_HOST_DEVICE segment_ends of(int segment, int segments, int knots) {
     return {segment * knots / segments, (segment + 1) * knots / segments};
   }
 };
@@ -161,7 +161,7 @@ RESIDUA_HOST_DEVICE bool segments_agree(const Workspace& ws, int segments, int l
   largest disagrees;
   ws.group.for_each_segment(segments, [&](const auto& team, int s) {
     if (s == 0) return;
-    const int k = knot_range::of(s, segments, ws.knots()).first;
+    const int k = segment_ends::of(s, segments, ws.knots()).first;
     const auto P = ws.cost_to_go(k);
     const auto assumed = segment_memory<typename Workspace::storage>(ws, s).summary_at(level).P;
     const double* const curvature = ws[vector_name::curvature].x(k);

@@ -21,7 +21,7 @@ namespace residua::control::detail {
 template <class Workspace>
 RESIDUA_HOST_DEVICE void recur_backward(const Workspace& ws, const knot_vector& v) {
   const int segments = ws.state.segments;
-  const auto knots_of = [&](int s) { return knot_range::of(s, segments, ws.knots()); };
+  const auto knots_of = [&](int s) { return segment_ends::of(s, segments, ws.knots()); };
   // Segment s writes to `to`, from before its end down to `first`.
   const auto run = [&](const auto& team, const knot_vector& to, const double* later, int end, int first) {
     RESIDUA_UNROLL_BY(1)
@@ -53,7 +53,7 @@ RESIDUA_HOST_DEVICE void recur_backward(const Workspace& ws, const knot_vector& 
 template <class Workspace>
 RESIDUA_HOST_DEVICE void recur_forward(const Workspace& ws, const knot_vector& z) {
   const int segments = ws.state.segments;
-  const auto knots_of = [&](int s) { return knot_range::of(s, segments, ws.knots()); };
+  const auto knots_of = [&](int s) { return segment_ends::of(s, segments, ws.knots()); };
   const auto run = [&](const auto& team, const knot_vector& to, const double* earlier, int first, int last) {
     RESIDUA_UNROLL_BY(1)
     for (int k = first; k < last; earlier = to.x(++k))
