@@ -1,4 +1,4 @@
-"""The rules of docs/architecture.md: which way includes point, what examples may use, and a folder's size."""
+"""The rules of docs/contributing/architecture.md: the way of includes, examples' names, a folder's size."""
 
 import re
 from collections import Counter

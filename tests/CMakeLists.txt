@@ -51,7 +51,7 @@ function(residua_add_compute_sanitizer_runs name)
       string(APPEND cases "~[callers_while]")
     endif()
     foreach(shard RANGE ${last_shard})
-      # The check of stream order, a default from CUDA 13.1 on, reports on graphs; see docs/testing.md.
+      # The check of stream order, a default from CUDA 13.1 on, reports on graphs; see docs/contributing/testing.md.
       residua_add_compute_sanitizer_run(${name}/${tool}/${shard} ${name}
         OPTIONS --tool ${tool} --track-stream-ordered-races no
         ARGUMENTS "${cases}" --allow-running-no-tests --shard-count ${RESIDUA_SANITIZER_SHARDS} --shard-index ${shard})

@@ -6,7 +6,7 @@ import unittest
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[2]
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
 TREES = [ROOT / "examples", ROOT / "tests"]
 FENCE = re.compile(r"^```(\S*)\n(.*?)^```$", re.M | re.S)
 

@@ -36,7 +36,7 @@ inline route next_gpu_route() {
                   route{lowering::persistent, 3});
 }
 
-// The tags tell racecheck what to leave out; see docs/testing.md.
+// The tags tell racecheck what to leave out; see docs/contributing/testing.md.
 #define ROUTES_DEFINE(function, name, tags)                                \
   static void function(route where);                                       \
   TEST_CASE(name " (host)", tags) { function({residua::lowering::host}); } \
