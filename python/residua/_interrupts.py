@@ -3,7 +3,6 @@
 import threading
 from collections.abc import Callable
 from concurrent.futures import Future, wait
-from contextlib import AbstractContextManager, nullcontext
 from typing import TypeVar
 
 T = TypeVar("T")
@@ -11,26 +10,18 @@ T = TypeVar("T")
 LONG = 1e8
 """About that many operations take long enough to hide the start of a thread."""
 
-_NO_TURN = nullcontext()
 
+def interruptibly(work: Callable[[], T], operations: float, cancel: Callable[[], None] | None = None) -> T:
+    """Python handles signals only in its main thread, so that one waits while another works.
 
-def interruptibly(
-    work: Callable[[], T], operations: float, turn: AbstractContextManager[object] = _NO_TURN
-) -> T:
-    """Python handles signals only in its main thread, so that one waits while another works, within `turn`.
-
-    The solvers cannot be cancelled. After an interrupt the thread runs on, and keeps its arrays alive. Work
-    that still awaits its turn is dropped, as it could come after a later call, and overwrite what that left.
+    After an interrupt, `cancel` is called until the work has ended. Work that has none runs on unseen.
     """
     if operations < LONG or threading.current_thread() is not threading.main_thread():
-        with turn:
-            return work()
+        return work()
     outcome: Future[T] = Future()
 
     def run() -> None:
-        with turn:
-            if not outcome.set_running_or_notify_cancel():
-                return
+        if outcome.set_running_or_notify_cancel():
             try:
                 outcome.set_result(work())
             except Exception as error:
@@ -41,5 +32,8 @@ def interruptibly(
         while not outcome.done():
             wait([outcome], timeout=0.1)  # A signal that another thread receives would not end the wait.
     finally:
-        outcome.cancel()
+        outcome.cancel()  # If it has not started, it never does.
+        while cancel is not None and not outcome.done():
+            cancel()
+            wait([outcome], timeout=0.01)
     return outcome.result()

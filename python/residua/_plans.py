@@ -29,7 +29,10 @@ class Plan:
     def run(self, method: str, operations: float, *arguments: object) -> None:
         """Calls one of the solver's methods on the current stream."""
         if self.place.device == CPU:
-            interruptibly(lambda: getattr(self._solver, method)(0, *arguments), operations, self._turn)
+            with self._turn:  # So that an interrupt cancels no other thread's call.
+                interruptibly(
+                    lambda: getattr(self._solver, method)(0, *arguments), operations, self._solver.cancel
+                )
         else:
             getattr(self._solver, method)(self.place.stream(), *arguments)
 

@@ -69,7 +69,7 @@ void bind_control(nb::module_& module, const char* name) {
     });
   };
 
-  nb::class_<plan<solver>>(module, name).def("__init__", build).def("solve", solve).def("resolve", resolve);
+  plan_class<solver>(module, name).def("__init__", build).def("solve", solve).def("resolve", resolve);
 }
 
 }  // namespace binding

@@ -24,7 +24,7 @@ void bind_sparse(nb::module_& module, const char* name) {
                             [&](const auto& side) { return solver::on(side, matrix, jacobi); });
   };
 
-  nb::class_<plan<solver>>(module, name).def("__init__", build).def("solve", start_solve<solver, T>);
+  plan_class<solver>(module, name).def("__init__", build).def("solve", start_solve<solver, T>);
 }
 
 }  // namespace binding

@@ -39,7 +39,7 @@ void bind_tridiagonal(nb::module_& module, const char* name) {
     });
   };
 
-  nb::class_<plan<solver>>(module, name).def("__init__", build).def("solve", solve);
+  plan_class<solver>(module, name).def("__init__", build).def("solve", solve);
 }
 
 }  // namespace binding

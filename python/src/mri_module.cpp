@@ -41,7 +41,7 @@ void bind_sense(nb::module_& module, const char* name) {
                             [&](const auto& side) { return solver::on(side, scan, choices); });
   };
 
-  nb::class_<plan<solver>>(module, name).def("__init__", build).def("solve", start_solve<solver, pixel>);
+  plan_class<solver>(module, name).def("__init__", build).def("solve", start_solve<solver, pixel>);
 }
 
 }  // namespace

@@ -3,6 +3,7 @@
 
 #include <nanobind/stl/optional.h>
 
+#include <atomic>
 #include <cstdint>
 #include <exception>
 #include <memory>
@@ -35,7 +36,7 @@ class plan {
       : device_(device), memory_(std::move(allocate)) {
     const nb::gil_scoped_release released;
     const device_scope scope(device);
-    solver_ = device == cpu ? make(residua::on_host{memory_.get()})
+    solver_ = device == cpu ? make(residua::on_host{memory_.get(), &cancel_})
                             : make(residua::on_device{.stream = stream_of(stream), .memory = memory_.get()});
   }
 
@@ -45,15 +46,26 @@ class plan {
     const nb::gil_scoped_release released;
     const std::scoped_lock turn(mutex_);
     const device_scope scope(device_);
+    cancel_ = false;
     work(*solver_);
   }
+
+  /// Ends the work that is running on the CPU, if any is, by an exception.
+  void cancel() { cancel_ = true; }
 
  private:
   int device_;
   callers_memory memory_;
   std::mutex mutex_;
+  std::atomic<bool> cancel_ = false;
   std::unique_ptr<Solver> solver_;
 };
+
+/// The Python class of a plan, with the methods that all have.
+template <class Solver>
+nb::class_<plan<Solver>> plan_class(nb::module_& module, const char* name) {
+  return nb::class_<plan<Solver>>(module, name).def("cancel", &plan<Solver>::cancel);
+}
 
 /// Python's `tolerance` and `max_iterations`, where None is the library's default.
 template <class Real>

@@ -4,7 +4,6 @@ import signal
 import subprocess
 import sys
 import threading
-import time
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
@@ -12,20 +11,17 @@ from numpy.testing import assert_array_equal
 from problems import lqr, strips
 
 import residua
-from residua._interrupts import LONG, interruptibly
 
 # CG needs a million iterations for this matrix, which is hours of work.
 ENDLESS = """
-import threading, time, numpy, residua, scipy.sparse
+import threading, numpy, residua, scipy.sparse
 A = scipy.sparse.diags([-1.0, 2.0, -1.0], [-1, 0, 1], shape=(2_000_000, 2_000_000))
 solver = residua.CgSolver(A)
 threading.Timer(0.5, lambda: print("another thread runs", flush=True)).start()
 try:
     solver.solve(numpy.ones(A.shape[0]))
 except KeyboardInterrupt:
-    del solver, A
-    time.sleep(0.2)
-    print("interrupted")
+    print(solver.solve(numpy.zeros(A.shape[0])).converged)  # This would wait for a solve that ran on.
 """
 
 
@@ -38,7 +34,7 @@ def test_import_loads_no_other_library() -> None:
     ] == []
 
 
-def test_long_solve_frees_the_gil_and_lets_ctrl_c_through() -> None:
+def test_long_solve_frees_the_gil_and_is_ended_by_ctrl_c() -> None:
     pytest.importorskip("scipy")
     code = f"import signal; signal.signal(signal.SIGINT, signal.default_int_handler){ENDLESS}"
     with subprocess.Popen(
@@ -46,25 +42,9 @@ def test_long_solve_frees_the_gil_and_lets_ctrl_c_through() -> None:
     ) as child:
         assert child.stdout is not None
         assert child.stdout.readline() == "another thread runs\n"
-        started = time.monotonic()
         child.send_signal(signal.SIGINT)
-        assert child.stdout.read() == "interrupted\n"
+        assert child.stdout.read() == "True\n"
         assert child.wait() == 0
-        assert time.monotonic() - started < 10
-
-
-def test_interrupted_work_that_has_not_started_never_does(monkeypatch: pytest.MonkeyPatch) -> None:
-    def interrupt(*arguments: object, timeout: float) -> None:
-        raise KeyboardInterrupt
-
-    monkeypatch.setattr("residua._interrupts.wait", interrupt)
-    turn, started = threading.Lock(), threading.Event()
-    with turn, pytest.raises(KeyboardInterrupt):
-        interruptibly(started.set, LONG, turn)
-    for thread in threading.enumerate():
-        if thread.name == "residua":
-            thread.join()
-    assert not started.is_set()
 
 
 def test_threads_that_share_a_controller_get_their_own_answers(monkeypatch: pytest.MonkeyPatch) -> None:

@@ -1,7 +1,11 @@
 // The CPU solver, in a program that nvcc has no part in.
+#include <atomic>
 #include <catch2/catch_test_macros.hpp>
 #include <catch2/matchers/catch_matchers_string.hpp>
+#include <chrono>
 #include <cstddef>
+#include <cstdint>
+#include <thread>
 #include <vector>
 
 #include <residua/batched.hpp>
@@ -76,6 +80,36 @@ TEST_CASE("a solver for PCG alone takes it unasked, and builds its preconditione
   solver.build_preconditioner(batched::preconditioner::jacobi, Pinv, batch.S);
   Pinv.resize(three_systems.matrix_elements());
   CHECK(tridiag::relative_error(Pinv, tridiag::block_jacobi(batch.problems[0])) <= 1e-6);
+}
+
+TEST_CASE("a cancelled solver forgets its factors, and can be called again") {
+  host_batch batch(13);
+  std::atomic<bool> cancel = false;
+  batched::cpu_solver<double> solver(three_systems, residua::on_host{.cancel = &cancel},
+                                     {.keep_factors = true});
+  solver.factor(batch.S);
+  cancel = true;
+  CHECK_THROWS_AS(solver.solve(batch.memory()), residua::cancelled);
+  cancel = false;
+  CHECK_THROWS_WITH(solver.solve_factored(batch.memory()), ContainsSubstring("must follow factor"));
+  solver.solve(batch.memory(), {.relative = 1e-12});
+  batch.check_solved();
+}
+
+TEST_CASE("another thread cancels a system between its iterations") {
+  constexpr std::uint32_t knots = 100'000;  // PCG takes half as many iterations on this chain.
+  std::vector<double> S(std::size_t{3} * knots, -1), x(knots);
+  for (std::size_t k = 0; k < knots; ++k) S[3 * k + 1] = 2;
+  const std::vector<double> b(knots, 1);
+  std::vector<residua::solve_result<double>> results(1);
+  std::atomic<bool> cancel = false;
+  batched::cpu_solver<double, method::pcg> solver({1, knots}, residua::on_host{.cancel = &cancel},
+                                                  {.preconditioner = batched::preconditioner::jacobi});
+  const std::jthread other([&] {
+    std::this_thread::sleep_for(std::chrono::milliseconds(50));
+    cancel = true;
+  });
+  CHECK_THROWS_AS(solver.solve({.S = S, .b = b, .x = x, .results = results}), residua::cancelled);
 }
 
 TEST_CASE("asking for what the type leaves out is a usage error that names the cause") {

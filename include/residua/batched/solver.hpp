@@ -5,7 +5,6 @@
 #include <cstdint>
 #include <cuda/std/span>
 #include <memory>
-#include <memory_resource>
 #include <string>
 #include <string_view>
 
@@ -45,13 +44,13 @@ class solver {
   /// where there is no GPU or too little memory.
   explicit solver(const shape& sizes,
                   const options& choices = {.backend = WithGpu ? backend::gpu : backend::cpu})
-      : solver(sizes, choices, {}, nullptr) {}
+      : solver(sizes, choices, on_host{}, on_device{}) {}
 
   /// The same for a side, which replaces `choices.backend`, and may give the workspace a memory resource.
   solver(const shape& sizes, on_host side, const options& choices = {})
-      : solver(sizes, for_backend(choices, backend::cpu), {}, side.memory) {}
+      : solver(sizes, for_backend(choices, backend::cpu), side, on_device{}) {}
   solver(const shape& sizes, const on_device& side, const options& choices = {})
-      : solver(sizes, for_backend(choices, backend::gpu), side.stream, side.memory) {}
+      : solver(sizes, for_backend(choices, backend::gpu), on_host{}, side) {}
 
   /// Factors each system, or forms its preconditioner, and solves it; each gets its own result, and no
   /// system affects another. Given a stream, the call only enqueues kernels, so it can be captured in a
@@ -116,8 +115,8 @@ class solver {
   [[nodiscard]] std::size_t workspace_bytes() const;
 
  private:
-  solver(const shape& sizes, const options& choices, optional_stream stream,
-         std::pmr::memory_resource* memory);
+  // `choices.backend` says which of the two sides counts.
+  solver(const shape& sizes, const options& choices, on_host cpu, const on_device& gpu);
 
   static options for_backend(options choices, backend side) {
     choices.backend = side;
@@ -152,19 +151,19 @@ using cpu_solver = solver<T, dynamic_size, Method, false>;
 // These are defined outside the class, so that `extern template` spares a file from compiling the kernels.
 
 template <class T, std::uint32_t StateSize, method Method, bool WithGpu>
-solver<T, StateSize, Method, WithGpu>::solver(const shape& sizes, const options& choices,
-                                              optional_stream stream, std::pmr::memory_resource* memory)
+solver<T, StateSize, Method, WithGpu>::solver(const shape& sizes, const options& choices, on_host cpu,
+                                              const on_device& gpu)
     : sizes_(sizes),
       choices_(detail::resolve_method(choices, Method, sizes)),
       method_was_asked_for_(choices.method != method::automatic || Method != method::automatic),
-      stream_(stream) {
+      stream_(gpu.stream) {
   detail::validate_shape(sizes);
   if (StateSize != dynamic_size && sizes.state_size != StateSize) {
     detail::throw_usage_error("it was compiled for " + std::to_string(StateSize) + " states, but got " +
                               detail::describe(sizes));
   }
   if (choices.backend == backend::cpu) {
-    backend_ = std::make_unique<detail::cpu_backend<T, Method, StateSize>>(sizes, choices_, on_host{memory});
+    backend_ = std::make_unique<detail::cpu_backend<T, Method, StateSize>>(sizes, choices_, cpu);
   } else if constexpr (WithGpu) {
     // A file without the kernels must not compile this: the linker could give its copy to the others.
     using on_gpu = detail::gpu_backend<T, StateSize, Method>;
@@ -172,8 +171,7 @@ solver<T, StateSize, Method, WithGpu>::solver(const shape& sizes, const options&
     static_assert(
         has_kernels,
         "batched::solver needs <residua/batched.cuh> and nvcc. For the CPU alone, use batched::cpu_solver");
-    if constexpr (has_kernels)
-      backend_ = std::make_unique<on_gpu>(sizes, choices_, on_device{.stream = stream, .memory = memory});
+    if constexpr (has_kernels) backend_ = std::make_unique<on_gpu>(sizes, choices_, gpu);
   } else {
     detail::throw_usage_error("a cpu_solver has no GPU side, so its options must name backend::cpu");
   }
@@ -199,6 +197,7 @@ void solver<T, StateSize, Method, WithGpu>::run(const systems<T>& memory, const 
   residua::detail::validate_rule(stop, "batched solver");
   if (sizes_.batch > 0) {
     backend_->check_arrays(memory, stream);
+    if (job != detail::job::solve_factored) has_factored_ = false;  // It may be cancelled halfway.
     if (job == detail::job::solve && sizes_.shares_matrix && choices_.method == method::cholesky) {
       backend_->factor(memory.S, stream);
       job = detail::job::solve_factored;
@@ -218,7 +217,11 @@ void solver<T, StateSize, Method, WithGpu>::run_factor(cuda::std::span<const T> 
   require_kept_factors();
   require_plan();
   detail::require_strips({"S", S}, sizes_);
-  if (sizes_.batch > 0) backend_->factor(S, stream);
+  if (sizes_.batch > 0) {
+    // The GPU only refuses, and changes nothing. The CPU may be cancelled halfway.
+    if (choices_.backend == backend::cpu) has_factored_ = false;
+    backend_->factor(S, stream);
+  }
   has_factored_ = true;
 }
 

@@ -122,7 +122,12 @@ class solver {
     if (own_settings > 0) require_batch("settings", own_settings);
     if (own_settings == 0) arguments.own = nullptr;
     detail::validate(arguments, sizes_);
-    if (sizes_.batch > 0) backend().run(arguments, stream);
+    try {
+      if (sizes_.batch > 0) backend().run(arguments, stream);
+    } catch (const cancelled&) {
+      has_solved_ = has_solved_ && arguments.resolves;
+      throw;
+    }
   }
 
   shape sizes_;

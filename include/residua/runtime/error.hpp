@@ -59,6 +59,13 @@ class usage_error : public error {
   using error::error;
 };
 
+/// A call on the CPU was ended by `on_host::cancel`. What it wrote is no answer, and kept factors are lost.
+/// The solver can be called again.
+class cancelled : public error {
+ public:
+  cancelled() : error("the solve was cancelled") {}
+};
+
 /// The CUDA runtime refused a call.
 class cuda_error : public error {
  public:

@@ -1,6 +1,7 @@
 // Where a plan works: `on_host` or `on_device`. `host`, and a stream alone, are short for them.
 #pragma once
 
+#include <atomic>
 #include <cstdint>
 #include <memory_resource>
 
@@ -32,6 +33,9 @@ struct on_host {
   /// Gives a plan its workspace, and must outlive it. Null stands for `new`. A resource must give memory that
   /// is aligned to 256 bytes.
   std::pmr::memory_resource* memory = nullptr;
+  /// Lets another thread, or a signal handler, end a solver's long call: while the flag is set, the call
+  /// throws `cancelled` at its next iteration or member. The flag must outlive the solver.
+  const std::atomic<bool>* cancel = nullptr;
 
   constexpr operator host_t() const noexcept { return host; }
 };

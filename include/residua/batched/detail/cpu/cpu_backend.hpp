@@ -38,6 +38,7 @@ class cpu_backend final : public backend_interface<T> {
               instruction_set widest = widest_instruction_set())
       : sizes_(sizes),
         choices_(choices),
+        side_(side),
         workers_(std::min(available_threads(), sizes.batch)),
         set_(instruction_set_for<T>(extent_of(sizes).state_size, widest)),
         kernels_(with_instruction_set(
@@ -126,7 +127,7 @@ class cpu_backend final : public backend_interface<T> {
 
   template <class Work>
   void share_out(std::size_t count, Work work) {
-    detail::share_out(count, sizes_.matrix_elements(), workers_, work);
+    detail::share_out(side_, count, sizes_.matrix_elements(), workers_, work);
   }
 
   // Returns which of a group's systems now have their factor. One that fails here is factored again alone,
@@ -173,7 +174,7 @@ class cpu_backend final : public backend_interface<T> {
                                    scratch_[worker]);
       system.Pinv = matrices_[worker];
     }
-    cpu_cg<T, strip_preconditioner<T>> cg(kernels_, system, {}, vectors_[worker]);
+    cpu_cg<T, strip_preconditioner<T>> cg(kernels_, system, {}, vectors_[worker], side_);
     const solve_result<T> result =
         block::detail::solve_to_rule(cg, batch.rule(index), system.size.unknowns());
     cg.store_solution();
@@ -197,7 +198,7 @@ class cpu_backend final : public backend_interface<T> {
     }
     cpu_cg<T, factor_preconditioner<T>> cg(
         kernels_, system, {factor_of(batch.matrix_of(index), worker), &failed_knot, scratch_[worker]},
-        vectors_[worker]);
+        vectors_[worker], side_);
     const solve_result<T> result = block::detail::solve_by_factor(cg, system, batch.rule(index), use);
     cg.store_solution();
     return result;
@@ -210,6 +211,7 @@ class cpu_backend final : public backend_interface<T> {
 
   shape sizes_;
   options choices_;
+  on_host side_;
   std::size_t workers_;
   instruction_set set_;
   cpu_kernels<T> kernels_;

@@ -12,6 +12,7 @@
 #include <residua/block/detail/pcg/cg.hpp>
 #include <residua/block/detail/pcg/row_tests.hpp>
 #include <residua/block/detail/system.hpp>
+#include <residua/runtime/detail/cancellation.hpp>
 
 namespace residua::batched::detail {
 
@@ -32,8 +33,9 @@ class cpu_cg {
 
   // `vectors` has room for `cpu_cg_vectors`. The caller's x stays as it is until `store_solution`.
   cpu_cg(const cpu_kernels<T>& kernels, const block::detail::system_view<T>& system,
-         Preconditioner preconditioner, T* vectors)
+         Preconditioner preconditioner, T* vectors, const on_host& side)
       : kernels_(kernels),
+        side_(side),
         system_(system),
         preconditioner_(preconditioner),
         count_(system.size.unknowns()),
@@ -72,6 +74,7 @@ class cpu_cg {
 
   template <bool WithNorm>
   block::detail::residual_products<T> precondition() {
+    residua::detail::throw_if_cancelled(side_);
     preconditioner_.apply(kernels_, system_, r_, w_);
     if (!watches_corrections_) return {dot(r_, w_), dot(r_, r_)};
     kernels_.scale(spare_, weight_, w_, count_);
@@ -164,6 +167,7 @@ class cpu_cg {
   }
 
   const cpu_kernels<T>& kernels_;
+  const on_host& side_;
   block::detail::system_view<T> system_;
   Preconditioner preconditioner_;
   int count_;

@@ -22,6 +22,7 @@ class cpu_backend final : public backend_interface<T> {
  public:
   cpu_backend(const shape& sizes, const options& choices, on_host side)
       : sizes_(sizes),
+        side_(side),
         keeps_factors_(choices.keep_factors),
         layout_(layout::of(dimensions_of(sizes), by_columns::grain,
                            std::max(static_cast<int>(choices.segments), 1))),
@@ -37,7 +38,7 @@ class cpu_backend final : public backend_interface<T> {
 
   void run(const call<T>& arguments, optional_stream /*stream*/) override {
     batched::detail::share_out(
-        sizes_.batch, layout_.matrices(), workers_, [&](std::size_t index, std::size_t worker) {
+        side_, sizes_.batch, layout_.matrices(), workers_, [&](std::size_t index, std::size_t worker) {
           workspace<cpu_group> ws({{&kernels_}}, dimensions_of(sizes_), layout_.segments,
                                   storage_[keeps_factors_ ? index : worker], scratch_[worker]);
           arguments.store(index, arguments.run(ws, index));
@@ -52,6 +53,7 @@ class cpu_backend final : public backend_interface<T> {
 
  private:
   shape sizes_;
+  on_host side_;
   bool keeps_factors_;
   layout layout_;
   std::size_t workers_;
