@@ -16,8 +16,58 @@
 #include <residua/program/detail/language/element.hpp>
 #include <residua/program/detail/lowering/executor.hpp>
 #include <residua/runtime/detail/buffer.hpp>
+#include <residua/runtime/detail/cancellation.hpp>
 
 namespace residua::program::detail {
+
+inline constexpr std::size_t chunk_length = 4096;
+
+inline std::size_t chunks_of(std::size_t length) {
+  return residua::detail::ceil_div<std::size_t>(length, chunk_length);
+}
+
+/// The room that `sum_by_chunks` needs in any pass of the program.
+template <class Program>
+std::size_t chunk_sum_bytes(const Program& text) {
+  std::size_t bytes = 0;
+  for_each_pass(text, [&]<class Pass>(const Pass& stage) {
+    bytes = std::max(bytes, chunks_of(stage.length) * sizeof(totals_t<Pass>));
+  });
+  return bytes;
+}
+
+/// Adds up `sum_of(first, end)`, which must not throw, over the chunks of `length` elements.
+template <class Totals, class Sum>
+Totals sum_by_chunks(std::size_t length, std::byte* room, const Sum& sum_of) {
+  const std::size_t chunks = chunks_of(length);
+  auto* const partials = reinterpret_cast<Totals*>(room);
+#ifdef _OPENMP
+#pragma omp parallel for schedule(dynamic) if (chunks > 4)
+#endif
+  for (std::size_t chunk = 0; chunk < chunks; ++chunk)
+    new (partials + chunk) Totals(sum_of(chunk * chunk_length, std::min(length, (chunk + 1) * chunk_length)));
+  Totals total{};
+  for (std::size_t chunk = 0; chunk < chunks; ++chunk) total = total + partials[chunk];
+  return total;
+}
+
+/// The elements of one pass. The lowering over MPI's ranks also calls this and `sum_by_chunks`.
+template <class Prepared, class Pass, class Bindings, class State>
+totals_t<Pass> run_on_host([[maybe_unused]] const Prepared& ready, [[maybe_unused]] const Pass& stage,
+                           [[maybe_unused]] const memory<Bindings, State>& where,
+                           [[maybe_unused]] std::byte* room) {
+  if constexpr (enqueues<Pass, Bindings>) enqueue_product<Pass>(ready, nullptr, host);
+  if constexpr (Pass::has_elements) {
+    return sum_by_chunks<totals_t<Pass>>(stage.length, room, [&](std::size_t first, std::size_t end) {
+      totals_t<Pass> partial{};
+      const element_work work(stage, where, partial);
+      for (std::size_t i = first; i < end; ++i) work.store(i, work.compute(i));
+      return totals_t<Pass>(partial);  // A copy, as the result's own memory could alias the vectors.
+    });
+  } else {
+    return {};
+  }
+}
 
 template <class Program, class Operators>
 class host_executor : public executor<Program> {
@@ -26,14 +76,11 @@ class host_executor : public executor<Program> {
   using memory_type = memory<bindings_type, state<Program>>;
 
   explicit host_executor(prepared<Program, Operators> ready, on_host target = {})
-      : ready_(std::make_unique<prepared<Program, Operators>>(std::move(ready))),
-        scratch_(scratch_bytes(ready_->fixed.scratch), target) {
+      : side_(target),
+        ready_(std::make_unique<prepared<Program, Operators>>(std::move(ready))),
+        scratch_(scratch_bytes(ready_->fixed.scratch), target),
+        partials_(chunk_sum_bytes(ready_->text), target) {
     place_scratch(ready_->fixed.scratch, scratch_.data());
-    std::size_t partial_bytes = 0;
-    for_each_pass(ready_->text, [&]<class Pass>(const Pass& stage) {
-      partial_bytes = std::max(partial_bytes, chunks_of(stage.length) * sizeof(totals_t<Pass>));
-    });
-    partials_ = {partial_bytes, target};
     describe();
   }
 
@@ -71,29 +118,12 @@ class host_executor : public executor<Program> {
 
   /// The elements of one pass.
   template <class Pass>
-  totals_t<Pass> run([[maybe_unused]] const Pass& stage, [[maybe_unused]] const memory_type& where) {
-    totals_t<Pass> total{};
-    if constexpr (enqueues<Pass, bindings_type>) enqueue_product<Pass>(*ready_, nullptr, host);
-    if constexpr (Pass::has_elements) {
-      const std::size_t chunks = chunks_of(stage.length);
-      auto* const partials = reinterpret_cast<totals_t<Pass>*>(partials_.data());
-#ifdef _OPENMP
-#pragma omp parallel for schedule(dynamic) if (chunks > 4)
-#endif
-      for (std::size_t chunk = 0; chunk < chunks; ++chunk) {
-        totals_t<Pass> partial{};
-        const element_work work(stage, where, partial);
-        const std::size_t end = std::min(stage.length, (chunk + 1) * chunk_length);
-        for (std::size_t i = chunk * chunk_length; i < end; ++i) work.store(i, work.compute(i));
-        new (partials + chunk) totals_t<Pass>(partial);
-      }
-      for (std::size_t chunk = 0; chunk < chunks; ++chunk) total = total + partials[chunk];
-    }
-    return total;
+  totals_t<Pass> run(const Pass& stage, const memory_type& where) {
+    residua::detail::throw_if_cancelled(side_);
+    return run_on_host(*ready_, stage, where, partials_.data());
   }
 
  private:
-  static constexpr std::size_t chunk_length = 4096;
 #ifdef _OPENMP
   static constexpr const char* threading = "Long loops use OpenMP's threads.";
 #else
@@ -118,10 +148,7 @@ class host_executor : public executor<Program> {
     interpret(ready_->text, step_scope<memory_type>{where, true}, run_pass);
   }
 
-  static std::size_t chunks_of(std::size_t length) {
-    return residua::detail::ceil_div<std::size_t>(length, chunk_length);
-  }
-
+  on_host side_;
   std::unique_ptr<prepared<Program, Operators>> ready_;  // Operators need not be assignable.
   residua::detail::buffer<std::byte> scratch_;
   residua::detail::buffer<std::byte> partials_;
