@@ -62,7 +62,7 @@ struct cg_checks : cg_passes<T, Kind> {
     }
   }
 
- private:
+ protected:
   static constexpr program::scalar<"|r|", square_sum<real>> residual{};
   static constexpr program::scalar<"|b|", square_sum<real>> rhs{};
   static constexpr program::scalar<"|A||x|", square_sum<real>> magnitude{};
