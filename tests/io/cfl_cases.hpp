@@ -134,6 +134,40 @@ TEST_CASE("the data of a pair may come through a pipe, whose length is checked a
   CHECK_THROWS_WITH(read_piped(two_values() + "!"), ContainsSubstring("holds more than 16 bytes"));
 }
 
+TEST_CASE("an array is written and read in parts, in any order") {
+  const scratch_folder folder;
+  vector<single> values;
+  for (int i = 0; i < 100; ++i) values.emplace_back(static_cast<float>(i), -1.0F);
+  const auto part = [&](std::size_t first) { return vector<single>(&values[first], &values[first] + 20); };
+  const extents order{60, 20, 80, 0, 40};  // One part spans the end of the bytes that are read on opening.
+
+  residua::io::output_file data(folder / "x.cfl"), header(folder / "x.hdr");
+  residua::io::cfl_writer writer(data, header, {20, 5});
+  for (const std::size_t first : order) writer.write(first, part(first));
+  CHECK_THROWS_AS(writer.write(81, part(0)), residua::usage_error);
+  CHECK_THROWS_WITH(writer.write(41, vector<wide>{1e60}), ContainsSubstring("element (1, 2) holds 1e+60"));
+  residua::io::commit_together({&data, &header});
+  CHECK((contents_of(folder / "x.cfl") == bytes_of(values)));
+
+  residua::io::cfl_reader reader(folder / "x");
+  CHECK(reader.dimensions() == extents{20, 5});
+  for (const std::size_t first : order) CHECK((reader.read<single>(first, 20) == part(first)));
+  CHECK_THROWS_AS(reader.read<single>(81, 20), residua::usage_error);
+  CHECK_THROWS_WITH(reader.read<single>(0, 20, 159),
+                    ContainsSubstring("20 values of dimensions (20, 5) are over"));
+}
+
+TEST_CASE("the parts of a pipe can be read only in order") {
+  scratch_folder folder;
+  const filled_pipe pipe(two_values());
+  std::filesystem::create_symlink(pipe.path(), folder / "k.cfl");
+  residua::io::cfl_reader reader(folder.put("k.hdr", "# Dimensions\n2\n"));
+  CHECK(!reader.seekable());
+  CHECK(reader.read<single>(0, 1) == vector<single>{{1, 2}});
+  CHECK(reader.read<single>(1, 1) == vector<single>{{3, -4}});
+  CHECK_THROWS_WITH(reader.read<single>(0, 1), ContainsSubstring("cannot read out of order"));
+}
+
 TEST_CASE("a pair is written as BART writes it, whatever the locale") {
   const german_numbers locale;
   const scratch_folder folder;

@@ -5,6 +5,7 @@
 #include <filesystem>
 #include <ranges>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include <residua/core/number.hpp>
@@ -17,6 +18,58 @@
 
 namespace residua::io {
 
+/// Writes an array in parts, to two files that outlive it and that the caller commits together.
+class cfl_writer {
+ public:
+  /// Writes the header. Throws `usage_error` if the dimensions are too many or too large.
+  cfl_writer(output_file& data, output_file& header, std::vector<std::size_t> dimensions)
+      : data_(&data),
+        dimensions_(std::move(dimensions)),
+        size_(detail::element_count(dimensions_).value_or(0)) {
+    detail::check_shape("cfl_writer", dimensions_, size_);
+    header.write(detail::format_cfl_header(dimensions_));
+  }
+
+  /// Writes `values`, rounded to float, from the offset `first`, where the first axis varies fastest. The
+  /// parts must fill the array, in any order unless the file is a pipe. Throws `usage_error` if they lie
+  /// outside it, and `file_error` if one overflows or writing fails.
+  template <std::ranges::contiguous_range Values>
+    requires complex_number<std::ranges::range_value_t<Values>>
+  void write(std::size_t first, const Values& values) {
+    detail::check_part("cfl_writer", first, std::ranges::size(values), size_);
+    std::size_t end = first;
+    for (const auto& value : values) {
+      for (const auto part : {value.real(), value.imag()}) {
+        if (detail::checked_cast<float>(part)) continue;
+        throw file_error(data_->path(),
+                         "cannot write: element " + format_shape(unravel_fortran_index(end, dimensions_)) +
+                             " holds " + detail::format_number(part) + ", which does not fit in float");
+      }
+      ++end;
+    }
+
+    if (first != next_) data_->seek(first * detail::cfl_element_bytes);
+    std::vector<float> parts;
+    const auto write_parts = [&] {
+      data_->write({reinterpret_cast<const char*>(parts.data()), parts.size() * sizeof(float)});
+      parts.clear();
+    };
+    for (const auto& value : values) {
+      parts.push_back(static_cast<float>(value.real()));
+      parts.push_back(static_cast<float>(value.imag()));
+      if (parts.size() * sizeof(float) == detail::chunk_bytes) write_parts();
+    }
+    write_parts();
+    next_ = end;
+  }
+
+ private:
+  output_file* data_;
+  std::vector<std::size_t> dimensions_;
+  std::size_t size_;
+  std::size_t next_ = 0;  // The offset of the value that the file is at.
+};
+
 /// Writes `values`, whose first axis varies fastest, rounded to float. The caller commits the two files
 /// together. Throws `usage_error` unless the values fill `dimensions`, and `file_error` if one overflows or
 /// writing fails.
@@ -25,29 +78,7 @@ template <std::ranges::contiguous_range Values>
 void write_cfl(output_file& data, output_file& header, const std::vector<std::size_t>& dimensions,
                const Values& values) {
   detail::check_shape("write_cfl", dimensions, std::ranges::size(values));
-  std::size_t offset = 0;
-  for (const auto& value : values) {
-    for (const auto part : {value.real(), value.imag()}) {
-      if (detail::checked_cast<float>(part)) continue;
-      throw file_error(data.path(), "cannot write: element " +
-                                        format_shape(unravel_fortran_index(offset, dimensions)) + " holds " +
-                                        detail::format_number(part) + ", which does not fit in float");
-    }
-    ++offset;
-  }
-
-  std::vector<float> parts;
-  const auto write_parts = [&] {
-    data.write({reinterpret_cast<const char*>(parts.data()), parts.size() * sizeof(float)});
-    parts.clear();
-  };
-  for (const auto& value : values) {
-    parts.push_back(static_cast<float>(value.real()));
-    parts.push_back(static_cast<float>(value.imag()));
-    if (parts.size() * sizeof(float) == detail::chunk_bytes) write_parts();
-  }
-  write_parts();
-  header.write(detail::format_cfl_header(dimensions));
+  cfl_writer(data, header, dimensions).write(0, values);
 }
 
 /// As above, to the pair that `stem` names, which it commits with `commit_together`.

@@ -1,4 +1,4 @@
-// A file or pipe that is read once, from start to end.
+// A file or pipe that is open for reading.
 #pragma once
 
 #include <sys/stat.h>
@@ -46,6 +46,13 @@ class input_file {
     extend(bytes, count);
     position_ += bytes.size();
     return bytes;
+  }
+
+  /// Makes `position` the next byte to read. A pipe cannot do that.
+  void seek(std::size_t position) {
+    if (::fseeko(file_.get(), static_cast<off_t>(std::max(position, start_.size())), SEEK_SET) != 0)
+      fail("cannot read out of order: " + detail::last_system_error());
+    position_ = position;
   }
 
   /// Throws a `file_error` for this file.

@@ -4,6 +4,7 @@
 #include <cstddef>
 #include <filesystem>
 #include <ranges>
+#include <string>
 #include <vector>
 
 #include <residua/io/detail/npy_header.hpp>
@@ -12,6 +13,13 @@
 #include <residua/io/shape.hpp>
 
 namespace residua::io {
+
+/// What comes before the values of a file whose first axis varies fastest, for a caller that writes them in
+/// pieces.
+template <npy_element T>
+[[nodiscard]] std::string fortran_npy_header(const std::vector<std::size_t>& shape) {
+  return detail::format_npy_header(npy_type_of<T>, shape, true);
+}
 
 /// Writes `values`, which are in C order, as the whole of `file`, which the caller commits.
 /// Throws `usage_error` unless they fill `shape` exactly, and `file_error` where writing fails. The format is

@@ -80,6 +80,12 @@ class output_file {
     }
   }
 
+  /// Makes `position` the next byte to write. It may lie past the end. A pipe cannot do that.
+  void seek(std::size_t position) {
+    ensure_open();
+    if (::fseeko(file_.get(), static_cast<off_t>(position), SEEK_SET) != 0) fail(detail::last_system_error());
+  }
+
   /// Waits until what was written is on the disk, still as a draft. It is the slow part of a commit.
   void flush() {
     ensure_open();

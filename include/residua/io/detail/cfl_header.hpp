@@ -17,6 +17,7 @@
 #include <residua/io/detail/line_reader.hpp>
 #include <residua/io/input_file.hpp>
 #include <residua/io/shape.hpp>
+#include <residua/runtime/error.hpp>
 
 namespace residua::io::detail {
 
@@ -24,6 +25,13 @@ static_assert(std::endian::native == std::endian::little,
               "floats are copied to and from .cfl files as bytes");
 
 inline constexpr std::size_t cfl_element_bytes = 2 * sizeof(float);
+
+// Throws unless an array of `size` values has `count` of them from the offset `first`.
+inline void check_part(const std::string& caller, std::size_t first, std::size_t count, std::size_t size) {
+  if (first <= size && count <= size - first) return;
+  throw usage_error(caller + ": " + std::to_string(count) + " values from offset " + std::to_string(first) +
+                    " do not lie within an array of " + std::to_string(size));
+}
 
 inline bool opens_section(std::string_view name, std::string_view line, const line_reader& lines) {
   if (!line.starts_with('#')) return false;

@@ -191,13 +191,14 @@ inline npy_header read_npy_header(input_file& file) {
 
 // Format 1.0, whose 16-bit length holds any shape of up to `max_axes`. Numbers are formatted without a
 // stream, so that no locale can group their digits.
-inline std::string format_npy_header(npy_type type, const std::vector<std::size_t>& shape) {
+inline std::string format_npy_header(npy_type type, const std::vector<std::size_t>& shape,
+                                     bool fortran_order = false) {
   constexpr std::size_t alignment = 64;  // Of the first element, for readers that map the file.
   constexpr std::size_t prefix_bytes = npy_signature.size() + 4;
   const std::string descr = std::string{type.bytes == 1 ? '|' : native_order, static_cast<char>(type.kind)} +
                             std::to_string(type.bytes);
-  std::string text =
-      "{'descr': '" + descr + "', 'fortran_order': False, 'shape': " + format_shape(shape) + ", }";
+  std::string text = "{'descr': '" + descr + "', 'fortran_order': " + (fortran_order ? "True" : "False") +
+                     ", 'shape': " + format_shape(shape) + ", }";
   text.append(alignment - 1 - ((prefix_bytes + text.size()) % alignment), ' ').push_back('\n');
   const std::string version_and_length{1, 0, static_cast<char>(text.size()),
                                        static_cast<char>(text.size() >> 8)};
