@@ -1,6 +1,7 @@
 // One translation unit, so that the headers and the templates that the cases share are compiled once.
 #include "io/cfl_cases.hpp"
 #include "io/interrupt_cases.hpp"
+#include "io/matrix_market_range_cases.hpp"
 #include "io/matrix_market_reading_cases.hpp"
 #include "io/matrix_market_refusal_cases.hpp"
 #include "io/matrix_market_writing_cases.hpp"

@@ -89,15 +89,33 @@ class matrix_market_reader {
   /// The whole matrix, on the host: symmetry is expanded, and the columns of each row ascend strictly.
   template <number T, csr_index Index = std::int32_t>
   [[nodiscard]] csr_matrix<T, Index> read_matrix(matrix_market_limits limits = {}) {
+    return read_rows<T, Index>(0, header_.rows, limits);
+  }
+
+  /// The same for `count` rows from `first` on, with all the columns. It reads the whole file, and keeps only
+  /// what reaches those rows. So `max_bytes` is checked against their share at first, and then as they grow.
+  /// An overflow, or an entry listed with its mirror, is found only within them.
+  template <number T, csr_index Index = std::int32_t>
+  [[nodiscard]] csr_matrix<T, Index> read_rows(std::size_t first, std::size_t count,
+                                               matrix_market_limits limits = {}) {
     require_unread();
+    if (first > header_.rows || count > header_.rows - first) {
+      throw usage_error("matrix_market_reader: " + std::to_string(count) + " rows from row " +
+                        std::to_string(first) + " on lie outside a matrix of " +
+                        detail::format_size(header_));
+    }
+    const bool is_whole = count == header_.rows;
     detail::check_index_holds<Index>(header_.rows, "rows", lines_.line_number(), lines_);
     detail::check_index_holds<Index>(header_.columns, "columns", lines_.line_number(), lines_);
-    detail::check_index_holds<Index>(header_.entries, "entries", lines_.line_number(), lines_);
-    const double bytes = bytes_of(header_.rows, sizeof(Index)) +
-                         bytes_of(header_.entries, sizeof(detail::triplet<T, Index>)) +
-                         bytes_of(header_.entries, copies() * (sizeof(Index) + sizeof(T)));
-    return read_within<T>(limits, header_.rows, bytes,
-                          [&] { return detail::assemble_csr<T, Index>(lines_, header_); });
+    if (is_whole) detail::check_index_holds<Index>(header_.entries, "entries", lines_.line_number(), lines_);
+    const std::size_t entry_bytes =
+        sizeof(detail::triplet<T, Index>) + copies() * (sizeof(Index) + sizeof(T));
+    const double share = is_whole ? 1 : static_cast<double>(count) / static_cast<double>(header_.rows);
+    const double bytes = bytes_of(count, sizeof(Index)) + share * bytes_of(header_.entries, entry_bytes);
+    return read_within<T>(limits, header_.rows, bytes, [&] {
+      const std::size_t max_entries = (limits.max_bytes - count * sizeof(Index)) / entry_bytes;
+      return detail::assemble_csr<T, Index>(lines_, header_, {first, count, max_entries});
+    });
   }
 
   /// The elements of a vector, or of a matrix of one column or one row. Those that the file does not list are
@@ -163,7 +181,7 @@ class matrix_market_reader {
   // The vector is allocated last, when the entries have borne out the header.
   template <class T>
   std::vector<T> read_coordinates(std::size_t size) {
-    const auto triplets = detail::read_triplets<T, std::size_t>(lines_, header_);
+    const auto triplets = detail::read_triplets<T, std::size_t>(lines_, header_, {0, header_.rows});
     std::vector<T> values(size);
     for (const auto& [row, column, value] : triplets) {
       values[row + column] = detail::add_repeat(values[row + column], value, {row, column}, lines_);
