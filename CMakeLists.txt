@@ -34,6 +34,7 @@ target_include_directories(residua INTERFACE $<BUILD_INTERFACE:${PROJECT_SOURCE_
 target_link_libraries(residua INTERFACE residua::toolkit)
 
 include(cmake/mri.cmake)
+include(cmake/mpi.cmake)
 include(cmake/residua-batched.cmake)
 
 if(PROJECT_IS_TOP_LEVEL)

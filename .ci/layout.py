@@ -19,6 +19,7 @@ BUILDS_ON: dict[str, list[str]] = {
     "program": ["vector"],
     "solvers": ["program"],
     "sparse": ["solvers"],
+    "distributed": ["sparse"],
     "image": ["algebra", "solvers"],
     "mri": ["image"],
     "io": ["vector"],

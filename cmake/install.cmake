@@ -6,7 +6,7 @@ include(GNUInstallDirs)
 set(package_dir ${CMAKE_INSTALL_DATADIR}/cmake/residua)
 
 # A file for each target, so that a consumer needs only the dependencies of those that it asks for.
-foreach(target residua_block residua residua_mri)
+foreach(target residua_block residua residua_mri residua_mpi)
   string(REPLACE residua_ "" name ${target})
   set_target_properties(${target} PROPERTIES EXPORT_NAME ${name})
   install(TARGETS ${target} EXPORT ${name}-target INCLUDES DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})

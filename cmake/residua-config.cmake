@@ -1,16 +1,20 @@
-# Read by find_package(residua). Each component defines the target of its name: block, residua or mri. Asked for
-# none, it defines all three, or without cuFFT the first two.
+# Read by find_package(residua). Each component defines the target of its name: block, residua, mri or mpi.
+# Asked for none, it defines the first two, mri given cuFFT, and mpi if the consumer has found MPI.
 set(residua_wanted ${residua_FIND_COMPONENTS})
 if(NOT residua_wanted)
   set(residua_wanted residua mri)
+  if(TARGET MPI::MPI_CXX)
+    list(APPEND residua_wanted mpi)
+  endif()
 endif()
 
 include("${CMAKE_CURRENT_LIST_DIR}/block-target.cmake")
 set(residua_block_FOUND TRUE)
 set(residua_residua_FOUND FALSE)
 set(residua_mri_FOUND FALSE)
+set(residua_mpi_FOUND FALSE)
 
-if("residua" IN_LIST residua_wanted OR "mri" IN_LIST residua_wanted)
+if("residua" IN_LIST residua_wanted OR "mri" IN_LIST residua_wanted OR "mpi" IN_LIST residua_wanted)
   include(CMakeFindDependencyMacro)
   find_dependency(CUDAToolkit 12.4)
   include("${CMAKE_CURRENT_LIST_DIR}/residua-toolkit.cmake")
@@ -25,11 +29,21 @@ if("mri" IN_LIST residua_wanted AND TARGET CUDA::cufft)
   set(residua_mri_FOUND TRUE)
 endif()
 
+if("mpi" IN_LIST residua_wanted)
+  if(NOT TARGET MPI::MPI_CXX)
+    find_package(MPI QUIET COMPONENTS CXX)
+  endif()
+  if(TARGET MPI::MPI_CXX)
+    include("${CMAKE_CURRENT_LIST_DIR}/mpi-target.cmake")
+    set(residua_mpi_FOUND TRUE)
+  endif()
+endif()
+
 foreach(residua_component IN LISTS residua_FIND_COMPONENTS)
   if(residua_FIND_REQUIRED_${residua_component} AND NOT residua_${residua_component}_FOUND)
     set(residua_FOUND FALSE)
     set(residua_NOT_FOUND_MESSAGE
-        "The component ${residua_component} is missing. There are block, residua and, given cuFFT, mri.")
+        "The component ${residua_component} is missing. There are block, residua, mri given cuFFT, and mpi given MPI.")
   endif()
 endforeach()
 unset(residua_wanted)

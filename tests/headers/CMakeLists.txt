@@ -82,4 +82,12 @@ elseif(TARGET residua::mri)
   residua_check_headers(mri_headers residua::mri ${mri_headers})
 endif()
 
-residua_check_headers(host_headers ${library} ${headers})
+residua_take_headers(mpi_headers "^residua/distributed[/.]")
+if(TARGET residua::mpi AND RESIDUA_QUICK_BUILD)
+  list(APPEND headers ${mpi_headers})
+  list(APPEND library residua::mpi)
+elseif(TARGET residua::mpi)
+  residua_check_headers(mpi_headers residua::mpi ${mpi_headers})
+endif()
+
+residua_check_headers(host_headers "${library}" ${headers})

@@ -2,7 +2,7 @@
 
 import unittest
 
-from outside import CMAKE, HAS_CUFFT, HAS_FFTW, HERE, Outside
+from outside import CMAKE, HAS_CUFFT, HAS_FFTW, HAS_MPI, HERE, Outside
 
 WITHOUT_TOOLKIT = "-DCMAKE_DISABLE_FIND_PACKAGE_CUDAToolkit=ON"
 
@@ -22,8 +22,8 @@ class Components(Outside):
         lines = (self.folder / "build" / "targets.txt").read_text().splitlines()
         return dict(line.split("=", 1) for line in lines)
 
-    def refusal(self, request: str) -> str:
-        done = self.attempt(*self.command(request))
+    def refusal(self, request: str, *options: str) -> str:
+        done = self.attempt(*self.command(request, *options))
         self.assertNotEqual(done.returncode, 0, done.stdout)
         return " ".join(done.stdout.split())
 
@@ -38,6 +38,16 @@ class Components(Outside):
         request = "REQUIRED COMPONENTS mri"
         self.assertEqual(set(self.targets(request)), {"block", "residua", "mri", "fftw"})
         self.assertEqual(set(self.targets(request, "-DRESIDUA_WITH_FFTW=OFF")), {"block", "residua", "mri"})
+
+    @unittest.skipUnless(HAS_MPI, "needs MPI")
+    def test_mpi_is_found_on_request_and_links(self) -> None:
+        self.assertIn("MPI::MPI_CXX", self.targets("REQUIRED COMPONENTS mpi")["mpi"])
+        self.output(CMAKE, "--build", "build")
+
+    def test_only_mpi_needs_mpi(self) -> None:
+        without = "-DCMAKE_DISABLE_FIND_PACKAGE_MPI=ON"
+        self.assertIn("The component mpi is missing", self.refusal("REQUIRED COMPONENTS mpi", without))
+        self.assertNotIn("mpi", self.targets("REQUIRED", without))
 
     def test_an_unknown_component_is_refused_unless_optional(self) -> None:
         self.assertIn("The component sparse is missing", self.refusal("REQUIRED COMPONENTS sparse"))

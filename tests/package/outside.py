@@ -14,6 +14,7 @@ CHECKOUT = HERE.parents[1]
 BUILD = Path(os.environ["RESIDUA_BUILD_DIR"])
 CMAKE = os.environ["CMAKE_COMMAND"]
 HAS_CUFFT = os.environ["HAS_CUFFT"] == "1"
+HAS_MPI = os.environ["HAS_MPI"] == "1"
 HAS_FFTW = "FFTW_ROOT" in os.environ
 
 # The flag of nvcc by which a quick build spares kernels that cannot run here, or nothing.
