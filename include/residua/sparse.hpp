@@ -7,3 +7,4 @@
 #include <residua/sparse/csr_operator.hpp>
 #include <residua/sparse/csr_symmetry.hpp>
 #include <residua/sparse/jacobi.hpp>
+#include <residua/sparse/multigrid.hpp>

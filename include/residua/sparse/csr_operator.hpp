@@ -65,6 +65,8 @@ class csr_operator {
   /// The dimensions of the matrix.
   [[nodiscard]] std::size_t rows() const noexcept { return source_.arrays().rows; }
   [[nodiscard]] std::size_t columns() const noexcept { return source_.columns(); }
+  /// The stored entries, repeats and zeros included.
+  [[nodiscard]] std::size_t entries() const noexcept { return source_.entries(); }
   /// The size of the caller's three arrays.
   [[nodiscard]] std::size_t bytes_read() const noexcept { return source_.bytes(); }
   /// The memory that the operator owns.
