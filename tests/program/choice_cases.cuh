@@ -38,6 +38,18 @@ TEST_CASE("what a capture holds does not depend on the size of the GPU") {
   }
 }
 
+TEST_CASE("columns share a graph, unless they are few and small") {
+  const auto form_for = [](std::size_t rows, std::size_t columns) {
+    detail::program_facts facts = with_rows(rows);
+    facts.columns = columns;
+    return detail::choose({}, facts, large_gpu).form;
+  };
+  CHECK(form_for(1000, 3) == lowering::persistent);
+  CHECK(form_for(1000, 4) == lowering::graph_loop);
+  CHECK(form_for(1000000, 1) == lowering::persistent);
+  CHECK(form_for(1000000, 2) == lowering::graph_loop);
+}
+
 TEST_CASE("a lowering that cannot work is refused") {
   detail::program_facts enqueued = with_rows(1000);
   enqueued.enqueued_operator = "F";

@@ -8,6 +8,7 @@
 #include <catch2/catch_test_macros.hpp>
 #include <catch2/generators/catch_generators.hpp>
 #include <catch2/matchers/catch_matchers_floating_point.hpp>
+#include <cmath>
 #include <cstdint>
 #include <cstring>
 #include <utility>
@@ -16,6 +17,7 @@
 #include <residua/sparse.hpp>
 #include <residua/sparse/detail/csr_product.cuh>
 
+#include "program/column_cases.hpp"
 #include "program/emulated_target.hpp"
 #include "solvers/systems.hpp"
 
@@ -56,6 +58,40 @@ TEST_CASE("one persistent block gives the same bits wherever its scratch is") {
   const auto [result, x] = solve(A, b, {.relative = 1e-3F}, {1, 16}, {lowering::persistent, 1, 1, 40, false});
   CHECK(result.converged());
   CHECK(solve(A, b, {.relative = 1e-3F}, {1, 16}, {lowering::persistent, 1, 2}).second == x);
+}
+
+TEST_CASE("each column of CG gets the bits that it gets alone, whatever the others hold") {
+  const auto [form, lanes] = GENERATE(std::pair(lowering::graph_loop, 1U),
+                                      std::pair(lowering::graph_loop, 4U), std::pair(lowering::gated, 1U));
+  CAPTURE(to_string(form), lanes);
+  constexpr std::size_t order = 131;
+  const auto A = sparse::with_hubs<float>(order);
+  // A thread takes eight columns, so the last two are those of other blocks.
+  std::vector<std::vector<float>> loads(form == lowering::gated ? 4 : 10, std::vector<float>(order, 0));
+  loads[0][7] = NAN;
+  loads[1] = sparse::random_values<float>(order, 1);
+  loads[2] = A.times_ones();
+  loads.back()[order - 1] = 1e20F;
+
+  const auto matrix = A.csr();
+  const residua::csr_operator rows(matrix, residua::host, {lanes, 16});
+  const residua::stop_rule<float> stop{.relative = 1e-2F};
+  auto solver = residua::compile(residua::cg(rows, residua::jacobi(rows, residua::host)),
+                                 residua::in_columns(loads.size(), emulated::target{form, 2, 5, 12}));
+  const std::vector<float> B = sparse::joined(loads);
+  std::vector<float> X(B.size());
+  const auto results = solver.solve(B, X, stop);
+  CHECK(results[0].status == residua::solve_status::non_finite);
+  for (std::size_t c = 1; c < loads.size(); ++c) {
+    CAPTURE(c);
+    const auto [alone, x] = solve(A, loads[c], stop, {lanes, 16}, {form, 2, 1000, 12});
+    CHECK(results[c].converged());
+    CHECK(results[c].iterations == alone.iterations);
+    CHECK(results[c].residual == alone.residual);
+    CHECK(sparse::column_of(X, c, order) == x);
+  }
+  CHECK(results[1].iterations != results[2].iterations);
+  CHECK(A.relative_residual(loads[1], sparse::column_of(X, 1, order)) <= 1e-2);
 }
 
 TEST_CASE("a stamped sum never takes an old partial for a new one, even after its numbers wrap") {

@@ -1,4 +1,5 @@
 // One translation unit, as each would parse the library again.
+#include "solvers/column_cases.cuh"
 #include "solvers/fence_cases.cuh"
 #include "solvers/hard_input_cases.cuh"
 #include "solvers/launch_cases.cuh"

@@ -111,6 +111,19 @@ std::vector<T> random_values(std::size_t count, unsigned seed) {
   return values;
 }
 
+/// The columns, one after another.
+template <class T>
+std::vector<T> joined(const std::vector<std::vector<T>>& columns) {
+  std::vector<T> all;
+  for (const std::vector<T>& column : columns) all.insert(all.end(), column.begin(), column.end());
+  return all;
+}
+
+template <class T>
+std::vector<T> column_of(const std::vector<T>& all, std::size_t column, std::size_t rows) {
+  return {all.data() + column * rows, all.data() + (column + 1) * rows};
+}
+
 /// Hermitian and diagonally dominant. Row 0 is full, row 1 half full, and the others are short.
 template <class T>
 entries<T> with_hubs(std::size_t order) {

@@ -54,6 +54,7 @@ MISUSES = {
     "jacobi(b, stream)": NEEDS_HEADER,
     "compile(cg(A, jacobi(A, stream)), on_device{stream}).solve(b, x)": NEEDS_HEADER,
     "compile(program::map(v = 1), on_device{})": NEEDS_HEADER,
+    "compile(program::map(v = 1), in_columns(2, on_device{}))": NEEDS_HEADER,
     "solver.solve(b, const_x)": CONST_X,
     "solver.solve_async(b, const_span).get()": CONST_X,
     "fit.solve(b, const_x)": CONST_X,

@@ -3,11 +3,13 @@
 
 #include <cuda_runtime_api.h>
 
+#include <algorithm>
 #include <cstddef>
 #include <cstdint>
 #include <cuda/stream_ref>
 #include <memory>
 #include <optional>
+#include <span>
 #include <string>
 #include <type_traits>
 #include <utility>
@@ -15,6 +17,7 @@
 
 #include <residua/program/detail/analysis/arguments.hpp>
 #include <residua/program/detail/lowering/executor.hpp>
+#include <residua/program/detail/lowering/host_columns.hpp>
 #include <residua/program/detail/lowering/host_executor.hpp>
 #include <residua/program/detail/lowering/nested_launch.hpp>
 #include <residua/program/target.hpp>
@@ -29,18 +32,34 @@ template <class Program>
 class outcome {
  public:
   /// Waits for the program's stream. Throws `usage_error` during a capture, and if what the device holds is
-  /// not from this launch. For a captured launch, each call reads the latest replay.
+  /// not from this launch. For a captured launch, each call reads the latest replay. Several columns need
+  /// `get_columns`.
   template <class Symbol>
     requires(detail::scalars_t<Program>::template has<Symbol>)
   [[nodiscard]] detail::value_t<Symbol> get(Symbol /*scalar*/) {
-    return detail::get<Symbol>(final_state().values);
+    if (known_) return detail::get<Symbol>(known_->values);
+    if (columns_ > 1)
+      detail::refuse("it has " + std::to_string(columns_) + " columns, each with its own scalars");
+    return detail::get<Symbol>(final_states().front().values);
+  }
+
+  /// As `get`, for each column of a program that was compiled `in_columns`.
+  template <class Symbol>
+    requires(detail::scalars_t<Program>::template has<Symbol>)
+  [[nodiscard]] std::vector<detail::value_t<Symbol>> get_columns(Symbol /*scalar*/) {
+    std::vector<detail::value_t<Symbol>> values;
+    for (const detail::state<Program>& found : final_states())
+      values.push_back(detail::get<Symbol>(found.values));
+    return values;
   }
 
   /// Whether the gated lowering ran out of capacity, and ended a loop as its bound would have. Waits too.
-  [[nodiscard]] bool cut_short() { return final_state().cut_short; }
+  [[nodiscard]] bool cut_short() {
+    return std::ranges::any_of(final_states(), &detail::state<Program>::cut_short);
+  }
 
   /// Whether no other launch has run since, so that logs still hold this one's values. Waits too.
-  [[nodiscard]] bool is_latest() const { return source_->fetch().launch == number_; }
+  [[nodiscard]] bool is_latest() const { return source_->fetch_columns().front().launch == number_; }
 
   /// Where the program's launches are enqueued. None for the host.
   [[nodiscard]] std::optional<cuda::stream_ref> stream() const { return source_->stream(); }
@@ -51,25 +70,31 @@ class outcome {
 
   outcome(std::shared_ptr<detail::executor<Program>> source, const detail::arguments<Program>& given,
           std::uint64_t number)
-      : source_(std::move(source)), number_(number), known_(source_->launch(given, number)) {
+      : source_(std::move(source)),
+        number_(number),
+        columns_(given.columns()),
+        known_(source_->launch(given, number)) {
     const auto stream = source_->stream();
     replayed_ = stream && cuda_memory::is_capturing(*stream);
   }
 
-  detail::state<Program> final_state() {
-    if (known_) return *known_;
-    const detail::state<Program> found = source_->fetch();
-    if (found.launch != number_) {
+  std::span<const detail::state<Program>> final_states() {
+    if (known_) return {&*known_, 1};
+    if (!replayed_ && !fetched_.empty()) return fetched_;
+    std::vector<detail::state<Program>> found = source_->fetch_columns();
+    if (found.front().launch != number_) {
       detail::refuse(replayed_ ? "this captured launch has not been replayed, or another has run since"
                                : "a later launch has overwritten the scalars of this one");
     }
-    if (!replayed_) known_ = found;
-    return found;
+    fetched_ = std::move(found);
+    return fetched_;
   }
 
   std::shared_ptr<detail::executor<Program>> source_;
   std::uint64_t number_;
-  std::optional<detail::state<Program>> known_;
+  std::size_t columns_;
+  std::optional<detail::state<Program>> known_;  // From a launch that ended before it returned.
+  std::vector<detail::state<Program>> fetched_;
   bool replayed_ = false;
 };
 
@@ -187,6 +212,9 @@ class compiled {
   /// Where launches are enqueued. None for the host.
   [[nodiscard]] std::optional<cuda::stream_ref> stream() const { return require_plan().stream(); }
 
+  /// The count of `in_columns`, or 1.
+  [[nodiscard]] std::size_t column_count() const { return bound_.columns(); }
+
   /// The lowering in use, which is never `automatic`.
   [[nodiscard]] lowering chosen_lowering() const { return require_plan().summary().form; }
 
@@ -235,6 +263,18 @@ program::compiled<Program> compile(const Program& text, on_host target, const Ar
   program::detail::arguments<Program> bound;
   auto ready = program::detail::prepare(text, host, bound, given...);
   using lowered = program::detail::host_executor<Program, decltype(ready.operators)>;
+  return {std::make_shared<lowered>(std::move(ready), target), bound};
+}
+
+/// The same for several columns.
+template <class Program, class... Arguments>
+  requires program::detail::compiles_with<Program, Arguments...>
+program::compiled<Program> compile(const Program& text, const in_columns<on_host>& target,
+                                   const Arguments&... given) {
+  if (target.columns() == 1) return compile(text, on_host(target), given...);
+  program::detail::arguments<Program> bound(target.columns());
+  auto ready = program::detail::prepare(text, host, bound, given...);
+  using lowered = program::detail::host_columns_executor<Program, decltype(ready.operators)>;
   return {std::make_shared<lowered>(std::move(ready), target), bound};
 }
 

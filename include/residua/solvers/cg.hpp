@@ -7,6 +7,7 @@
 
 #include <residua/program.hpp>
 #include <residua/runtime/detail/require_square.hpp>
+#include <residua/solvers/columns_solver.hpp>
 #include <residua/solvers/detail/cg_program.hpp>
 #include <residua/solvers/detail/misuse.hpp>
 #include <residua/solvers/no_preconditioner.hpp>
@@ -171,6 +172,13 @@ cg_solver<Matrix, Preconditioner>::cg_solver(const cg_method<Matrix, Preconditio
 template <class Matrix, class Preconditioner, class Target>
 cg_solver<Matrix, Preconditioner> compile(const cg_method<Matrix, Preconditioner>& method,
                                           const Target& target) {
+  return {method, target};
+}
+
+/// The same for several right-hand sides.
+template <class Matrix, class Preconditioner, class Target>
+columns_solver<cg_method<Matrix, Preconditioner>> compile(const cg_method<Matrix, Preconditioner>& method,
+                                                          const in_columns<Target>& target) {
   return {method, target};
 }
 

@@ -66,18 +66,25 @@ class pending_solve {
 
   /// The history that the solver was asked to keep: a value for the start and one for each iteration, as far
   /// as there was room. Waits and throws like `get`.
-  [[nodiscard]] std::vector<double> history() {
-    const auto kept =
-        history_.span().first(std::min<std::size_t>(history_.size(), std::size_t{get().iterations} + 1));
+  [[nodiscard]] std::vector<double> history() { return history_of(0, 1, get().iterations); }
+
+ protected:
+  [[nodiscard]] std::vector<double> history_of(std::size_t column, std::size_t columns,
+                                               std::size_t iterations) {
+    const std::size_t room = history_.size() / columns;
+    const auto kept = history_.span().subspan(column * room, std::min(room, iterations + 1));
     if (!outcome_.is_latest()) throw usage_error("a later solve has overwritten the history of this one");
     const auto stream = outcome_.stream();
     return stream ? detail::downloaded(kept, *stream) : detail::downloaded(kept, host);
   }
 
- protected:
   template <class Symbol>
   [[nodiscard]] auto scalar(Symbol symbol) {
     return outcome_.get(symbol);
+  }
+  template <class Symbol>
+  [[nodiscard]] auto scalars(Symbol symbol) {
+    return outcome_.get_columns(symbol);
   }
 
  private:
@@ -85,7 +92,7 @@ class pending_solve {
   detail::buffer<double> history_;
 };
 
-/// The base of `cg_solver` and `pwls_solver`. Its protected members are internal.
+/// The base of `cg_solver`, `columns_solver` and `pwls_solver`. Its protected members are internal.
 template <class T, class Program>
 class program_solver {
  public:
@@ -107,6 +114,8 @@ class program_solver {
   template <class Method, class Target>
   program_solver(const Method& method, const Target& target, std::size_t history_length)
       : compiled_(detail::compile_method(method, target)), unknowns_(method.A.columns()) {
+    // A product that would wrap stays too long to be allocated.
+    history_length = std::min(history_length, SIZE_MAX / compiled_.column_count()) * compiled_.column_count();
     if constexpr (requires { detail::in_full(target); }) {
       history_ = {history_length, target};
     } else {

@@ -10,6 +10,7 @@
 #include <residua/core/detail/lanes.cuh>
 #include <residua/core/detail/vec.hpp>
 #include <residua/program/detail/lowering/block_range.hpp>
+#include <residua/program/detail/lowering/column_pack.hpp>
 #include <residua/sparse/detail/csr_rows.hpp>
 
 namespace residua::detail {
@@ -21,7 +22,6 @@ RESIDUA_DEVICE void add_batch(Sum& sum, const Index* indices, const T* values, u
                               const X& x) {
   std::make_unsigned_t<Index> columns[Batch]{};
   T entries[Batch]{};
-  T operands[Batch]{};
   RESIDUA_UNROLL
   for (unsigned k = 0; k < Batch; ++k) {
     if (k * stride < left) columns[k] = static_cast<std::make_unsigned_t<Index>>(indices[k * stride]);
@@ -33,12 +33,21 @@ RESIDUA_DEVICE void add_batch(Sum& sum, const Index* indices, const T* values, u
   RESIDUA_UNROLL
   for (const auto column : columns) any |= column;
   left -= static_cast<unsigned>(any >> (8 * sizeof(Index) - 1));
+  // The operands of several columns leave registers for only a few entries' at a time.
+  using operand = packed_t<T, X>;
+  constexpr unsigned at_once =
+      min_of<unsigned>(Batch, csr_strategy::operand_bytes_in_flight / sizeof(operand));
   RESIDUA_UNROLL
-  for (unsigned k = 0; k < Batch; ++k) {
-    if (k * stride < left) operands[k] = static_cast<T>(x[columns[k]]);
+  for (unsigned first = 0; first < Batch; first += at_once) {
+    const unsigned count = min_of(+at_once, Batch - first);
+    operand operands[at_once]{};
+    RESIDUA_UNROLL
+    for (unsigned k = 0; k < count; ++k) {
+      if ((first + k) * stride < left) operands[k] = static_cast<operand>(x[columns[first + k]]);
+    }
+    RESIDUA_UNROLL
+    for (unsigned k = 0; k < count; ++k) sum.add_product(entries[first + k], operands[k]);
   }
-  RESIDUA_UNROLL
-  for (unsigned k = 0; k < Batch; ++k) sum.add_product(entries[k], operands[k]);
 }
 
 /// A stride that is known when compiling, which makes it part of each load instruction.
@@ -49,12 +58,12 @@ struct fixed_lanes {
 
 /// One lane's partial sum of `count` entries.
 template <class Sum, class T, class Index, class Lanes, class X>
-RESIDUA_DEVICE Sum sum_entries(const csr_arrays<T, Index>& matrix, Index first, unsigned count, unsigned lane,
-                               Lanes lanes, const X& x) {
+RESIDUA_DEVICE packed_t<Sum, X> sum_entries(const csr_arrays<T, Index>& matrix, Index first, unsigned count,
+                                            unsigned lane, Lanes lanes, const X& x) {
   // Wide values and sums leave registers for fewer.
   constexpr unsigned batch =
       csr_strategy::entries_in_flight / (sizeof(Sum) > 8 ? 2 : 1) / (sizeof(Sum) > 16 ? 2 : 1);
-  Sum sum{};
+  packed_t<Sum, X> sum{};
   RESIDUA_UNROLL_BY(1)
   for (unsigned start = lane; start < count; start += batch * lanes) {
     const Index at = first + static_cast<Index>(start);
@@ -127,13 +136,19 @@ RESIDUA_DEVICE void for_each_row(const csr_rows<T, Index, Sum>& A, thread_group<
     const auto entries = static_cast<count>(end - begin);
     fetch_offsets(i + subgroups);  // They travel while this row is summed.
 
-    Sum sum{};
+    packed_t<Sum, X> sum{};
     if (entries > max_in_one_pass) {
       const Sum* const sums =
           reinterpret_cast<const Sum*>(A.workspace) + ((A.own.first_entry + first) >> strategy.long_bits);
       RESIDUA_UNROLL_BY(1)
-      for (count k = lane; k <= (entries - 1) >> strategy.piece_bits(); k += lanes) sum = sum + sums[k];
-    } else if (sizeof(Sum) == sizeof(T) && lanes == 1) {  // Precise sums are too rare to compile twice.
+      for (count k = lane; k <= (entries - 1) >> strategy.piece_bits(); k += lanes) {
+        if constexpr (packs_columns<X>) {
+          sum = sum + x.in_each_workspace(sums + k);
+        } else {
+          sum = sum + sums[k];
+        }
+      }
+    } else if (sizeof sum == sizeof(T) && lanes == 1) {  // Wider sums are too rare to compile twice.
       sum = sum_entries<Sum>(matrix, first, static_cast<unsigned>(entries), 0, fixed_lanes<1>{}, x);
     } else {
       sum = sum_entries<Sum>(matrix, first, static_cast<unsigned>(entries), lane, lanes, x);

@@ -12,6 +12,7 @@
 #include <residua/core/detail/arithmetic.hpp>
 #include <residua/core/detail/vec.hpp>
 #include <residua/program/detail/lowering/block_range.hpp>
+#include <residua/program/detail/lowering/column_pack.hpp>
 
 namespace residua::detail {
 
@@ -21,6 +22,8 @@ struct csr_strategy {
   static constexpr unsigned never = 63;
   /// A lane loads up to this many entries before it waits for the first.
   static constexpr unsigned entries_in_flight = 8;
+  /// With several columns, it gathers the operands of only so many bytes at once.
+  static constexpr unsigned operand_bytes_in_flight = 192;
 
   unsigned lane_bits = 0;      ///< A subgroup has 2^lane_bits lanes.
   unsigned long_bits = never;  ///< A row of more than 2^long_bits entries is long.
@@ -69,6 +72,7 @@ struct csr_slice {
 template <class T, class Index, class Sum>
 struct csr_rows {
   static constexpr bool residua_cooperative_product = true;  // See program/detail/lowering/thread_work.cuh.
+  static constexpr bool takes_column_packs = true;
   static constexpr bool may_be_cached = sizeof(Sum) == sizeof(T);  // Precise sums are too rare to deserve it.
 
   csr_arrays<T, Index> matrix;
@@ -83,7 +87,7 @@ struct csr_rows {
 
   template <class X>
   [[nodiscard]] RESIDUA_HOST_DEVICE auto row(std::size_t i, const X& x) const {
-    Sum sum{};
+    packed_t<Sum, X> sum{};
     for (Index k = matrix.offsets[i]; k < matrix.offsets[i + 1]; ++k)
       sum.add_product(load_one(matrix.values + k), x[static_cast<std::size_t>(matrix.indices[k])]);
     return sum.result();

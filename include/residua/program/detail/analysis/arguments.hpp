@@ -79,6 +79,8 @@ struct opened_arguments {
 template <class Program>
 class arguments {
  public:
+  explicit arguments(std::size_t columns = 1) : columns_(columns) {}
+
   template <class Symbol, class V>
   void bind([[maybe_unused]] const argument<Symbol, V>& given) {
     if constexpr (external<Symbol>) {
@@ -89,6 +91,8 @@ class arguments {
     }
   }
 
+  /// How many each vector holds; see `in_columns`.
+  [[nodiscard]] std::size_t columns() const { return columns_; }
   [[nodiscard]] std::span<bound_vector> vectors() { return vectors_; }
   [[nodiscard]] std::span<const bound_vector> vectors() const { return vectors_; }
 
@@ -122,6 +126,7 @@ class arguments {
     return std::array<std::string_view, sizeof...(Symbols)>{Symbols::name...};
   }
 
+  std::size_t columns_;
   state<Program> initial_{};
   std::array<bound_vector, externals_t<Program>::size> vectors_ = unbound(externals_t<Program>{});
   std::array<std::string_view, parameters_t<Program>::size> unset_ = names(parameters_t<Program>{});

@@ -30,14 +30,22 @@ struct bound_vector {
   }
 };
 
-inline void infer_lengths(lengths& table, std::span<bound_vector> vectors,
+/// The table holds the lengths within one of the `columns`.
+inline void infer_lengths(lengths& table, std::span<bound_vector> vectors, std::size_t columns,
                           std::span<const listed_pass> passes, std::span<const listed_operator> operators) {
   for (const bound_vector& vector : vectors) {
-    if (vector.memory && vector.kind != role::log)
-      table.require(vector.name, vector.memory->size(), "as " + in_quotes(vector.name) + " was bound");
+    if (!vector.memory || vector.kind == role::log) continue;
+    const std::size_t size = vector.memory->size();
+    if (size % columns != 0)
+      refuse(in_quotes(vector.name) + " has " + std::to_string(size) + " elements, which do not make " +
+             std::to_string(columns) + " columns");
+    table.require(vector.name, size / columns, "as " + in_quotes(vector.name) + " was bound");
   }
   table.infer(passes, operators);
-  for (bound_vector& vector : vectors) vector.length = table.of(vector.name);
+  for (bound_vector& vector : vectors) {
+    vector.length = table.of(vector.name);
+    if (vector.length) *vector.length *= columns;
+  }
 }
 
 /// Refuses a vector that the side cannot use, or that shares memory with one that is written.

@@ -20,6 +20,7 @@ struct program_facts {
   std::size_t useful_threads;          ///< In the widest pass.
   std::size_t working_bytes;
   std::size_t on_chip_bytes;  ///< The shared memory that holds all the scratch.
+  std::size_t columns = 1;    ///< The other facts are those of one.
 };
 
 /// How loops are written out in a graph.
@@ -106,6 +107,9 @@ inline choice choose(const on_device& target, const program_facts& program, cons
 
   if (enqueues) return {lowering::graph_loop, "as " + enqueued};
   const tuning tuned = tuning_for(device);
+  if (program.columns > 1 &&
+      (program.columns > tuned.columns_in_turn || program.working_bytes > tuned.in_turn_bytes))
+    return {lowering::graph_loop, "as the columns can share its kernels"};
   const std::string limit = std::to_string(tuned.persistent_bytes >> 20) + " MiB";
   if (program.working_bytes > tuned.persistent_bytes)
     return {lowering::graph_loop, "as the data exceed " + limit};

@@ -11,6 +11,7 @@
 #include <mutex>
 #include <optional>
 #include <string>
+#include <type_traits>
 #include <utility>
 #include <vector>
 
@@ -28,7 +29,8 @@ namespace residua::program::detail {
 template <class Program, class Operators>
 program_facts facts_of(const prepared<Program, Operators>& ready) {
   const std::size_t scratch = scratch_bytes(ready.fixed.scratch);
-  program_facts facts{"", 0, scratch, persistent_sum_bytes(largest_totals(ready.text)) + scratch};
+  program_facts facts{"", 0, scratch, persistent_sum_bytes(largest_totals(ready.text)) + scratch,
+                      ready.columns};
   for (const listed_operator& A : ready.listed_operators()) {
     facts.working_bytes += A.bytes;
     if (A.enqueued) facts.enqueued_operator = A.name;
@@ -37,11 +39,6 @@ program_facts facts_of(const prepared<Program, Operators>& ready) {
     facts.useful_threads = std::max(facts.useful_threads, useful_threads(stage, ready.fixed));
   });
   return facts;
-}
-
-template <class... Symbols, class... Operators>
-constexpr bool has_only_row_operators(const record<field<Symbols, Operators>...>* /*operators*/) {
-  return (row_operator<Operators> && ...);
 }
 
 /// `Lowerings` are the bits of a `lowering_set`. The kernels of the others are not instantiated.
@@ -57,8 +54,12 @@ class device_executor : public executor<Program> {
   static constexpr std::uint32_t copies_in_while_node = only_rows ? 4 : 1;
 
  public:
-  device_executor(prepared<Program, Operators> ready, const on_device& target, const device_facts& device)
-      : device_(device),
+  /// Only `InColumns` instantiates the kernels of several columns.
+  template <bool InColumns>
+  device_executor(prepared<Program, Operators> ready, const on_device& target, const device_facts& device,
+                  std::bool_constant<InColumns> /*unused*/)
+      : encode_(encode<InColumns>),
+        device_(device),
         chosen_(choose_among({Lowerings}, target, facts_of(ready), device)),
         loops_{chosen_.form == lowering::graph_loop,
                chosen_.form == lowering::gated ? target.capacity : copies_in_while_node},
@@ -114,13 +115,14 @@ class device_executor : public executor<Program> {
     follows_other_stream_ = true;  // For the next launch on its own stream.
   }
 
-  [[nodiscard]] state_type fetch() const override {
+  [[nodiscard]] state_type fetch() const override { return fetch_columns().front(); }
+
+  [[nodiscard]] std::vector<state_type> fetch_columns() const override {
     require_own_device();
     if (cuda_memory::is_capturing(side())) refuse("a capture cannot return a result to the host");
     cuda_memory::wait(side(), last_launch_.get());  // The stream may be another by now.
-    state_type found{};
-    residua::detail::copy_and_wait(&found, plan_->memory.shared_state(), 1, side());
-    return found;
+    return residua::detail::downloaded(cuda::std::span(plan_->memory.shared_state(), plan_->ready.columns),
+                                       side());
   }
 
  private:
@@ -160,6 +162,13 @@ class device_executor : public executor<Program> {
     cuda::stream_ref where_;
   };
 
+  template <bool InColumns>
+  static void encode([[maybe_unused]] const plan& lowered, [[maybe_unused]] loop_plan loops,
+                     [[maybe_unused]] graph_recorder& out) {
+    if constexpr (has_graphs)
+      encoder<Program, Operators, graph_recorder, InColumns>(lowered.ready, lowered.memory, loops, out).run();
+  }
+
   [[nodiscard]] cuda::stream_ref side() const { return target_.stream; }
 
   /// Only a memory resource needs the caller's stream, which may be busy or capturing.
@@ -172,15 +181,21 @@ class device_executor : public executor<Program> {
     if (!capturing && std::exchange(follows_other_stream_, false))
       cuda_memory::wait(where, last_launch_.get());
 
-    if (chosen_.form == lowering::persistent) {
-      chosen_.on_chip ? launch_persistent<true>(initial, where.get())
-                      : launch_persistent<false>(initial, where.get());
-    } else if constexpr (has_graphs) {
-      launch_work(reset_work<state_type>{initial, plan_->memory.shared_state()}, {}, where.get());
+    for (std::size_t column = 0; column < plan_->ready.columns; ++column) {
+      const state_type first = state_of_column(initial, column, plan_->ready.columns);
+      state_type* const own = plan_->memory.shared_state() + column;
+      if (chosen_.form == lowering::persistent) {
+        chosen_.on_chip ? launch_persistent<true>(first, own, where.get())
+                        : launch_persistent<false>(first, own, where.get());
+      } else if constexpr (has_graphs) {
+        launch_work(reset_work<state_type>{first, own}, {}, where.get());
+      }
+    }
+    if (chosen_.form != lowering::persistent) {
       if (capturing) {
         // A graph with a WHILE node cannot be a child of another, so the nodes go into the caller's.
         graph_recorder recorder(where.get(), body_streams_, device_.multiprocessors);
-        encoder(plan_->ready, plan_->memory, loops_, recorder).run();
+        encode_(*plan_, loops_, recorder);
       } else {
         check_cuda(cudaGraphLaunch(plan_->replay.get(), where.get()), "program: launching its graph");
       }
@@ -216,6 +231,7 @@ class device_executor : public executor<Program> {
     plan_summary& about = made->summary;
     about.form = chosen_.form;
     about.explanation = "Lowering: " + std::string(to_string(chosen_.form)) + ", " + chosen_.reason + ".\n" +
+                        explain_columns(made->ready.columns, chosen_.form) +
                         explain_operators(made->ready.listed_operators()) + "Kernels:\n" + kernels;
     about.workspace_bytes = made->memory.bytes();
     if (chosen_.form == lowering::gated) about.capacity = target_.capacity;
@@ -234,13 +250,14 @@ class device_executor : public executor<Program> {
   }
 
   template <bool OnChip>
-  void launch_persistent([[maybe_unused]] const state_type& initial, [[maybe_unused]] cudaStream_t where) {
+  void launch_persistent([[maybe_unused]] const state_type& initial, [[maybe_unused]] state_type* final_state,
+                         [[maybe_unused]] cudaStream_t where) {
     if constexpr (can_persist) {
       const auto totals_bytes = static_cast<unsigned>(largest_totals(plan_->ready.text));
       launch_work(
           persistent_work<Program, bindings_type, OnChip>{plan_->ready.text, plan_->ready.fixed, initial,
-                                                          plan_->memory.shared_state(),
-                                                          plan_->memory.barrier_state(), totals_bytes},
+                                                          final_state, plan_->memory.barrier_state(),
+                                                          totals_bytes},
           persistent_shape(*plan_), where);
     }
   }
@@ -248,7 +265,7 @@ class device_executor : public executor<Program> {
   std::string record_graph(plan& made, cudaStream_t own) {
     residua::detail::load_kernel(kernel_of<reset_work<state_type>>());
     if (loops_.while_nodes) {
-      body_streams_.resize(Program::loops);
+      body_streams_.resize(Program::loops + (made.ready.columns > 1 ? 1 : 0));  // Around a column's product.
       for (residua::detail::owned_stream& stream : body_streams_) stream.reset(cuda_memory::create_stream());
     }
     // An enqueued operator may be a compiled program; see nested_launch.hpp.
@@ -256,7 +273,7 @@ class device_executor : public executor<Program> {
     const std::shared_ptr<const void> held = only_rows ? nullptr : made.ready.hold_operators(side());
     graph_recorder recorder(own, body_streams_, device_.multiprocessors);
     recorder.is_own_graph = true;
-    made.graph = capture(own, [&] { encoder(made.ready, made.memory, loops_, recorder).run(); });
+    made.graph = capture(own, [&] { encode_(made, loops_, recorder); });
     cudaGraphExec_t replay = nullptr;
     check_cuda(cudaGraphInstantiate(&replay, made.graph.get(), 0), "program: instantiating its graph");
     made.replay.reset(replay);
@@ -270,6 +287,7 @@ class device_executor : public executor<Program> {
     return lines;
   }
 
+  void (*encode_)(const plan&, loop_plan, graph_recorder&);
   device_facts device_;
   choice chosen_;
   loop_plan loops_;

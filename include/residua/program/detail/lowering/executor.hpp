@@ -39,6 +39,11 @@ void require_product() {
                 "an operator needs row(i, x), or apply(x, y, side) for the side that it is compiled for");
 }
 
+template <class... Symbols, class... Operators>
+constexpr bool has_only_row_operators(const record<field<Symbols, Operators>...>* /*operators*/) {
+  return (row_operator<Operators> && ...);
+}
+
 template <class Side, class Operator>
 listed_operator list_operator(std::string_view name, const Operator& A) {
   require_product<Side, Operator>();
@@ -58,6 +63,13 @@ inline std::string explain_operators(std::span<const listed_operator> operators)
     if (!A.explanation.empty()) lines.append(A.name).append(": ").append(A.explanation).append("\n");
   }
   return lines;
+}
+
+inline std::string explain_columns(std::size_t columns, lowering form) {
+  if (columns == 1) return "";
+  return "Columns: " + std::to_string(columns) +
+         (form == lowering::persistent ? ", one after another.\n"
+                                       : ", in lockstep. They share the passes of innermost loops.\n");
 }
 
 template <class Operator, class Side>
@@ -90,10 +102,12 @@ class executor {
   virtual void rebind(const std::any& /*operators*/) {
     refuse("what is compiled for this target cannot be rebound");
   }
-  /// Returns the final state if the launch has already ended.
+  /// Returns the final state if the launch has already ended, and has one column.
   virtual std::optional<state<Program>> launch(const arguments<Program>& given, std::uint64_t number) = 0;
   /// Waits for the stream, and returns the state of the last launch that ran.
   [[nodiscard]] virtual state<Program> fetch() const = 0;
+  /// The same for each column.
+  [[nodiscard]] virtual std::vector<state<Program>> fetch_columns() const { return {fetch()}; }
 
   /// The two halves of a launch within another program's; see nested_launch.hpp. The stream is the caller's,
   /// and none on the host. The first opens the operators for as long as its result lives.
@@ -115,8 +129,10 @@ class prepared {
  public:
   /// Completes the lengths of `vectors` too.
   template <class Side>
-  prepared(const Program& given_text, Operators given_operators, std::span<bound_vector> vectors, Side side)
+  prepared(const Program& given_text, Operators given_operators, std::span<bound_vector> vectors, Side side,
+           std::size_t column_count = 1)
       : text(given_text),
+        columns(column_count),
         operators(std::move(given_operators)),
         fixed{{}, kernel_views_of(operators)},
         listed_(list<Side>(operators_t<Program>{})) {
@@ -124,7 +140,7 @@ class prepared {
     for_each_pass(text, [&]<class Pass>(Pass& stage) { passes.push_back({&uses_of<Pass>, &stage.length}); });
     check_program(passes, list_symbols(symbols_t<Program>{}), listed_);
     lengths table;
-    infer_lengths(table, vectors, passes, listed_);
+    infer_lengths(table, vectors, columns, passes, listed_);
     for_each_type(scratch_t<Program>{}, [&]<class Symbol>(Symbol /*symbol*/) {
       get<Symbol>(fixed.scratch).size = table.of(Symbol::name).value_or(0);
     });
@@ -136,6 +152,7 @@ class prepared {
   template <class Side>
   prepared(const prepared& earlier, const std::any& given_operators, Side side)
       : text(earlier.text),
+        columns(earlier.columns),
         operators(of_own_type(given_operators)),
         fixed{earlier.fixed.scratch, kernel_views_of(operators)},
         listed_(list<Side>(operators_t<Program>{})) {
@@ -166,8 +183,9 @@ class prepared {
   [[nodiscard]] std::span<const listed_operator> listed_operators() const { return listed_; }
 
   Program text;
+  std::size_t columns;
   Operators operators;
-  bindings<Program, Operators> fixed;
+  bindings<Program, Operators> fixed;  ///< Of the first column.
 
  private:
   static Operators of_own_type(const std::any& given) {
@@ -198,25 +216,26 @@ class prepared {
 template <class Side, class Program, class... Given>
 auto prepare(const Program& text, Side side, arguments<Program>& bound, const Given&... given) {
   (bound.bind(given), ...);
-  return prepared(text, collect_operators(operators_t<Program>{}, given...), bound.vectors(), side);
+  return prepared(text, collect_operators(operators_t<Program>{}, given...), bound.vectors(), side,
+                  bound.columns());
 }
 
 /// Calls the enqueued operator of a pass. Its product goes to `to` if that is given, and else to its result.
-template <class Pass, class Prepared, class Side, class... Gate>
-void enqueue_product([[maybe_unused]] const Prepared& ready,
+template <class Pass, class Operators, class Bindings, class Side, class... Gate>
+void enqueue_product([[maybe_unused]] const Operators& operators, [[maybe_unused]] const Bindings& fixed,
                      [[maybe_unused]] value_t<typename Pass::product_type::result>* to,
                      [[maybe_unused]] Side side, [[maybe_unused]] Gate... entry) {
   using product = typename Pass::product_type;
-  using matrix = std::remove_cvref_t<decltype(get<typename product::matrix>(ready.operators))>;
+  using matrix = std::remove_cvref_t<decltype(get<typename product::matrix>(operators))>;
   if constexpr (!enqueued_operator<matrix, Side>) {
     require_product<Side, matrix>();
   } else if constexpr (joins_scratch_vectors<Pass>) {
     using T = value_t<typename product::result>;
-    const elements<T> x = get<decltype(product::operand)>(ready.fixed.scratch);
-    const elements<T> y = get<typename product::result>(ready.fixed.scratch);
-    get<typename product::matrix>(ready.operators)
-        .apply(cuda::std::span<const T>(x.data, x.size), cuda::std::span<T>(to ? to : y.data, y.size), side,
-               entry...);
+    const elements<T> x = get<decltype(product::operand)>(fixed.scratch);
+    const elements<T> y = get<typename product::result>(fixed.scratch);
+    get<typename product::matrix>(operators).apply(cuda::std::span<const T>(x.data, x.size),
+                                                   cuda::std::span<T>(to ? to : y.data, y.size), side,
+                                                   entry...);
   }
 }
 

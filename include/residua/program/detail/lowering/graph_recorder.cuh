@@ -27,8 +27,20 @@ class graph_recorder {
       : stream_(stream), body_streams_(body_streams), multiprocessors_(multiprocessors) {}
 
   template <class Work>
+  [[nodiscard]] unsigned blocks_for(std::size_t threads) const {
+    return blocks_for(kernel_of<Work>(), Work::shared_bytes, threads);
+  }
+
+  template <class Work>
   void launch(const Work& work, std::size_t threads, const pass_uses& stage, const char* prefix) {
-    launch(kernel_of<Work>(), &work, Work::shared_bytes, threads, stage, prefix);
+    launch(kernel_of<Work>(), &work, {blocks_for<Work>(threads), pass_threads, Work::shared_bytes}, stage,
+           prefix);
+  }
+
+  template <class Work>
+  void launch_blocks(const Work& work, unsigned blocks, const pass_uses& stage, const char* prefix) {
+    residua::detail::load_kernel(kernel_of<Work>());
+    launch(kernel_of<Work>(), &work, {blocks, pass_threads, Work::shared_bytes}, stage, prefix);
   }
 
   [[nodiscard]] cuda::stream_ref stream() const { return stream_; }
@@ -63,13 +75,15 @@ class graph_recorder {
 
  private:
   // The grid is at most what runs at once, which bounds the number of partial sums.
-  void launch(const void* kernel, const void* work, std::size_t shared_bytes, std::size_t threads,
-              const pass_uses& stage, const char* prefix) {
+  [[nodiscard]] unsigned blocks_for(const void* kernel, std::size_t shared_bytes, std::size_t threads) const {
     const unsigned resident =
         std::clamp(blocks_at_once(kernel, pass_threads, shared_bytes), 1U, max_blocks_per_multiprocessor);
-    const auto blocks = std::clamp<std::size_t>(residua::detail::ceil_div<std::size_t>(threads, pass_threads),
-                                                1, resident * multiprocessors_);
-    const launch_shape shape{static_cast<unsigned>(blocks), pass_threads, shared_bytes};
+    return static_cast<unsigned>(std::clamp<std::size_t>(
+        residua::detail::ceil_div<std::size_t>(threads, pass_threads), 1, resident * multiprocessors_));
+  }
+
+  void launch(const void* kernel, const void* work, const launch_shape& shape, const pass_uses& stage,
+              const char* prefix) {
     residua::detail::launch_erased(kernel, shape, stream_, {work});
     if (is_own_graph) note(prefix + stage.label() + ": " + shape.text());
   }

@@ -49,6 +49,14 @@ struct branch {
   }
 };
 
+/// Adds the totals of `blocks` blocks to `totals`, which is zero. One block calls it, for its first thread.
+template <class Totals>
+RESIDUA_DEVICE void add_partials(Totals& totals, const Totals* partials, unsigned blocks, std::byte* shared) {
+  RESIDUA_UNROLL_BY(4)
+  for (unsigned block = threadIdx.x; block < blocks; block += blockDim.x) totals = totals + partials[block];
+  totals = sum_over_block<pass_threads>(totals, shared);
+}
+
 template <class Pass, class Bindings, class State, class Branch>
 struct pass_work {
   static constexpr unsigned max_threads = pass_threads;
@@ -102,10 +110,7 @@ struct pass_work {
     if (!*is_last) return false;
     if constexpr (has_sums<Pass>) {
       totals = {};
-      RESIDUA_UNROLL_BY(4)
-      for (unsigned block = threadIdx.x; block < gridDim.x; block += blockDim.x)
-        totals = totals + partials[block];
-      totals = sum_over_block<max_threads>(totals, shared);
+      add_partials(totals, partials, gridDim.x, shared);
     }
     return true;
   }

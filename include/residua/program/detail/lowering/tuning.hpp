@@ -18,10 +18,17 @@ struct tuning {
   std::size_t one_block_threads;  ///< Beyond either, spreading the work gains more than grid barriers cost.
   std::size_t one_block_bytes;
   std::size_t persistent_bytes;  ///< Beyond this, separate kernels keep more memory requests in flight.
+  /// Up to both, columns take a persistent kernel in turn: one that is bound by latency needs a quarter of
+  /// the time of a graph.
+  std::size_t columns_in_turn;
+  std::size_t in_turn_bytes;
 };
 
-inline constexpr tuning h100_tuning{
-    .one_block_threads = 3072, .one_block_bytes = 227 << 10, .persistent_bytes = 128 << 20};
+inline constexpr tuning h100_tuning{.one_block_threads = 3072,
+                                    .one_block_bytes = 227 << 10,
+                                    .persistent_bytes = 128 << 20,
+                                    .columns_in_turn = 3,
+                                    .in_turn_bytes = 32 << 20};
 
 constexpr tuning tuning_for(const device_facts& /*device*/) { return h100_tuning; }
 
@@ -31,5 +38,7 @@ constexpr tuning tuning_for(const device_facts& /*device*/) { return h100_tuning
 inline constexpr unsigned persistent_threads = 512;
 inline constexpr unsigned pass_threads = 256;
 inline constexpr unsigned min_pass_blocks = 4;  ///< On a multiprocessor.
+/// For a product with several columns to a thread. With fewer registers its gathers wait for each other.
+inline constexpr unsigned min_pack_blocks = 2;
 
 }  // namespace residua::program::detail

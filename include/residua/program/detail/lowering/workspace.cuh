@@ -8,11 +8,45 @@
 
 #include <residua/core/detail/arithmetic.hpp>
 #include <residua/program/detail/lowering/choice.hpp>
+#include <residua/program/detail/lowering/columns.hpp>
 #include <residua/program/detail/lowering/executor.hpp>
 #include <residua/program/detail/lowering/thread_work.cuh>
 #include <residua/runtime/detail/buffer.hpp>
 
 namespace residua::program::detail {
+
+/// How many columns there are, and the bytes from the memory of one to that of the next.
+struct column_layout {
+  unsigned count = 1;
+  std::size_t scratch_stride = 0;
+  std::size_t staging_stride = 0;
+  std::size_t partials_stride = 0;
+
+  /// Given the bindings of the first.
+  template <class Bindings>
+  [[nodiscard]] RESIDUA_HOST_DEVICE Bindings of_column(Bindings fixed, unsigned column) const {
+    advance_scratch(fixed.scratch, column * scratch_stride);
+    advance_staging(fixed.operators, column * staging_stride);
+    return fixed;
+  }
+
+ private:
+  template <class... Symbols, class... Views>
+  static RESIDUA_HOST_DEVICE void advance_staging([[maybe_unused]] record<field<Symbols, Views>...>& views,
+                                                  [[maybe_unused]] std::size_t bytes) {
+    (advance_view(get<Symbols>(views), bytes), ...);
+  }
+
+  template <class View>
+  static RESIDUA_HOST_DEVICE void advance_view([[maybe_unused]] View& view,
+                                               [[maybe_unused]] std::size_t bytes) {
+    if constexpr (cooperative_view<View>) {
+      view.workspace += bytes;
+    } else if constexpr (is_enqueued_product<View>) {
+      if (view.staged != nullptr) view.staged += bytes / sizeof *view.staged;
+    }
+  }
+};
 
 template <class Program>
 class workspace {
@@ -22,10 +56,13 @@ class workspace {
   /// Allocates on that side, and points `ready` to it. With `on_chip`, the kernel places the scratch itself.
   template <class Operators, class Side>
   workspace(prepared<Program, Operators>& ready, loop_plan loops, std::size_t partial_sums, bool on_chip,
-            const Side& side)
-      : control_(residua::detail::uploaded(
-            std::vector<std::byte>(state_bytes + line + partial_sums * largest_totals(ready.text)), side)),
-        scratch_(on_chip ? 0 : scratch_bytes(ready.fixed.scratch), side) {
+            const Side& side) {
+    const std::size_t scratch = on_chip ? 0 : scratch_bytes(ready.fixed.scratch);
+    const std::size_t partials = partial_sums * largest_totals(ready.text);
+    layout_ = {static_cast<unsigned>(ready.columns), column_stride(scratch), 0, column_stride(partials)};
+    control_ = residua::detail::uploaded(
+        std::vector<std::byte>(state_bytes() + line + bytes_of_columns(partials, ready.columns)), side);
+    scratch_ = {bytes_of_columns(scratch, ready.columns), side};
     if (scratch_.data() != nullptr) place_scratch(ready.fixed.scratch, scratch_.data());
     serve_operators(ready, loops, side);
   }
@@ -33,20 +70,24 @@ class workspace {
   /// Points the operators to the staging area, which is replaced if they need a larger one.
   template <class Operators, class Side>
   void serve_operators(prepared<Program, Operators>& ready, loop_plan loops, const Side& side) {
-    if (const std::size_t needed = staging_bytes(ready, loops); needed > staging_.size())
+    const std::size_t staged = staging_bytes(ready, loops);
+    if (const std::size_t needed = bytes_of_columns(staged, ready.columns); needed > staging_.size())
       staging_ = {needed, side};
+    layout_.staging_stride = column_stride(staged);
     for_each_type(operators_t<Program>{}, [&]<class Symbol>(Symbol /*symbol*/) {
       auto& view = get<Symbol>(ready.fixed.operators);
       if constexpr (cooperative_view<decltype(view)>) view.workspace = staging();
     });
   }
 
+  [[nodiscard]] const column_layout& layout() const { return layout_; }
+  /// One for each column.
   [[nodiscard]] state<Program>* shared_state() const {
     return reinterpret_cast<state<Program>*>(control_.data());
   }
   [[nodiscard]] barrier_memory barrier_state() const {
-    auto* const counters = reinterpret_cast<unsigned*>(control_.data() + state_bytes);
-    return {counters, counters + 1, control_.data() + state_bytes + line};
+    auto* const counters = reinterpret_cast<unsigned*>(control_.data() + state_bytes());
+    return {counters, counters + 1, control_.data() + state_bytes() + line};
   }
   /// For use within one pass: the workspace of a cooperative product, or the product of an operator
   /// that knows no gate, until a gated kernel moves it.
@@ -56,8 +97,10 @@ class workspace {
  private:
   static constexpr std::size_t line =
       128;  // The state, the counter and the partial sums share no cache line.
-  static constexpr std::size_t state_bytes =
-      residua::detail::ceil_div<std::size_t>(sizeof(state<Program>), line) * line;
+
+  [[nodiscard]] std::size_t state_bytes() const {
+    return residua::detail::ceil_div<std::size_t>(layout_.count * sizeof(state<Program>), line) * line;
+  }
 
   template <class Operators>
   static std::size_t staging_bytes(const prepared<Program, Operators>& ready, loop_plan loops) {
@@ -75,6 +118,7 @@ class workspace {
     return bytes;
   }
 
+  column_layout layout_;
   residua::detail::buffer<std::byte> control_;
   residua::detail::buffer<std::byte> scratch_;
   residua::detail::buffer<std::byte> staging_;

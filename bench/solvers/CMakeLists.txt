@@ -1,0 +1,1 @@
+residua_add_benchmark(columns_bench SOURCES columns_bench.cu LIBRARIES residua_sparse_solvers)
