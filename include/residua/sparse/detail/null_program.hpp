@@ -90,7 +90,8 @@ struct projected_cg_program : cg_checks<T, Access, Kind> {
         // Where the scaled tests have dropped rows from r, the rest is out of balance. The heavy rows can
         // take that as a rounding error, and the light ones cannot, so it is taken out by weight.
         map(r *= base::inverse_scale, w = 0, d = 0, p = 0, Qr = along_Q(r)).then(c = rounded(Qr)),
-        map(r -= call(null_combination<true>{}, N, element, c), Qr = along_Q(r)).then(c = rounded(Qr)),
+        map(r -= call(null_combination<true>{}, N, program::element, c), Qr = along_Q(r))
+            .then(c = rounded(Qr)),
         precondition(), loop(base::steps, UINT32_MAX, base::iterating, iteration),
         when(call<is_in_doubt<real>>(control), base::check_inner_solve()),
         // x += d
@@ -126,9 +127,10 @@ struct projected_cg_program : cg_checks<T, Access, Kind> {
     using namespace program;
     constexpr program::scalar<"load sums", load_sums<T, Capacity>> sums;
     return sequence(
-        map(p = call(null_mixture<T, Capacity>{}, N, element), Qv = along_Q(x))
+        map(p = call(null_mixture<T, Capacity>{}, N, program::element), Qv = along_Q(x))
             .then(c = rounded(Qv), call<begin_cg<real>>(control, base::rule)),
-        map(x -= Qc(), Qv = along_Q(x), sums = sum(call(load_terms<T, Capacity>{}, N, element, whole(p), b)))
+        map(x -= Qc(), Qv = along_Q(x),
+            sums = sum(call(load_terms<T, Capacity>{}, N, program::element, whole(p), b)))
             .then(c = rounded(Qv), load = call<assess_load<T, Capacity>>(sums, base::rule, max_imbalance)));
   }
 
