@@ -20,7 +20,11 @@ using sparse_solver = residua::cg_solver<residua::csr_operator<T>, residua::jaco
   linkage template residua::cg_solver<residua::csr_operator<T>, residua::jacobi<T>>::cg_solver( \
       const support::sparse_method<T>&, const residua::on_host&);                               \
   linkage template residua::cg_solver<residua::csr_operator<T>, residua::jacobi<T>>::cg_solver( \
-      const support::sparse_method<T>&, const residua::on_device&)
+      const support::sparse_method<T>&, const residua::on_device&);                             \
+  linkage template residua::columns_solver<support::sparse_method<T>>::columns_solver(          \
+      const support::sparse_method<T>&, const residua::in_columns<residua::on_host>&);          \
+  linkage template residua::columns_solver<support::sparse_method<T>>::columns_solver(          \
+      const support::sparse_method<T>&, const residua::in_columns<residua::on_device>&)
 // NOLINTEND(bugprone-macro-parentheses)
 
 SUPPORT_SPARSE_SOLVER(extern, float);
