@@ -55,9 +55,9 @@ class device_executor : public executor<Program> {
 
  public:
   /// Only `InColumns` instantiates the kernels of several columns.
-  template <bool InColumns>
+  template <bool InColumns = false>
   device_executor(prepared<Program, Operators> ready, const on_device& target, const device_facts& device,
-                  std::bool_constant<InColumns> /*unused*/)
+                  std::bool_constant<InColumns> /*unused*/ = {})
       : encode_(encode<InColumns>),
         device_(device),
         chosen_(choose_among({Lowerings}, target, facts_of(ready), device)),

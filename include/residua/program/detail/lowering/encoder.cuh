@@ -168,7 +168,8 @@ class encoder {
       using matrix = typename Pass::product_type::matrix;
       const auto enqueue = [&](auto... given) {
         auto* const staged = const_cast<value_t<matrix>*>(get<matrix>(fixed.operators).staged);
-        enqueue_product<Pass>(ready_.operators, fixed, staged, out_.stream(), given...);
+        enqueue_product<Pass>(prepared_column<Operators, bindings_type>{ready_.operators, fixed}, staged,
+                              out_.stream(), given...);
         out_.note_operator(matrix::name);
       };
       if constexpr (heeds_gate<Pass>) {

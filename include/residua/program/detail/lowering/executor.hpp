@@ -220,22 +220,29 @@ auto prepare(const Program& text, Side side, arguments<Program>& bound, const Gi
                   bound.columns());
 }
 
+/// Stands for a `prepared` program in `enqueue_product`, with the bindings of any column.
+template <class Operators, class Bindings>
+struct prepared_column {
+  const Operators& operators;
+  const Bindings& fixed;
+};
+
 /// Calls the enqueued operator of a pass. Its product goes to `to` if that is given, and else to its result.
-template <class Pass, class Operators, class Bindings, class Side, class... Gate>
-void enqueue_product([[maybe_unused]] const Operators& operators, [[maybe_unused]] const Bindings& fixed,
+template <class Pass, class Prepared, class Side, class... Gate>
+void enqueue_product([[maybe_unused]] const Prepared& ready,
                      [[maybe_unused]] value_t<typename Pass::product_type::result>* to,
                      [[maybe_unused]] Side side, [[maybe_unused]] Gate... entry) {
   using product = typename Pass::product_type;
-  using matrix = std::remove_cvref_t<decltype(get<typename product::matrix>(operators))>;
+  using matrix = std::remove_cvref_t<decltype(get<typename product::matrix>(ready.operators))>;
   if constexpr (!enqueued_operator<matrix, Side>) {
     require_product<Side, matrix>();
   } else if constexpr (joins_scratch_vectors<Pass>) {
     using T = value_t<typename product::result>;
-    const elements<T> x = get<decltype(product::operand)>(fixed.scratch);
-    const elements<T> y = get<typename product::result>(fixed.scratch);
-    get<typename product::matrix>(operators).apply(cuda::std::span<const T>(x.data, x.size),
-                                                   cuda::std::span<T>(to ? to : y.data, y.size), side,
-                                                   entry...);
+    const elements<T> x = get<decltype(product::operand)>(ready.fixed.scratch);
+    const elements<T> y = get<typename product::result>(ready.fixed.scratch);
+    get<typename product::matrix>(ready.operators)
+        .apply(cuda::std::span<const T>(x.data, x.size), cuda::std::span<T>(to ? to : y.data, y.size), side,
+               entry...);
   }
 }
 

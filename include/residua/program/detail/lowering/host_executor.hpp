@@ -84,7 +84,9 @@ template <class Prepared, class Pass, class Bindings, class State>
 totals_t<Pass> run_on_host([[maybe_unused]] const Prepared& ready, [[maybe_unused]] const Pass& stage,
                            [[maybe_unused]] const memory<Bindings, State>& where,
                            [[maybe_unused]] std::byte* room) {
-  if constexpr (enqueues<Pass, Bindings>) enqueue_product<Pass>(ready.operators, where.fixed, nullptr, host);
+  if constexpr (enqueues<Pass, Bindings>)
+    enqueue_product<Pass>(prepared_column<decltype(ready.operators), Bindings>{ready.operators, where.fixed},
+                          nullptr, host);
   if constexpr (Pass::has_elements) {
     return sum_by_chunks<totals_t<Pass>>(stage.length, room, [&](std::size_t first, std::size_t end) {
       return run_chunk(stage, where, first, end);
