@@ -59,6 +59,8 @@ TEST_CASE("a lowering that cannot work is refused") {
                 "\"F\" is an enqueued");
   CHECK_REFUSED(detail::choose({.lowering = lowering::host}, enqueued, large_gpu), "on_host");
   CHECK_REFUSED(detail::choose({.capacity = 1000000}, enqueued, large_gpu), "capacity");
+  enqueued.columns = 64;
+  CHECK_REFUSED(detail::choose({.lowering = lowering::gated}, enqueued, large_gpu), "at most 512, not 1024");
   CHECK_REFUSED(detail::choose({.lowering = lowering::persistent, .blocks = 133}, with_rows(9), large_gpu),
                 "132");
 }

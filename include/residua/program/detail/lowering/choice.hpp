@@ -85,6 +85,20 @@ inline choice choose_persistent(const on_device& target, const program_facts& pr
           target.blocks > 0 ? target.blocks : static_cast<unsigned>(blocks), threads};
 }
 
+/// The gated lowering writes out for each column what the columns take in turn: an enqueued operator in every
+/// pass, and otherwise only the rare passes. Its graph must stay as small as at the largest capacity.
+inline void require_room_for_columns(std::uint32_t capacity, const program_facts& program) {
+  constexpr std::size_t rarity = 16;
+  const std::size_t copies = program.enqueued_operator.empty()
+                                 ? residua::detail::ceil_div(program.columns, rarity)
+                                 : program.columns;
+  if (const std::size_t most = on_device::max_capacity / copies; capacity > most) {
+    refuse("with " + std::to_string(program.columns) +
+           " columns the capacity of the gated lowering can be at most " + std::to_string(most) + ", not " +
+           std::to_string(capacity));
+  }
+}
+
 inline choice choose(const on_device& target, const program_facts& program, const device_facts& device) {
   const bool enqueues = !program.enqueued_operator.empty();
   const std::string enqueued = in_quotes(program.enqueued_operator) + " is an enqueued operator";
@@ -95,8 +109,10 @@ inline choice choose(const on_device& target, const program_facts& program, cons
   switch (target.lowering) {
     case lowering::host:
       refuse("the host lowering does not run on a device; compile with on_host");
-    case lowering::graph_loop:
     case lowering::gated:
+      require_room_for_columns(target.capacity, program);
+      [[fallthrough]];
+    case lowering::graph_loop:
       return {target.lowering, "as asked"};
     case lowering::persistent:
       if (enqueues) refuse("the persistent lowering needs row operators, but " + enqueued);

@@ -160,7 +160,8 @@ struct column_rows_work {
 
     /// Given an address in the first column's `view.workspace`.
     template <class Sum>
-    [[nodiscard]] RESIDUA_DEVICE auto in_each_workspace(const Sum* address) const {
+    [[nodiscard]] RESIDUA_DEVICE residua::detail::column_pack<Sum, packed_columns> in_each_workspace(
+        const Sum* address) const {
       residua::detail::column_pack<Sum, packed_columns> sums;
       RESIDUA_UNROLL
       for (unsigned c = 0; c < packed_columns; ++c) {

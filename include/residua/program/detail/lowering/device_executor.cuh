@@ -72,7 +72,8 @@ class device_executor : public executor<Program> {
   void rebind(const std::any& operators) override {
     require_own_device();
     prepared<Program, Operators> ready(plan_->ready, operators, side());
-    choose({.lowering = chosen_.form}, facts_of(ready), device_);  // For its refusals.
+    choose({.lowering = chosen_.form, .capacity = target_.capacity}, facts_of(ready),
+           device_);  // For its refusals.
     const residua::detail::owned_stream own(cuda_memory::create_stream());
     cuda_memory::synchronize(last_launch_.get());  // It uses the earlier operators.
     workspace<Program> memory = plan_->memory;

@@ -178,7 +178,10 @@ class encoder {
         // A WHILE node of at most one pass stands in for the gate.
         const loop_flag flag = out_.new_flag();
         vote(own, 1, entry.open_at, flag);
-        out_.repeat(flag, [&] { enqueue(), vote(own, 0, entry.open_at, flag); });
+        out_.repeat(flag, [&] {
+          enqueue();
+          vote(own, 0, entry.open_at, flag);  // Among no columns, which clears the flag.
+        });
       } else {
         enqueue();
       }
