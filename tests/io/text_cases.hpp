@@ -70,6 +70,9 @@ TEST_CASE("spaces, tabs, commas or semicolons part the cells of a row") {
 TEST_CASE("only a name is taken as a heading") {
   CHECK(read_table("inflow\n1\n").has_heading);
   CHECK_FALSE(read_table("0\n1\n").has_heading);
+  CHECK(read_table("load, N\n2,5\n-4,25E-03\n").fits_decimal_commas);
+  for (const char* text : {"2,5\n4,0.5\n", "2,5\n4,-1\n", "2 5\n", "2;5\n", "2, 5\n", "2.0,5\n", "2,5,1\n"})
+    CHECK_FALSE(read_table(text).fits_decimal_commas);
   check_table("Inf\n1\n", 1, {std::numeric_limits<double>::infinity(), 1});
   CHECK(std::isnan(read_table("NaN\n1\n").values.at(0)));
   CHECK(read_table<complex>("nan+1j\n1\n").rows == 2);

@@ -92,12 +92,18 @@ void write_matrix_market(const std::filesystem::path& path, const Matrix& matrix
   file.commit();
 }
 
-/// Writes `values` as the whole of `file`, as an array of one column. The caller commits it.
+/// Writes `values` as the whole of `file`, as an array of one column, or of several that lie one after
+/// another. The caller commits it.
 template <std::ranges::sized_range Values>
   requires number<std::ranges::range_value_t<Values>>
-void write_matrix_market_vector(output_file& file, const Values& values) {
+void write_matrix_market_vector(output_file& file, const Values& values, std::size_t columns = 1) {
   using T = std::ranges::range_value_t<Values>;
-  file.write(detail::format_banner<T>("array") + std::to_string(std::ranges::size(values)) + " 1\n");
+  const std::size_t size = std::ranges::size(values);
+  if (columns == 0 || size % columns != 0)
+    throw usage_error("write_matrix_market_vector: the values do not fill " + std::to_string(columns) +
+                      " columns");
+  file.write(detail::format_banner<T>("array") + std::to_string(size / columns) + ' ' +
+             std::to_string(columns) + '\n');
   for (const T value : values) file.write(detail::format_value(value) + '\n');
 }
 

@@ -19,21 +19,31 @@
 
 namespace residua::io {
 
-/// Rows of equal length. Text declares no size, so compare these with what you expect: a column with decimal
-/// commas in every line is also a table of two columns.
+/// Rows of equal length. Text declares no size, so compare these with what you expect.
 template <number T>
 struct text_table {
   std::size_t rows = 0;
   std::size_t columns = 0;
   std::vector<T> values;  ///< Row by row.
   bool has_heading = false;
+  /// Every row is like 2,5: it may be one number with a decimal comma, and not the two that it was read as.
+  bool fits_decimal_commas = true;
 };
 
 namespace detail {
 
+inline bool fits_decimal_comma(const std::vector<std::string_view>& cells) {
+  if (cells.size() != 2 || cells[0].empty() || cells[1].empty()) return false;
+  const std::string_view both(cells[0].begin(), cells[1].end());  // They lie in one line.
+  return both.size() == cells[0].size() + 1 + cells[1].size() && both[cells[0].size()] == ',' &&
+         cells[1].find_first_of("0123456789") == 0 && cells[1].find('.') == std::string_view::npos &&
+         cells[0].find_first_not_of("+-0123456789") == std::string_view::npos;
+}
+
 template <number T>
 void append_row(text_table<T>& table, const std::vector<std::string_view>& cells, const line_reader& lines) {
   if (table.rows++ == 0) table.columns = cells.size();
+  table.fits_decimal_commas = table.fits_decimal_commas && fits_decimal_comma(cells);
   for (const std::string_view cell : cells) table.values.push_back(parse_cell<T>(cell, lines));
   if (cells.size() == table.columns) return;
   lines.fail("a row of length " + std::to_string(cells.size()) + " follows rows of length " +
