@@ -1,8 +1,12 @@
 // Conjugate gradients for a Hermitian semidefinite matrix whose null space is known.
 #pragma once
 
+#include <algorithm>
+#include <cstddef>
 #include <cuda/std/span>
+#include <string>
 #include <utility>
+#include <vector>
 
 #include <residua/solvers/cg.hpp>
 #include <residua/sparse/detail/null_program.hpp>
@@ -129,10 +133,73 @@ template <class Target>
 projected_cg_solver<Method>::projected_cg_solver(const Method& method, const Target& target)
     : projected_cg_solver::program_solver(method, target, method.options.history) {}
 
+/// A `pending_columns` of a `projected_columns_solver`.
+template <class T, class Source>
+class pending_projected_columns : public pending_columns<T, program::named<Source>> {
+  using base = pending_columns<T, program::named<Source>>;
+
+ public:
+  /// Internal: `solve_async` makes one.
+  explicit pending_projected_columns(base solve) : base(std::move(solve)) {}
+
+  /// As `pending_columns::get`, with the balance of each column.
+  // NOLINTNEXTLINE(bugprone-derived-method-shadowing-base-method): it returns the same and more.
+  [[nodiscard]] std::vector<projected_result<real_t<T>>> get() {
+    const auto balances = this->scalars(Source::balance);
+    std::vector<projected_result<real_t<T>>> results;
+    for (const auto& result : base::get()) results.push_back({result, balances[results.size()]});
+    return results;
+  }
+};
+
+/// A `columns_solver` with a null space. Each column is judged as by a `projected_cg_solver`.
+template <class Method>
+class projected_columns_solver : public columns_solver<Method> {
+  using base = columns_solver<Method>;
+  using source = typename Method::source;
+  using real = typename source::real;
+
+ public:
+  using base::base;
+  /// What `solve_async` returns.
+  using pending = pending_projected_columns<typename base::value_type, source>;
+
+  /// As `columns_solver::solve_async`. `balances`, unless it is empty, needs an element for each column.
+  template <class B, class X>
+  pending solve_async(const B& b, X&& x, const stop_rule<real>& stop = {},
+                      const solve_options<real>& options = {},
+                      cuda::std::span<load_balance<real>> balances = {}) {
+    if constexpr (detail::solver_operands<B, X, typename base::value_type>) {
+      const std::size_t count = this->right_hand_sides();
+      if (!balances.empty() && balances.size() < count)
+        throw usage_error("solver: \"balances\" needs " + std::to_string(count) +
+                          " elements, one for each column");
+      balances = balances.first(std::min(balances.size(), count));
+      return pending(this->launch_columns(b, x, stop, options, source::balance_log = balances));
+    } else {
+      detail::refuse_operands<B, X, typename base::value_type>();
+    }
+  }
+
+  /// As `solve_async`, and waits for the results.
+  template <class B, class X>
+  [[nodiscard]] std::vector<projected_result<real>> solve(const B& b, X&& x, const stop_rule<real>& stop = {},
+                                                          const solve_options<real>& options = {}) {
+    return solve_async(b, x, stop, options).get();
+  }
+};
+
 /// Compiles CG with a null space for `on_host` or `on_device`.
 template <class Matrix, class Preconditioner, class NullSpace, class Target>
 auto compile(const projected_cg_method<Matrix, Preconditioner, NullSpace>& method, const Target& target) {
   return projected_cg_solver<projected_cg_method<Matrix, Preconditioner, NullSpace>>(method, target);
+}
+
+/// The same for several right-hand sides.
+template <class Matrix, class Preconditioner, class NullSpace, class Target>
+auto compile(const projected_cg_method<Matrix, Preconditioner, NullSpace>& method,
+             const in_columns<Target>& target) {
+  return projected_columns_solver<projected_cg_method<Matrix, Preconditioner, NullSpace>>(method, target);
 }
 
 }  // namespace residua
