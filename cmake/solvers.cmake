@@ -33,6 +33,8 @@ residua_keep_optimised(residua_precompiled)
 residua_add_solvers(residua_sparse_solvers
   SOURCES sparse_solvers_real.cu sparse_solvers_complex.cu LIBRARIES residua::residua)
 residua_keep_optimised(residua_sparse_solvers LEVEL 1)
+residua_add_solvers(residua_sparse_plans
+  SOURCES sparse_plan_on_host.cpp sparse_plan_on_device.cu LIBRARIES residua_sparse_solvers)
 residua_add_solvers(residua_control_solvers SOURCES control_solvers.cu LIBRARIES residua::residua)
 residua_keep_optimised(residua_control_solvers LEVEL 2)
 if(TARGET residua::mri)

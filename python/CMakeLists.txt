@@ -41,8 +41,8 @@ function(residua_add_module name)
 endfunction()
 
 residua_add_module(_core
-  SOURCES src/core_module.cpp src/xla_handlers.cpp src/sparse_plan.cu
-  LIBRARIES residua_precompiled residua_control_solvers residua_sparse_solvers)
+  SOURCES src/core_module.cpp src/xla_handlers.cpp
+  LIBRARIES residua_precompiled residua_control_solvers residua_sparse_plans)
 target_include_directories(_core SYSTEM PRIVATE ${xla_headers})
 # With -Wpedantic, g++ refuses XLA's C header.
 set_source_files_properties(src/xla_handlers.cpp PROPERTIES COMPILE_OPTIONS -Wno-pedantic)

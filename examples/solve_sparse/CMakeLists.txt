@@ -1,3 +1,3 @@
 residua_add_example(solve_sparse
-  SOURCES main.cpp solve.cu
-  LIBRARIES residua_sparse_solvers CLI11::CLI11 nlohmann_json::nlohmann_json)
+  SOURCES main.cpp
+  LIBRARIES residua_sparse_plans CLI11::CLI11 nlohmann_json::nlohmann_json)

@@ -10,14 +10,14 @@
 #include <string>
 #include <vector>
 
-#include "solve_sparse/solve.hpp"
+#include "solve_sparse/outcome.hpp"
 #include "support/chart.hpp"
 #include "support/svg.hpp"
 
 namespace solve_sparse {
 
 // Whole decades around 1 and every value that has a logarithm. A residual of 0 rests on the lower end.
-inline support::axis decades_around(const outcome& ended, double tolerance) {
+inline support::axis decades_around(const column_outcome& ended, double tolerance) {
   double least = -1;
   double most = 0;
   const auto include = [&](double value) {
@@ -49,7 +49,7 @@ inline std::vector<support::point> trace(std::span<const double> history, const 
 }
 
 // A tolerance of 0 has no line.
-inline std::string plot_history(const outcome& ended, double tolerance, const std::string& title) {
+inline std::string plot_history(const column_outcome& ended, double tolerance, const std::string& title) {
   const support::pen curve_pen{.colour = "#0969da", .width = 1.5};
   const support::pen tolerance_pen{.colour = "#d1570f", .width = 1.5};
   const auto labelled = [](const char* label, double value) {

@@ -32,32 +32,45 @@ std::string format_value(Wide value) {
   return text.str();
 }
 
-// Describes the first value of A, or else of b, whose real or imaginary part passes `test`.
+template <class Wide>
+bool has_part(Wide value, bool (*test)(double)) {
+  return test(cuda::std::real(value)) || test(cuda::std::imag(value));
+}
+
+inline bool is_not_finite(double part) { return !std::isfinite(part); }
+
+// Describes the first value whose real or imaginary part passes `test`.
+template <class Wide>
+std::optional<std::string> find_value(const columns<Wide>& given, bool (*test)(double)) {
+  for (std::size_t i = 0; i < given.values.size(); ++i) {
+    if (!has_part(given.values[i], test)) continue;
+    const std::size_t rows = given.values.size() / given.count;
+    return given.name + ": element " + std::to_string(i % rows + 1) +
+           (given.count > 1 ? " of column " + std::to_string(i / rows + 1) : "") + " (counted from 1) is " +
+           format_value(given.values[i]);
+  }
+  return std::nullopt;
+}
+
+// Describes the first value of A that does, or else of the other files.
 template <class Wide>
 std::optional<std::string> find_value(const problem<Wide>& system, bool (*test)(double)) {
-  const auto passes = [&](Wide value) {
-    return test(cuda::std::real(value)) || test(cuda::std::imag(value));
-  };
   std::optional<std::string> found;
   system.for_each_entry([&](std::size_t i, std::size_t j, Wide value) {
-    if (!found && passes(value))
+    if (!found && has_part(value, test))
       found = system.A_path + ": entry " + format_position(i, j) + " is " + format_value(value);
   });
-  for (std::size_t i = 0; i < system.b.size() && !found; ++i) {
-    if (!passes(system.b[i])) continue;
-    found = system.b_name + ": element " + std::to_string(i + 1) + " (counted from 1) is " +
-            format_value(system.b[i]);
+  for (const columns<Wide>* given : {&system.b, &system.guess, &system.near_null, &system.null_vectors}) {
+    if (!found) found = find_value(*given, test);
   }
   return found;
 }
 
 template <class Wide>
-void require_symmetric(const problem<Wide>& system) {
-  const auto found = residua::find_asymmetry(system.A);
-  if (!found) return;
-  const auto [row, column, value, mirror] = *found;
+[[noreturn]] void refuse_asymmetry(const std::string& path, const residua::asymmetry<Wide>& found) {
+  const auto [row, column, value, mirror] = found;
   std::ostringstream message;
-  message << system.A_path << ": entry " << format_position(row, column) << " is " << format_value(value);
+  message << path << ": entry " << format_position(row, column) << " is " << format_value(value);
   if (row == column) {
     message << " but lies on the diagonal, which must be real";
   } else {
@@ -68,6 +81,11 @@ void require_symmetric(const problem<Wide>& system) {
   if (mirror == Wide{})
     message << "If the file lists one triangle, its banner must say symmetric or hermitian. ";
   throw std::runtime_error(message.str() + "--skip-symmetry-check solves it as it stands");
+}
+
+template <class Wide>
+void require_symmetric(const problem<Wide>& system) {
+  if (const auto found = residua::find_asymmetry(system.A)) refuse_asymmetry(system.A_path, *found);
 }
 
 // The library refuses the same rows, but counts them from 0 and knows no flags.

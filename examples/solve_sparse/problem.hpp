@@ -3,6 +3,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <span>
 #include <string>
 #include <vector>
 
@@ -11,14 +12,29 @@
 
 namespace solve_sparse {
 
+// Vectors of the length of A. A file that was not given has none.
+template <class Wide>
+struct columns {
+  std::string name;  // The path, or how they were made.
+  std::size_t count = 0;
+  std::vector<Wide> values{};  // One column after another.
+
+  [[nodiscard]] std::span<const Wide> operator[](std::size_t column) const {
+    return std::span(values).subspan(column * (values.size() / count), values.size() / count);
+  }
+};
+
 // `Wide` is double or its complex, so that a float solve can be checked against the files.
 template <class Wide>
 struct problem {
   std::string A_path;
-  std::string b_name;  // Its path, or how it was made.
   residua::csr_matrix<Wide> A;
-  std::vector<Wide> b{};
+  columns<Wide> b{};
   std::vector<std::size_t> b_shape{};
+  columns<Wide> guess{};
+  columns<Wide> near_null{};
+  columns<Wide> null_vectors{};
+  bool constants_are_null = false;
 
   // Calls `visit(row, column, value)`, row by row.
   void for_each_entry(const auto& visit) const {
@@ -32,7 +48,7 @@ struct problem {
   }
 
   // b - A x for any b, in twice the precision: the rows of a stiffness matrix cancel almost wholly.
-  [[nodiscard]] std::vector<Wide> subtract_product(std::vector<Wide> from, const std::vector<Wide>& x) const {
+  [[nodiscard]] std::vector<Wide> subtract_product(std::vector<Wide> from, std::span<const Wide> x) const {
     std::vector<residua::precise_sum<Wide>> sums(A.rows());
     for_each_entry([&](std::size_t i, std::size_t j, Wide value) { sums[i].add_product(value, x[j]); });
     for (std::size_t i = 0; i < from.size(); ++i) from[i] = sums[i].subtracted_from(from[i]);

@@ -3,26 +3,69 @@
 
 #include <cmath>
 #include <cstddef>
+#include <span>
 #include <vector>
+
+#include <residua/sparse.hpp>
 
 #include "solve_sparse/problem.hpp"
 #include "support/residual_norms.hpp"
 
 namespace solve_sparse {
 
+// Takes the null space out of a residual. Its basis is in double, whatever the precision of the solve.
 template <class Wide>
-support::residual_norms measure_residual(const problem<Wide>& system, const std::vector<Wide>& x) {
+class projector {
+ public:
+  explicit projector(const problem<Wide>& system) {
+    if (system.constants_are_null) add(std::vector<Wide>(system.A.rows(), Wide(1)));
+    for (std::size_t j = 0; j < system.null_vectors.count; ++j)
+      add({system.null_vectors[j].begin(), system.null_vectors[j].end()});
+  }
+
+  void project(std::vector<Wide>& v) const {
+    for (const std::vector<Wide>& q : basis_) {
+      Wide along{};
+      for (std::size_t i = 0; i < v.size(); ++i) along += conjugate(q[i]) * v[i];
+      for (std::size_t i = 0; i < v.size(); ++i) v[i] -= along * q[i];
+    }
+  }
+
+ private:
+  static Wide conjugate(Wide value) {
+    if constexpr (residua::complex_number<Wide>) return conj(value);
+    return value;
+  }
+
+  // The solver has refused vectors that depend on each other.
+  void add(std::vector<Wide> v) {
+    using std::abs;
+    project(v);
+    project(v);
+    double length = 0;
+    for (const Wide value : v) length = std::hypot(length, abs(value));
+    for (Wide& value : v) value /= length;
+    basis_.push_back(std::move(v));
+  }
+
+  std::vector<std::vector<Wide>> basis_;
+};
+
+template <class Wide>
+support::residual_norms measure_residual(const problem<Wide>& system, std::span<const Wide> b,
+                                         std::span<const Wide> x, const projector<Wide>& range) {
   using std::abs;
-  const std::vector<Wide> residual = system.subtract_product(system.b, x);
-  std::vector<double> magnitudes(x.size());
-  std::vector<Wide> diagonal(x.size());
+  std::vector<Wide> residual = system.subtract_product({b.begin(), b.end()}, x);
+  range.project(residual);
+  std::vector<double> magnitudes(b.size());
+  std::vector<Wide> diagonal(b.size());
   system.for_each_entry([&](std::size_t i, std::size_t j, Wide value) {
     magnitudes[i] += abs(value * x[j]);
     if (i == j) diagonal[i] += value;
   });
   support::residual_norms norms;
-  for (std::size_t i = 0; i < x.size(); ++i)
-    norms.include({abs(residual[i]), abs(system.b[i]), magnitudes[i] + abs(system.b[i])}, abs(diagonal[i]));
+  for (std::size_t i = 0; i < b.size(); ++i)
+    norms.include({abs(residual[i]), abs(b[i]), magnitudes[i] + abs(b[i])}, abs(diagonal[i]));
   return norms;
 }
 

@@ -1,6 +1,7 @@
 // What rounding to float does to the system.
 #pragma once
 
+#include <algorithm>
 #include <stdexcept>
 
 #include "solve_sparse/inspection.hpp"
@@ -17,7 +18,10 @@ void require_float_range(const problem<Wide>& system) {
 
 template <class Wide>
 bool changes_in_float(const problem<Wide>& system) {
-  return find_value(system, support::changes_in_float).has_value();
+  // The other vectors are no part of the system.
+  const auto values = system.A.values().read(residua::host);
+  const auto changes = [](Wide value) { return has_part(value, support::changes_in_float); };
+  return std::ranges::any_of(values, changes) || std::ranges::any_of(system.b.values, changes);
 }
 
 }  // namespace solve_sparse

@@ -54,12 +54,29 @@ class vector_input {
     return text_.rows + 1 == length && text_.has_heading ? ". Its first line was taken as a heading" : "";
   }
 
+  /// Why a table of text may not be the several columns that it seems, as the rest of a sentence, or nothing.
+  [[nodiscard]] std::string why_columns_are_doubtful() const {
+    if (text_.rows < 2 || text_.columns < 2) return "";
+    const complex first = text_.values[0];
+    bool is_index = first == 0.0 || first == 1.0;
+    for (std::size_t row = 0; row < text_.rows && is_index; ++row)
+      is_index = text_.values[row * text_.columns] == first + static_cast<double>(row);
+    if (is_index)
+      return "its first column counts the rows. Remove that index, or if it is data use .npy or .mtx";
+    if (text_.fits_decimal_commas) {
+      return "each line may be one number with a decimal comma. Write decimal points, also for whole numbers "
+             "if "
+             "there are two columns";
+    }
+    return "";
+  }
+
   /// The values in C order, as double or its complex. Call it once, when the matrix has vouched for the
   /// shape.
   template <class Wide>
   [[nodiscard]] std::vector<Wide> read() {
     if (npy_) return npy_->read<Wide>().values;
-    if (market_) return market_->read_vector<Wide>({.max_empty_rows = std::ranges::max(shape_)});
+    if (market_) return read_market<Wide>(*market_);
     if constexpr (residua::complex_number<Wide>) {
       return std::move(text_.values);
     } else {
@@ -73,6 +90,21 @@ class vector_input {
 
  private:
   using complex = residua::complex<double>;
+
+  template <class Wide>
+  std::vector<Wide> read_market(residua::io::matrix_market_reader& file) const {
+    const residua::io::matrix_market_limits limits{.max_empty_rows = std::ranges::max(shape_)};
+    if (shape_.size() == 1 || std::ranges::min(shape_) == 1) return file.read_vector<Wide>(limits);
+    const auto table = file.read_matrix<Wide>(limits);
+    const auto offsets = table.offsets().read(residua::host), indices = table.indices().read(residua::host);
+    const auto entries = table.values().read(residua::host);
+    std::vector<Wide> values(table.rows() * table.columns());
+    for (std::size_t row = 0; row < table.rows(); ++row) {
+      for (auto k = offsets[row]; k < offsets[row + 1]; ++k)
+        values[row * table.columns() + static_cast<std::size_t>(indices[k])] = entries[k];
+    }
+    return values;
+  }
 
   std::string path_;
   std::optional<residua::io::npy_reader> npy_;

@@ -35,6 +35,7 @@ class Outcome(abc.ABC):
     FIGURES: ClassVar[tuple[str, ...]]
     """The real numbers in a report, from the third last place on."""
     WITHOUT_GRADIENT: ClassVar[tuple[str, ...]]
+    MEMBER: ClassVar[str] = "member"
 
     report: Array
     x: Array
@@ -66,13 +67,15 @@ class Outcome(abc.ABC):
         failed = [i for i, status in enumerate(statuses) if status not in passed]
         if not failed:
             return self
-        knot = self.failed_knot.reshape(-1).tolist()[failed[0]]
-        cause = (
-            f"ended as {Status(statuses[failed[0]]).name.lower()}{f' at knot {knot}' if knot >= 0 else ''}"
-        )
+        status = Status(statuses[failed[0]])
+        cause = f"ended as {status.name.lower()}{self._details(failed[0], status)}"
         if self.report.ndim == 1:
             raise SolveError(f"the solve {cause}", self)
-        raise SolveError(f"{len(failed)} of {len(statuses)} failed: member {failed[0]} {cause}", self)
+        raise SolveError(f"{len(failed)} of {len(statuses)} failed: {self.MEMBER} {failed[0]} {cause}", self)
+
+    def _details(self, member: int, status: Status) -> str:
+        knot = self.failed_knot.reshape(-1).tolist()[member]
+        return f" at knot {knot}" if knot >= 0 else ""
 
     def reported_figures(self) -> Array:
         return self.report.view(self.x.real.dtype)[..., -3:][..., : len(self.FIGURES)]
@@ -92,7 +95,7 @@ class SolveError(RuntimeError):
 
 @dataclass(frozen=True)
 class Result(Outcome):
-    """Of `solve_tridiagonal`, `cg` and `sense`."""
+    """Of `solve_tridiagonal` and `sense`."""
 
     FIGURES = WITHOUT_GRADIENT = ("residual", "relative_residual")
 
@@ -108,6 +111,33 @@ class Result(Outcome):
     @property
     def failed_knot(self) -> Array:
         return self.report[..., 4 if self.report.shape[-1] == RESULT_WORDS["float32"] else 6]
+
+
+@dataclass(frozen=True)
+class CgResult(Result):
+    """Of `cg`. If b has columns, so has x, and the other fields have an entry for each."""
+
+    MEMBER = "column"
+
+    balance: Array = field(default=None, repr=False)
+
+    @property
+    def null_share(self) -> Array:
+        """How much of b lay in the null space, over |b|: it is no part of `residual`. None without one."""
+        return None if self.balance is None else self.balance[..., 0]
+
+    @property
+    def imbalance(self) -> Array:
+        """The net load of b over its gross load, which `max_imbalance` bounds. None without a null space."""
+        return None if self.balance is None else self.balance[..., 1]
+
+    def _details(self, member: int, status: Status) -> str:
+        if status == Status.INFEASIBLE:
+            imbalance = self.imbalance.reshape(-1).tolist()[member]
+            return f": b has an imbalance of {imbalance:.3g}. Balance it, or raise max_imbalance"
+        if status == Status.BREAKDOWN:
+            return ": A looks indefinite or singular. If it is singular, give its whole null_space"
+        return ""
 
 
 @dataclass(frozen=True)

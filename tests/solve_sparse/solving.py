@@ -13,6 +13,7 @@ from systems import (
     free_grid,
     parse_npy,
     read_matrix,
+    relative_residual,
     shifted_laplacian,
     times_ones,
 )
@@ -209,6 +210,17 @@ class RealMatrices(Workspace):
             with self.subTest(path.name):
                 (self.folder / "A.mtx").write_bytes(path.read_bytes())
                 self.assert_as_expected(read_matrix(path), row)
+
+    def test_every_matrix_with_multigrid(self) -> None:
+        for path, _ in self.expectations("sparse") + self.expectations("sparse/graph"):
+            with self.subTest(path.name):
+                A = shifted_laplacian(read_matrix(path)) if path.parent.name == "graph" else read_matrix(path)
+                self.save(A)
+                report = self.solve("--precond amg")
+                self.assertAlmostEqual(
+                    report["residual"] / relative_residual(A, times_ones(A), self.x().values), 1, delta=1e-5
+                )
+                self.assertLess(max(abs(z - 1) for z in self.x().values), 1e-4)
 
     def test_a_graph_laplacian(self) -> None:
         for path, row in self.expectations("sparse/graph"):

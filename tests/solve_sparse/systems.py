@@ -1,6 +1,7 @@
 """Systems, their files and an exact residual, none of which uses the library."""
 
 import ast
+import itertools
 import math
 import struct
 from dataclasses import dataclass
@@ -43,6 +44,15 @@ def parse_npy(content: bytes) -> Array:
     )
 
 
+def table_of(*columns: Vector, dtype: str = "<f8") -> Array:
+    rows = list(zip(*columns, strict=True))
+    return Array([value for row in rows for value in row], (len(rows), len(columns)), dtype)
+
+
+def columns_of(table: Array) -> list[Vector]:
+    return [table.values[j :: table.shape[1]] for j in range(table.shape[1])]
+
+
 def order(A: Matrix) -> int:
     return max((max(position) + 1 for position in A), default=0)
 
@@ -83,6 +93,21 @@ def free_grid(side: int) -> Matrix:
             A[i, i] += 1
             A[j, j] += 1
     return A
+
+
+def truss(side: int) -> tuple[Matrix, list[Vector]]:
+    """A square of crossed bars with no support, and its two shifts and its turn about the centre."""
+    A: Matrix = {}
+    for row, column, (dx, dy) in itertools.product(
+        range(side), range(side), ((1, 0), (0, 1), (1, 1), (-1, 1))
+    ):
+        if 0 <= column + dx < side and row + dy < side:
+            first, second = 2 * (row * side + column), 2 * ((row + dy) * side + column + dx)
+            stretch = (first, -dx), (first + 1, -dy), (second, dx), (second + 1, dy)
+            for (i, a), (j, b) in itertools.product(stretch, stretch):
+                A[i, j] = A.get((i, j), 0) + a * b
+    places = [(node % side - (side - 1) / 2, node // side - (side - 1) / 2) for node in range(side * side)]
+    return A, [[1, 0] * len(places), [0, 1] * len(places), [part for x, y in places for part in (-y, x)]]
 
 
 def shifted_laplacian(graph: Matrix) -> Matrix:

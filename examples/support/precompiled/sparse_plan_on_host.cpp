@@ -1,0 +1,6 @@
+#include "support/precompiled/sparse_plan_on.hpp"
+
+SUPPORT_SPARSE_PLAN(float, residua::on_host);
+SUPPORT_SPARSE_PLAN(double, residua::on_host);
+SUPPORT_SPARSE_PLAN(residua::complex<float>, residua::on_host);
+SUPPORT_SPARSE_PLAN(residua::complex<double>, residua::on_host);
