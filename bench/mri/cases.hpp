@@ -28,9 +28,13 @@ struct mri_case {
   std::vector<Real> weights{};     ///< One for each sample of a coil. For Cartesian data, also the mask.
   values maps{};
   values kspace{};
+  std::size_t sets = 1;
+  std::vector<Real> field_map{};  ///< In Hz. Empty for none.
+  std::vector<Real> times{};      ///< In seconds.
 
-  [[nodiscard]] std::size_t coils() const { return maps.size() / shape.pixels(); }
+  [[nodiscard]] std::size_t coils() const { return maps.size() / (sets * shape.pixels()); }
   [[nodiscard]] std::size_t samples() const { return weights.size(); }
+  [[nodiscard]] std::size_t frames() const { return kspace.size() / (coils() * samples()); }
 };
 
 /// The folder of a data set, such as "phantom256", if RESIDUA_DATA has it.
@@ -91,6 +95,10 @@ mri_case<Real> read_mri_case(const std::filesystem::path& folder) {
                                 image.extent(0));
   scan.kspace = read("kspace").values;
   if (has("traj")) scan.trajectory = read_reals("traj");
+  if (has("fieldmap")) {
+    scan.field_map = read_reals("fieldmap");
+    scan.times = read_reals("times");
+  }
   if (has("weights")) {
     scan.weights = read_reals("weights");
   } else {

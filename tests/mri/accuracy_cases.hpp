@@ -19,7 +19,7 @@ inline constexpr std::array<extents, 8> small_images{
 template <class Real>
 void check_against_sums(const residua::fourier_operator<Real, test_side>& A, const acquisition& scan,
                         double accuracy) {
-  const auto x = random_vector(scan.pixels(), 1);
+  const auto x = random_vector(scan.unknowns(), 1);
   const auto y = random_vector(A.rows(), 2);
   const auto normal_x = applied(make_normal(A, scan), x);
   CHECK(distance(applied(A, x), scan.forward(x)) <= accuracy);

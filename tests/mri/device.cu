@@ -23,3 +23,4 @@ residua::on_device test_target() { return {.stream = start_side()}; }
 #include "mri/preconditioner_cases.hpp"
 #include "mri/program_cases.cuh"
 #include "mri/singular_cases.hpp"
+#include "mri/whole_scan_cases.hpp"

@@ -18,6 +18,7 @@ residua::on_host test_target() { return {}; }
 #include "mri/contract_cases.hpp"
 #include "mri/preconditioner_cases.hpp"
 #include "mri/singular_cases.hpp"
+#include "mri/whole_scan_cases.hpp"
 
 namespace mri_test {
 

@@ -1,9 +1,12 @@
-// The fused convolution, unchanged, on the CPU, against the same convolution by FFTW.
+// The device's kernels, unchanged, on the CPU: the fused convolution against the same convolution by FFTW,
+// and spreading against the host's.
 #include "simt/simt.hpp"
 // The emulator's names must come before the device headers.
+#include <algorithm>
 #include <catch2/catch_test_macros.hpp>
 #include <cmath>
 #include <cstddef>
+#include <cstdint>
 #include <vector>
 
 #include <residua/mri.hpp>
@@ -60,8 +63,11 @@ struct convolution_case {
     for (std::size_t i = 0; i < coils.count * spectrum.size(); ++i)
       grids.data()[i] *= spectrum[i % spectrum.size()];
     grids.transform(coils.count, fft_sign::inverse, residua::host);
-    for_each_index(residua::host, y.size(),
-                   combine_coils<float>{embedding, coils, grids.data(), y.data(), false});
+    for (std::size_t set = 0; set < coils.sets; ++set) {
+      for_each_index(residua::host, plan.image.size(),
+                     combine_coils<float>{embedding, coils.of_set(set), grids.data(),
+                                          &y[set * plan.image.size()], false});
+    }
     for (std::size_t i = 0; i < diagonal.size(); ++i) y[i] += diagonal[i] * x[i];
     return widened(y);
   }
@@ -70,17 +76,23 @@ struct convolution_case {
     const elements twiddles = fused_twiddles();
     elements scratch(chunk * plan.scratch().size(), NAN);
     elements y(x.size(), NAN);
+    const elements ones(plan.image.size(), 1.0F);
+    elements coil_images(chunk * plan.image.size(), NAN);
     for (std::size_t first = 0; first < coils.count; first += chunk) {
+      for_each_index(residua::host, plan.image.size(),
+                     embed_coils<float>{
+                         {plan.image, plan.image}, coils.chunk(first, chunk), x.data(), coil_images.data()});
       const fused_product product{plan,
                                   coils.chunk(first, chunk),
                                   spectrum.data(),
                                   twiddles.data(),
                                   scratch.data(),
-                                  x.data(),
+                                  coils.sets > 1 ? ones.data() : x.data(),
                                   y.data(),
                                   first > 0,
                                   {},
-                                  {diagonal.empty() ? nullptr : diagonal.data(), x.data()}};
+                                  {diagonal.empty() ? nullptr : diagonal.data(), x.data()},
+                                  coil_images.data()};
       run_fused_product(product, [&]<class Step>(const Step& step) {
         // One block at a time, so that only its threads need stacks.
         for (unsigned block = 0; block < step.blocks(); ++block) {
@@ -102,7 +114,61 @@ void check_convolution(const fused_plan& plan, std::size_t coils, std::size_t ch
   CHECK(mri_oracle::distance(problem.emulated(chunk, 1), problem.by_fftw()) <= 1e-6);
 }
 
+/// The grids by the device's steps, which gather for each cell, and by the host's, which scatter each sample.
+template <std::size_t Coils>
+void check_spreading(const mri_oracle::acquisition& scan, std::size_t coils) {
+  CAPTURE(scan.image, coils);
+  const box image{{scan.image[0], scan.image[1], scan.image[2]}};
+  const gridding_layout layout(image, 7);
+  const std::vector<float> trajectory(scan.trajectory.begin(), scan.trajectory.end());
+  const std::size_t samples = scan.samples();
+  std::vector<std::uint64_t> keys(samples);
+  std::vector<grid_cell> first_cells(samples);
+  std::vector<float> weights(samples * static_cast<std::size_t>(layout.weights_per_sample));
+  std::vector<std::size_t> bin_starts(layout.bins.size() + 1);
+  std::vector<tile_load> loads(layout.tiles.size());
+  std::vector<extra_segment> extras(samples);
+  partial_counter used = 0;
+  const sample_table<float> table{layout,
+                                  samples,
+                                  layout.tiles_per_sample(),
+                                  16,
+                                  keys.data(),
+                                  first_cells.data(),
+                                  weights.data(),
+                                  bin_starts.data(),
+                                  loads.data(),
+                                  extras.data(),
+                                  &used};
+  const auto run = [](std::size_t count, const auto& step) { for_each_index(residua::host, count, step); };
+  run(samples, make_sample_keys<float>{table, image, trajectory.data(), keys.data()});
+  std::ranges::sort(keys);
+  run(weights.size(), tabulate_windows<float>{table, image, trajectory.data()});
+  run(bin_starts.size(), find_bin_starts<float>{table});
+  run(loads.size(), partition_tiles<float>{table});
+  CHECK(used > 0);
+
+  const elements y = random_elements(coils * samples, 5);
+  std::vector<coil_values<float, Coils>> sorted(samples);
+  elements partials(extras.size() * Coils * tile_cells, NAN);
+  elements grids(coils * layout.grid.size(), NAN);
+  const spreading<float, Coils> work{table, coils, y.data(), sorted.data(), partials.data(), grids.data()};
+  run(samples, sort_sample_values<float, Coils>{work});
+  spread_on_host(work);
+  const mri_oracle::vector scattered = widened(grids);
+  std::ranges::fill(grids, NAN);
+  run(extras.size() * tile_cells, gather_extra_segments<float, Coils>{work});
+  run(layout.grid.size(), gather_tiles<float, Coils>{work});
+  CHECK(mri_oracle::distance(widened(grids), scattered) <= 1e-7);
+}
+
 }  // namespace
+
+TEST_CASE("The device's steps spread samples as the host does") {
+  check_spreading<8>(mri_oracle::radial({9, 14, 1}, 12, 1), 5);
+  check_spreading<1>(mri_oracle::scattered({5, 3, 4}, 300, 1), 1);
+  check_spreading<8>(mri_oracle::scattered({1, 37, 1}, 50, 1), 8);
+}
 
 TEST_CASE("Fused convolutions match FFTW at every length along both axes") {
   check_convolution({{{45, 3, 1}}, {{64, 512, 1}}, 2}, 1, 1);
@@ -123,6 +189,14 @@ TEST_CASE("A fused convolution adds its diagonal term once") {
   CHECK(mri_oracle::distance(one_coil.emulated(1, 1), one_coil.by_fftw()) <= 1e-6);
   const convolution_case in_chunks({{{201, 2, 1}}, {{256, 64, 1}}, 1}, 19, true);
   CHECK(mri_oracle::distance(in_chunks.emulated(18, 1), in_chunks.by_fftw()) <= 1e-6);
+}
+
+TEST_CASE("A fused convolution over two sets of maps is the sum of their terms") {
+  convolution_case problem({{{45, 3, 1}}, {{64, 64, 1}}, 2}, 6);
+  const std::size_t pixels = problem.plan.image.size();
+  problem.coils = {problem.maps.data(), pixels, 3, 2, 3 * pixels};
+  problem.x = random_elements(2 * pixels, 2);
+  CHECK(mri_oracle::distance(problem.emulated(2, 1), problem.by_fftw()) <= 1e-6);
 }
 
 TEST_CASE("The order of threads does not change a fused convolution") {

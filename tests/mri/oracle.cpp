@@ -44,6 +44,14 @@ vector plane_wave(extents image, const double* k) {
   return wave;
 }
 
+/// One row of A, for one coil whose map is 1.
+vector encoding_row(const acquisition& scan, std::size_t sample) {
+  vector wave = plane_wave(scan.image, &scan.trajectory[3 * sample]);
+  for (std::size_t n = 0; n < scan.field_map.size(); ++n)
+    wave[n] *= std::polar(1.0, -turn * scan.field_map[n] * scan.times[sample % scan.times.size()]);
+  return wave;
+}
+
 std::vector<double> random_weights(std::size_t samples) {
   std::vector<double> weights;
   for (const number value : random_vector(samples, 7)) weights.push_back(as_float(1 + value.real()));
@@ -61,24 +69,41 @@ std::vector<double> real_parts(const vector& values) {
 vector acquisition::forward(const vector& x) const {
   vector y(coils() * samples());
   for (std::size_t m = 0; m < samples(); ++m) {
-    const vector wave = plane_wave(image, &trajectory[3 * m]);
-    for (std::size_t c = 0; c < coils(); ++c)
-      for (std::size_t n = 0; n < pixels(); ++n)
-        y[c * samples() + m] += wave[n] * maps[c * pixels() + n] * x[n];
+    const vector wave = encoding_row(*this, m);
+    for (std::size_t map = 0; map < sets * coils(); ++map) {
+      number& sum = y[map % coils() * samples() + m];
+      const number* const pixel = &x[map / coils() * pixels()];
+      for (std::size_t n = 0; n < pixels(); ++n) sum += wave[n] * maps[map * pixels() + n] * pixel[n];
+    }
   }
   return y;
 }
 
 vector acquisition::adjoint(const vector& y) const {
-  vector x(pixels());
+  vector x(unknowns());
   for (std::size_t m = 0; m < samples(); ++m) {
-    const vector wave = plane_wave(image, &trajectory[3 * m]);
-    for (std::size_t c = 0; c < coils(); ++c) {
+    const vector wave = encoding_row(*this, m);
+    for (std::size_t map = 0; map < sets * coils(); ++map) {
+      const number value = y[map % coils() * samples() + m];
+      number* const sum = &x[map / coils() * pixels()];
       for (std::size_t n = 0; n < pixels(); ++n)
-        x[n] += std::conj(wave[n] * maps[c * pixels() + n]) * y[c * samples() + m];
+        sum[n] += std::conj(wave[n] * maps[map * pixels() + n]) * value;
     }
   }
   return x;
+}
+
+double acquisition::mean_diagonal() const {
+  double sum = 0;
+  double count = 0;
+  for (std::size_t i = 0; i < unknowns(); ++i) {
+    vector unit(unknowns());
+    unit[i] = 1;
+    const double element = normal(unit)[i].real();
+    sum += element;
+    count += element > 0 ? 1 : 0;
+  }
+  return sum / count;
 }
 
 vector acquisition::weighted(vector y) const {
@@ -140,6 +165,31 @@ acquisition cartesian(extents image, std::size_t coils) {
     if (scan.weights[m] < 1) scan.weights[m] = 0;
   scan.maps = random_vector(scan.pixels() * coils, 6);
   return scan;
+}
+
+acquisition off_resonant(acquisition scan, double hertz, std::size_t shots) {
+  scan.field_map = real_parts(random_vector(scan.pixels(), 13));
+  scan.field_map.front() = -1;
+  scan.field_map.back() = 1;
+  for (double& frequency : scan.field_map) frequency = as_float(25 + hertz * (frequency + 0.5) / 2);
+  scan.times = real_parts(random_vector(scan.samples() / shots, 14));
+  scan.times.front() = -1;
+  scan.times.back() = 1;
+  for (double& time : scan.times) time = as_float(0.004 + readout_seconds * (time + 1) / 2);
+  return scan;
+}
+
+vector solve_dense(std::vector<vector> columns, vector b) {
+  for (std::size_t pivot = 0; pivot < b.size(); ++pivot) {
+    for (std::size_t row = 0; row < b.size(); ++row) {
+      if (row == pivot) continue;
+      const number factor = columns[pivot][row] / columns[pivot][pivot];
+      for (std::size_t j = pivot; j < b.size(); ++j) columns[j][row] -= factor * columns[j][pivot];
+      b[row] -= factor * b[pivot];
+    }
+  }
+  for (std::size_t i = 0; i < b.size(); ++i) b[i] /= columns[i][i];
+  return b;
 }
 
 bool in_object(extents image, std::size_t pixel) {

@@ -19,15 +19,21 @@ struct acquisition {
   std::vector<double> trajectory;  ///< kx, ky and kz of each sample.
   std::vector<double> weights;
   vector maps;
+  std::size_t sets = 1;
+  std::vector<double> field_map{};  ///< In Hz. Empty for none.
+  std::vector<double> times{};      ///< In seconds, of the first shot.
 
   [[nodiscard]] std::size_t pixels() const { return image[0] * image[1] * image[2]; }
   [[nodiscard]] std::size_t samples() const { return trajectory.size() / 3; }
-  [[nodiscard]] std::size_t coils() const { return maps.size() / pixels(); }
+  [[nodiscard]] std::size_t coils() const { return maps.size() / unknowns(); }
+  [[nodiscard]] std::size_t unknowns() const { return sets * pixels(); }
 
   [[nodiscard]] vector forward(const vector& x) const;
   [[nodiscard]] vector adjoint(const vector& y) const;
   [[nodiscard]] vector weighted(vector y) const;
   [[nodiscard]] vector normal(const vector& x) const { return adjoint(weighted(forward(x))); }
+  /// Of the elements of A^H W A's diagonal that are not 0.
+  [[nodiscard]] double mean_diagonal() const;
 };
 
 vector random_vector(std::size_t length, unsigned seed);
@@ -38,6 +44,10 @@ acquisition scattered(extents image, std::size_t samples, std::size_t coils);
 acquisition radial(extents image, std::size_t spokes, std::size_t coils);
 /// The whole grid, with about half of the weights 0.
 acquisition cartesian(extents image, std::size_t coils);
+
+inline constexpr double readout_seconds = 0.02;
+/// Adds a rough field map that spans `hertz`, mostly above 0, and the uneven times of equal shots.
+acquisition off_resonant(acquisition scan, double hertz, std::size_t shots);
 
 /// Whether a pixel of a flat image lies in an ellipse that fills half of it.
 bool in_object(extents image, std::size_t pixel);
@@ -57,6 +67,9 @@ vector plus(vector a, double factor, const vector& b);
 vector times(double factor, const vector& a);
 /// |a - reference| / |reference|
 double distance(const vector& a, const vector& reference);
+
+/// The x with sum_j columns[j] x[j] = b, for a Hermitian positive definite matrix.
+vector solve_dense(std::vector<vector> columns, vector b);
 
 /// A data set with answers that another program computed.
 struct reference {

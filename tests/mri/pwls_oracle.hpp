@@ -16,12 +16,14 @@ struct pwls_problem {
   vector kspace;
   double beta;
   std::optional<double> delta;
+  bool tikhonov = false;  ///< In place of the roughness. `iterates` does not take it.
 
-  /// Calls `visit(pixel, the pixel before it)` along each axis.
+  /// Calls `visit(pixel, the pixel before it)` along each axis of each set's image.
   template <class Visit>
   void for_each_pair(Visit visit) const {
+    if (tikhonov) return;
     for (std::size_t axis = 0, stride = 1; axis < 3; stride *= scan.image[axis++]) {
-      for (std::size_t i = 0; i < scan.pixels(); ++i) {
+      for (std::size_t i = 0; i < scan.unknowns(); ++i) {
         if (i / stride % scan.image[axis] > 0) visit(i, i - stride);
       }
     }
@@ -30,7 +32,7 @@ struct pwls_problem {
   [[nodiscard]] double q(number t) const { return delta ? std::sqrt(1 + std::norm(t) / *delta / *delta) : 1; }
 
   [[nodiscard]] vector penalty_gradient(const vector& x) const {
-    vector gradient(x.size());
+    vector gradient = times(tikhonov ? beta : 0, x);
     for_each_pair([&](std::size_t i, std::size_t j) {
       const number pull = beta * (x[i] - x[j]) / q(x[i] - x[j]);
       gradient[i] += pull;
@@ -45,16 +47,27 @@ struct pwls_problem {
 
   [[nodiscard]] double cost(const vector& x) const {
     const vector r = plus(kspace, -1, scan.forward(x));
-    double total = dot(r, scan.weighted(r)).real() / 2;
+    double total = dot(r, scan.weighted(r)).real() / 2 + (tikhonov ? beta * dot(x, x).real() / 2 : 0);
     for_each_pair(
         [&](std::size_t i, std::size_t j) { total += beta * std::norm(x[i] - x[j]) / (1 + q(x[i] - x[j])); });
     return total;
   }
 
+  /// By elimination on the dense Hessian. The penalty must be quadratic.
+  [[nodiscard]] vector minimiser() const {
+    std::vector<vector> hessian;
+    for (std::size_t j = 0; j < scan.unknowns(); ++j) {
+      vector unit(scan.unknowns());
+      unit[j] = 1;
+      hessian.push_back(plus(scan.normal(unit), 1, penalty_gradient(unit)));
+    }
+    return solve_dense(hessian, scan.adjoint(scan.weighted(kspace)));
+  }
+
   /// Iterates 0 to `count`.
   [[nodiscard]] std::vector<vector> iterates(int count) const {
-    std::vector<vector> all{vector(scan.pixels())};
-    vector p(scan.pixels());
+    std::vector<vector> all{vector(scan.unknowns())};
+    vector p(scan.unknowns());
     double rho = INFINITY;
     for (int k = 0; k < count; ++k) {
       const vector& x = all.back();

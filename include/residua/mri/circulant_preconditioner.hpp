@@ -32,7 +32,8 @@ struct penalty_strengths {
 /// - The penalty determines the image: its curvature at a pixel is over 0.003 of the mean diagonal of A^H W
 ///   A. That curvature is beta for Tikhonov, and beta omega per axis for roughness, with omega taken at a
 ///   tenth of the image's level. As roughness cannot fix an offset, the data must also see a constant image.
-/// - The data determine it: they are Cartesian, every weight is over 0.003 of the mean, and each pixel's
+/// - The data determine it: they are Cartesian with no field map, every weight is over 0.003 of the mean, and
+/// each pixel's
 ///   summed |s|^2 is 0 or at least 0.003 of its mean.
 ///
 /// Otherwise the solve takes the steps that it would take without M, although each still pays for the
@@ -45,18 +46,24 @@ class circulant_preconditioner {
   using value_type = complex<Real>;
 
   /// Allocates, plans and waits. If `normal` has no weights yet, call `update_async` once it has. Throws
-  /// `usage_error` if a strength is negative or not finite.
+  /// `usage_error` if a strength is negative or not finite, and for several sets of maps, where it could not
+  /// tell whether the image is determined.
   circulant_preconditioner(const normal_operator<Real, Side>& normal, penalty_strengths strengths,
                            const std::type_identity_t<detail::call_side<Side>>& side)
-      : strengths_(checked(strengths)),
-        plan_(std::make_shared<detail::circulant_plan<Real, Side>>(plan_of(normal), side)) {
-    if (plan_->normal().current()) update_async(side);
+      : strengths_(std::make_shared<penalty_strengths>(checked(strengths))),
+        plan_(std::make_shared<detail::circulant_plan<Real, Side>>(plan_of(of_one_set(normal)), side)) {
+    if (plan_->normal().kernel().current()) update_async(side);
     detail::finish_work(side);
   }
 
-  /// Follows the normal operator's present trajectory and weights, for all copies. It only enqueues.
+  /// Follows the normal operator's present trajectory, weights and maps, for all copies. It only enqueues.
   void update_async(const detail::call_side<Side>& side) {
-    plan_->update(strengths_.roughness, strengths_.tikhonov, side);
+    plan_->update(strengths_->roughness, strengths_->tikhonov, side);
+  }
+  /// The same, with other strengths from now on.
+  void update_async(penalty_strengths strengths, const detail::call_side<Side>& side) {
+    *strengths_ = checked(strengths);
+    update_async(side);
   }
 
   /// Both are the pixels of the image.
@@ -87,17 +94,28 @@ class circulant_preconditioner {
 
   /// Its sizes, its choices with their reasons, and its kernels.
   [[nodiscard]] std::string explain() const {
-    return detail::joined(
-        "Circulant preconditioner on ", to_string(plan_->image()), ", for a roughness of ",
-        strengths_.roughness, " and a Tikhonov term of ", strengths_.tikhonov, "\n",
-        "  not applied by pwls if the penalty is 0 or its curvature is under ",
-        detail::min_curvature_fraction, " of the data's",
-        plan_->may_be_complete() ? ", unless every sample has weight" : "", ": it would change the image\n",
-        plan_->has_dim_pixels() ? "  pixels that the coils hardly see are only scaled\n" : "",
-        plan_->product().explain(), detail::explain_memory(bytes()));
+    return detail::joined("Circulant preconditioner on ", to_string(plan_->image()), ", for a roughness of ",
+                          strengths_->roughness, " and a Tikhonov term of ", strengths_->tikhonov, "\n",
+                          "  not applied by pwls if the penalty is 0 or its curvature is under ",
+                          detail::min_curvature_fraction, " of the data's",
+                          plan_->may_be_complete() ? ", unless every sample has weight" : "",
+                          ": it would change the image\n",
+                          "  pixels that the coils hardly see are only scaled\n", plan_->product().explain(),
+                          detail::explain_memory(bytes()));
   }
 
  private:
+  friend const std::shared_ptr<detail::circulant_plan<Real, Side>>& plan_of(
+      const circulant_preconditioner& M) {
+    return M.plan_;
+  }
+
+  static const normal_operator<Real, Side>& of_one_set(const normal_operator<Real, Side>& normal) {
+    if (normal.rows() != normal.shape().pixels())
+      throw usage_error("circulant_preconditioner: it is for one set of maps; with several, leave it out");
+    return normal;
+  }
+
   void require_current() const {
     if (!plan_->current())
       throw usage_error("circulant_preconditioner: it lags behind its normal operator; call update_async");
@@ -112,7 +130,7 @@ class circulant_preconditioner {
     return strengths;
   }
 
-  penalty_strengths strengths_;
+  std::shared_ptr<penalty_strengths> strengths_;
   std::shared_ptr<detail::circulant_plan<Real, Side>> plan_;
 };
 

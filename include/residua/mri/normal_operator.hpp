@@ -6,6 +6,7 @@
 #include <memory>
 #include <string>
 #include <type_traits>
+#include <utility>
 
 #include <residua/core/number.hpp>
 #include <residua/image/image_shape.hpp>
@@ -18,7 +19,8 @@ namespace residua {
 
 /// The choices of `normal_operator`.
 struct normal_options {
-  /// Bytes for the coils' grids and their FFTs. Beyond it, coils go in chunks, down to one at a time.
+  /// Bytes for the coils' grids and their FFTs. Beyond it, coils go in chunks, down to one at a time. As
+  /// much again may go to the kernels of time segments. Beyond that, a product is A, W and A^H in turn.
   std::size_t memory_budget = default_coil_budget;
   /// False keeps to cuFFT even at sizes that the fused kernels cover.
   bool allow_fused = true;
@@ -27,6 +29,9 @@ struct normal_options {
 /// The self-adjoint A^H W A, where W holds one weight for each sample, shared by the coils. Along a
 /// trajectory it is the Toeplitz form, within the NUFFT's accuracy; for Cartesian data it is exact. A handle,
 /// like A.
+///
+/// With `off_resonance` it is one convolution for each time segment of its own. It has up to twice as many as
+/// A, and is within A's accuracy too.
 ///
 /// In float on the device, it and its preconditioner run as three fused kernels, or five for a volume. They
 /// take images of up to 512 pixels along each axis, and over 1 along the first two, unless rounding each
@@ -41,7 +46,8 @@ class normal_operator {
   /// Allocates and plans. Give it weights before applying it.
   normal_operator(const fourier_operator<Real, Side>& A,
                   const std::type_identity_t<detail::call_side<Side>>& side, normal_options options = {})
-      : plan_(std::make_shared<plan_type>(plan_of(A), options.memory_budget, options.allow_fused, side)) {}
+      : plan_(std::make_shared<plan_type>(plan_of(A), options.memory_budget, options.allow_fused, nullptr,
+                                          side)) {}
 
   /// Allocates, plans and calls `set_weights`.
   normal_operator(const fourier_operator<Real, Side>& A,
@@ -49,6 +55,14 @@ class normal_operator {
                   const std::type_identity_t<detail::call_side<Side>>& side, normal_options options = {})
       : normal_operator(A, side, options) {
     set_weights(weights, side);
+  }
+
+  /// The normal operator of another A on the same encoding, such as `with_own_scratch` or `sense` with other
+  /// maps. The two share the weights and the kernel, which `set_weights` of either changes for both. Their
+  /// products may overlap in time. Throws `usage_error` if the encodings differ.
+  [[nodiscard]] normal_operator for_operator(const fourier_operator<Real, Side>& A,
+                                             const detail::call_side<Side>& side) const {
+    return normal_operator(plan_->for_encoding(plan_of(A), side));
   }
 
   /// Computes the kernel from A's present trajectory, for all copies of this operator, and waits. An empty
@@ -72,18 +86,25 @@ class normal_operator {
 
   /// That of the image.
   [[nodiscard]] image_shape shape() const { return plan_->image().shape(); }
-  /// Both are the pixels of the image.
-  [[nodiscard]] std::size_t rows() const { return plan_->image().size(); }
+  /// Both are the pixels of all sets.
+  [[nodiscard]] std::size_t rows() const { return plan_->encoding().columns(); }
   [[nodiscard]] std::size_t columns() const { return rows(); }
   /// The memory that it holds on its side, besides A's.
   [[nodiscard]] std::size_t bytes() const { return plan_->bytes(); }
 
   /// Its copy of the weights, on its side and at a fixed address. `pwls` takes them from here.
-  [[nodiscard]] cuda::std::span<const Real> weights() const { return plan_->weights(); }
+  [[nodiscard]] cuda::std::span<const Real> weights() const { return plan_->kernel().weights(); }
+
+  /// The mean of its diagonal, over the unknowns that a coil sees. A penalty's beta acts in proportion to
+  /// this, so a multiple of it means the same whatever the scale of the maps and the weights. Waits.
+  [[nodiscard]] double mean_diagonal(const detail::call_side<Side>& side) const {
+    plan_->kernel().require_current();
+    return plan_->mean_diagonal(side);
+  }
 
   /// Internal: the check of `apply`, which a solver makes before each replay of its kernels.
   [[nodiscard]] std::nullptr_t open(Side /*side*/) const {
-    plan_->require_current();
+    plan_->kernel().require_current();
     return {};
   }
 
@@ -91,27 +112,29 @@ class normal_operator {
   /// the trajectory has changed since the weights were set.
   void apply(const detail::operand_ref<const value_type>& x, const detail::operand_ref<value_type>& y,
              const detail::call_side<Side>& side, gate entry = {}) const {
-    plan_->require_current();
+    plan_->kernel().require_current();
     detail::with_operands<Side>("normal_operator::apply", x, columns(), y, rows(), side, entry,
-                                [&](auto* from, auto* to) { plan_->product().apply(from, to, side, entry); });
+                                [&](auto* from, auto* to) { plan_->apply(from, to, side, entry); });
   }
 
   /// Its sizes, its choices with their reasons, and its kernels.
   [[nodiscard]] std::string explain() const {
-    return detail::joined(plan_->cartesian() ? "Cartesian" : "Toeplitz", " normal operator on ",
-                          to_string(shape()), "\n", plan_->product().explain(),
+    return detail::joined(plan_->encoding().sampler().cartesian() ? "Cartesian" : "Toeplitz",
+                          " normal operator on ", to_string(shape()), "\n", plan_->explain(),
                           detail::explain_memory(bytes()));
   }
 
  private:
   using plan_type = detail::normal_plan<Real, Side>;
 
+  explicit normal_operator(std::shared_ptr<plan_type> plan) : plan_(std::move(plan)) {}
+
   friend std::shared_ptr<const plan_type> plan_of(const normal_operator& normal) { return normal.plan_; }
 
   void require_length(const detail::operand_ref<const Real>& weights) const {
     if (weights.size() > 0)
       detail::require_elements("normal_operator", "the array of weights", weights.size(),
-                               plan_->sampler().samples());
+                               plan_->encoding().sampler().samples());
   }
 
   std::shared_ptr<plan_type> plan_;

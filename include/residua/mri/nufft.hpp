@@ -63,7 +63,7 @@ class nufft : public fourier_operator<Real, Side> {
   using sampler_type = detail::gridding_sampler<Real, Side>;
 
   nufft(std::shared_ptr<sampler_type> sampler, const detail::call_side<Side>& side)
-      : fourier_operator<Real, Side>(sampler, {}, default_coil_budget, side), sampler_(std::move(sampler)) {}
+      : fourier_operator<Real, Side>({sampler, default_coil_budget}, side), sampler_(std::move(sampler)) {}
 
   void require_length(const detail::operand_ref<const Real>& trajectory) const {
     detail::require_elements("nufft", "the trajectory", trajectory.size(),

@@ -44,12 +44,20 @@ class cartesian_sampler final : public kspace_sampler<Real, Side> {
     mask_ = mask.read(side, [&](auto given) { return uploaded(given, side); });
   }
 
+  void set_mask(const operand_ref<const Real>& mask, const call_side<Side>& side) {
+    if (mask_.size() == 0 && mask.size() > 0) throw usage_error("cartesian_fft: it was made without a mask");
+    require_elements("cartesian_fft", "the mask", mask.size(), mask_.size());
+    mask.read(side, [&](auto given) { enqueue_copy(mask_.data(), given.data(), given.size(), side); });
+    ++revision_;
+  }
+
   [[nodiscard]] image_embedding<Real> embedding() const override {
     return {image_, image_, centre_of(image_), factors_.data()};
   }
   [[nodiscard]] std::size_t samples() const override { return image_.size(); }
   [[nodiscard]] const Real* trajectory() const override { return nullptr; }
-  [[nodiscard]] std::uint64_t revision() const override { return 1; }
+  [[nodiscard]] std::uint64_t revision() const override { return revision_; }
+  [[nodiscard]] std::size_t scratch_length(std::size_t /*coils*/) const override { return 0; }
   [[nodiscard]] std::size_t bytes() const override { return factors_.bytes() + mask_.bytes(); }
   [[nodiscard]] std::string explain() const override {
     return joined("Cartesian FFT of ", to_string(image_),
@@ -62,8 +70,8 @@ class cartesian_sampler final : public kspace_sampler<Real, Side> {
                    copy_masked_samples<Real>{embedding(), mask_.data(), coils, grids, y, false}, entry);
   }
 
-  void spread(const complex<Real>* y, std::size_t coils, complex<Real>* grids, Side side,
-              gate entry) const override {
+  void spread(const complex<Real>* y, std::size_t coils, complex<Real>* grids, complex<Real>* /*scratch*/,
+              Side side, gate entry) const override {
     for_each_index(side, samples(),
                    copy_masked_samples<Real>{embedding(), mask_.data(), coils, y, grids, true}, entry);
   }
@@ -79,6 +87,7 @@ class cartesian_sampler final : public kspace_sampler<Real, Side> {
   box image_;
   buffer<Real> factors_;
   buffer<Real> mask_;
+  std::uint64_t revision_ = 1;
 };
 
 }  // namespace residua::detail

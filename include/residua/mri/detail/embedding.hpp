@@ -10,20 +10,40 @@
 
 namespace residua::detail {
 
-/// Consecutive coils. Without maps it is one coil whose map is 1.
+/// Consecutive coils, in each set of maps. Without maps it is one coil whose map is 1.
 template <class Real>
 struct coil_range {
   const complex<Real>* maps = nullptr;
   std::size_t pixels = 0;
   std::size_t count = 1;
+  std::size_t sets = 1;
+  std::size_t set_stride = 0;
 
   [[nodiscard]] coil_range chunk(std::size_t first, std::size_t most) const {
-    return {maps + first * pixels, pixels, std::min(most, count - first)};
+    return {maps + first * pixels, pixels, std::min(most, count - first), sets, set_stride};
+  }
+  [[nodiscard]] RESIDUA_HOST_DEVICE coil_range of_set(std::size_t set) const {
+    return {maps + set * set_stride, pixels, count};
   }
 
+  /// This and `power` are of the first set.
   [[nodiscard]] RESIDUA_HOST_DEVICE complex<Real> map(std::size_t coil, std::size_t pixel) const {
     return maps == nullptr ? complex<Real>(1) : maps[coil * pixels + pixel];
   }
+  /// sum_c |s_c|^2
+  [[nodiscard]] RESIDUA_HOST_DEVICE double power(std::size_t pixel) const {
+    double sum = 0;
+    for (std::size_t coil = 0; coil < count; ++coil)
+      sum += squared_magnitude(convert<complex<double>>(map(coil, pixel)));
+    return sum;
+  }
+};
+
+template <class T>
+struct set_to_one {
+  T* values;
+
+  RESIDUA_HOST_DEVICE void operator()(std::size_t i) const { values[i] = T(1); }
 };
 
 /// Pixel n lies at cell (n - origin) mod the grid's extent, and is scaled by one factor for each axis.
@@ -63,12 +83,12 @@ inline box_point centre_of(const box& image) {
   return {{image.extent[0] / 2, image.extent[1] / 2, image.extent[2] / 2}};
 }
 
-/// For each cell: grid_c = pad(factor s_c x).
+/// For each cell: grid_c = pad(factor s_c x), summed over the sets, each of which has its own image in x.
 template <class Real>
 struct embed_coils {
   image_embedding<Real> embedding;
   coil_range<Real> coils;
-  const complex<Real>* x;  ///< Null for an image of ones.
+  const complex<Real>* x;  ///< Null for an image of ones, if there is one set.
   complex<Real>* grids;
 
   RESIDUA_HOST_DEVICE void operator()(std::size_t cell) const {
@@ -82,6 +102,11 @@ struct embed_coils {
     const complex<Real> value = (x == nullptr ? complex<Real>(1) : x[pixel]) * embedding.factor(place);
     for (std::size_t coil = 0; coil < coils.count; ++coil)
       grids[coil * cells + cell] = product(coils.map(coil, pixel), value);
+    for (std::size_t set = 1; set < coils.sets; ++set) {
+      const complex<Real> of_set = x[set * coils.pixels + pixel] * embedding.factor(place);
+      for (std::size_t coil = 0; coil < coils.count; ++coil)
+        grids[coil * cells + cell] += product(coils.of_set(set).map(coil, pixel), of_set);
+    }
   }
 };
 
@@ -96,8 +121,8 @@ struct diagonal_term {
   }
 };
 
-/// For each pixel: x = factor sum_c conj(s_c) crop(grid_c), added to what earlier chunks of coils left, or
-/// else to the diagonal term.
+/// For each pixel of one set: x = factor sum_c conj(s_c) crop(grid_c), added to what earlier chunks of coils
+/// left, or else to the diagonal term.
 template <class Real>
 struct combine_coils {
   image_embedding<Real> embedding;

@@ -24,9 +24,12 @@ template <class Penalty>
 void require_suitable_penalty([[maybe_unused]] const Penalty& penalty,
                               [[maybe_unused]] std::size_t unknowns) {
   if constexpr (requires { penalty.shape(); }) {
-    if (penalty.shape().pixels() == unknowns) return;
-    throw usage_error("pwls: the penalty is for an image of " + to_string(penalty.shape()) +
-                      ", but \"A\" has " + std::to_string(unknowns) + " columns");
+    std::size_t images = 1;
+    if constexpr (requires { penalty.images(); }) images = penalty.images();
+    if (images * penalty.shape().pixels() == unknowns) return;
+    throw usage_error(
+        "pwls: the penalty is for " + (images == 1 ? "an image" : std::to_string(images) + " images") +
+        " of " + to_string(penalty.shape()) + ", but \"A\" has " + std::to_string(unknowns) + " columns");
   }
 }
 

@@ -3,6 +3,7 @@
 
 #include <algorithm>
 #include <bit>
+#include <concepts>
 #include <cstddef>
 #include <cstdint>
 #include <cuda/std/span>
@@ -10,6 +11,7 @@
 #include <vector>
 
 #include <residua/mri/detail/gridding/gridding_steps.hpp>
+#include <residua/mri/detail/gridding/host_spreading.hpp>
 #include <residua/mri/detail/gridding/key_sorter.hpp>
 #include <residua/mri/detail/gridding/sample_table.hpp>
 #include <residua/mri/detail/requirements.hpp>
@@ -45,8 +47,6 @@ class gridding_sampler final : public kspace_sampler<Real, Side> {
     allocate(loads_, layout_.tiles.size());
     allocate(extra_segments_, samples / samples_per_partial());
     allocate(partials_used_, 1);
-    allocate(sorted_values_, samples * coils_together);
-    allocate(partials_, extra_segments_.size() * coils_together * tile_cells);
   }
 
   /// Enqueues all the work that depends on the trajectory.
@@ -67,6 +67,11 @@ class gridding_sampler final : public kspace_sampler<Real, Side> {
   [[nodiscard]] std::size_t samples() const override { return samples_; }
   [[nodiscard]] const Real* trajectory() const override { return trajectory_.data(); }
   [[nodiscard]] std::uint64_t revision() const override { return revision_; }
+  /// The sorted values, and on the device the partial sums after them.
+  [[nodiscard]] std::size_t scratch_length(std::size_t coils) const override {
+    const std::size_t partials = std::same_as<Side, host_t> ? 0 : extra_segments_.size() * tile_cells;
+    return (samples_ + partials) * (coils == 1 ? 1 : coils_together);
+  }
   [[nodiscard]] std::size_t bytes() const override { return bytes_; }
   [[nodiscard]] std::string explain() const override {
     return joined(
@@ -81,13 +86,14 @@ class gridding_sampler final : public kspace_sampler<Real, Side> {
     for_each_index(side, coils * samples_, interpolate_samples<Real>{table(), grids, y}, entry);
   }
 
-  void spread(const complex<Real>* y, std::size_t coils, complex<Real>* grids, Side side,
-              gate entry) const override {
+  void spread(const complex<Real>* y, std::size_t coils, complex<Real>* grids, complex<Real>* scratch,
+              Side side, gate entry) const override {
     for (std::size_t first = 0; first < coils; first += coils_together) {
       const std::size_t count = std::min(coils_together, coils - first);
       const auto spread_some = count == 1 ? &gridding_sampler::spread_together<1>
                                           : &gridding_sampler::spread_together<coils_together>;
-      (this->*spread_some)(y + first * samples_, count, grids + first * layout_.grid.size(), side, entry);
+      (this->*spread_some)(y + first * samples_, count, grids + first * layout_.grid.size(), scratch, side,
+                           entry);
     }
   }
 
@@ -137,14 +143,18 @@ class gridding_sampler final : public kspace_sampler<Real, Side> {
   }
 
   template <std::size_t Coils>
-  void spread_together(const complex<Real>* y, std::size_t coils, complex<Real>* grids, Side side,
-                       gate entry) const {
-    auto* const sorted = reinterpret_cast<coil_values<Real, Coils>*>(sorted_values_.data());
-    const spreading<Real, Coils> work{table(), coils, y, sorted, partials_.data(), grids};
+  void spread_together(const complex<Real>* y, std::size_t coils, complex<Real>* grids,
+                       complex<Real>* scratch, Side side, gate entry) const {
+    auto* const sorted = reinterpret_cast<coil_values<Real, Coils>*>(scratch);
+    const spreading<Real, Coils> work{table(), coils, y, sorted, scratch + samples_ * Coils, grids};
     for_each_index(side, samples_, sort_sample_values<Real, Coils>{work}, entry);
-    for_each_index(side, extra_segments_.size() * tile_cells, gather_extra_segments<Real, Coils>{work},
-                   entry);
-    for_each_index(side, layout_.grid.size(), gather_tiles<Real, Coils>{work}, entry);
+    if constexpr (std::same_as<Side, host_t>) {
+      spread_on_host(work);
+    } else {
+      for_each_index(side, extra_segments_.size() * tile_cells, gather_extra_segments<Real, Coils>{work},
+                     entry);
+      for_each_index(side, layout_.grid.size(), gather_tiles<Real, Coils>{work}, entry);
+    }
   }
 
   box image_;
@@ -167,8 +177,6 @@ class gridding_sampler final : public kspace_sampler<Real, Side> {
   buffer<tile_load> loads_;
   buffer<extra_segment> extra_segments_;
   buffer<partial_counter> partials_used_;
-  buffer<complex<Real>> sorted_values_;
-  buffer<complex<Real>> partials_;
 };
 
 }  // namespace residua::detail

@@ -8,6 +8,8 @@
 //
 // That circulant C takes every pixel for one that the coils see, and would spread each step over those that
 // they do not. So M = P C^-1 P + (I - P) / (C's mean eigenvalue), where P zeroes the dim pixels.
+//
+// A field is left out of C. Where it is smooth, it hardly turns the elements near the diagonal.
 #pragma once
 
 #include <atomic>
@@ -94,7 +96,7 @@ struct invert_eigenvalues {
   double roughness;
   double tikhonov;
   Real* spectrum;
-  const complex<Real>* mask;  ///< Null, like `diagonal`, if no pixel is dim.
+  const complex<Real>* mask;
   Real* diagonal;
   data_strength<Real>* strength;
   bool may_be_complete;
@@ -115,20 +117,23 @@ struct invert_eigenvalues {
     if (eigenvalue < floor_fraction * mean) eigenvalue = floor_fraction * mean;
     if (mean == 0) eigenvalue = mean = 1;
     spectrum[frequency] = static_cast<Real>(1 / (eigenvalue * static_cast<double>(image.size())));
-    if (mask != nullptr) diagonal[frequency] = static_cast<Real>((1 - mask[frequency].real()) / mean);
+    diagonal[frequency] = static_cast<Real>((1 - mask[frequency].real()) / mean);
   }
 };
 
-/// For each Cartesian sample: the data are not complete if it has next to no weight.
+/// For each Cartesian sample: the data are not complete if it has next to no weight, or if the pixel of the
+/// same index is faint.
 template <class Real>
 struct find_gaps {
   const Real* spectrum;  ///< The weights over their number.
   std::size_t samples;
   const complex<Real>* mean_weight;
+  coil_coverage<Real> coverage;
   data_strength<Real>* strength;
 
   RESIDUA_HOST_DEVICE void operator()(std::size_t sample) const {
-    if (spectrum[sample] * static_cast<double>(samples) > min_curvature_fraction * mean_weight->real())
+    if (spectrum[sample] * static_cast<double>(samples) > min_curvature_fraction * mean_weight->real() &&
+        !coverage.is_faint(sample))
       return;
 #ifdef __CUDA_ARCH__
     strength->complete = false;
@@ -138,60 +143,94 @@ struct find_gaps {
   }
 };
 
+template <class Real>
+struct note_constant_image {
+  const complex<Real>* sum;  ///< Of A^H W A times an image of ones.
+  data_strength<Real>* strength;
+
+  RESIDUA_HOST_DEVICE void operator()(std::size_t /*only*/) const {
+    strength->on_constant = sum->real() / static_cast<double>(strength->pixels);
+  }
+};
+
 template <class Real, class Side>
 class circulant_plan {
  public:
   circulant_plan(std::shared_ptr<const normal_plan<Real, Side>> normal, const call_side<Side>& side)
       : normal_(std::move(normal)),
-        autocorrelation_(correlate_maps(side)),
-        coverage_(normal_->product().coils(), image().size(), autocorrelation_.data(), side),
-        product_(image(), image_edges::periodic, coverage_.mask(), 0, true, side),
-        diagonal_(coverage_.mask().pixels, side),
-        strength_(1, side) {}
+        autocorrelation_(normal_->product().grid().size(), side),
+        mask_(image().size(), side),
+        product_(image(), image_edges::periodic, {mask_.data(), mask_.size(), 1}, 0, true, side),
+        spectrum_(image().size(), side),
+        diagonal_(image().size(), side),
+        ones_(has_field() ? image().size() : 0, side),
+        strength_(1, side) {
+    if (has_field()) for_each_index(side_of(side), ones_.size(), set_to_one<complex<Real>>{ones_.data()});
+    study_maps(side);
+  }
 
   [[nodiscard]] const box& image() const noexcept { return normal_->image(); }
   [[nodiscard]] const normal_plan<Real, Side>& normal() const noexcept { return *normal_; }
   [[nodiscard]] const coil_convolution<Real, Side>& product() const noexcept { return product_; }
-  [[nodiscard]] bool has_dim_pixels() const noexcept { return diagonal_.size() > 0; }
-  [[nodiscard]] bool may_be_complete() const { return normal_->cartesian() && !coverage_.has_faint_pixels(); }
+  /// A field can move two pixels onto one, even where every sample is measured.
+  [[nodiscard]] bool may_be_complete() const {
+    return normal_->encoding().sampler().cartesian() && !has_field();
+  }
   [[nodiscard]] cuda::std::span<const data_strength<Real>> strength() const { return strength_.span(); }
   [[nodiscard]] std::size_t bytes() const noexcept {
-    return product_.bytes() + autocorrelation_.bytes() + coverage_.bytes() + diagonal_.bytes() +
-           strength_.bytes();
+    return autocorrelation_.bytes() + mask_.bytes() + product_.bytes() + spectrum_.bytes() +
+           diagonal_.bytes() + ones_.bytes() + strength_.bytes();
   }
-  [[nodiscard]] bool current() const { return normal_->current() && normal_revision_ == normal_->revision(); }
+  [[nodiscard]] bool current() const {
+    return normal_->kernel().current() && kernel_revision_ == normal_->kernel().revision() && knows_maps();
+  }
 
   void apply(const complex<Real>* x, complex<Real>* y, Side side, gate entry) const {
-    product_.apply(x, y, side, entry, diagonal_.data());
+    product_.apply(spectrum_.data(), x, y, side, entry, diagonal_.data());
   }
 
   void update(double roughness, double tikhonov, Side side) {
-    normal_->require_current();
+    normal_->kernel().require_current();
+    if (!knows_maps()) study_maps(side);
     const auto& source = normal_->product();
+    const Real* const kernel = normal_->kernel().spectrum();
     complex<Real>* const t = source.grids().data();
     complex<Real>* const column = product_.grids().data();
-    for_each_index(side, source.grid().size(), copy_as_complex<Real>{source.spectrum(), t});
+    for_each_index(side, source.grid().size(), copy_as_complex<Real>{kernel, t});
     source.grids().transform(1, fft_sign::inverse, side);
     for_each_index(side, image().size(),
                    fold_diagonals<Real>{image(), source.grid(), t, autocorrelation_.data(), column});
     product_.grids().transform(1, fft_sign::forward, side);
     for_each_index(side, image().size(),
                    invert_eigenvalues<Real>{image(), column, t, autocorrelation_.data(), roughness, tikhonov,
-                                            product_.spectrum(), coverage_.mask().maps, diagonal_.data(),
+                                            spectrum_.data(), mask_.data(), diagonal_.data(),
                                             strength_.data(), may_be_complete()});
     if (may_be_complete())
       for_each_index(side, image().size(),
-                     find_gaps<Real>{source.spectrum(), image().size(), t, strength_.data()});
-    normal_revision_ = normal_->revision();
+                     find_gaps<Real>{kernel, image().size(), t, coverage(), strength_.data()});
+    if (has_field()) {
+      // Whether the data see a constant image decides whether M is applied, so here the field must count.
+      normal_->apply(ones_.data(), column, side, {});
+      product_.grids().transform(1, fft_sign::forward, side);
+      for_each_index(side, 1, note_constant_image<Real>{column, strength_.data()});
+    }
+    kernel_revision_ = normal_->kernel().revision();
   }
 
  private:
-  /// a[r] = 1/N sum_c sum_n s_c[n + r] conj(s_c[n]), the inverse transform of the maps' power spectrum.
-  [[nodiscard]] buffer<complex<Real>> correlate_maps(const call_side<Side>& side) const {
+  [[nodiscard]] bool has_field() const { return normal_->encoding().parts().field != nullptr; }
+  [[nodiscard]] bool knows_maps() const { return maps_revision_ == normal_->encoding().maps_revision(); }
+  [[nodiscard]] coil_coverage<Real> coverage() const {
+    return {normal_->product().coils(), autocorrelation_.data()};
+  }
+
+  /// Finds the mask, and a[r] = 1/N sum_c sum_n s_c[n + r] conj(s_c[n]), which is the inverse transform of
+  /// the maps' power spectrum.
+  void study_maps(Side side) {
     const auto& source = normal_->product();
     const fft_batch<Real, Side>& grids = source.grids();
     const std::size_t cells = source.grid().size();
-    buffer<complex<Real>> a(cells, side);
+    complex<Real>* const a = autocorrelation_.data();
     const auto scale =
         static_cast<Real>(1 / std::sqrt(static_cast<double>(cells) * static_cast<double>(image().size())));
     for (std::size_t first = 0; first < source.coils().count; first += grids.capacity()) {
@@ -199,21 +238,25 @@ class circulant_plan {
       for_each_index(side, cells, embed_coils<Real>{source.embedding(), chunk, nullptr, grids.data()});
       grids.transform(chunk.count, fft_sign::forward, side);
       for_each_index(side, cells,
-                     add_coil_power<Real>{grids.data(), cells, chunk.count, scale, first > 0, a.data()});
+                     add_coil_power<Real>{grids.data(), cells, chunk.count, scale, first > 0, a});
     }
-    enqueue_copy(grids.data(), a.data(), cells, side);
+    enqueue_copy(grids.data(), a, cells, side);
     grids.transform(1, fft_sign::inverse, side);
-    enqueue_copy(a.data(), grids.data(), cells, side);
-    return a;
+    enqueue_copy(a, grids.data(), cells, side);
+    for_each_index(side, mask_.size(), mark_bright_pixels<Real>{coverage(), mask_.data()});
+    maps_revision_ = normal_->encoding().maps_revision();
   }
 
   std::shared_ptr<const normal_plan<Real, Side>> normal_;
   buffer<complex<Real>> autocorrelation_;
-  coil_coverage<Real> coverage_;
+  buffer<complex<Real>> mask_;  ///< P, as the map of one coil.
   coil_convolution<Real, Side> product_;
+  buffer<Real> spectrum_;
   buffer<Real> diagonal_;
+  buffer<complex<Real>> ones_;
   buffer<data_strength<Real>> strength_;
-  std::uint64_t normal_revision_ = 0;
+  std::uint64_t kernel_revision_ = 0;
+  std::uint64_t maps_revision_ = 0;
 };
 
 }  // namespace residua::detail

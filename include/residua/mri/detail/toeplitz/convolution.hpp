@@ -6,6 +6,7 @@
 #include <cuda/stream_ref>
 #include <optional>
 #include <string>
+#include <vector>
 
 #include <residua/core/number.hpp>
 #include <residua/mri/detail/embedding.hpp>
@@ -40,6 +41,8 @@ inline box library_grid(const box& image, image_edges edges) {
 }
 
 /// y = sum_c conj(s_c) crop(IFFT(spectrum FFT(pad(s_c x)))) + diagonal x, where neither transform scales.
+/// With several sets of maps, s_c x is summed over them, and y has an image for each. host_convolution.hpp
+/// specialises it for the host.
 template <class Real, class Side>
 class coil_convolution {
  public:
@@ -52,35 +55,43 @@ class coil_convolution {
                                choice_.plan ? choice_.plan->scratch().size() * sizeof(complex<Real>)
                                             : fft_bytes<complex<Real>>(grid()),
                                budget)),
-        grids_(grid(), choice_.plan ? 1 : chunk_, side),
-        spectrum_(grid().size(), side) {
+        grids_(grid(), choice_.plan ? 1 : chunk_, side) {
     if (!choice_.plan) return;
     fused_scratch_ = buffer<complex<float>>(chunk_ * choice_.plan->scratch().size(), side);
+    if (coils.sets > 1) {
+      coil_images_ = buffer<complex<Real>>(chunk_ * image.size(), side);
+      ones_ = uploaded(std::vector<complex<Real>>(image.size(), Real{1}), side);
+    }
     twiddles_ = uploaded(fused_twiddles(), side);
   }
 
   [[nodiscard]] const image_embedding<Real>& embedding() const noexcept { return embedding_; }
   [[nodiscard]] const box& grid() const noexcept { return embedding_.grid; }
   [[nodiscard]] coil_range<Real> coils() const noexcept { return coils_; }
-  /// One real for each cell, for the owner to fill.
-  [[nodiscard]] Real* spectrum() const noexcept { return spectrum_.data(); }
   /// At least one grid, which is free between products.
   [[nodiscard]] const fft_batch<Real, Side>& grids() const noexcept { return grids_; }
   [[nodiscard]] std::size_t bytes() const noexcept {
-    return grids_.bytes() + spectrum_.bytes() + fused_scratch_.bytes() + twiddles_.bytes();
+    return grids_.bytes() + fused_scratch_.bytes() + coil_images_.bytes() + ones_.bytes() + twiddles_.bytes();
   }
 
-  /// `diagonal` has one real for each pixel, or is null for 0.
-  void apply(const complex<Real>* x, complex<Real>* y, Side side, gate entry,
+  /// `spectrum` has one real for each cell. `diagonal` has one for each pixel of a single set, or is null for
+  /// 0.
+  void apply(const Real* spectrum, const complex<Real>* x, complex<Real>* y, Side side, gate entry,
              const Real* diagonal = nullptr) const {
     const diagonal_term<Real> term{diagonal, x};
+    const box& image = embedding_.image;
     for (std::size_t first = 0; first < coils_.count; first += chunk_) {
       const coil_range<Real> chunk = coils_.chunk(first, chunk_);
       if constexpr (has_fused_kernels) {
         if (choice_.plan) {
+          if (chunk.sets > 1) {
+            for_each_index(side, image.size(),
+                           embed_coils<Real>{{image, image}, chunk, x, coil_images_.data()}, entry);
+          }
           // Defined in fused_launch.cuh, and found through its arguments.
-          launch_fused_product(fused_product{*choice_.plan, chunk, spectrum(), twiddles_.data(),
-                                             fused_scratch_.data(), x, y, first > 0, entry, term},
+          launch_fused_product(fused_product{*choice_.plan, chunk, spectrum, twiddles_.data(),
+                                             fused_scratch_.data(), chunk.sets > 1 ? ones_.data() : x, y,
+                                             first > 0, entry, term, coil_images_.data()},
                                side);
           continue;
         }
@@ -88,11 +99,15 @@ class coil_convolution {
       complex<Real>* const data = grids_.data();
       for_each_index(side, grid().size(), embed_coils<Real>{embedding_, chunk, x, data}, entry);
       grids_.transform(chunk.count, fft_sign::forward, side);
-      for_each_index(side, grid().size(), filter_grids<Real>{spectrum(), grid().size(), chunk.count, data},
+      for_each_index(side, grid().size(), filter_grids<Real>{spectrum, grid().size(), chunk.count, data},
                      entry);
       grids_.transform(chunk.count, fft_sign::inverse, side);
-      for_each_index(side, embedding_.image.size(),
-                     combine_coils<Real>{embedding_, chunk, data, y, first > 0, term}, entry);
+      for (std::size_t set = 0; set < chunk.sets; ++set) {
+        for_each_index(
+            side, image.size(),
+            combine_coils<Real>{embedding_, chunk.of_set(set), data, y + set * image.size(), first > 0, term},
+            entry);
+      }
     }
   }
 
@@ -118,8 +133,9 @@ class coil_convolution {
   image_embedding<Real> embedding_;
   std::size_t chunk_;
   fft_batch<Real, Side> grids_;
-  buffer<Real> spectrum_;
   buffer<complex<float>> fused_scratch_;
+  buffer<complex<Real>> coil_images_;
+  buffer<complex<Real>> ones_;
   buffer<complex<float>> twiddles_;
 };
 

@@ -98,6 +98,9 @@ struct fused_product {
   bool after_other_chunks;  ///< Add to y.
   gate entry;
   diagonal_term<float> diagonal{};
+  /// With several sets: s_c x summed over them, for each coil. The first kernel takes these for its maps, so
+  /// x must be an image of ones.
+  const complex<float>* coil_images = nullptr;
 };
 
 }  // namespace residua::detail

@@ -23,7 +23,9 @@ void run_fused_step(const Run& run, std::size_t length, const Arguments&... argu
 template <class Run>
 void run_fused_product(const fused_product& product, const Run& run) {
   const box& lines = product.plan.lines;
-  run_fused_step<transform_rows>(run, lines.extent[0], product);
+  fused_product rows = product;
+  if (product.coils.sets > 1) rows.coils.maps = product.coil_images;
+  run_fused_step<transform_rows>(run, lines.extent[0], rows);
   if (product.plan.flat()) {
     run_fused_step<filter_columns>(run, lines.extent[1], product, 1);
   } else {
@@ -31,7 +33,11 @@ void run_fused_product(const fused_product& product, const Run& run) {
     run_fused_step<filter_columns>(run, lines.extent[2], product, 2);
     run_fused_step<restore_columns>(run, lines.extent[1], product, 1);
   }
-  run_fused_step<combine_rows>(run, lines.extent[0], product);
+  for (std::size_t set = 0; set < product.coils.sets; ++set) {
+    rows.coils = product.coils.of_set(set);
+    rows.y = product.y + set * product.plan.image.size();
+    run_fused_step<combine_rows>(run, lines.extent[0], rows);
+  }
 }
 
 }  // namespace residua::detail
