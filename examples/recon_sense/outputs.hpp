@@ -1,20 +1,23 @@
-// The files that a run writes, and the stream that is left for its report.
+// The files that a run writes, image by image, and the stream that is left for its report.
 #pragma once
 
 #include <cstddef>
 #include <iomanip>
 #include <limits>
+#include <optional>
 #include <ostream>
 #include <sstream>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include <residua/io.hpp>
 
+#include "recon_sense/layout.hpp"
 #include "recon_sense/options.hpp"
 #include "recon_sense/output_names.hpp"
 #include "recon_sense/picture.hpp"
-#include "recon_sense/reconstruct.hpp"
+#include "recon_sense/reconstruction.hpp"
 #include "support/output_set.hpp"
 #include "support/paths.hpp"
 
@@ -23,7 +26,8 @@ namespace recon_sense {
 // Both files of each stem that was given.
 inline std::vector<std::string> files_of(const input_stems& stems) {
   std::vector<std::string> files;
-  for (const std::string& stem : {stems.kspace, stems.maps, stems.trajectory, stems.weights}) {
+  for (const std::string& stem :
+       {stems.kspace, stems.maps, stems.trajectory, stems.weights, stems.field_map, stems.times}) {
     if (stem.empty()) continue;
     const residua::io::cfl_paths pair(stem);
     files.insert(files.end(), {pair.data, pair.header});
@@ -35,20 +39,13 @@ inline bool keeps_image(const options& chosen) {
   return !chosen.image_path.empty() && !support::same_file(chosen.image_path, "/dev/null");
 }
 
-inline std::string format_costs(const std::vector<double>& costs) {
+// Each row begins with `prefix`.
+inline std::string format_costs(const std::string& prefix, const std::vector<double>& costs) {
   std::ostringstream table;
-  table << "iterate,cost\n" << std::setprecision(std::numeric_limits<double>::max_digits10);
+  table << std::setprecision(std::numeric_limits<double>::max_digits10);
   for (std::size_t iterate = 0; iterate < costs.size(); ++iterate)
-    table << iterate << ',' << costs[iterate] << '\n';
+    table << prefix << iterate << ',' << costs[iterate] << '\n';
   return table.str();
-}
-
-// Element [i, j, k] is pixel (i, j, k), as BART's own reader for Python has it.
-template <class Real>
-void write_npy_image(residua::io::output_file& file, const std::vector<std::size_t>& extents,
-                     const std::vector<residua::complex<double>>& image) {
-  const std::vector<residua::complex<Real>> pixels(image.begin(), image.end());
-  residua::io::write_npy(file, extents, residua::io::fortran_to_c_order(pixels, extents));
 }
 
 class outputs {
@@ -69,17 +66,54 @@ class outputs {
 
   [[nodiscard]] std::ostream& report() const { return all_.report(); }
 
-  void write(const residua::image_shape& shape, const reconstruction& done) {
-    const std::vector<std::size_t> extents{shape.extent(0), shape.extent(1), shape.extent(2)};
-    if (data_ != nullptr) residua::io::write_cfl(*data_, *header_, extents, done.image);
-    if (npy_ != nullptr)
-      (in_float_ ? write_npy_image<float> : write_npy_image<double>)(*npy_, extents, done.image);
-    if (png_ != nullptr) png_->write(encode_png(middle_slice(shape, done.image)));
-    if (costs_ != nullptr) costs_->write(format_costs(done.costs));
+  // The picture shows the images whose numbers are multiples of this.
+  [[nodiscard]] std::size_t picture_step() const { return montage_ ? montage_->step() : 1; }
+
+  // Puts an image in its place in the drafts. Images may come in any order.
+  void write(const scan_layout& layout, const reconstruction& done) {
+    const std::size_t image = done.report.image;
+    const bool several = layout.images() > 1;
+    if (!std::exchange(begun_, true)) {
+      if (data_ != nullptr) pair_.emplace(*data_, *header_, layout.output_dimensions());
+      if (png_ != nullptr) montage_.emplace(layout);
+      if (costs_ != nullptr) costs_->write(several ? "image,iterate,cost\n" : "iterate,cost\n");
+    }
+    if (pair_) pair_->write(image * layout.unknowns(), done.pixels);
+    if (npy_ != nullptr) in_float_ ? write_npy<float>(layout, done) : write_npy<double>(layout, done);
+    if (montage_) montage_->draw(image, done.pixels);
+    if (costs_ != nullptr)
+      costs_->write(format_costs(several ? std::to_string(image) + ',' : "", done.costs));
+  }
+
+  void commit() {
+    if (montage_) png_->write(encode_png(montage_->picture()));
     all_.commit();
   }
 
  private:
+  // Element [i, j, k, ...] is BART's (i, j, k, ...), as its own reader for Python has it. Several images are
+  // stored in Fortran order, in which each lies in one piece.
+  template <class Real>
+  void write_npy(const scan_layout& layout, const reconstruction& done) {
+    using pixel = residua::complex<Real>;
+    const std::vector<std::size_t> shape = layout.output_dimensions();
+    const std::vector<pixel> pixels(done.pixels.begin(), done.pixels.end());
+    if (layout.images() == 1) {
+      residua::io::write_npy(*npy_, shape, residua::io::fortran_to_c_order(pixels, shape));
+      return;
+    }
+    const std::string header = residua::io::fortran_npy_header<pixel>(shape);
+    const std::size_t bytes = pixels.size() * sizeof(pixel);
+    if (npy_position_ == 0) {
+      npy_->write(header);
+      npy_position_ = header.size();
+    }
+    const std::size_t place = header.size() + done.report.image * bytes;
+    if (place != npy_position_) npy_->seek(place);
+    npy_->write({reinterpret_cast<const char*>(pixels.data()), bytes});
+    npy_position_ = place + bytes;
+  }
+
   support::output_set all_;
   bool in_float_;
   // Each is null unless it was asked for.
@@ -88,6 +122,11 @@ class outputs {
   residua::io::output_file* header_ = nullptr;
   residua::io::output_file* png_ = nullptr;
   residua::io::output_file* costs_ = nullptr;
+
+  bool begun_ = false;
+  std::optional<residua::io::cfl_writer> pair_;
+  std::optional<montage> montage_;
+  std::size_t npy_position_ = 0;
 };
 
 }  // namespace recon_sense

@@ -1,4 +1,4 @@
-// The magnitude of an image as a PNG.
+// The magnitudes of a scan's images as a PNG.
 #pragma once
 
 #include <png.h>
@@ -13,6 +13,8 @@
 #include <residua/algebra.hpp>
 #include <residua/penalties.hpp>
 
+#include "recon_sense/layout.hpp"
+
 namespace recon_sense {
 
 struct grey_picture {
@@ -21,36 +23,88 @@ struct grey_picture {
   std::vector<png_byte> levels;  // Row after row, from the top.
 };
 
-// The middle slice across the last axis, or across an axis of extent 1 if there is one. The first of the
-// other axes runs down. Levels are linear, from 0 to the slice's largest magnitude; NaN and Inf are black.
-inline grey_picture middle_slice(const residua::image_shape& shape,
-                                 const std::vector<residua::complex<double>>& image) {
-  std::size_t across = 2;
-  if (shape.extent(2) > 1 && shape.extent(1) == 1) across = 1;
-  if (shape.extent(2) > 1 && shape.extent(0) == 1) across = 0;
-  const std::size_t down = across == 0 ? 1 : 0;
-  const std::size_t right = across == 2 ? 1 : 2;
-  const std::size_t corner = shape.extent(across) / 2 * shape.stride(across);
+// One tile for each set of each image, row after row, with the same linear grey levels from 0 to the largest
+// magnitude. NaN and Inf are black. Of a long scan it keeps evenly spaced images, so its memory is bounded.
+//
+// A tile is the middle slice across the last axis, or across an axis of extent 1 if there is one. The first
+// of the other axes runs down.
+class montage {
+ public:
+  explicit montage(const scan_layout& layout)
+      : shape_(layout.shape),
+        sets_(layout.sets),
+        step_((layout.images() + most_images - 1) / most_images),
+        tiles_((layout.images() + step_ - 1) / step_ * sets_) {
+    if (shape_.extent(2) > 1 && shape_.extent(1) == 1) across_ = 1;
+    if (shape_.extent(2) > 1 && shape_.extent(0) == 1) across_ = 0;
+    down_ = across_ == 0 ? 1 : 0;
+    right_ = across_ == 2 ? 1 : 2;
+    tiles_in_row_ = row_length(layout);
+    const std::size_t rows_of_tiles = (tiles_ + tiles_in_row_ - 1) / tiles_in_row_;
+    magnitudes_.resize(rows_of_tiles * shape_.extent(down_) * columns());
+  }
 
-  grey_picture picture{shape.extent(down), shape.extent(right), {}};
-  std::vector<double> magnitudes;
-  for (std::size_t row = 0; row < picture.rows; ++row) {
-    for (std::size_t column = 0; column < picture.columns; ++column) {
-      const double magnitude = abs(image[corner + row * shape.stride(down) + column * shape.stride(right)]);
-      magnitudes.push_back(std::isfinite(magnitude) ? magnitude : 0);
+  // It shows the images whose numbers are multiples of this.
+  [[nodiscard]] std::size_t step() const { return step_; }
+
+  void draw(std::size_t image, const std::vector<residua::complex<double>>& pixels) {
+    if (image % step_ != 0) return;
+    const std::size_t height = shape_.extent(down_);
+    const std::size_t width = shape_.extent(right_);
+    for (std::size_t set = 0; set < sets_; ++set) {
+      const std::size_t tile = image / step_ * sets_ + set;
+      const std::size_t from = set * shape_.pixels() + shape_.extent(across_) / 2 * shape_.stride(across_);
+      const std::size_t to = tile / tiles_in_row_ * height * columns() + tile % tiles_in_row_ * width;
+      for (std::size_t row = 0; row < height; ++row) {
+        for (std::size_t column = 0; column < width; ++column) {
+          const double magnitude =
+              abs(pixels[from + row * shape_.stride(down_) + column * shape_.stride(right_)]);
+          magnitudes_[to + row * columns() + column] = std::isfinite(magnitude) ? magnitude : 0;
+        }
+      }
     }
   }
-  const double white = std::ranges::max(magnitudes);
-  for (const double magnitude : magnitudes)
-    picture.levels.push_back(static_cast<png_byte>(white > 0 ? std::lround(magnitude / white * 255) : 0));
-  return picture;
-}
+
+  [[nodiscard]] grey_picture picture() const {
+    grey_picture drawn{magnitudes_.size() / columns(), columns(), {}};
+    const double white = std::ranges::max(magnitudes_);
+    for (const double magnitude : magnitudes_)
+      drawn.levels.push_back(static_cast<png_byte>(white > 0 ? std::lround(magnitude / white * 255) : 0));
+    return drawn;
+  }
+
+ private:
+  static constexpr std::size_t most_images = 64;
+
+  // About square. Where the tiles have several axes, a row holds whole runs along the first.
+  [[nodiscard]] std::size_t row_length(const scan_layout& layout) const {
+    const double side = std::sqrt(static_cast<double>(tiles_));
+    std::size_t run = sets_;
+    for (const std::size_t extent : layout.outer) {
+      if (run == 1 && step_ == 1) run = extent;
+    }
+    if (run == 1 || run == tiles_) return static_cast<std::size_t>(std::ceil(side));
+    return run * static_cast<std::size_t>(std::max(1.0, std::round(side / static_cast<double>(run))));
+  }
+
+  [[nodiscard]] std::size_t columns() const { return tiles_in_row_ * shape_.extent(right_); }
+
+  residua::image_shape shape_;
+  std::size_t sets_;
+  std::size_t step_;
+  std::size_t tiles_;
+  std::size_t tiles_in_row_ = 1;
+  std::size_t across_ = 2;
+  std::size_t down_ = 0;
+  std::size_t right_ = 1;
+  std::vector<double> magnitudes_;
+};
 
 inline std::string encode_png(const grey_picture& picture) {
   // These also keep the 32-bit arithmetic of libpng's size macros from overflowing.
   constexpr std::size_t longest_side = 1'000'000;
   if (std::max(picture.rows, picture.columns) > longest_side || picture.levels.size() > PNG_UINT_31_MAX)
-    throw std::runtime_error("--png: the slice is too large for libpng");
+    throw std::runtime_error("--png: the picture is too large for libpng");
 
   png_image header{};
   header.version = PNG_IMAGE_VERSION;

@@ -52,29 +52,35 @@ inline point centre_of(std::size_t pixel) {
   return point(static_cast<double>(pixel % side), static_cast<double>(y)) / double{side} - point(0.5, 0.5);
 }
 
-inline scan radial_scan() {
+inline scan_arrays radial_scan() {
   constexpr double step = double{side} / readout;
   constexpr double angle_step = std::numbers::pi / spokes;
-  scan made{residua::image_shape(side, side)};
+  std::vector<sample> trajectory;
+  std::vector<sample> weights;
   std::vector<std::pair<point, std::complex<double>>> spectrum;
   for (std::size_t spoke = 0; spoke < spokes; ++spoke) {
     for (std::size_t along = 0; along < readout; ++along) {
       const double radius = step * static_cast<double>(along) - side / 2.0;
       const std::complex<float> k(radius * std::polar(1.0, angle_step * static_cast<double>(spoke)));
       spectrum.emplace_back(k, phantom_transform(k));
-      made.trajectory.insert(made.trajectory.end(), {k.real(), k.imag(), 0});
+      trajectory.insert(trajectory.end(), {k.real(), k.imag(), 0.0F});
       // The area of k-space that is nearest to the sample.
-      made.weights.push_back(static_cast<float>(std::max(std::abs(radius), step / 4) * angle_step * step));
+      weights.emplace_back(static_cast<float>(std::max(std::abs(radius), step / 4) * angle_step * step));
     }
   }
+  std::vector<sample> maps;
+  std::vector<sample> kspace;
   for (std::size_t index = 0; index < coils; ++index) {
     const coil receiver(index);
-    for (std::size_t pixel = 0; pixel < made.shape.pixels(); ++pixel)
-      made.maps.emplace_back(std::complex<float>(receiver.map(centre_of(pixel))));
+    for (std::size_t pixel = 0; pixel < side * side; ++pixel)
+      maps.emplace_back(std::complex<float>(receiver.map(centre_of(pixel))));
     for (const auto& [k, transform] : spectrum)
-      made.kspace.emplace_back(std::complex<float>(receiver.signal(k, transform)));
+      kspace.emplace_back(std::complex<float>(receiver.signal(k, transform)));
   }
-  return made;
+  return {.kspace = input_array("kspace", {1, readout, spokes, coils}, std::move(kspace)),
+          .maps = input_array("sens", {side, side, 1, coils}, std::move(maps)),
+          .trajectory = input_array("traj", {3, readout, spokes}, std::move(trajectory)),
+          .weights = input_array("weights", {1, readout, spokes}, std::move(weights))};
 }
 
 // The mean of the phantom over 4 x 4 points of a pixel.

@@ -19,7 +19,9 @@ namespace support {
 /// for short work and off a terminal, and erases its line at the end.
 class progress {
  public:
-  explicit progress(std::string activity, int runs = 1) : activity_(std::move(activity)), runs_(runs) {
+  /// `unit` is the word for a run.
+  explicit progress(std::string activity, int runs = 1, const char* unit = "run")
+      : activity_(std::move(activity)), runs_(runs), unit_(unit) {
     if (::isatty(STDERR_FILENO) != 0)
       painter_ = std::jthread([this](const std::stop_token& stop) { paint(stop); });
   }
@@ -38,7 +40,7 @@ class progress {
     bool painted = false;
     while (!alarm.wait_for(lock, stop, std::chrono::seconds(1), [&] { return stop.stop_requested(); })) {
       std::cerr << erase_line << activity_;
-      if (runs_ > 1) std::cerr << ", run " << run_ + 1 << " of " << runs_;
+      if (runs_ > 1) std::cerr << ", " << unit_ << ' ' << run_ + 1 << " of " << runs_;
       std::cerr << ": " << (steady_clock::now() - start) / std::chrono::seconds(1) << " s";
       painted = true;
     }
@@ -47,6 +49,7 @@ class progress {
 
   std::string activity_;
   int runs_;
+  const char* unit_;
   std::atomic<int> run_ = 0;
   std::jthread painter_;  // Last, so that it is joined before the members that it reads go.
 };

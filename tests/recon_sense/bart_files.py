@@ -58,13 +58,14 @@ class BartFiles(Workbench):
 
     def test_a_header_that_claims_too_much_is_refused_under_a_memory_cap(self) -> None:
         self.condition = memory_cap
+        alone = USUAL.replace("--sens sens", "")
         (self.folder / "kspace.hdr").write_text("# Dimensions\n512 512 512 8\n")
         self.assert_refused(USUAL, "kspace.cfl: holds 144 bytes, but the dimensions (512, 512, 512, 8)")
         os.truncate(self.folder / "kspace.cfl", 8 << 30)
-        self.assert_refused(USUAL, "kspace.cfl: not enough memory for dimensions (512, 512, 512, 8)")
+        self.assert_refused(alone, "kspace.cfl: not enough memory for dimensions (512, 512, 512, 8)")
         (self.folder / "kspace.hdr").write_text("# Dimensions\n512 512 512 32\n")
         os.truncate(self.folder / "kspace.cfl", 32 << 30)
-        self.assert_refused(USUAL, "are over the limit of 17179869184 bytes")
+        self.assert_refused(alone, "are over the limit of 17179869184 bytes")
 
     def test_a_disk_that_fills_at_any_output_leaves_every_earlier_one(self) -> None:
         earlier = self.make_outputs_earlier()

@@ -1,4 +1,4 @@
-"""Iterate 20 of the data sets that RESIDUA_DATA names, against float64 references."""
+"""The data sets that RESIDUA_DATA names, against float64 references."""
 
 import json
 import os
@@ -9,13 +9,19 @@ from workbench import Workbench
 
 
 class References(Workbench):
-    def compare(self, case: str) -> None:
+    def link(self, case: str) -> tuple[Path, str]:
+        """Returns the folder of a data set, and the flags for its inputs."""
         root = os.environ.get("RESIDUA_DATA")
         if not root or not (folder := Path(root, "mri", case).resolve()).is_dir():
             self.skipTest(f"needs RESIDUA_DATA with mri/{case}")
         (self.folder / "data").symlink_to(folder)
-        given = [name for name in ("kspace", "sens", "traj", "weights") if (folder / f"{name}.cfl").exists()]
-        inputs = " ".join(f"--{name} data/{name}" for name in given)
+        names = ("kspace", "sens", "traj", "weights", "fieldmap", "times")
+        return folder, " ".join(
+            f"--{name} data/{name}" for name in names if (folder / f"{name}.cfl").exists()
+        )
+
+    def compare(self, case: str) -> None:
+        folder, inputs = self.link(case)
         runs = json.loads((folder / "expected.json").read_text())["runs"]
         self.assertIn("quad", runs)
         for potential, run in runs.items():
@@ -39,6 +45,11 @@ class References(Workbench):
 
     def test_brain_cartesian(self) -> None:
         self.compare("brain_cartesian")
+
+    def test_offres64_reaches_its_minimiser(self) -> None:
+        folder, inputs = self.link("offres64")
+        self.reconstruct(f"{inputs} --beta 0.01 --tol 1e-6", "converged")
+        self.assertLessEqual(distance(self.image(), load(folder / "minimiser_quad").values), 2e-4)
 
 
 class ReferencesOnGpu(References):

@@ -3,11 +3,17 @@
 from math import inf, nan, pi
 
 from conditions import contents_of
+from dense import with_outer
 from scans import Array, Scan, ones
 from workbench import Workbench
 
 RADIAL = Scan((16, 4, 1)).files | {"weights": ones(1, 32, 4)}
 CARTESIAN = {"kspace": ones(6, 5, 1, 2), "sens": ones(6, 5, 1, 2)}
+OFF_RESONANT = RADIAL | {"fieldmap": ones(16, 4), "times": Array((1, 32), [i * 5e-4 for i in range(32)])}
+
+
+def repeated(array: Array, frames: int) -> Array:
+    return Array(with_outer(array.dimensions, {10: frames}), array.values * frames)
 
 
 class Refusals(Workbench):
@@ -37,14 +43,54 @@ class Refusals(Workbench):
         self.refuse(CARTESIAN | {"sens": ones(5, 6, 1, 2)}, cartesian, "sens.cfl (5, 6, 1, 2)")
         self.refuse(CARTESIAN | {"weights": ones(5, 6)}, cartesian, "weights.cfl (5, 6, 1)")
 
+    def test_an_outer_axis_must_be_that_of_k_space_or_one(self) -> None:
+        for frames in (1, 3):
+            files = OFF_RESONANT | {"kspace": repeated(RADIAL["kspace"], frames)}
+            for name in files.keys() - {"kspace"}:
+                self.refuse(
+                    files | {name: repeated(files[name], 2)}, "kspace.cfl (", f"{name}.cfl (", "axis 10"
+                )
+
+    def test_a_bad_value_of_a_late_frame_is_located(self) -> None:
+        files = {name: repeated(array, 3) for name, array in OFF_RESONANT.items()}
+        for name, value, cause in (
+            ("kspace", nan, "element (0, 31, 3, 2, 0, 0, 0, 0, 0, 0, 2) is NaN"),
+            ("sens", inf, "element (15, 3, 0, 2, 0, 0, 0, 0, 0, 0, 2) is Inf"),
+            ("fieldmap", 1j, "element (15, 3, 0, 0, 0, 0, 0, 0, 0, 0, 2) has the imaginary part 1"),
+            (
+                "weights",
+                -1,
+                "counting from element (0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 2), the weight of sample 127",
+            ),
+        ):
+            spoilt = files[name].with_value(len(files[name].values) - 1, value)
+            self.refuse(files | {name: spoilt}, f"{name}.cfl: {cause}")
+
+    def test_field_maps_and_times(self) -> None:
+        milliseconds = OFF_RESONANT["times"].times(1000)
+        self.refuse(OFF_RESONANT | {"times": milliseconds}, "times.cfl: ", "milliseconds")
+        self.refuse(OFF_RESONANT | {"times": ones(1, 31)}, "times.cfl (1, 31, 1)", "axis 1")
+        self.refuse(
+            OFF_RESONANT | {"fieldmap": ones(16, 5)}, "fieldmap.cfl (16, 5, 1)", "axis 1", "16 x 4 x 1"
+        )
+
+    def test_a_size_must_be_that_of_the_maps_and_of_cartesian_k_space(self) -> None:
+        self.assert_refused(f"{self.save(RADIAL)} --size 16:4:2 -o image", "sens.cfl (16, 4, 1, 3)", "axis 2")
+        inputs = self.save({"kspace": CARTESIAN["kspace"]})
+        self.assert_refused(f"{inputs} --size 5:6 -o image", "kspace.cfl (6, 5, 1, 2)", "axis 0", "--size")
+
+    def test_maps_cannot_be_estimated_without_a_centre(self) -> None:
+        causes = "fully sampled to 4 cycles", "gap at 1;", "--sens"
+        every_other_line = Array((12, 12, 1, 2), [1 - offset // 12 % 2 for offset in range(288)])
+        self.refuse({"kspace": every_other_line}, "kspace.cfl: coil maps need", *causes)
+        slices = Array(with_outer((12, 12, 1, 2), {13: 2}), [1] * 288 + every_other_line.values)
+        self.refuse({"kspace": slices}, "kspace.cfl: image 1 (1 on axis 13)", *causes)
+
     def test_arrays_of_the_wrong_form(self) -> None:
         self.refuse(RADIAL | {"traj": ones(2, 32, 4)}, "traj.cfl: ", "(3, readout, shots), not (2, 32, 4)")
         self.refuse(RADIAL | {"kspace": ones(32, 4, 1, 3)}, "kspace.cfl: ", "(1, readout, shots, coils)")
-        self.refuse(RADIAL | {"sens": ones(16, 4, 1, 3, 2)}, "sens.cfl: has 2 sets of maps")
+        self.refuse(RADIAL | {"kspace": ones(1, 32, 4, 3, 2)}, "kspace.cfl: has 2 sets of maps along axis 4")
         self.refuse(RADIAL | {"weights": ones(1, 32, 4, 3)}, "weights.cfl: has 3 coils")
-        self.refuse(
-            CARTESIAN | {"kspace": ones(6, 5, 1, 2, *[1] * 6, 7)}, "kspace.cfl: has 7 frames", "axis 10"
-        )
         self.refuse(CARTESIAN | {"sens": ones(6, 0, 1, 2)}, "sens.cfl: is empty")
 
     def test_sizes_do_not_wrap_at_32_bits(self) -> None:
@@ -70,13 +116,13 @@ class Refusals(Workbench):
             self.refuse(RADIAL | {name: RADIAL[name].with_value(offset, value)}, f"{name}.cfl: {cause}")
 
     def test_outputs_that_collide_or_cannot_be_written(self) -> None:
-        inputs = self.save(RADIAL)
+        inputs = self.save(OFF_RESONANT)
         (self.folder / "link").symlink_to("traj.cfl")
         (self.folder / "header").symlink_to("sens.hdr")
         (self.folder / "own").symlink_to("image.hdr")
         (self.folder / "link.npy").symlink_to("kspace.cfl")
         for outputs, cause in (
-            *((f"-o ./{name}.hdr", f"would replace the input {name}.cfl") for name in RADIAL),
+            *((f"-o ./{name}.hdr", f"would replace the input {name}.cfl") for name in OFF_RESONANT),
             ("-o image --png link", "would replace the input traj.cfl"),
             ("-o image --costs header", "would replace the input sens.hdr"),
             ("-o image --png own", "are the same file"),
@@ -100,7 +146,17 @@ class Refusals(Workbench):
 
     def test_bad_usage(self) -> None:
         for words, cause in (
-            ("--kspace k -o image", "requires --sens"),
+            ("--kspace k --traj t -o image", "give --sens, or --size"),
+            ("--kspace k --size 4:0 -o image", "--size: expected a whole number"),
+            ("--kspace k --size 4x4 -o image", "--size: expected a whole number"),
+            ("--kspace k --size 4:4:4:4 -o image", "--size"),
+            ("--kspace k --fieldmap f -o image", "requires --times"),
+            ("--kspace k --times t -o image", "requires --fieldmap"),
+            ("--field-accuracy 0.1", "requires --fieldmap"),
+            ("--beta 1 --relative-beta 1", "excludes"),
+            ("--penalty tikhonov", "needs --beta or --relative-beta"),
+            ("--penalty tikhonov --beta 1 --potential hyper --delta 1", "excludes --penalty tikhonov"),
+            ("--batch 0", "--batch"),
             ("--kspace k --sens s", "requires --output"),
             ("--sens s", "requires --kspace"),
             ("--traj t", "requires --kspace"),
