@@ -9,30 +9,14 @@
 #include <residua/runtime/error.hpp>
 #include <residua/sparse/detail/multigrid/near_null.hpp>
 
-namespace residua::detail::amg {
-
-[[noreturn]] inline void refuse(const std::string& cause) { throw usage_error("multigrid: " + cause); }
-
-inline void check_sizes(std::size_t rows, unsigned block, double strength, std::size_t near_null) {
-  const std::string most = std::to_string(max_block);
-  if (block == 0 || block > max_block)
-    refuse("the block size must be from 1 to " + most + ", not " + std::to_string(block));
-  if (rows % block != 0)
-    refuse("the block size " + std::to_string(block) + " does not divide the " + std::to_string(rows) +
-           " rows");
-  if (!(strength >= 0 && strength <= 1))  // NOLINT(readability-simplify-boolean-expr): NaN too.
-    refuse("the strength threshold must be from 0 to 1, not " + std::to_string(strength));
-  if (near_null > 0 && (rows == 0 || near_null % rows != 0 || near_null / rows > max_block)) {
-    refuse("the near-null vectors have " + std::to_string(near_null) + " elements, which is not 1 to " +
-           most + " times the " + std::to_string(rows) + " rows");
-  }
-}
+// A device's loop is found through the namespace of its test; see for_each_index.cuh.
+namespace residua::detail {
 
 template <class T>
 struct is_non_finite_at {
   const T* values;
 
-  RESIDUA_HOST_DEVICE bool operator()(std::size_t i) const { return !is_finite(magnitude(values[i])); }
+  RESIDUA_HOST_DEVICE bool operator()(std::size_t i) const { return !is_finite(amg::magnitude(values[i])); }
 };
 
 template <class T>
@@ -53,6 +37,33 @@ struct is_bad_diagonal_at {
   }
 };
 
+}  // namespace residua::detail
+
+namespace residua::detail::amg {
+
+[[noreturn]] inline void refuse(const std::string& cause) { throw usage_error("multigrid: " + cause); }
+
+inline void check_sizes(std::size_t rows, unsigned block, double strength, std::size_t near_null) {
+  const std::string most = std::to_string(max_block);
+  if (block == 0 || block > max_block)
+    refuse("the block size must be from 1 to " + most + ", not " + std::to_string(block));
+  if (rows % block != 0)
+    refuse("the block size " + std::to_string(block) + " does not divide the " + std::to_string(rows) +
+           " rows");
+  if (!(strength >= 0 && strength <= 1))  // NOLINT(readability-simplify-boolean-expr): NaN too.
+    refuse("the strength threshold must be from 0 to 1, not " + std::to_string(strength));
+  if (near_null > 0 && (rows == 0 || near_null % rows != 0 || near_null / rows > max_block)) {
+    refuse("the near-null vectors have " + std::to_string(near_null) + " elements, which is not 1 to " +
+           most + " times the " + std::to_string(rows) + " rows");
+  }
+}
+
+/// Its index, or the size.
+template <class T, class Side>
+std::size_t first_non_finite(const buffer<T>& values, const Side& side) {
+  return find_first_index(in_full(side), values.size(), is_non_finite_at<T>{values.data()});
+}
+
 template <class Real, class Side>
 void check_diagonal(const buffer<Real>& diagonal, const Side& side) {
   const std::size_t bad =
@@ -69,7 +80,7 @@ void check_near_null(const buffer<T>& B, std::size_t rows, const Side& side) {
   const auto name = [](std::size_t vector) {
     return "near-null vector " + std::to_string(vector) + " (counted from 0)";
   };
-  const std::size_t bad = find_first_index(in_full(side), B.size(), is_non_finite_at<T>{B.data()});
+  const std::size_t bad = first_non_finite(B, side);
   if (bad < B.size()) refuse(name(bad / rows) + " is not finite in row " + std::to_string(bad % rows));
   for (std::size_t first = 0; first < B.size(); first += rows) {
     if (find_first_index(in_full(side), rows, is_non_zero_at<T>{B.data() + first}) == rows)

@@ -31,7 +31,7 @@ class coarsening {
         threshold_(threshold),
         masses_(rows, side),
         B_(uploaded(near_null, side)),
-        room_(2 * entries + 4096) {
+        room_(std::clamp<std::size_t>(2 * entries, 1 << 12, 1 << 28)) {
     check_near_null(B_, rows, side);
     levels.push_back({rows, entries, {rows, side}});
     while (coarsen()) {
@@ -55,8 +55,7 @@ class coarsening {
     fine.weigh(A_, finest, masses_.data(), scales.data(), side_);
     if (finest) check_diagonal(masses_, side_);
     if (fine.rows <= largest_dense() / fine.rows) return invert(fine);
-    if (find_first_index(in_full(side_), fine.rows, is_non_finite_at<real>{fine.weights.data()}) < fine.rows)
-      return stop(ending::non_finite);
+    if (first_non_finite(fine.weights, side_) < fine.rows) return stop(ending::non_finite);
     fine.radius = estimate_radius(A_, fine.rows, fine.weights.data(), side_);
 
     if (B_.size() == 0) B_ = constant_vectors(A_, fine.rows, block_, scales.data(), side_);
@@ -94,29 +93,22 @@ class coarsening {
     const std::vector<Index> offsets{0, 1};
     const pattern<Index> one{1, 1, uploaded(offsets, side_), filled(1, Index{}, side_)};
     const pattern<Index> dense = expanded(one, last.rows, last.rows, side_);
-    last.inverse.emplace(inverse_factors<T, Index>{{dense, side_}, {dense, side_}});
+    const auto& inverse = last.inverse.emplace(inverse_factors<T, Index>{{dense, side_}, {dense, side_}});
     const buffer<T> scratch(dense.entries(), side_);
-    last.invert(A_, levels.size() == 1, masses_.data(), scratch.data(), side_);
+    inverse.factor(A_, levels.size() == 1, masses_.data(), scratch.data(), side_);
     return stop(ending::inverted);
   }
 
   /// Nothing, if the level would pass the cap on complexity or that on memory. A product that fills in is
   /// given up long before it is complete.
-  std::optional<patterns> find_patterns(const node_graph<Index>& graph, const aggregation<Index>& groups,
-                                        bool smoothed) const {
+  [[nodiscard]] std::optional<patterns> find_patterns(const node_graph<Index>& graph,
+                                                      const aggregation<Index>& groups, bool smoothed) const {
     const std::size_t k = vectors();
     const std::size_t rows = levels.back().rows;
     const std::size_t coarse_rows = groups.count * k;
     const auto limits = [&](std::size_t entries, std::size_t in_block) {
       return collect_limits{room_,
                             std::min<std::size_t>(entries, std::numeric_limits<Index>::max()) / in_block};
-    };
-    // A smoothed level leaves room for those below, on the guess that they shrink as it does.
-    const auto share = [&](std::size_t spare) {
-      return smoothed ? static_cast<std::size_t>(static_cast<double>(spare) *
-                                                 static_cast<double>(rows - coarse_rows) /
-                                                 static_cast<double>(rows))
-                      : spare;
     };
     const std::size_t bytes = spare_bytes();
 
@@ -133,15 +125,20 @@ class coarsening {
     if (!AP) return std::nullopt;
     const std::size_t in_AP = AP->entries() * block_ * k;
     const pattern<Index> R = transposed(*P, side_);
+    // A smoothed level leaves a fifth of the entries for those below it.
     const auto coarse =
         product_pattern(R, *AP, limits(spare_entries() * (smoothed ? 4 : 5) / 5, k * k), side_);
     if (!coarse) return std::nullopt;
 
+    // What `level::bytes` and `workspace_size` would gain.
     const std::size_t added = (2 * in_P + coarse->entries() * k * k) * entry_bytes +
                               (in_AP + 3 * rows + 2 * coarse_rows + 4) * sizeof(Index) +
                               (k * (rows + coarse_rows) + 4 * coarse_rows) * sizeof(T);
     const std::size_t wider = (std::max(in_AP, workspace) - workspace) * sizeof(T);
-    if (wider > bytes || added > share(bytes - wider)) return std::nullopt;
+    if (wider + added > bytes) return std::nullopt;
+    // A smoothed level leaves room for unsmoothed ones below it, on the guess that they shrink as it does.
+    const std::size_t below = added * 4 / 5 / (rows - coarse_rows) * coarse_rows;
+    if (smoothed && wider + added + below > bytes) return std::nullopt;
     return patterns{*P, R, *AP, *coarse};
   }
 
@@ -151,12 +148,12 @@ class coarsening {
     return spare;
   }
 
-  /// What the cap leaves, once the dense factors have their share.
+  /// What the cap leaves, once the dense factors and the plans of the products have their share.
   [[nodiscard]] std::size_t spare_bytes() const {
     const level<T, Index>& finest = levels.front();
     const std::size_t cap =
         std::max(max_memory * (finest.entries * entry_bytes + finest.rows * sizeof(Index)), least_memory_cap);
-    std::size_t used = workspace_size(levels) * sizeof(T) + 2 * largest_dense() * entry_bytes;
+    std::size_t used = cap / 64 + workspace_size(levels) * sizeof(T) + 2 * largest_dense() * entry_bytes;
     for (const level<T, Index>& each : levels) used += each.bytes();
     return cap - std::min(cap, used);
   }
@@ -179,7 +176,7 @@ class coarsening {
     found = {};
     for_each_index(side_, groups.count,
                    factor_aggregate<T, Index>{to.tentative(), to.R.shape.view(), masses_.data()});
-    fine.project(A_, masses_.data(), buffer<T>(to.AP.entries(), side_).data(), side_);
+    fine.project(to, A_, masses_.data(), buffer<T>(to.AP.entries(), side_).data(), side_);
 
     A_ = to.coarse.view();
     block_ = k;
@@ -196,7 +193,7 @@ class coarsening {
   double threshold_;
   buffer<real> masses_;
   buffer<T> B_;
-  std::size_t room_;
+  std::size_t room_;  // See collect.hpp. A batch's offsets must fit an Index.
 };
 
 }  // namespace residua::detail::amg

@@ -81,7 +81,8 @@ struct scale_entry {
     const std::size_t j = entry % E.order;
     const real_t<T> pivot = cuda::std::real(E(j, j));
     const real_t<T> energy = pivot == 0 ? masses[j] : pivot;
-    const T unscaled = i == j ? T(1) : (i < j && pivot != 0 ? E(i, j) : T{});
+    const T unit(i == j ? 1 : 0);
+    const T unscaled = i < j && pivot != 0 ? E(i, j) : unit;
     V(i, j) = energy == 0 && !finest ? T{} : unscaled / std::sqrt(std::fabs(energy));
     SVh(j, i) = energy < 0 ? -conjugate(V(i, j)) : conjugate(V(i, j));
   }

@@ -46,7 +46,7 @@ class hierarchy final : public any_hierarchy<T> {
   /// A's pattern and plan must outlive it. There must be a row.
   hierarchy(const rows_of<T, Index>& A, std::size_t entries, std::size_t block, double threshold,
             cuda::std::span<const T> near_null, const call_side<Side>& side)
-      : finest_(A) {
+      : systems_{{A, nullptr, nullptr}} {
     {
       coarsening<T, Index, Side> built(with_values(A.matrix.values), A.matrix.rows, entries, block, threshold,
                                        near_null, side);
@@ -55,18 +55,20 @@ class hierarchy final : public any_hierarchy<T> {
     }
     workspace_ = {workspace_size(levels_), side};
     this->finest_values = workspace_.span().first(entries);
-    finest_.matrix.values = finest_.own.arrays.values = workspace_.data();
+    rows_of<T, Index>& finest = systems_.front().A;
+    finest.matrix.values = finest.own.arrays.values = workspace_.data();
     enqueue_copy(workspace_.data(), A.matrix.values, entries, side);
 
     spare_ = workspace_.data() + entries;
     T* next = spare_ + A.matrix.rows;
     for (const level<T, Index>& each : levels_) {
-      const std::size_t own = vectors_.empty() ? 0 : each.rows;  // The finest b and x are the caller's.
-      vectors_.push_back({next, next + own});
-      next += 2 * own;
       this->facts.levels.push_back({each.rows, each.entries});
-      if (each.down) this->facts.smoothed.push_back(each.down->smoothed);
       this->facts.bytes += each.bytes();
+      if (!each.down) break;
+      this->facts.smoothed.push_back(each.down->smoothed);
+      const std::size_t rows = each.down->coarse.shape.rows;
+      systems_.push_back({each.down->coarse.planned.view(), next, next + rows});
+      next += 2 * rows;
     }
     this->facts.bytes += workspace_.bytes();
     if constexpr (runner::fuses) plan_kernels(side);
@@ -75,16 +77,16 @@ class hierarchy final : public any_hierarchy<T> {
 
   void refresh(const T* values, stream on) override {
     const std::scoped_lock turn(running_);
-    const Side side = side_for(on);
+    const call_side<Side> side(side_for(on));
     matrix_view<const T, Index> A = with_values(values);
     auto* masses = reinterpret_cast<real*>(workspace_.data());
     for (const level<T, Index>& each : levels_) {
       const bool finest = &each == &levels_.front();
       T* const after_masses = workspace_.data() + each.rows;
       each.weigh(A, finest, masses, reinterpret_cast<real*>(after_masses), side);
-      if (each.inverse) each.invert(A, finest, masses, after_masses, side);
+      if (each.inverse) each.inverse->factor(A, finest, masses, after_masses, side);
       if (!each.down) break;
-      each.project(A, masses, workspace_.data(), side);
+      each.project(*each.down, A, masses, workspace_.data(), side);
       A = each.down->coarse.view();
       masses = each.down->coarse_masses.data();
     }
@@ -97,11 +99,14 @@ class hierarchy final : public any_hierarchy<T> {
   }
 
  private:
-  struct level_vectors {
+  /// A x = b on one level. The finest b and x are the caller's.
+  struct system {
+    rows_of<T, Index> A;
     T* b;
     T* x;
   };
 
+  // NOLINTBEGIN(misc-no-recursion): as deep as the hierarchy.
   /// One level's part in the cycle that approximates x in A x = b. `descend()` is the rest of it.
   template <class Run, class Descend>
   void visit(std::size_t l, const T* b, T* x, const Run& run, const Descend& descend) const {
@@ -112,7 +117,7 @@ class hierarchy final : public any_hierarchy<T> {
       run({.M = here.inverse->V.planned.view(), .x = spare_, .y = x});
       return;
     }
-    const rows_of<T, Index> A = l == 0 ? finest_ : levels_[l - 1].down.value().coarse.planned.view();
+    const rows_of<T, Index>& A = systems_[l].A;
     const auto factors = chebyshev_factors<real>(here.radius);
     // to = from + factor W (b - A from)
     const auto smooth = [&](const T* from, T* to, real factor) {
@@ -123,27 +128,26 @@ class hierarchy final : public any_hierarchy<T> {
     if (here.down) {
       // b' = R (b - A x);  A' x' = b';  x += P x'
       run({.M = A, .x = x, .y = spare_, .b = b, .factor = 1});
-      run({.M = here.down->R.planned.view(), .x = spare_, .y = vectors_[l + 1].b});
+      run({.M = here.down->R.planned.view(), .x = spare_, .y = systems_[l + 1].b});
       descend();
-      run({.M = here.down->P.planned.view(), .x = vectors_[l + 1].x, .y = x, .base = x});
+      run({.M = here.down->P.planned.view(), .x = systems_[l + 1].x, .y = x, .base = x});
     }
     smooth(x, spare_, factors[1]);
     smooth(spare_, x, factors[0]);
   }
 
-  // NOLINTBEGIN(misc-no-recursion): as deep as the hierarchy.
   void run_level(std::size_t l, const T* b, T* x, Side side, gate entry) const {
     if constexpr (runner::fuses) {
       if (l == this->facts.first_fused) return runner_.run_fused(side, entry);
     }
     visit(
         l, b, x, [&](const step<T, Index>& s) { runner_.run(s, side, entry); },
-        [&] { run_level(l + 1, vectors_[l + 1].b, vectors_[l + 1].x, side, entry); });
+        [&] { run_level(l + 1, systems_[l + 1].b, systems_[l + 1].x, side, entry); });
   }
 
   void list_steps(std::size_t l, std::vector<step<T, Index>>& steps) const {
     visit(
-        l, vectors_[l].b, vectors_[l].x, [&](const step<T, Index>& s) { steps.push_back(s); },
+        l, systems_[l].b, systems_[l].x, [&](const step<T, Index>& s) { steps.push_back(s); },
         [&] { list_steps(l + 1, steps); });
   }
   // NOLINTEND(misc-no-recursion)
@@ -163,22 +167,22 @@ class hierarchy final : public any_hierarchy<T> {
   }
 
   [[nodiscard]] matrix_view<const T, Index> with_values(const T* values) const {
-    return {{finest_.matrix.offsets, finest_.matrix.indices}, values};
+    const csr_arrays<T, Index>& finest = systems_.front().A.matrix;
+    return {{finest.offsets, finest.indices}, values};
   }
 
   static Side side_for([[maybe_unused]] stream on) {
     if constexpr (std::is_same_v<Side, host_t>) {
       return host;
     } else {
-      return on.value();
+      return on.value_or(cudaStream_t{});
     }
   }
 
-  rows_of<T, Index> finest_;
   std::vector<level<T, Index>> levels_;
   buffer<T> workspace_;
   T* spare_ = nullptr;  // All levels share it, as none needs it across a descent.
-  std::vector<level_vectors> vectors_;
+  std::vector<system> systems_;
   runner runner_;
   std::mutex running_;  // Several solvers on the host may share it.
 };

@@ -65,6 +65,14 @@ template <class T, class Index>
 struct inverse_factors {
   stored_matrix<T, Index> V;
   stored_matrix<T, Index> SVh;
+
+  /// `scratch` has room for a dense matrix.
+  template <class Side>
+  void factor(matrix_view<const T, Index> A, bool finest, const real_t<T>* masses, T* scratch,
+              const Side& side) const {
+    factor_inverse(A, masses, finest, dense_view<T>{V.shape.rows, scratch}, V.values.data(),
+                   SVh.values.data(), side);
+  }
 };
 
 /// The last level has no transfer. It has an inverse if it is small, and otherwise is only smoothed.
@@ -94,8 +102,8 @@ struct level {
 
   /// The values of P, R and the coarse matrix. Those of A P go to `scratch`, once the masses have been read.
   template <class Side>
-  void project(matrix_view<const T, Index> A, const real_t<T>* masses, T* scratch, const Side& side) const {
-    const transfer<T, Index>& to = down.value();
+  void project(const transfer<T, Index>& to, matrix_view<const T, Index> A, const real_t<T>* masses,
+               T* scratch, const Side& side) const {
     // 4 / 3 over the radius, without the margin of its estimate.
     const auto omega = static_cast<real_t<T>>(to.smoothed ? 1.4 / radius : 0);
     for_each_index(side, rows,
@@ -108,14 +116,6 @@ struct level {
     multiply(A, to.P.view(), to.AP, scratch, side);
     multiply(to.R.view(), to.AP.template with<const T>(scratch), to.coarse.shape, to.coarse.values.data(),
              side);
-  }
-
-  /// `scratch` has room for a dense matrix.
-  template <class Side>
-  void invert(matrix_view<const T, Index> A, bool finest, const real_t<T>* masses, T* scratch,
-              const Side& side) const {
-    factor_inverse(A, masses, finest, dense_view<T>{rows, scratch}, inverse.value().V.values.data(),
-                   inverse.value().SVh.values.data(), side);
   }
 };
 

@@ -48,7 +48,7 @@ struct scan_chunk_from {
 
 template <class V, class Side>
 void enqueue_scan(V* values, std::size_t count, V* spare, const Side& side) {  // NOLINT(misc-no-recursion)
-  const std::size_t chunks = max_of<std::size_t>(1, ceil_div(count, scan_chunk));
+  const auto chunks = max_of<std::size_t>(1, ceil_div(count, scan_chunk));
   if (chunks > 1) {
     for_each_index(side, chunks, sum_chunk<V>{values, count, spare});
     enqueue_scan(spare, chunks, spare + chunks + 1, side);

@@ -151,8 +151,8 @@ node_graph<Index> find_links(matrix_view<const T, Index> A, std::size_t rows, st
                              double threshold, std::size_t room, const Side& side) {
   const std::size_t nodes = rows / block;
   const auto size = static_cast<Index>(block);
-  const pattern<Index> linked =
-      collect<Index>(nodes, nodes, node_columns<Index>{A, size}, {room}, side).value();
+  // NOLINTNEXTLINE(bugprone-unchecked-optional-access): it has no limit to pass.
+  const pattern<Index> linked = *collect<Index>(nodes, nodes, node_columns<Index>{A, size}, {room}, side);
   node_graph<Index> graph{linked, {linked.entries(), side}, {linked.entries(), side}};
   const buffer<node_facts> facts(nodes, side);
   for_each_index(side, nodes,
