@@ -7,7 +7,6 @@
 #include <cstddef>
 #include <cstdint>
 #include <cuda/std/mdspan>
-#include <optional>
 #include <set>
 #include <vector>
 
@@ -221,7 +220,7 @@ TEST_CASE("a solve of columns is captured, and each replay has its own results",
   dual_vector<float> X(8, 0.0F);
   B.prefetch(where.stream);
   X.prefetch(where.stream);
-  std::optional<decltype(solver)::pending> pending;
+  auto pending = solver.solve_async(B, X);
   const support::captured_graph replay(
       where.stream, [&] { pending = solver.solve_async(B, X, {}, {.start = residua::start::from_zero}); });
   for (const std::size_t loaded : {0, 1}) {
@@ -230,8 +229,8 @@ TEST_CASE("a solve of columns is captured, and each replay has its own results",
     const std::vector<float> values = joined(loads);
     B.assign({values.data(), values.size()}, where.stream);
     replay();
-    CHECK(pending.value().get()[loaded].iterations == 4);
-    CHECK(pending.value().get()[1 - loaded].iterations == 0);
+    CHECK(pending.get()[loaded].iterations == 4);
+    CHECK(pending.get()[1 - loaded].iterations == 0);
     CHECK(worst_error(column_of(X.to_vector(where.stream), loaded, 4), x4) < 1e-5);
   }
 }

@@ -35,8 +35,7 @@ RESIDUA_DEVICE void add_batch(Sum& sum, const Index* indices, const T* values, u
   left -= static_cast<unsigned>(any >> (8 * sizeof(Index) - 1));
   // The operands of several columns leave registers for only a few entries' at a time.
   using operand = packed_t<T, X>;
-  constexpr unsigned at_once =
-      min_of<unsigned>(Batch, csr_strategy::operand_bytes_in_flight / sizeof(operand));
+  constexpr auto at_once = min_of<unsigned>(Batch, csr_strategy::operand_bytes_in_flight / sizeof(operand));
   RESIDUA_UNROLL
   for (unsigned first = 0; first < Batch; first += at_once) {
     const unsigned count = min_of(+at_once, Batch - first);

@@ -5,6 +5,7 @@
 #pragma once
 
 #include <cstddef>
+#include <type_traits>
 
 #include <residua/core/annotations.hpp>
 #include <residua/core/detail/arithmetic.hpp>
@@ -27,7 +28,8 @@ inline std::size_t bytes_of_columns(std::size_t bytes, std::size_t columns) {
 
 template <class T>
 RESIDUA_HOST_DEVICE void advance_bytes(T*& address, std::size_t bytes) {
-  address = reinterpret_cast<T*>(reinterpret_cast<std::byte*>(address) + bytes);
+  using byte = std::conditional_t<std::is_const_v<T>, const std::byte, std::byte>;
+  address = reinterpret_cast<T*>(reinterpret_cast<byte*>(address) + bytes);
 }
 
 template <class... Symbols, class... Stored>

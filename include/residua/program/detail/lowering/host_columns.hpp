@@ -6,7 +6,6 @@
 #include <cstddef>
 #include <mutex>
 #include <new>
-#include <optional>
 #include <span>
 #include <utility>
 #include <vector>
@@ -42,7 +41,9 @@ class host_columns_executor : public host_executor<Program, Operators> {
 
  public:
   host_columns_executor(prepared<Program, Operators> ready, on_host target)
-      : base(std::move(ready), target), columns_(this->plan().columns), order_(columns_.size()) {}
+      : base(std::move(ready), target), columns_(this->plan().columns), order_(columns_.size()) {
+    fixed_.reserve(columns_.size());
+  }
 
   [[nodiscard]] std::vector<state<Program>> fetch_columns() const override {
     const std::scoped_lock turn(this->running_);
@@ -54,11 +55,11 @@ class host_columns_executor : public host_executor<Program, Operators> {
 
  private:
   struct column {
-    std::optional<bindings_type> fixed;  // Operators need not be assignable, nor have a default.
+    const bindings_type* fixed;
     state<Program> values;
     std::byte* chunk_sums;
 
-    [[nodiscard]] memory_type where() { return {fixed.value(), values}; }
+    [[nodiscard]] memory_type where() { return {*fixed, values}; }
   };
   using column_list = std::span<column*>;
 
@@ -68,9 +69,11 @@ class host_columns_executor : public host_executor<Program, Operators> {
   void run_from(const state<Program>& initial) override {
     const std::size_t count = columns_.size();
     const bindings_type& first = this->plan().fixed;
+    fixed_.clear();  // The operators may have been rebound.
     for (std::size_t c = 0; c < count; ++c) {
       column& each = columns_[c];
-      advance_scratch(each.fixed.emplace(first).scratch, c * column_stride(scratch_bytes(first.scratch)));
+      advance_scratch(fixed_.emplace_back(first).scratch, c * column_stride(scratch_bytes(first.scratch)));
+      each.fixed = &fixed_.back();
       each.values = state_of_column(initial, c, count);
       each.chunk_sums = this->partials_.data() + c * column_stride(chunk_sum_bytes(this->plan().text));
       order_[c] = &each;
@@ -145,7 +148,7 @@ class host_columns_executor : public host_executor<Program, Operators> {
   static auto run_rows(const Pass& stage, column_list some, std::size_t first, std::size_t end,
                        std::index_sequence<C...> /*columns*/) {
     using work_type = element_work<Pass, bindings_type, state<Program>>;
-    const std::array<bindings_type, sizeof...(C)> fixed{some[C]->where().fixed...};
+    const std::array<bindings_type, sizeof...(C)> fixed{*some[C]->fixed...};
     const std::array<memory_type, sizeof...(C)> where{memory_type{fixed[C], some[C]->values}...};
     std::array<totals_t<Pass>, sizeof...(C)> partials{};
     const work_type work[]{work_type(stage, where[C], partials[C])...};
@@ -157,6 +160,7 @@ class host_columns_executor : public host_executor<Program, Operators> {
     return decltype(partials){(totals_t<Pass>{} + partials[C])...};
   }
 
+  std::vector<bindings_type> fixed_;
   std::vector<column> columns_;
   std::vector<column*> order_;
 };

@@ -43,7 +43,7 @@ struct column_layout {
     if constexpr (cooperative_view<View>) {
       view.workspace += bytes;
     } else if constexpr (is_enqueued_product<View>) {
-      if (view.staged != nullptr) view.staged += bytes / sizeof *view.staged;
+      if (view.staged != nullptr) advance_bytes(view.staged, bytes);
     }
   }
 };
