@@ -86,21 +86,42 @@ class centre_spline {
     return sum;
   }
 
-  // CGLS from g = 0, which tends to the fit of least norm. The coils share their steps, so that each is
-  // filtered alike however soon it stops.
+  // S x, where S is the symmetric half-band filter (-1, 0, 9, 16, 9, 0, -1) / 16 along each axis. The grid
+  // spans two fields of view, and S passes the inner one.
+  [[nodiscard]] values confined(values x) const {
+    std::size_t stride = coils_;
+    for (std::size_t axis = 0; axis < image_shape::axes; stride *= grid_.extent(axis++)) {
+      const std::size_t line = stride * grid_.extent(axis);
+      values y = x;
+      for (std::size_t first = 0; first < x.size(); first += line) {
+        for (const auto& [shift, tap] : {std::pair(stride, 9.0 / 16), std::pair(3 * stride, -1.0 / 16)}) {
+          for (std::size_t i = first; i + shift < first + line; ++i) {
+            y[i] += tap * x[i + shift];
+            y[i + shift] += tap * x[i];
+          }
+        }
+      }
+      x = std::move(y);
+    }
+    return x;
+  }
+
+  // CGLS for g = S u from u = 0. Of all fits it tends to the one with the least u, whose image keeps to the
+  // field of view. The coils share their steps, so that each is filtered alike however soon it stops.
   void fit(values residual) {
     constexpr int most_steps = 20;
     constexpr double squared_tolerance = 1e-6;
     coefficients_.resize(grid_.size() * coils_);
-    values direction = product(residual, true);
+    values direction = confined(product(residual, true));
     double rho = squared_norm(direction);
     const double enough = squared_tolerance * rho;
     for (int step = 0; step < most_steps && rho > enough; ++step) {
-      const values change = product(direction, false);
+      const values move = confined(direction);
+      const values change = product(move, false);
       const double alpha = rho / squared_norm(change);
-      for (std::size_t i = 0; i < direction.size(); ++i) coefficients_[i] += alpha * direction[i];
+      for (std::size_t i = 0; i < move.size(); ++i) coefficients_[i] += alpha * move[i];
       for (std::size_t i = 0; i < residual.size(); ++i) residual[i] -= alpha * change[i];
-      const values gradient = product(residual, true);
+      const values gradient = confined(product(residual, true));
       const double previous = std::exchange(rho, squared_norm(gradient));
       for (std::size_t i = 0; i < direction.size(); ++i)
         direction[i] = gradient[i] + rho / previous * direction[i];
