@@ -2,7 +2,7 @@
 
 from ._control import ControlSolver, solve_control
 from ._results import CgResult, ControlResult, Result, SolveError, Status
-from ._sense import SenseSolver, sense
+from ._sense import SenseSolver, estimate_maps, sense
 from ._sparse import CgSolver, cg
 from ._tridiagonal import TridiagonalSolver, solve_tridiagonal
 
@@ -17,6 +17,7 @@ __all__ = [
     "Status",
     "TridiagonalSolver",
     "cg",
+    "estimate_maps",
     "sense",
     "solve_control",
     "solve_tridiagonal",

@@ -42,3 +42,14 @@ def test_sense(samples: int | None) -> None:
     image, maps, traj, kspace = map(cupy.asarray, scan((6, 9), samples))
     result = residua.sense(kspace, maps, traj=traj if samples else None).check()
     assert_allclose(result.x.get(), image.get(), atol=1e-7)
+
+
+def test_sense_batch() -> None:
+    """Ten images with two masks, from two slices, in an order that must be sorted."""
+    image, maps, _, kspace = scan((6, 9))
+    frames = np.arange(1.0, 11).reshape(2, 5, 1, 1, 1) * kspace
+    frames[:, ::2, :, 1] = 0
+    sens = np.array([maps, 2 * maps])[:, None]
+    result = residua.sense(cupy.asarray(frames), cupy.asarray(sens), batch_axes=2).check()
+    factors = np.arange(1.0, 11).reshape(2, 5) / [[1], [2]]
+    assert_allclose(result.x.get(), factors[..., None, None] * image, atol=1e-6)

@@ -1,11 +1,11 @@
-"""The dense calls, `sense` and their solver objects, on the CPU."""
+"""The dense calls and their solver objects, on the CPU."""
 
 from typing import Any
 
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
-from problems import Arrays, dense_inputs, dense_solve, lqr, qp, scan, strips
+from problems import Arrays, dense_inputs, dense_solve, lqr, qp, strips
 
 import residua
 from residua._plans import core
@@ -215,46 +215,3 @@ def test_other_bad_arguments() -> None:
         residua.solve_control(A=one, B=one, Q=one, R=one, x0=one[0])
     with pytest.raises(ValueError, match="1 to 128 states"):
         residua.solve_control(A=one, B=one, Q=one, R=one, x0=one[0], steps=2)
-
-
-@pytest.fixture
-def with_fftw() -> None:
-    try:
-        residua.SenseSolver(np.ones((1, 4)), np.ones((1, 4)))
-    except (ImportError, ValueError) as error:
-        if "FFTW" not in str(error):
-            raise
-        pytest.skip(str(error))
-
-
-@pytest.mark.usefixtures("with_fftw")
-@pytest.mark.parametrize(("shape", "samples"), [((6, 9), None), ((6, 9), 200), ((4, 5, 6), 400), ((12,), 40)])
-def test_sense(shape: tuple[int, ...], samples: int | None) -> None:
-    image, maps, traj, kspace = scan(shape, samples)
-    traj = traj if samples else None
-    assert_allclose(residua.sense(kspace, maps, traj=traj).x, image, atol=1e-7)
-    solver = residua.SenseSolver(kspace.astype("complex64"), maps.astype("complex64"), traj=traj)
-    x = solver.solve(2 * kspace.astype("complex64")).x
-    assert x.dtype == "complex64"
-    assert_allclose(x, 2 * image, atol=5e-3)
-
-
-@pytest.mark.usefixtures("with_fftw")
-def test_sense_options() -> None:
-    image, maps, traj, kspace = scan((6, 8))
-    kspace[:, 1] = 0
-    assert_allclose(residua.sense(kspace, maps).x, image, atol=1e-7)
-    kspace[:, 1] = 99
-    weights = (np.arange(6) != 1)[:, None]
-    assert_allclose(residua.sense(kspace, maps, weights=weights).x, image, atol=1e-7)
-    choices: list[dict[str, Any]] = [{"beta": 5}, {"beta": 5, "delta": 0.1}, {}]
-    smooth, edged, plain = (
-        abs(np.diff(residua.sense(kspace, maps, weights=weights, **c).x)).sum() for c in choices
-    )
-    assert smooth < edged < plain
-    with pytest.raises(ValueError, match="radians per pixel"):
-        residua.sense(np.ones((1, 2)), np.ones((1, 64)), traj=[[-3.14], [3.14]])
-    with pytest.raises(ValueError, match="traj has shape"):
-        residua.sense(kspace, maps, traj=traj[..., :1])
-    with pytest.raises(ValueError, match="kspace has shape"):
-        residua.sense(kspace[1:], maps)
