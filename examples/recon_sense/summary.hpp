@@ -46,10 +46,10 @@ struct run_summary {
   template <class Number>
   [[nodiscard]] std::string range_of(Number image_report::* figure) const {
     const auto [least, most] = std::ranges::minmax(images, {}, figure);
-    std::ostringstream text;
-    text << std::setprecision(3) << least.*figure;
-    if (most.*figure != least.*figure) text << " to " << most.*figure;
-    return text.str();
+    const auto text = [&](const image_report& image) {
+      return (std::ostringstream{} << std::setprecision(3) << image.*figure).str();
+    };
+    return text(least) == text(most) ? text(least) : text(least) + " to " + text(most);
   }
 };
 

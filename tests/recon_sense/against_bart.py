@@ -38,7 +38,7 @@ class AgainstBart(Workbench):
     def test_frames_on_turns_of_a_radial_trajectory(self) -> None:
         self.bart("traj -r -x 48 -y 15 -t 3 wide", "scale 0.5 wide traj", "phantom -k -s 4 -t traj kspace")
         self.bart("phantom -x 32 -k -s 4 centre", "ecalib -m 1 centre sens")
-        self.compare(5e-3, "traj")  # BART's NUFFT is 0.13% larger than the exact sum.
+        self.compare(1e-3, "traj")  # BART's NUFFT is less exact than its FFT.
 
     def test_slices_with_their_own_maps(self) -> None:
         self.bart("phantom -x 32 -k -s 4 k0", "phantom -x 32 -k -s 4 -G other", "transpose 0 1 other k1")
@@ -65,7 +65,7 @@ class AgainstBart(Workbench):
         self.bart("join 10 even odd pattern", "fmac full pattern kspace")
         self.bart("fft -i -u 3 full coils", "rss 8 coils one", "repmat 10 2 one truth")
         self.assertEqual(self.reconstruct("--kspace kspace")["maps"], "estimated")
-        self.assert_like("truth", 0.1)
+        self.assert_like("truth", 0.05)
 
     def test_maps_are_estimated_from_radial_spokes(self) -> None:
         self.bart("traj -r -x 64 -y 25 wide", "scale 0.5 wide traj", "phantom -k -s 6 -t traj kspace")
