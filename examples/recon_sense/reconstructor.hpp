@@ -65,6 +65,7 @@ class reconstructor_in final : public reconstructor {
 
     const auto count = static_cast<double>(inputs.images.size());
     std::vector<reconstruction> done;
+    done.reserve(inputs.images.size());
     for (const batch_inputs::member& member : inputs.images)
       done.push_back(collect(done.size(), member.image, setup_us / count, solve_us / count));
     return done;
