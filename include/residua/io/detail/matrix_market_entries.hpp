@@ -95,7 +95,10 @@ void read_entries(line_reader& lines, const matrix_market_header& header, Visit 
 template <number T>
 T mirror_value(T value, matrix_market_symmetry symmetry) {
   if (symmetry == matrix_market_symmetry::skew_symmetric) return -value;
-  return symmetry == matrix_market_symmetry::hermitian ? residua::detail::conjugate(value) : value;
+  if constexpr (complex_number<T>) {  // T may be std::complex, which no function for both sides can take.
+    if (symmetry == matrix_market_symmetry::hermitian) value.imag(-value.imag());
+  }
+  return value;
 }
 
 // The sum of two entries at one position. Adding to a zero would lose the sign of a negative zero.
