@@ -108,4 +108,11 @@ distributed_cg_solver<T, Preconditioner> compile(const cg_method<distributed_csr
   return {method, target};
 }
 
+/// Names a misuse.
+template <number T, class Preconditioner, class Target>
+void compile(const cg_method<distributed_csr<T>, Preconditioner>& /*method*/,
+             const in_columns<Target>& /*target*/) {
+  static_assert(sizeof(T) == 0, "a distributed matrix takes one right-hand side at a time");
+}
+
 }  // namespace residua

@@ -26,7 +26,7 @@ struct placed_entry {
 
 template <class T>
 void sort_by_place(std::vector<placed_entry<T>>& entries) {
-  std::ranges::stable_sort(entries, {}, &placed_entry<T>::place);
+  std::ranges::sort(entries, {}, &placed_entry<T>::place);
 }
 
 /// The coupling in global positions, sorted, and with its repeats added up.

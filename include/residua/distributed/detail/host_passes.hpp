@@ -1,9 +1,11 @@
 // The passes of rank_executor.hpp on the CPU. On one rank they give the bits of the host lowering.
 #pragma once
 
+#include <algorithm>
 #include <cstddef>
 #include <string>
 #include <thread>
+#include <utility>
 
 #include <residua/distributed/detail/rank_executor.hpp>
 #include <residua/program/detail/lowering/host_executor.hpp>
@@ -58,30 +60,45 @@ class host_passes {
     halo.start();
 
     const auto boundary = A.boundary(ghosts_.data(), kept_sums_.data());
-    const std::thread::id caller = std::this_thread::get_id();
-    const auto inner =
-        sum_by_chunks<totals>(stage.length, partials_.data(), [&](std::size_t first, std::size_t end) {
-          if (first % rows_between_polls == chunk_length && std::this_thread::get_id() == caller) halo.poll();
-          totals partial{};
-          const element_work work(stage, where, partial);
-          for (std::size_t i = first; i < end; ++i)
-            boundary.finish_or_keep(work, i, work.matrix().row(i, work.operand()));
-          return totals(partial);
-        });
+    const auto by_block = [&, caller = std::this_thread::get_id()](std::size_t first, std::size_t end) {
+      if (first % rows_between_polls == chunk_length && std::this_thread::get_id() == caller) halo.poll();
+      if (!has_boundary(*A.part, first, end)) return run_chunk(stage, where, first, end);
+      return run_rows(stage, where, first, end, [boundary](const auto& work, std::size_t i) {
+        boundary.finish_or_keep(work, i, work.matrix().row(i, work.operand()));
+      });
+    };
+    const auto by_coupling = [&](std::size_t first, std::size_t end) {
+      return run_rows(stage, where, first, end, [boundary](const auto& work, std::size_t k) {
+        boundary.finish(work, k, boundary.coupling.row(k, boundary.ghosts));
+      });
+    };
 
+    const auto inner = sum_by_chunks<totals>(stage.length, partials_.data(), by_block);
     halo.finish();
-    return inner +
-           sum_by_chunks<totals>(boundary.count(), partials_.data(), [&](std::size_t first, std::size_t end) {
-             totals partial{};
-             const element_work work(stage, where, partial);
-             for (std::size_t k = first; k < end; ++k)
-               boundary.finish(work, k, boundary.coupling.row(k, boundary.ghosts));
-             return totals(partial);
-           });
+    return inner + sum_by_chunks<totals>(boundary.count(), partials_.data(), by_coupling);
   }
 
  private:
   static constexpr std::size_t rows_between_polls = 4 * chunk_length;
+
+  static bool has_boundary(const residua::detail::rank_part<T>& part, std::size_t first, std::size_t end) {
+    const auto next =
+        std::ranges::lower_bound(part.split.boundary, static_cast<residua::detail::local_index>(first));
+    return next != part.split.boundary.end() && std::cmp_less(*next, end);
+  }
+
+  /// As `run_chunk`, whose copies keep the scalars and the sums in registers, with `each(work, i)` for a row.
+  template <class Pass, class Bindings, class State, class Each>
+  static totals_t<Pass> run_rows(const Pass& stage, const memory<Bindings, State>& where, std::size_t first,
+                                 std::size_t end, Each each) {
+    totals_t<Pass> partial{};
+    const Bindings fixed = where.fixed;
+    State values = where.changing;
+    const memory<Bindings, State> own{fixed, values};
+    const element_work work(stage, own, partial);
+    for (std::size_t i = first; i < end; ++i) each(work, i);
+    return totals_t<Pass>{} + partial;
+  }
 
   on_host side_;
   residua::detail::buffer<std::byte> scratch_;
