@@ -58,7 +58,8 @@ std::optional<std::string> find_value(const problem<Wide>& system, bool (*test)(
   std::optional<std::string> found;
   system.for_each_entry([&](std::size_t i, std::size_t j, Wide value) {
     if (!found && has_part(value, test))
-      found = system.A_path + ": entry " + format_position(i, j) + " is " + format_value(value);
+      found = system.A_path + ": entry " + format_position(system.in_file(i), system.in_file(j)) + " is " +
+              format_value(value);
   });
   for (const columns<Wide>* given : {&system.b, &system.guess, &system.near_null, &system.null_vectors}) {
     if (!found) found = find_value(*given, test);
@@ -97,11 +98,11 @@ void require_invertible_diagonal(const problem<Wide>& system) {
   });
   for (std::size_t i = 0; i < diagonal.size(); ++i) {
     if (!std::isinf(1 / static_cast<Real>(diagonal[i]))) continue;
-    throw std::runtime_error(system.A_path + ": entry " + format_position(i, i) + " is " +
-                             format_value(diagonal[i]) + ", which Jacobi cannot invert" +
-                             (diagonal[i] == 0
-                                  ? ". A is not definite; --precond none tries all the same"
-                                  : " at this precision. Rescale the system, or use --precond none"));
+    throw std::runtime_error(
+        system.A_path + ": entry " + format_position(system.in_file(i), system.in_file(i)) + " is " +
+        format_value(diagonal[i]) + ", which Jacobi cannot invert" +
+        (diagonal[i] == 0 ? ". A is not definite; --precond none tries all the same"
+                          : " at this precision. Rescale the system, or use --precond none"));
   }
 }
 

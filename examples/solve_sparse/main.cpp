@@ -1,6 +1,5 @@
 // Solves a sparse Hermitian definite or semidefinite system A x = b from a Matrix Market file. See
 // docs/tools.md.
-#include <algorithm>
 #include <cstddef>
 #include <vector>
 
@@ -15,6 +14,7 @@
 #include "solve_sparse/residual.hpp"
 #include "solve_sparse/rounding.hpp"
 #include "solve_sparse/solve.hpp"
+#include "solve_sparse/verdict.hpp"
 #include "support/exit_status.hpp"
 #include "support/progress.hpp"
 #include "support/rounding.hpp"
@@ -31,27 +31,6 @@ problem<Wide> read_problem(residua::io::matrix_market_reader& A_file, side_files
   return system;
 }
 
-// Holds each column to the system in the files, if the solver had a rounded copy or was given a tolerance.
-template <class Wide>
-void measure(solution<Wide>& solved, const problem<Wide>& system, const options& chosen, bool was_rounded) {
-  using enum residua::solve_status;
-  const double tolerance = chosen.common.tolerance.value_or(0);
-  if (!was_rounded && tolerance == 0) return;
-  const projector range(system);
-  for (std::size_t j = 0; j < solved.columns.size(); ++j) {
-    column_outcome& column = solved.columns[j];
-    const support::residual_norms norms = measure_residual(system, system.b[j], solved.x[j], range);
-    if (was_rounded) {
-      if (column.result.status == infeasible && !chosen.common.fixed_budget())
-        column.result.status = converged;
-      support::check_unrounded(column.result, norms, tolerance);
-      if (column.result.converged() && column.balance.imbalance > std::max(chosen.max_imbalance, tolerance))
-        column.result.status = infeasible;
-    }
-    if (column.result.converged()) column.scaled_residual = norms.far_above(tolerance);
-  }
-}
-
 // The results are true of `system`, even where T holds only a rounded copy of it.
 template <class T, class Wide>
 solution<Wide> solve_as(const problem<Wide>& system, const options& chosen, residua::backend backend) {
@@ -64,17 +43,10 @@ solution<Wide> solve_as(const problem<Wide>& system, const options& chosen, resi
   support::common_options asked = chosen.common;
   if (rounds) support::make_room_for_rounding(asked.tolerance);
   solution<Wide> solved = solve<T>(system, chosen, backend, support::make_stop_rule<real>(asked));
-  measure(solved, system, chosen, rounds);
+  const projector range(system);
+  hold_to_files(solved, chosen, rounds,
+                [&](std::size_t j) { return measure_residual(system, system.b[j], solved.x[j], range); });
   return solved;
-}
-
-// The x of such a column means nothing, and may be about to replace the guess.
-template <class Wide>
-void keep_guess_where_non_finite(solution<Wide>& solved, const columns<Wide>& guess) {
-  for (std::size_t j = 0; j < guess.count; ++j) {
-    if (solved.columns[j].result.status == residua::solve_status::non_finite)
-      std::ranges::copy(guess[j], solved.x.values.data() + j * guess[j].size());
-  }
 }
 
 template <class T, class Wide>

@@ -3,6 +3,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <functional>
 #include <span>
 #include <string>
 #include <vector>
@@ -35,6 +36,8 @@ struct problem {
   columns<Wide> near_null{};
   columns<Wide> null_vectors{};
   bool constants_are_null = false;
+  // Where a row or column of A lies in the file. A rank of solve_sparse_mpi has only some.
+  std::function<std::size_t(std::size_t)> in_file = std::identity();
 
   // Calls `visit(row, column, value)`, row by row.
   void for_each_entry(const auto& visit) const {
@@ -56,7 +59,7 @@ struct problem {
   }
 
   [[nodiscard]] std::vector<Wide> times_ones() const {
-    return subtract_product(std::vector<Wide>(A.rows()), std::vector<Wide>(A.rows(), Wide(-1)));
+    return subtract_product(std::vector<Wide>(A.rows()), std::vector<Wide>(A.columns(), Wide(-1)));
   }
 };
 

@@ -78,6 +78,12 @@ class columns_input {
   std::size_t count_;
 };
 
+template <class Wide>
+void warn_if_zero(const std::vector<Wide>& b) {
+  if (!b.empty() && std::ranges::all_of(b, [](Wide value) { return value == Wide{}; }))
+    std::cerr << "A times ones is zero, so A is singular and x = 0 solves it. Give another b with --rhs.\n";
+}
+
 // The files beside A. Opening them reads only their headers.
 class side_files {
  public:
@@ -131,12 +137,6 @@ class side_files {
   }
 
  private:
-  template <class Wide>
-  static void warn_if_zero(const std::vector<Wide>& b) {
-    if (!b.empty() && std::ranges::all_of(b, [](Wide value) { return value == Wide{}; }))
-      std::cerr << "A times ones is zero, so A is singular and x = 0 solves it. Give another b with --rhs.\n";
-  }
-
   std::optional<columns_input> b_;
   std::optional<columns_input> guess_;
   std::optional<columns_input> near_null_;

@@ -33,6 +33,12 @@ inline std::uint32_t capacity_for(std::uint32_t limit, const options& chosen) {
   return std::clamp(limit, 1U, chosen.common.max_iterations ? residua::on_device::max_capacity : usual);
 }
 
+// The residuals to keep of each of `count` columns.
+inline std::size_t history_length(const options& chosen, std::uint32_t limit, std::size_t count) {
+  constexpr std::size_t longest_history = 1'000'000;  // Of all columns together.
+  return chosen.history_path.empty() ? 0 : std::min<std::size_t>(limit, longest_history / count) + 1;
+}
+
 // Where the solve runs, and the vectors that it has there.
 template <class T>
 struct operands {
@@ -103,11 +109,8 @@ outcome run_plan(support::sparse_plan<T>& plan, const operands<T>& at, const opt
 template <class T, class Wide>
 solution<Wide> solve(const problem<Wide>& system, const options& chosen, residua::backend backend,
                      residua::stop_rule<residua::real_t<T>> stop) {
-  constexpr std::size_t longest_history = 1'000'000;  // Of all columns together.
   const std::size_t n = system.A.rows();
   if (!chosen.common.max_iterations) stop.max_iterations = stop.automatic_limit_for(n);
-  const std::size_t history =
-      std::min<std::size_t>(stop.max_iterations, longest_history / system.b.count) + 1;
 
   const support::owned_stream owned_stream = support::make_stream(backend);
   const cuda::stream_ref stream{owned_stream.get()};
@@ -132,7 +135,7 @@ solution<Wide> solve(const problem<Wide>& system, const options& chosen, residua
          .constants_are_null = system.constants_are_null,
          .null_vectors = null_vectors_in.span(),
          .null_options = {.max_imbalance = chosen.max_imbalance, .first_index = 1},
-         .history = chosen.history_path.empty() ? 0 : history});
+         .history = history_length(chosen, stop.max_iterations, system.b.count)});
     return run_plan<T>(*plan,
                        {backend, stream.get(), system.b.count, b_in.span(), guess_in.span(), x_out.span()},
                        chosen, stop);
