@@ -1,8 +1,10 @@
 # The install component `solvers`: the command-line solvers, which run without the build folder.
 set(solvers solve_tridiag solve_sparse solve_control)
-if(TARGET recon_sense)
-  list(APPEND solvers recon_sense)
-endif()
+foreach(optional recon_sense solve_sparse_mpi recon_sense_mpi)
+  if(TARGET ${optional})
+    list(APPEND solvers ${optional})
+  endif()
+endforeach()
 
 # They find the toolkit's libraries where the build did, and those obtained into the build folder in `own_libraries`.
 set(own_libraries ${CMAKE_INSTALL_LIBDIR}/residua)

@@ -1,0 +1,21 @@
+// Declares the solvers over ranks that residua_distributed_solvers holds.
+#pragma once
+
+#include <residua/distributed.hpp>
+
+// `linkage` is `extern` or nothing.
+// NOLINTBEGIN(bugprone-macro-parentheses)
+#define SUPPORT_DISTRIBUTED_SOLVER(linkage, Side, M, T)                            \
+  linkage template residua::distributed_cg_solver<T, M<T>>::distributed_cg_solver( \
+      const residua::cg_method<residua::distributed_csr<T>, M<T>>&, const Side&)
+#define SUPPORT_DISTRIBUTED_SOLVERS(linkage, Side, M)                    \
+  SUPPORT_DISTRIBUTED_SOLVER(linkage, Side, M, float);                   \
+  SUPPORT_DISTRIBUTED_SOLVER(linkage, Side, M, double);                  \
+  SUPPORT_DISTRIBUTED_SOLVER(linkage, Side, M, residua::complex<float>); \
+  SUPPORT_DISTRIBUTED_SOLVER(linkage, Side, M, residua::complex<double>)
+// NOLINTEND(bugprone-macro-parentheses)
+
+SUPPORT_DISTRIBUTED_SOLVERS(extern, residua::on_host, residua::jacobi);
+SUPPORT_DISTRIBUTED_SOLVERS(extern, residua::on_host, residua::any_preconditioner);
+SUPPORT_DISTRIBUTED_SOLVERS(extern, residua::on_device, residua::jacobi);
+SUPPORT_DISTRIBUTED_SOLVERS(extern, residua::on_device, residua::any_preconditioner);
