@@ -13,6 +13,6 @@ foreach(name block residua mri fftw mpi)
 endforeach()
 
 if(TARGET residua::mpi)
-  add_executable(ranks ranks.cpp)
-  target_link_libraries(ranks PRIVATE residua::mpi)
+  add_executable(heat_mpi ../../../examples/heat_mpi/main.cpp)
+  target_link_libraries(heat_mpi PRIVATE residua::mpi)
 endif()

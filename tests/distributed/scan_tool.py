@@ -1,0 +1,45 @@
+"""recon_sense_mpi against recon_sense."""
+
+import json
+import math
+
+from conditions import contents_of
+from dense import RandomScan
+from launcher import launch, messages, ranks_of
+from workbench import Workbench
+
+FRAME, SLICE = 10, 13
+
+
+class Scans(Workbench):
+    def test_the_images_are_those_of_one_process(self) -> None:
+        scan = RandomScan((5, 3, 1))
+        files = {"kspace": scan.kspace({FRAME: 2, SLICE: 2}), "sens": scan.sens({SLICE: 2})}
+        flags = f"{self.save(files | {'traj': scan.traj({FRAME: 2})})} --relative-beta 0.1 --max-iters 4"
+        flags += " --costs costs.csv --png montage.png"
+        inputs = contents_of(self.folder)
+        alone = self.reconstruct(flags)
+        expected = contents_of(self.folder)
+        for ranks in (2, 3, 5):
+            for name in expected.keys() - inputs.keys():
+                (self.folder / name).unlink()
+            words = f"-o image --json --device {self.device} {flags}"
+            done = launch(ranks_of(ranks, "RECON_SENSE_MPI", words), self.folder)
+            self.assertEqual(done.returncode, 0, done)
+            self.assertEqual(contents_of(self.folder), expected)
+            self.assertEqual(json.loads(done.stdout)["residual"], alone["residual"])
+
+    def test_a_bad_image_ends_all_ranks_and_leaves_no_file(self) -> None:
+        scan = RandomScan((5, 3, 1))
+        files = {"kspace": scan.kspace({FRAME: 3}), "sens": scan.sens({}), "traj": scan.traj({FRAME: 3})}
+        files["traj"].values[-3] = math.nan
+        words = f"-o image --device {self.device} {self.save(files)}"
+        before = contents_of(self.folder)
+        done = launch(ranks_of(3, "RECON_SENSE_MPI", words), self.folder)
+        self.assertEqual(done.returncode, 2, done)
+        self.assertEqual(messages(done, "recon_sense_mpi"), messages(self.run_tool(words), "recon_sense"))
+        self.assertEqual(contents_of(self.folder), before)
+
+
+class ScansOnGpu(Scans):
+    device = "gpu"
