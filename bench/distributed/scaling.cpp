@@ -22,7 +22,7 @@ namespace bench::over_ranks {
 namespace {
 
 constexpr std::uint32_t budget = 100;
-constexpr int rounds = 5;
+constexpr int rounds = 3;
 
 // The least of several times, as another process can only add to one.
 void measure(const residua::communicator& ranks, const stencil& grid, residua::backend backend) {

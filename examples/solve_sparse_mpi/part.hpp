@@ -32,7 +32,7 @@ struct part {
 
   // The rows as a `distributed_csr` takes them, with these values.
   template <class Use, class T>
-  auto with_rows(const residua::dual_vector<T>& values, const Use& use) const {
+  [[nodiscard]] auto with_rows(const residua::dual_vector<T>& values, const Use& use) const {
     const auto offsets = system.A.offsets().read(residua::host);
     const auto held = values.read(residua::host);
     return use(residua::csr_view<T>{

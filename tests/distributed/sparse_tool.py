@@ -8,7 +8,7 @@ from typing import Any
 
 from conditions import contents_of
 from launcher import Finished, launch, messages, ranks_of
-from systems import Array, chain, free_grid
+from systems import Array, Matrix, chain, free_grid
 from workspace import Workspace
 
 TOOL = "SOLVE_SPARSE_MPI"
@@ -135,11 +135,12 @@ class Faults(Workspace):
         self.assertEqual(self.refusal(ranks_of(3, TOOL, words)), alone + ending)
 
     def test_a_bad_entry_is_named_as_one_process_names_it(self) -> None:
-        for change, flags, ending in [
+        cases: list[tuple[Matrix, str, str]] = [
             ({(5, 0): 1}, "", ""),
             ({(5, 5): 0}, "", " (on rank 2)"),
             ({(3, 0): 1e60}, "--precision float --skip-symmetry-check", " (on rank 1)"),
-        ]:
+        ]
+        for change, flags, ending in cases:
             with self.subTest(change):
                 self.save(chain(6) | change)
                 self.assert_refused_alike(flags, ending)

@@ -11,6 +11,7 @@
 #include <algorithm>
 #include <cstddef>
 #include <cstdlib>
+#include <exception>
 #include <filesystem>
 #include <fstream>
 #include <functional>
@@ -69,7 +70,7 @@ inline bool share_command_line(const residua::communicator& ranks, int argc, cha
 /// ends with rank 0's exit status.
 template <class Options, int (*Run)(const residua::communicator&, const Options&)>
 int run_tool_on_ranks(int argc, char** argv, const char* name, const char* description,
-                      void (*add_options)(CLI::App&, Options&)) {
+                      void (*add_options)(CLI::App&, Options&)) try {
   int threading = 0;
   MPI_Init_thread(&argc, &argv, MPI_THREAD_FUNNELED, &threading);
   const residua::communicator ranks(MPI_COMM_WORLD);
@@ -92,6 +93,10 @@ int run_tool_on_ranks(int argc, char** argv, const char* name, const char* descr
   std::cerr.rdbuf(errors);
   MPI_Finalize();
   return status;
+} catch (const std::exception& failure) {  // Only MPI itself, or a lack of memory, fails outside the run.
+  std::clog << name << ": " << failure.what() << '\n';
+  MPI_Abort(MPI_COMM_WORLD, exit_refused);
+  return exit_refused;
 }
 
 }  // namespace support
