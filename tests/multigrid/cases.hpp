@@ -82,7 +82,8 @@ TEST_CASE("anisotropy, jumps and hubs take few iterations") {
                                 x.value * (y.value + 2.0) + 1e-3 * y.value * (x.value + 2.0)});
     }
   }
-  CHECK(real_cycle(stretched, side).iterations() <= 20);
+  for (const double factor : {1.0, -1e-200})
+    CHECK(real_cycle(stretched.scaled(factor), side).iterations() <= 20);
 }
 
 TEST_CASE("blocks and rigid-body modes each help elasticity") {
@@ -116,7 +117,7 @@ TEST_CASE("the manual's elastic plate solves", "[while]") {
   CHECK(entries(stiffness).relative_residual(plain(load), plain(displacement)) < 1e-10);
 }
 
-TEST_CASE("the units of the matrix and of its unknowns do not matter") {
+TEST_CASE("the units of the matrix, its unknowns and its near-null vectors do not matter") {
   const auto side = tested_side();
   const entries A = bench::poisson(32, 2);
   const numbers b = random_load(A.order);
@@ -125,6 +126,9 @@ TEST_CASE("the units of the matrix and of its unknowns do not matter") {
     CHECK(real_cycle(A.scaled(factor), side).iterations() == unscaled);
   for (const double factor : {1e-20, -1e20})
     CHECK(float_cycle(A.scaled(factor), side).iterations(b, 1e-5) <= unscaled);
+
+  for (const double size : {1e-200, 1e200})
+    CHECK(real_cycle(A, side, {}, numbers(A.order, size)).iterations() == unscaled);
 
   const auto rescaled = [&](const numbers& E, const numbers& near_null) {
     numbers Eb = b;
@@ -263,6 +267,21 @@ TEST_CASE("new values wait for a refresh, which allocates nothing", "[while]") {
   }
   system.M.refresh(system.A, side);
   CHECK(solve(system, b).status == residua::solve_status::non_finite);
+}
+
+TEST_CASE("a refresh in other units only scales the cycle") {
+  const auto side = tested_side();
+  const entries A = bench::jumps(32);
+  real_cycle system(A, side);
+  const numbers b = random_load(A.order);
+  const numbers before = system(b);
+  for (const double factor : {0x1p-40, -0x1p40}) {
+    const auto values = A.scaled(factor).matrix<double>().values();
+    system.M.refresh(system.A.with_values(values, side), side);
+    numbers change = system(b);
+    for (std::size_t i = 0; i < A.order; ++i) change[i] = factor * change[i] - before[i];
+    CHECK(norm(change) < 1e-12 * norm(before));
+  }
 }
 
 TEST_CASE("memory comes from the resource, is all reported, and goes back when a set-up fails") {

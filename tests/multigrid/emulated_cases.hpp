@@ -1,8 +1,9 @@
-// The device's share of multigrid, on the CPU: the cycle's kernels in the emulator, and the set-up's products
-// with the lanes and batches of a large matrix.
+// The device's share of multigrid, on the CPU: the cycle's kernels in the emulator, and the set-up's loops
+// in another order and with the lanes and batches of a large matrix.
 #pragma once
 
 #include <catch2/catch_test_macros.hpp>
+#include <concepts>
 #include <map>
 #include <utility>
 #include <vector>
@@ -12,10 +13,22 @@
 #include <residua/sparse/detail/multigrid/step_work.cuh>
 
 #include "multigrid/harness.hpp"
+#include "support/counting_resource.hpp"
 
 namespace multigrid_test {
-inline unsigned emulator_seed = 0;  ///< With 0, steps run as they do on the host.
+inline unsigned emulator_seed = 0;   ///< With 0, steps run as they do on the host.
+inline std::size_t loop_stride = 1;  ///< It must share no factor with any loop's count.
+inline std::size_t loops_run = 0;
+}  // namespace multigrid_test
+
+namespace residua::detail {
+/// The set-up's loops prefer this to the library's, in which a small loop always runs in order.
+template <std::same_as<call_side<host_t>> Side, class Function>
+void for_each_index(const Side& /*side*/, std::size_t count, const Function& function) {
+  ++multigrid_test::loops_run;
+  for_each_index(host, count, [&](std::size_t i) { function(i * multigrid_test::loop_stride % count); });
 }
+}  // namespace residua::detail
 
 /// The runner of step_runner.cuh, with the emulator's launches, for one type of matrix.
 template <>
@@ -81,6 +94,26 @@ TEST_CASE("the kernels give the host's cycle, in any order of warps") {
   CHECK(results[0] == results[1]);
   for (std::size_t i = 0; i < A.order; ++i) results[0][i] -= results[2][i];
   CHECK(norm(results[0]) < 1e-12 * norm(results[2]));
+}
+
+TEST_CASE("the set-up gives the same bits in any order of threads, and reads no memory unwritten") {
+  const auto check = [](const entries& A, unsigned block, const numbers& near_null) {
+    using system = cycle<double, int, residua::on_host>;
+    const numbers b = random_load(A.order);
+    const numbers in_order = system(A, {}, {block}, near_null)(b);
+    counting_resource poisoned(residua::backend::cpu);
+    loop_stride = 1000003;
+    loops_run = 0;
+    system scattered(A, {&poisoned}, {block}, near_null);
+    CHECK(loops_run > 0);
+    CHECK(scattered(b) == in_order);
+    scattered.M.refresh(residua::host);
+    CHECK(scattered(b) == in_order);
+    loop_stride = 1;
+  };
+  check(bench::jumps(32), 1, {});
+  check(bench::power_law_graph(500), 1, {});
+  check(bench::elasticity(16), 2, modes_of_elasticity(16));
 }
 
 TEST_CASE("a sparse product is the same for any lanes and batches") {

@@ -42,7 +42,7 @@ class multigrid {
   /// T, with `residua::complex` in place of `std::complex`.
   using value_type = detail::native_t<T>;
 
-  /// Built on the side of A, which `side` must name. Waits for the stream. Throws `usage_error`, naming the
+  /// Built on the side of A, which `side` must name. Waits for the device. Throws `usage_error`, naming the
   /// cause, for bad options or vectors, and for a diagonal that has a zero or both signs.
   ///
   /// `near_null` holds up to 8 vectors, one after another, that A all but annuls: in elasticity, the

@@ -33,6 +33,7 @@ class coarsening {
         B_(uploaded(near_null, side)),
         room_(std::clamp<std::size_t>(2 * entries, 1 << 12, 1 << 28)) {
     check_near_null(B_, rows, side);
+    normalise_vectors(B_, rows, side);
     levels.push_back({rows, entries, {rows, side}});
     while (coarsen()) {
     }

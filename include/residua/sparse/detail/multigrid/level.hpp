@@ -106,12 +106,12 @@ struct level {
                T* scratch, const Side& side) const {
     // 4 / 3 over the radius, without the margin of its estimate.
     const auto omega = static_cast<real_t<T>>(to.smoothed ? 1.4 / radius : 0);
-    for_each_index(side, rows,
-                   smooth_row<T, Index>{A, to.tentative(), weights.data(), masses, omega,
-                                        to.P.shape.with(to.P.values.data())});
     for_each_index(
         side, to.R.shape.rows,
         find_coarse_mass<T, Index>{to.tentative(), to.R.shape.view(), masses, to.coarse_masses.data()});
+    for_each_index(side, rows,
+                   smooth_row<T, Index>{A, to.tentative(), weights.data(), masses, to.coarse_masses.data(),
+                                        omega, to.P.shape.with(to.P.values.data())});
     form_adjoint(to.P.view(), to.R.shape, to.R.values.data(), side);
     multiply(A, to.P.view(), to.AP, scratch, side);
     multiply(to.R.view(), to.AP.template with<const T>(scratch), to.coarse.shape, to.coarse.values.data(),

@@ -11,6 +11,31 @@ namespace residua::detail::amg {
 /// The most near-null vectors, and so the most unknowns of a node.
 inline constexpr unsigned max_block = 8;
 
+template <class T>
+struct magnitude_of {
+  const T* values;
+
+  RESIDUA_HOST_DEVICE double operator()(std::size_t i) const { return magnitude(values[i]); }
+};
+
+template <class T>
+struct divide_by {
+  real_t<T> divisor;
+  T* values;
+
+  RESIDUA_HOST_DEVICE void operator()(std::size_t i) const { values[i] /= divisor; }
+};
+
+/// Scales each of the caller's vectors to a largest element of 1. Their units then neither weigh one against
+/// another, nor overflow a sum of squares.
+template <class T, class Side>
+void normalise_vectors(const buffer<T>& B, std::size_t rows, const Side& side) {
+  for (std::size_t first = 0; first < B.size(); first += rows) {
+    const double largest = reduce(reduction::maximum, rows, magnitude_of<T>{B.data() + first}, side);
+    for_each_index(side, rows, divide_by<T>{static_cast<real_t<T>>(largest), B.data() + first});
+  }
+}
+
 /// |A v| / (|A| |v|) in row i for v = 1, less the same for v = scale, within one unknown of each node. Every
 /// row has the same say, whatever its units.
 template <class T, class Index>
@@ -53,7 +78,7 @@ struct set_constants {
 template <class T, class Index, class Side>
 buffer<T> constant_vectors(matrix_view<const T, Index> A, std::size_t rows, std::size_t block,
                            const real_t<T>* scales, const Side& side) {
-  const bool rescaled = sum_over(rows, vote_for_scales<T, Index>{A, block, scales}, side) > 0;
+  const bool rescaled = reduce(reduction::sum, rows, vote_for_scales<T, Index>{A, block, scales}, side) > 0;
   buffer<T> B(rows * block, side);
   for_each_index(side, rows, set_constants<T>{rows, block, rescaled ? scales : nullptr, B.data()});
   return B;

@@ -136,6 +136,7 @@ struct smooth_row {
   tentative_view<T, Index> t;
   const real_t<T>* weights;
   const real_t<T>* masses;
+  const real_t<T>* coarse_masses;
   real_t<T> omega;
   matrix_view<T, Index> P;
 
@@ -148,12 +149,15 @@ struct smooth_row {
     for (std::size_t k = A.begin(i); k < A.end(i); ++k)
       add(i, A.column(k), -omega * weights[i] * load_one(A.values + k), outside);
 
-    T* const values = P.values + P.place(i, static_cast<std::size_t>(own) * t.vectors);
+    const std::size_t first = static_cast<std::size_t>(own) * t.vectors;
+    T* const values = P.values + P.place(i, first);
     for (std::size_t column = 0; column < t.vectors; ++column) {
       for (std::size_t e = 0; e < column; ++e) outside[column] -= product(outside[e], t.C(own, e, column));
       outside[column] /= cuda::std::real(t.C(own, column, column));
-      // Q has no entry above this. A vector that all but vanishes here cannot take so much.
-      if (!(magnitude(outside[column]) * std::sqrt(std::fabs(masses[i])) < 1)) outside[column] = T{};
+      // No entry of Q outweighs its column. A vector that all but vanishes here cannot take so much.
+      if (!(magnitude(outside[column]) * std::sqrt(std::fabs(masses[i])) <
+            std::sqrt(std::fabs(coarse_masses[first + column]))))
+        outside[column] = T{};
       values[column] += t.Q(i, column) + outside[column];
     }
   }

@@ -156,8 +156,10 @@ double estimate_radius(matrix_view<const T, Index> A, std::size_t rows, const re
     std::swap(x, last);
     for_each_index(side, rows, relax_row<T, Index>{A, rows, 1, weights, 0, 1, last, x});
   }
-  const double growth = std::sqrt(sum_over(rows, weighted_square<T>{weights, x}, side) /
-                                  sum_over(rows, weighted_square<T>{weights, last}, side));
+  const auto squares = [&](const T* v) {
+    return reduce(reduction::sum, rows, weighted_square<T>{weights, v}, side);
+  };
+  const double growth = std::sqrt(squares(x) / squares(last));
   return growth > 0 ? std::min(1.05 * growth, 1.0) : 1.0;
 }
 

@@ -97,7 +97,9 @@ struct measure_node {
 
   /// Whether the entry has the sign of the diagonal, as the near-null vector sees it.
   [[nodiscard]] RESIDUA_HOST_DEVICE bool opposes(std::size_t i, std::size_t j, T entry) const {
-    return real_product(B[i] / scales[i], product(entry, B[j] / scales[j])) * masses[i] > 0;
+    return real_product(B[i] / scales[i], product(entry, B[j] / scales[j])) *
+               std::copysign(real_t<T>{1}, masses[i]) >
+           0;
   }
 };
 
