@@ -222,6 +222,7 @@ TEST_CASE("a captured batch replays with its set-up, and leaves each result on t
                   {residua::start::from_zero, results.span()}, stream);
   });
   replay();
+  solver->set_sampling(scan.trajectory, scan.weights);  // Into the memory that the graph reads.
   replay();
   CHECK(solver->result(2).iterations == residua::detail::downloaded(results.span(), stream)[2].iterations);
   CHECK((solver->result(0).iterations == 0 && solver->result(1).converged()));

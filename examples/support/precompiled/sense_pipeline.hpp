@@ -201,8 +201,11 @@ class sense_pipeline : public sense_reconstruction<Real> {
 
   /// In place, as a captured `grid` reads the same memory.
   void replace(residua::dual_vector<Real>& held, reals values) const {
-    std::ranges::copy(values, held.overwrite(residua::host).span().begin());
-    held.prefetch(side_);
+    if constexpr (on_device) {
+      held.assign({values.data(), values.size()}, side_.stream);
+    } else {
+      std::ranges::copy(values, held.overwrite(side_).span().begin());
+    }
   }
 
   typename batch::pending& started(std::size_t slot) {

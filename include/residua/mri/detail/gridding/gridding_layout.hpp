@@ -92,6 +92,7 @@ struct gridding_layout {
 
   /// Calls `visit(first_bin, end_bin)`, in a fixed order, for each run of bins whose windows may reach a
   /// tile.
+  RESIDUA_CALLS_EITHER_SIDE
   template <class Visit>
   RESIDUA_HOST_DEVICE void for_each_run_of_bins(std::size_t tile, Visit visit) const {
     const grid_cell corner = cell_in(tile, 0);

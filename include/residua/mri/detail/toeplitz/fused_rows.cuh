@@ -14,17 +14,20 @@ namespace residua::detail {
 /// The rows of the image, and where each coil's lie in the scratch.
 struct fused_rows {
   explicit fused_rows(const fused_product& product)
-      : coils(product.coils),
+      : maps(product.coils.maps),
+        pixels(product.coils.pixels),
         twiddles(product.twiddles),
         scratch(product.scratch),
         parities(product.plan.parities),
         width(static_cast<int>(product.plan.image.extent[0])),
         height(static_cast<unsigned>(product.plan.image.extent[1])),
         count(static_cast<unsigned>(height * product.plan.image.extent[2])),
-        terms(static_cast<unsigned>(coils.count) * static_cast<unsigned>(parities)),
+        terms(static_cast<unsigned>(product.coils.count) * static_cast<unsigned>(parities)),
         scratch_shape(product.plan.scratch()) {}
 
-  coil_range<float> coils;
+  // Not the whole `coil_range`: past 128 bytes of parameters, nvcc compiles the kernels differently.
+  const complex<float>* maps;
+  std::size_t pixels;
   const complex<float>* twiddles;
   complex<float>* scratch;
   int parities;
@@ -52,11 +55,11 @@ struct fused_rows {
   template <class Fft>
   RESIDUA_DEVICE void load_map(const Fft& fft, unsigned row, unsigned term,
                                typename Fft::registers& map) const {
-    const std::size_t start = coil_of(term) * coils.pixels + first_pixel(row);
+    const std::size_t start = coil_of(term) * pixels + first_pixel(row);
     RESIDUA_UNROLL
     for (int j = 0; j < Fft::values; ++j) {
       map[j] = fft.element(j) < width ? 1.0F : 0.0F;
-      if (coils.maps != nullptr && fft.element(j) < width) map[j] = (coils.maps + start)[fft.element(j)];
+      if (maps != nullptr && fft.element(j) < width) map[j] = (maps + start)[fft.element(j)];
     }
   }
 };
