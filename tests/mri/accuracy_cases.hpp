@@ -123,6 +123,15 @@ TEST_CASE("A mask zeroes samples, and hides them from the adjoint and the normal
         rounding<float>);
 }
 
+TEMPLATE_TEST_CASE("Cartesian sizes with a large prime factor match the exact sums", "", float, double) {
+  const extents image =
+      GENERATE(extents{230, 1, 1}, extents{2, 85, 1}, extents{1, 1, 244}, extents{34, 3, 1});
+  CAPTURE(image);
+  acquisition scan = mri_oracle::cartesian(image, 1);
+  std::ranges::replace(scan.weights, 0.0, 0.5);
+  check_against_sums(make_sense(make_cartesian<TestType>(scan), scan), scan, rounding<TestType>);
+}
+
 TEMPLATE_TEST_CASE("Chunks of coils give the results of one batch", "", float, double) {
   const acquisition scan = mri_oracle::scattered({8, 12, 1}, 40, 11);
   const auto F = make_nufft<TestType>(scan);

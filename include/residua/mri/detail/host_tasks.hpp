@@ -1,4 +1,4 @@
-// A parallel loop on the host over tasks that are long, uneven, or need scratch.
+// Parallel loops on the host: threads for tasks that are long, uneven or need scratch, and vectors.
 #pragma once
 
 #ifdef _OPENMP
@@ -29,8 +29,9 @@ void for_each_task(std::size_t count, [[maybe_unused]] std::size_t elements,
   constexpr std::size_t shares_per_thread = 16;
   const std::size_t team = std::min({threads, host_threads(), count, elements / elements_worth_a_thread});
   if (team > 1) {
-    const std::size_t share = std::max<std::size_t>(count / (shares_per_thread * team), 1);
-    const auto members = static_cast<int>(team);
+    // nvcc does not see that the pragma uses these.
+    [[maybe_unused]] const std::size_t share = std::max<std::size_t>(count / (shares_per_thread * team), 1);
+    [[maybe_unused]] const auto members = static_cast<int>(team);
 #pragma omp parallel for schedule(dynamic, share) num_threads(members)
     for (std::size_t task = 0; task < count; ++task)
       function(task, static_cast<std::size_t>(omp_get_thread_num()));
@@ -38,6 +39,15 @@ void for_each_task(std::size_t count, [[maybe_unused]] std::size_t elements,
   }
 #endif
   for (std::size_t task = 0; task < count; ++task) function(task, std::size_t{0});
+}
+
+/// sums += weight values, in vectors. Left alone, the compiler would make them across the loop around it.
+template <std::size_t Length, class Real>
+void add_multiple(Real* sums, Real weight, const Real* values) {
+#ifdef _OPENMP
+#pragma omp simd
+#endif
+  for (std::size_t i = 0; i < Length; ++i) sums[i] += values[i] * weight;
 }
 
 }  // namespace residua::detail

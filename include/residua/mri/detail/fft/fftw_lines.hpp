@@ -18,6 +18,7 @@
 
 #include <residua/core/number.hpp>
 #include <residua/mri/detail/fft/fft_batch.hpp>
+#include <residua/mri/detail/fft/prime_step.hpp>
 #include <residua/mri/detail/host_tasks.hpp>
 #include <residua/runtime/detail/buffer.hpp>
 #include <residua/runtime/error.hpp>
@@ -58,8 +59,11 @@ class fftw_line {
       : forward_(make(length, from, to, fft_sign::forward)),
         inverse_(make(length, from, to, fft_sign::inverse)) {}
 
+  /// It may overwrite `from`.
   void run(complex<Real>* from, complex<Real>* to, fft_sign sign) const {
-    fftw::execute((sign == fft_sign::forward ? forward_ : inverse_).get(), native(from), native(to));
+    const direction& way = sign == fft_sign::forward ? forward_ : inverse_;
+    if (way.first_step.radix() > 1) way.first_step.run(from, to);
+    fftw::execute(way.rest.get(), native(from), native(to));
   }
 
  private:
@@ -73,19 +77,27 @@ class fftw_line {
   };
   using owned_plan = std::unique_ptr<std::remove_pointer_t<typename fftw::plan>, destroy_plan>;
 
+  struct direction {
+    prime_step<Real> first_step;
+    owned_plan rest;
+  };
+
   static auto* native(complex<Real>* data) { return reinterpret_cast<typename fftw::element*>(data); }
 
-  static owned_plan make(std::size_t length, complex<Real>* from, complex<Real>* to, fft_sign sign) {
-    const fftw_iodim64 along{static_cast<std::ptrdiff_t>(length), 1, 1};
+  static direction make(std::size_t length, complex<Real>* from, complex<Real>* to, fft_sign sign) {
+    direction way{{length, sign}, nullptr};
+    const auto rows = static_cast<std::ptrdiff_t>(way.first_step.radix());
+    const fftw_iodim64 along{static_cast<std::ptrdiff_t>(length) / rows, 1, rows};
+    const fftw_iodim64 across{rows, along.n, 1};
     const std::scoped_lock lock(fftw_planner_mutex);
-    auto* const plan =
-        fftw::make(1, &along, 0, nullptr, native(from), native(to), static_cast<int>(sign), FFTW_ESTIMATE);
-    if (plan == nullptr) throw error(joined("FFTW has no plan for a length of ", length));
-    return owned_plan(plan);
+    way.rest.reset(
+        fftw::make(1, &along, 1, &across, native(from), native(to), static_cast<int>(sign), FFTW_ESTIMATE));
+    if (!way.rest) throw error(joined("FFTW has no plan for a length of ", length));
+    return way;
   }
 
-  owned_plan forward_;
-  owned_plan inverse_;
+  direction forward_;
+  direction inverse_;
 };
 
 /// Neighbouring columns are moved together, so that memory is used in whole cache lines.

@@ -68,14 +68,6 @@ class tile_sums {
     return {std::max(start, 0), std::min(start + along.width, extent), along.first_weight - start};
   }
 
-  // Left alone, the compiler makes vectors across the few cells of a row instead.
-  static void add_multiple(Real* sums, Real weight, const Real* value) {
-#ifdef _OPENMP
-#pragma omp simd
-#endif
-    for (std::size_t part = 0; part < parts; ++part) sums[part] += value[part] * weight;
-  }
-
   void add_sample(std::size_t sample) {
     const grid_cell first = work_.table.first_cells[sample];
     const overlap x = overlap_of(first, 0);
@@ -90,7 +82,7 @@ class tile_sums {
         auto* const row = segment_ + (((k << layout_.axes[1].tile_shift) + j) << layout_.axes[0].tile_shift);
         for (int i = x.begin; i < x.end; ++i) {
           const Real weight = weights[x.first_weight + i] * of_row;
-          add_multiple(row[i], weight, value);
+          add_multiple<parts>(row[i], weight, value);
         }
       }
     }
