@@ -6,12 +6,14 @@
 #include <catch2/generators/catch_generators.hpp>
 #include <cmath>
 #include <cstddef>
-#include <type_traits>
+#include <iterator>
+#include <optional>
 #include <vector>
 
 #include "mri/accuracy_cases.hpp"
 #include "mri/contract_cases.hpp"
 #include "mri/harness.hpp"
+#include "mri/pwls_oracle.hpp"
 #include "mri/singular_cases.hpp"
 
 namespace mri_test {
@@ -144,6 +146,61 @@ TEST_CASE("The mean diagonal is that of the exact sums, over the unknowns that a
   scan.sets = GENERATE(1U, 2U);
   const auto normal = make_normal(make_sense(make_nufft<float>(scan), scan, {.sets = scan.sets}), scan);
   CHECK(std::abs(normal.mean_diagonal(start_side()) / scan.mean_diagonal() - 1) <= default_accuracy);
+}
+
+TEST_CASE("The manual's sets of maps and field map give the operators that it says") {
+  acquisition scan = mri_oracle::off_resonant(mri_oracle::scattered({7, 5, 1}, 30, 4), 100, 3);
+  const auto side = test_target();
+  const auto F = make_nufft<float>(scan);
+  const auto shape = F.shape();
+  const auto maps = rounded<float>(scan.maps);
+  const reals field_map = rounded<float>(scan.field_map), times = rounded<float>(scan.times);
+  {
+    const residua::sense A(F, maps, side, {.sets = 2});
+    const residua::penalty_for_each R(residua::roughness_penalty(shape, 0.01), A.sets());
+    CHECK_NOTHROW(residua::detail::require_suitable_penalty(R, A.columns()));
+    CHECK_REFUSED(residua::detail::require_suitable_penalty(R, F.columns()), "2 images of 7 x 5 x 1");
+  }
+  const residua::off_resonance corrected(F, field_map, times, side);
+  const residua::sense A(corrected, maps, side);
+  CHECK(A.segments() == 8);
+}
+
+TEST_CASE("A batch of slices on one kernel minimises each slice's cost", "[while]") {
+  std::vector<mri_oracle::pwls_problem> problems;
+  mri_oracle::vector data;
+  mri_oracle::vector expected;
+  for (const unsigned seed : {21U, 22U}) {
+    acquisition scan = mri_oracle::scattered({5, 3, 1}, 20, 2);
+    scan.maps = random_vector(scan.maps.size(), seed);
+    problems.push_back({scan, random_vector(40, seed + 2), 0.1, std::nullopt, true});
+    std::ranges::copy(problems.back().kspace, std::back_inserter(data));
+    std::ranges::copy(problems.back().minimiser(), std::back_inserter(expected));
+  }
+  const auto side = test_target();
+  const auto F = make_nufft<float>(problems[0].scan);
+  const auto N = make_normal(F, problems[0].scan);
+  const auto first_maps = rounded<float>(problems[0].scan.maps),
+             second_maps = rounded<float>(problems[1].scan.maps);
+  const residua::dual_vector kspaces(rounded<float>(data));
+  residua::dual_vector<complex<float>> images(expected.size(), complex<float>{});
+
+  const auto slot = [&](const auto& maps) {
+    const residua::sense A(F, maps, side);
+    const auto normal = N.for_operator(A, side);
+    const residua::circulant_preconditioner M(normal, {.tikhonov = 0.1}, side);
+    return residua::pwls(A, residua::tikhonov_penalty(0.1)).with_normal(normal).with_preconditioner(M);
+  };
+  residua::pwls_batch batch(std::vector{slot(first_maps), slot(second_maps)}, side);
+  auto slices = batch.solve_async(kspaces, images, {.relative = 1e-6F});
+  const bool converged = slices[0].get().converged() && slices[1].get().converged();
+
+  CHECK(converged);
+  CHECK_REFUSED(batch.solve_async(kspaces, images, {.relative = NAN}, {residua::start::from_zero}),
+                "relative");
+  mri_oracle::vector found;  // The refusal has left the images as they were.
+  for (const auto value : images.to_vector()) found.emplace_back(value.real(), value.imag());
+  CHECK(distance(found, expected) <= 1e-4);
 }
 
 TEST_CASE("A batch refuses operators that share scratch, and lengths that are no whole problems", "[while]") {
