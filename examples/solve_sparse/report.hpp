@@ -74,7 +74,7 @@ inline void print_summary(std::ostream& out, const description& system, const op
   support::print_summary(out, all);
   if (chosen.has_null_space()) {
     print_row(out, "null space", chosen.null_space, ": ", all.balance.null_share,
-              " of |b| lies in it, and is no part of the residual; imbalance ", all.balance.imbalance);
+              " of |b| is left in it, beside the residual; imbalance ", all.balance.imbalance);
   }
   for (std::size_t j = 0; j < count && count > 1; ++j) {
     const residua::solve_result<double>& result = ended.columns[j].result;
@@ -91,6 +91,13 @@ inline void print_notes(std::ostream& out, const options& chosen, const outcome&
   const totals all(ended);
   if (!chosen.common.tolerance) support::print_floor_note(out, all, chosen.in_float());
   support::print_scaled_note(out, all.scaled_residual);
+  // Of up to eight vectors, b by itself has a share of under three times its imbalance.
+  const bool A_leaks = all.balance.null_share > std::max(4 * all.balance.imbalance, 1e-5);
+  if (A_leaks && all.status == residua::solve_status::converged) {
+    support::print_row(
+        out, "note", "b is in balance, but A is singular only to some of its digits, which leaves ",
+        all.balance.null_share, " of |b| in the null space. x is no more exact than those digits allow");
+  }
   if (!ended.warning.empty()) support::print_row(out, "note", ended.warning);
   const bool is_jacobi =
       chosen.uses(sparse_preconditioner::jacobi) || chosen.uses(sparse_preconditioner::block_jacobi);

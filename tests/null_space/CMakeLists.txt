@@ -1,6 +1,9 @@
 residua_add_test(null_space_tests SOURCES solving.cpp LIBRARIES residua_sparse_plans)
 residua_add_compute_sanitizer_runs(null_space_tests)
 
+residua_add_test(null_space_device_tests NEEDS_GPU SOURCES on_device.cu)
+target_include_directories(null_space_device_tests PRIVATE ${PROJECT_SOURCE_DIR}/examples)
+
 residua_add_test(null_space_emulated SOURCES in_emulator.cpp LIBRARIES simt SANITIZE)
 target_compile_options(null_space_emulated PRIVATE -O0)  # Optimising it would take longer than running it does.
 

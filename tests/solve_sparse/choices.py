@@ -114,6 +114,14 @@ class Choices(Workspace):
                 whole = math.hypot(report["residual"], report["null_share"])
                 self.assertAlmostEqual(whole / relative_residual(A, b, self.x().values), 1, delta=1e-4)
 
+    def test_a_matrix_that_is_singular_to_six_digits_is_solved_and_pointed_out(self) -> None:
+        A = chain(100, 2, -1) | {(i, i): 2.000008 for i in range(1, 50)} | {(0, 0): 1, (99, 99): 1}
+        b: Vector = [1] * 50 + [-1] * 50
+        self.save(A, Array(b, (100,)))
+        report = self.solve("--rhs b.npy --null-space constant")
+        self.assertAlmostEqual(report["null_share"] / relative_residual(A, b, self.x().values), 1, delta=1e-6)
+        self.assertIn("A is singular only to some of its digits", self.errors)
+
     def test_a_b_out_of_balance_fails_in_either_precision_unless_it_is_accepted(self) -> None:
         A, x = free_grid(8), rough(64)
         b = times(A, x)

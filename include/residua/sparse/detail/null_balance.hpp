@@ -61,7 +61,7 @@ struct null_mixture {
   template <class Semidefinite>
   RESIDUA_HOST_DEVICE T operator()(const Semidefinite& S, std::size_t i) const {
     null_coordinates<T, Capacity> shares;
-    RESIDUA_UNROLL
+    RESIDUA_UNROLL_NULL_VECTORS
     for (unsigned j = 0; j < Capacity; ++j) shares.of[j] = probe_element<T>(j, 0);
     return S.Q.template combination<false>(i, shares);
   }
@@ -80,7 +80,7 @@ struct load_terms {
     const double load = cuda::std::abs(b);
     load_sums<T, Capacity> terms{S.Q.terms(i, b), {}};
     real_t<T> doubt = 0;
-    RESIDUA_UNROLL
+    RESIDUA_UNROLL_NULL_VECTORS
     for (unsigned j = 0; j < Capacity; ++j) {
       if (j < S.Q.count)
         terms.gross.of[j] = (cuda::std::abs(S.Q.at(i, j)) + S.Q.doubt[j] * inverse_root) * load;
@@ -94,7 +94,7 @@ struct load_terms {
 template <class Wide, unsigned Capacity>
 RESIDUA_HOST_DEVICE double norm_of(const null_coordinates<Wide, Capacity>& c) {
   square_sum<double> squares;
-  RESIDUA_UNROLL
+  RESIDUA_UNROLL_NULL_VECTORS
   for (unsigned j = 0; j < Capacity; ++j) squares = squares + square_of(c.of[j]);
   return squares.root();
 }
@@ -111,7 +111,7 @@ template <class T, unsigned Capacity>
 RESIDUA_HOST_DEVICE load_findings assess_load(const load_sums<T, Capacity>& sums,
                                               const resolved_rule<real_t<T>>& rule, double max_imbalance) {
   double imbalance = 0;
-  RESIDUA_UNROLL
+  RESIDUA_UNROLL_NULL_VECTORS
   for (unsigned j = 0; j < Capacity; ++j) {
     if (sums.gross.of[j] > 0)
       imbalance = max_of(imbalance, cuda::std::abs(sums.net.of[j]) / sums.gross.of[j]);

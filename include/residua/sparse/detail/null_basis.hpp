@@ -12,16 +12,24 @@
 #include <residua/solvers/detail/cg_checks.hpp>
 #include <residua/solvers/detail/row_tests.hpp>
 
+// The numbers for the null vectors stay in registers only if the loops over them are unrolled. Without that,
+// as under -O2, an iteration on the host takes several times as long.
+#ifdef __CUDACC__
+#define RESIDUA_UNROLL_NULL_VECTORS RESIDUA_UNROLL
+#else
+#define RESIDUA_UNROLL_NULL_VECTORS _Pragma("GCC unroll 8")
+#endif
+
 namespace residua::detail {
 
-/// A number for each null vector. Every loop over them is unrolled, which keeps them in registers.
+/// A number for each null vector.
 template <class T, unsigned Capacity>
 struct null_coordinates {
   T of[Capacity]{};
 
   RESIDUA_HOST_DEVICE null_coordinates operator+(const null_coordinates& other) const {
     null_coordinates sum;
-    RESIDUA_UNROLL
+    RESIDUA_UNROLL_NULL_VECTORS
     for (unsigned j = 0; j < Capacity; ++j) sum.of[j] = of[j] + other.of[j];
     return sum;
   }
@@ -48,7 +56,7 @@ struct null_basis {
   /// Row i's term of Q'v.
   [[nodiscard]] RESIDUA_HOST_DEVICE coordinates terms(std::size_t i, T v) const {
     coordinates terms;
-    RESIDUA_UNROLL
+    RESIDUA_UNROLL_NULL_VECTORS
     for (unsigned j = 0; j < Capacity; ++j) {
       if (j < count) terms.of[j] = product(convert<wide_t<T>>(conjugate(at(i, j))), convert<wide_t<T>>(v));
     }
@@ -60,7 +68,7 @@ struct null_basis {
   [[nodiscard]] RESIDUA_HOST_DEVICE T combination(std::size_t i,
                                                   const null_coordinates<T, Capacity>& c) const {
     T sum{};
-    RESIDUA_UNROLL
+    RESIDUA_UNROLL_NULL_VECTORS
     for (unsigned j = 0; j < Capacity; ++j) {
       if (j < count) sum += product(Weighted ? weighted[j * rows + i] : at(i, j), c.of[j]);
     }

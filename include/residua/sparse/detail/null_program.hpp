@@ -41,7 +41,7 @@ struct null_steps {
   /// Q'(r - alpha w)
   static RESIDUA_HOST_DEVICE coordinates after_step(const sums& Qr, real_t<T> alpha, const sums& Qw) {
     coordinates c;
-    RESIDUA_UNROLL
+    RESIDUA_UNROLL_NULL_VECTORS
     for (unsigned j = 0; j < Capacity; ++j) c.of[j] = convert<T>(Qr.of[j] - double{alpha} * Qw.of[j]);
     return c;
   }
@@ -56,7 +56,7 @@ struct null_steps {
   /// r.(P z)
   static RESIDUA_HOST_DEVICE real_t<T> projected_dot(real_t<T> rz, const sums& Qr, const sums& Qz) {
     double along = 0;
-    RESIDUA_UNROLL
+    RESIDUA_UNROLL_NULL_VECTORS
     for (unsigned j = 0; j < Capacity; ++j) along += real_product(Qr.of[j], Qz.of[j]);
     return static_cast<real_t<T>>(rz - along);
   }
