@@ -59,7 +59,7 @@ struct grids {
     // Constant where the conductivity is high, so that the load is of one size everywhere.
     const auto is_heavy = [&](std::size_t i) { return i < n / 10; };
     const auto potential = [&](std::size_t i) {
-      return is_heavy(i) ? 1 : random[2 * n + i] + std::cos(0.02 * double(i));
+      return is_heavy(i) ? 1 : random[2 * n + i] + std::cos(0.02 * static_cast<double>(i));
     };
     exact_vector load(n);
     A.rows.resize(n);

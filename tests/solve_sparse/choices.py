@@ -116,7 +116,7 @@ class Choices(Workspace):
 
     def test_a_matrix_that_is_singular_to_six_digits_is_solved_and_pointed_out(self) -> None:
         A = chain(100, 2, -1) | {(i, i): 2.000008 for i in range(1, 50)} | {(0, 0): 1, (99, 99): 1}
-        b: Vector = [1] * 50 + [-1] * 50
+        b: Vector = [1 if i < 50 else -1 for i in range(100)]
         self.save(A, Array(b, (100,)))
         report = self.solve("--rhs b.npy --null-space constant")
         self.assertAlmostEqual(report["null_share"] / relative_residual(A, b, self.x().values), 1, delta=1e-6)

@@ -80,11 +80,11 @@ class any_preconditioner {
 
  private:
   /// On the host, the stream means nothing.
-  struct interface {
-    interface() = default;
-    interface(const interface&) = delete;
-    interface& operator=(const interface&) = delete;
-    virtual ~interface() = default;
+  struct erased {
+    erased() = default;
+    erased(const erased&) = delete;
+    erased& operator=(const erased&) = delete;
+    virtual ~erased() = default;
 
     virtual void apply(cuda::std::span<const value_type> x, cuda::std::span<value_type> y,
                        cuda::stream_ref stream, gate entry) const = 0;
@@ -94,7 +94,7 @@ class any_preconditioner {
   };
 
   template <class Preconditioner, class Side>
-  class holder final : public interface {
+  class holder final : public erased {
     static constexpr bool is_on_host = std::is_same_v<Side, host_t>;
 
    public:
@@ -156,7 +156,7 @@ class any_preconditioner {
     }
   }
 
-  std::shared_ptr<interface> held_;
+  std::shared_ptr<erased> held_;
   std::size_t order_;
   backend side_;
 };

@@ -17,6 +17,7 @@ namespace residua {
 /// The result of a `cg` with a null space. Its residuals leave out the part of b - A x that lies in that
 /// space.
 template <class Real>
+// NOLINTNEXTLINE(misc-multiple-inheritance): both are plain data.
 struct projected_result : solve_result<Real>, load_balance<Real> {};
 
 /// What `cg` returns when it is given a null space, and `compile` takes. Its members are internal.

@@ -117,7 +117,7 @@ RESIDUA_HOST_DEVICE load_findings assess_load(const load_sums<T, Capacity>& sums
       imbalance = max_of(imbalance, cuda::std::abs(sums.net.of[j]) / sums.gross.of[j]);
   }
   imbalance = min_of(imbalance, 1.0);
-  const double allowed = max_of<double>(max_imbalance, rule.no_tolerance ? 0 : rule.relative);
+  const auto allowed = max_of<double>(max_imbalance, rule.no_tolerance ? 0 : rule.relative);
   return {imbalance, imbalance <= allowed || norm_of(sums.net) <= rule.absolute, sums.refuting_rows > 0};
 }
 
