@@ -2,6 +2,7 @@
 #pragma once
 
 #include <algorithm>
+#include <array>
 #include <catch2/catch_template_test_macros.hpp>
 #include <catch2/generators/catch_generators.hpp>
 #include <cmath>
@@ -46,10 +47,10 @@ TEMPLATE_TEST_CASE("Several sets of maps match the exact sums, also in chunks of
 
 TEMPLATE_TEST_CASE("Off-resonance matches the exact sums in both forms of the normal operator", "", float,
                    double) {
-  const int kind = GENERATE(0, 1, 2, 3);
+  const std::size_t kind = GENERATE(0U, 1U, 2U, 3U);
   CAPTURE(kind);
   const bool cartesian = kind == 3;
-  const extents image = kind == 1 ? extents{3, 5, 7} : kind == 2 ? extents{35, 33, 1} : extents{9, 7, 1};
+  const extents image = std::array<extents, 4>{{{9, 7, 1}, {3, 5, 7}, {35, 33, 1}, {9, 7, 1}}}.at(kind);
   acquisition scan = cartesian ? mri_oracle::cartesian(image, 2) : mri_oracle::scattered(image, 30, 4);
   if (cartesian) std::ranges::replace(scan.weights, 0.0, 0.5);
   scan = mri_oracle::off_resonant(scan, 150, kind == 0 ? 1 : 3);

@@ -3,6 +3,7 @@
 
 #include <algorithm>
 #include <cstddef>
+#include <memory>
 #include <optional>
 #include <span>
 #include <string>
@@ -25,6 +26,8 @@ class sense_pipeline : public sense_reconstruction<Real> {
   using reals = cuda::std::span<const Real>;
   using vector = typename sense_reconstruction<Real>::vector;
   using fourier = residua::fourier_operator<Real, Side>;
+  using nufft = residua::nufft<Real, Side>;
+  using cartesian_fft = residua::cartesian_fft<Real, Side>;
   using normal = residua::normal_operator<Real, Side>;
   using circulant = residua::circulant_preconditioner<Real, Side>;
   using method = residua::pwls_method<fourier, either_penalty, normal, circulant>;
@@ -43,16 +46,17 @@ class sense_pipeline : public sense_reconstruction<Real> {
     if (scan.field_map.empty() != scan.times.empty())
       throw residua::usage_error("off-resonance needs both a field map and the times of the samples");
     if (scan.trajectory.empty()) {
-      cartesian_.emplace(scan.shape, scan.weights, side);
+      cartesian_ = std::make_unique<cartesian_fft>(scan.shape, scan.weights, side);
     } else {
-      nufft_.emplace(scan.shape, scan.trajectory, side, residua::nufft_options{choices.accuracy});
+      nufft_ = std::make_unique<nufft>(scan.shape, scan.trajectory, side,
+                                       residua::nufft_options{choices.accuracy});
     }
     trajectory_.prefetch(side);
     weights_.prefetch(side);
     if (scan.field_map.empty()) {
       plan_slots(encoding(), [&](std::size_t /*slot*/) { return scan.maps; });
     } else {
-      kept_maps_.assign(map_owners(), {scan.maps.begin(), scan.maps.end()});
+      kept_maps_.assign(map_owners(), {scan.maps.data(), scan.maps.data() + scan.maps.size()});
       plan_with_field(scan.field_map, scan.times);
     }
   }
@@ -78,7 +82,7 @@ class sense_pipeline : public sense_reconstruction<Real> {
       throw residua::usage_error("slot " + std::to_string(slot) + " has no maps of its own");
     finish();
     senses_.at(slot).set_maps(maps, side_);
-    if (!kept_maps_.empty()) kept_maps_[slot].assign(maps.begin(), maps.end());
+    if (!kept_maps_.empty()) kept_maps_[slot].assign(maps.data(), maps.data() + maps.size());
     follow_data(slot, choices_.maps_vary ? slot + 1 : slots_.size());
   }
 
@@ -98,14 +102,14 @@ class sense_pipeline : public sense_reconstruction<Real> {
 
   void start(const vector& kspace, vector& image, const residua::stop_rule<Real>& stop,
              residua::start from) override {
-    pending_ = solvers_.value().solve_async(kspace, image, stop, {.start = from});
+    pending_ = solvers().solve_async(kspace, image, stop, {.start = from});
   }
 
   void start(cuda::std::span<const pixel> kspace, cuda::std::span<pixel> image,
              const residua::stop_rule<Real>& stop, const residua::solve_options<Real>& options,
              [[maybe_unused]] residua::optional_stream stream) override {
-    if constexpr (on_device) solvers_.value().use_stream(stream);
-    pending_ = solvers_.value().solve_async(kspace, image, stop, options);
+    if constexpr (on_device) solvers().use_stream(stream);
+    pending_ = solvers().solve_async(kspace, image, stop, options);
   }
 
   [[nodiscard]] double data_curvature(std::size_t slot) const override { return slots_.at(slot).curvature; }
@@ -115,14 +119,14 @@ class sense_pipeline : public sense_reconstruction<Real> {
   [[nodiscard]] std::size_t segments() const override { return slots_.at(0).A.segments(); }
 
   [[nodiscard]] residua::lowering chosen_lowering() const override {
-    return first_solver().chosen_lowering();
+    return solvers().at(0).chosen_lowering();
   }
   [[nodiscard]] std::string explain() const override {
     const bool left_out = choices_.circulant && !slots_.at(0).M;
-    return first_solver().explain() +
+    return solvers().at(0).explain() +
            (left_out ? "No preconditioner, as there are several sets of maps.\n" : "");
   }
-  [[nodiscard]] std::vector<cudaGraph_t> graphs() const override { return first_solver().graphs(); }
+  [[nodiscard]] std::vector<cudaGraph_t> graphs() const override { return solvers().at(0).graphs(); }
 
  private:
   struct slot_operators {
@@ -136,9 +140,12 @@ class sense_pipeline : public sense_reconstruction<Real> {
   std::vector<double> costs_of(std::size_t slot) override { return started(slot).history(); }
   bool was_preconditioned(std::size_t slot) override { return started(slot).preconditioned(); }
 
-  [[nodiscard]] fourier encoding() const { return nufft_ ? fourier(*nufft_) : fourier(cartesian_.value()); }
+  [[nodiscard]] fourier encoding() const { return nufft_ ? fourier(*nufft_) : fourier(*cartesian_); }
   [[nodiscard]] std::size_t map_owners() const { return choices_.maps_vary ? choices_.batch : 1; }
-  [[nodiscard]] const typename batch::solver& first_solver() const { return solvers_.value().at(0); }
+  [[nodiscard]] batch& solvers() const {
+    if (!solvers_) throw residua::usage_error("the reconstruction has no plan, as making a new one failed");
+    return *solvers_;
+  }
   [[nodiscard]] either_penalty penalty(std::size_t slot) const {
     return {shape_, sets_, choices_, beta(slot)};
   }
@@ -174,7 +181,7 @@ class sense_pipeline : public sense_reconstruction<Real> {
                             .with_preconditioner(slots_[slot].M)
                             .with_history(choices_.history));
     }
-    solvers_.emplace(methods, side_);
+    solvers_ = std::make_unique<batch>(methods, side_);
   }
 
   /// Brings beta and the preconditioner of some slots up to date with their weights and maps, and waits.
@@ -182,7 +189,7 @@ class sense_pipeline : public sense_reconstruction<Real> {
     for (std::size_t slot = first; slot < end; ++slot) {
       slot_operators& each = slots_[slot];
       each.curvature = slot < map_owners() ? each.N.mean_diagonal(side_) : slots_[0].curvature;
-      solvers_.value().at(slot).set_penalty(penalty(slot));
+      solvers().at(slot).set_penalty(penalty(slot));
       if (each.M) each.M->update_async(strengths(slot), side_);
     }
     finish();
@@ -204,7 +211,7 @@ class sense_pipeline : public sense_reconstruction<Real> {
     if constexpr (on_device) {
       held.assign({values.data(), values.size()}, side_.stream);
     } else {
-      std::ranges::copy(values, held.overwrite(side_).span().begin());
+      std::copy_n(values.data(), values.size(), held.overwrite(side_).span().data());
     }
   }
 
@@ -221,11 +228,11 @@ class sense_pipeline : public sense_reconstruction<Real> {
   residua::dual_vector<Real> trajectory_;
   residua::dual_vector<Real> weights_;
   std::vector<std::vector<pixel>> kept_maps_;  ///< Only with a field, as another one makes new operators.
-  std::optional<residua::nufft<Real, Side>> nufft_;
-  std::optional<residua::cartesian_fft<Real, Side>> cartesian_;
+  std::unique_ptr<nufft> nufft_;               ///< Either this or the next.
+  std::unique_ptr<cartesian_fft> cartesian_;
   std::vector<residua::sense<Real, Side>> senses_;
   std::vector<slot_operators> slots_;
-  std::optional<batch> solvers_;
+  std::unique_ptr<batch> solvers_;
   std::vector<typename batch::pending> pending_;
 };
 

@@ -51,7 +51,7 @@ class circulant_preconditioner {
   circulant_preconditioner(const normal_operator<Real, Side>& normal, penalty_strengths strengths,
                            const std::type_identity_t<detail::call_side<Side>>& side)
       : strengths_(std::make_shared<penalty_strengths>(checked(strengths))),
-        plan_(std::make_shared<detail::circulant_plan<Real, Side>>(plan_of(of_one_set(normal)), side)) {
+        plan_(std::make_shared<detail::circulant_plan<Real, Side>>(plan_for_one_set(normal), side)) {
     if (plan_->normal().kernel().current()) update_async(side);
     detail::finish_work(side);
   }
@@ -110,10 +110,11 @@ class circulant_preconditioner {
     return M.plan_;
   }
 
-  static const normal_operator<Real, Side>& of_one_set(const normal_operator<Real, Side>& normal) {
+  static std::shared_ptr<const detail::normal_plan<Real, Side>> plan_for_one_set(
+      const normal_operator<Real, Side>& normal) {
     if (normal.rows() != normal.shape().pixels())
       throw usage_error("circulant_preconditioner: it is for one set of maps; with several, leave it out");
-    return normal;
+    return plan_of(normal);
   }
 
   void require_current() const {

@@ -147,7 +147,7 @@ struct column_layout {
 
   template <class T>
   [[nodiscard]] column_strip<T> strip(T* array, std::size_t index) const {
-    const std::size_t in_plane = ceil_div<std::size_t>(width, strip_width);
+    const auto in_plane = ceil_div<std::size_t>(width, strip_width);
     const std::size_t column = index % in_plane * strip_width;
     return {array + index / in_plane * plane_stride + column, std::min(strip_width, width - column), stride};
   }
