@@ -14,11 +14,12 @@
 
 namespace solve_sparse {
 
-inline std::string advice_on_balance(const residua::load_balance<double>& balance) {
+inline std::string advice_on_balance(const residua::load_balance<double>& balance, bool ran_a_budget) {
   std::ostringstream text;
   text << std::setprecision(3) << "No x solves it: " << balance.null_share
        << " of |b| lies in the null space, and the net load is " << balance.imbalance
-       << " of the gross. x is the least-squares solution. Balance b, or accept it with --max-imbalance.";
+       << " of the gross. x is " << (ran_a_budget ? "as near as the budget came to " : "")
+       << "the least-squares solution. Balance b, or accept it with --max-imbalance.";
   return text.str();
 }
 
@@ -62,7 +63,7 @@ inline std::string advice(const column_outcome& ended, const options& chosen) {
       return "A looks singular or indefinite at this precision, and x is the best iterate. " + check_matrix +
              " and that no boundary condition is missing" + or_double + if_singular;
     case infeasible:
-      return advice_on_balance(ended.balance);
+      return advice_on_balance(ended.balance, chosen.common.fixed_budget());
     default:
       return "The solve overflowed. " + check_matrix + try_jacobi + "; rescale the system" + or_double;
   }

@@ -100,7 +100,7 @@ void require_invertible_diagonal(const problem<Wide>& system) {
     if (!std::isinf(1 / static_cast<Real>(diagonal[i]))) continue;
     throw std::runtime_error(
         system.A_path + ": entry " + format_position(system.in_file(i), system.in_file(i)) + " is " +
-        format_value(diagonal[i]) + ", which Jacobi cannot invert" +
+        format_value(diagonal[i]) + ", which the preconditioner cannot invert" +
         (diagonal[i] == 0 ? ". A is not definite; --precond none tries all the same"
                           : " at this precision. Rescale the system, or use --precond none"));
   }

@@ -104,8 +104,8 @@ inline void require_consistent(const options& chosen) {
   refuse_if(chosen.lowering() == residua::lowering::persistent &&
                 (uses_amg || uses_blocks || chosen.has_null_space()),
             "--lowering persistent takes only --precond jacobi or none, and no --null-space");
-  refuse_if(chosen.constants_are_null() && chosen.b_path.empty(),
-            "--null-space constant needs --rhs, as the default b, A times ones, is then zero");
+  refuse_if(chosen.has_null_space() && chosen.b_path.empty(),
+            "--null-space needs --rhs, as the default b, A times ones, may be zero but for rounding");
   const auto inputs = {chosen.A_path, chosen.b_path, chosen.guess_path, chosen.near_null_path,
                        chosen.null_space};
   refuse_if(std::ranges::count(inputs, "/dev/stdin") > 1, "only one input can come from standard input");

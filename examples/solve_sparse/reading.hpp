@@ -40,9 +40,10 @@ class columns_input {
     const std::string found = what + " has shape " + residua::io::format_shape(file_.shape());
     const std::string needs = "A needs one vector of length " + std::to_string(rows);
     if (count_ == 0) {
-      const bool lies_in_rows = shape().size() == 2 && shape()[0] > 1 && shape()[1] == rows;
-      fail(found + ", but " + needs +
-           (lies_in_rows ? ", or several as columns. Transpose it" : file_.likely_cause(rows)));
+      const bool is_table = shape().size() == 2 && shape()[0] > 1 && shape()[1] > 1;
+      fail(found + ", but " + needs + (is_table ? ", or several as columns" : "") +
+           (is_table && shape()[1] == rows ? ". Transpose it"
+                                           : file_.likely_cause(rows, /*takes_columns=*/true)));
     }
     if (const std::string cause = count_ > 1 ? file_.why_columns_are_doubtful() : ""; !cause.empty())
       fail(found + ", but " + cause);

@@ -28,8 +28,13 @@ struct solution : outcome {
 };
 
 // Each gated step costs time, whether or not it is needed, and one of multigrid has dozens of kernels.
-inline std::uint32_t capacity_for(std::uint32_t limit, const options& chosen) {
-  const std::uint32_t usual = chosen.uses(sparse_preconditioner::amg) ? 256 : 2048;
+// The graph repeats an enqueued preconditioner for each of `count` columns, so they share its room.
+inline std::uint32_t capacity_for(std::uint32_t limit, const options& chosen, std::size_t count) {
+  const bool uses_amg = chosen.uses(sparse_preconditioner::amg);
+  const bool enqueues =
+      uses_amg || chosen.uses(sparse_preconditioner::block_jacobi) || chosen.has_null_space();
+  const auto room = static_cast<std::uint32_t>(residua::on_device::max_capacity / (enqueues ? count : 1));
+  const std::uint32_t usual = std::min(uses_amg ? 256U : 2048U, room);
   return std::clamp(limit, 1U, chosen.common.max_iterations ? residua::on_device::max_capacity : usual);
 }
 
@@ -140,8 +145,9 @@ solution<Wide> solve(const problem<Wide>& system, const options& chosen, residua
                        {backend, stream.get(), system.b.count, b_in.span(), guess_in.span(), x_out.span()},
                        chosen, stop);
   };
-  const residua::on_device device{
-      .stream = stream, .lowering = chosen.lowering(), .capacity = capacity_for(stop.max_iterations, chosen)};
+  const residua::on_device device{.stream = stream,
+                                  .lowering = chosen.lowering(),
+                                  .capacity = capacity_for(stop.max_iterations, chosen, system.b.count)};
   const outcome ended = backend == residua::backend::gpu ? run_on(device) : run_on(residua::on_host{});
 
   const auto x_on_host = x.read(residua::host);

@@ -46,11 +46,14 @@ class vector_input {
   [[nodiscard]] bool is_complex() const { return type_.kind == residua::io::npy_kind::complex; }
 
   /// To end the message that refuses the shape: how a column of `length` numbers may have come to have it.
-  [[nodiscard]] std::string likely_cause(std::size_t length) const {
-    if (text_.columns > 1 && (text_.rows == length || text_.rows == length + 1))
+  [[nodiscard]] std::string likely_cause(std::size_t length, bool takes_columns = false) const {
+    if (!takes_columns && text_.columns > 1 && (text_.rows == length || text_.rows == length + 1))
       return ". Keep one column, with no index beside it, decimal points and no commas";
-    if (text_.rows == length + 1 && !text_.has_heading)
-      return ". If its first number is a heading, as the 0 that pandas writes, remove it";
+    if (text_.rows == length + 1 && !text_.has_heading) {
+      return text_.columns > 1
+                 ? ". If its first line is a heading, as the 0,1,2 that pandas writes, remove it"
+                 : ". If its first number is a heading, as the 0 that pandas writes, remove it";
+    }
     return text_.rows + 1 == length && text_.has_heading ? ". Its first line was taken as a heading" : "";
   }
 

@@ -140,6 +140,12 @@ class Choices(Workspace):
                     0,
                 )
 
+    def test_a_short_budget_does_not_claim_the_least_squares_solution(self) -> None:
+        self.save(free_grid(8), Array([value + 0.1 for value in rough(64)], (64,)))
+        report = self.solve("--rhs b.npy --null-space constant --tol 0 --max-iters 2", "infeasible")
+        self.assertGreater(report["residual"], 0.1)
+        self.assertIn("x is as near as the budget came to the least-squares solution", self.errors)
+
     def test_a_free_truss_with_its_rigid_motions(self) -> None:
         A, motions = truss(20)
         b = times(A, rough(800))
@@ -166,6 +172,12 @@ class Choices(Workspace):
 
 class ChoicesOnGpu(Choices):
     device = "gpu"
+
+    def test_the_default_capacity_leaves_room_for_many_columns(self) -> None:
+        A, x = free_grid(8), rough(64)
+        self.save(A, table_of(*[times(A, x)] * 17))
+        self.solve("--rhs b.npy --null-space constant --lowering gated")
+        self.assert_near(columns_of(self.x())[16], x, 1e-8)
 
 
 class ColumnFiles(Workspace):
@@ -228,7 +240,10 @@ class ColumnFiles(Workspace):
         ):
             with self.subTest(cause):
                 (self.folder / "v").write_bytes(content.npy())
-                self.assert_refused(f"{USUAL} {flags} v", cause)
+                rhs = "" if flags == "--rhs" else "--rhs b.npy"
+                self.assert_refused(f"{USUAL} {rhs} {flags} v", cause)
+        (self.folder / "v").write_text("0,1\n1.5,2.5\n0.5,1.5\n2.5,0.5\n")
+        self.assert_refused(f"{USUAL} --rhs v", "or several as columns. If its first line is a heading")
 
     def test_flags_that_do_not_fit_are_refused(self) -> None:
         self.save(chain(3), Array([1, 0, -1], (3,)))
@@ -240,17 +255,18 @@ class ColumnFiles(Workspace):
             ("--near-null b.npy", "--near-null needs --precond amg"),
             ("--max-imbalance 1", "--max-imbalance requires --null-space"),
             ("--null-space constant", "needs --rhs"),
+            ("--null-space b.npy", "needs --rhs"),
             (
                 "--null-space constant --rhs b.npy",
                 "the constant vector is not null: in row 1 (counted from 1)",
             ),
-            ("--null-space constants", "constants: cannot open"),
+            ("--rhs b.npy --null-space constants", "constants: cannot open"),
             ("--precond amg --lowering persistent", "--lowering persistent takes only"),
             ("--rhs - --guess -", "only one input can come from standard input"),
-            ("--null-space x.npy", "would replace the input"),
+            ("--rhs b.npy --null-space x.npy", "would replace the input"),
             ("--guess history.svg --history history.svg", "would replace the input"),
         ):
             with self.subTest(flags):
                 self.assert_refused(f"{USUAL} {flags}", cause)
         self.save(chain(3) | {(1, 1): 0})
-        self.assert_refused(f"{USUAL} --precond amg", "entry (2, 2) is 0, which Jacobi cannot invert")
+        self.assert_refused(f"{USUAL} --precond amg", "(2, 2) is 0, which the preconditioner cannot invert")

@@ -119,8 +119,8 @@ class CommandLine(Workspace):
             (banner + "2 2 3\n1 1 4\n2 1 -1\n2 2 4\n", "", "its banner must say symmetric"),
             (format_matrix(chain(2, 2, 1j) | {(1, 0): 1j}), "", "(2, 1) is 0+1i, so A is not Hermitian"),
             (format_matrix({(0, 0): 2 + 1j}), "", "entry (1, 1) is 2+1i but lies on the diagonal"),
-            (banner + "2 2 1\n1 1 4\n", "", "entry (2, 2) is 0, which Jacobi cannot invert"),
-            (format_matrix({(0, 0): 1e-60}), "--precision float", "is 1e-60, which Jacobi cannot invert"),
+            (banner + "2 2 1\n1 1 4\n", "", "entry (2, 2) is 0, which the preconditioner cannot invert"),
+            (format_matrix({(0, 0): 1e-60}), "--precision float", "is 1e-60, which the preconditioner"),
             (format_matrix({(0, 0): 1e60}), "--precision float", "(1, 1) is 1e+60, which does not fit"),
             (banner + "3 4 1\n1 1 1\n", "", "A must be square, not 3 x 4"),
         ):
