@@ -67,6 +67,25 @@ TEMPLATE_TEST_CASE("Off-resonance matches the exact sums in both forms of the no
   CHECK(distance(applied(direct, x), scan.normal(x)) <= default_field_accuracy);
 }
 
+TEST_CASE("With a field, the preconditioner still divides each Fourier mode by its Rayleigh quotient") {
+  const acquisition scan = mri_oracle::off_resonant(mri_oracle::scattered({7, 5, 1}, 30, 3), 150, 3);
+  const auto A = make_sense(with_field(make_nufft<float>(scan), scan), scan);
+  const auto quotient = [&](const mri_oracle::vector& mode) {
+    return mri_oracle::dot(mode, scan.normal(mode)).real();
+  };
+  const residua::circulant_preconditioner M(make_normal(A, scan), {.tikhonov = 0.1}, start_side());
+  for (std::size_t frequency = 0; frequency < scan.pixels(); frequency += 4) {
+    const auto mode = mri_oracle::fourier_mode(scan.image, frequency);
+    CHECK(distance(applied(M, mode), mri_oracle::times(1 / (quotient(mode) + 0.1), mode)) <=
+          default_field_accuracy);
+  }
+  // Without segments it leaves the field out, but not from its decision whether to be applied.
+  const residua::circulant_preconditioner rough(make_normal(A, scan, {.memory_budget = 0}), {}, start_side());
+  const double on_constant = residua::detail::downloaded(rough.data_strength(), start_side())[0].on_constant;
+  CHECK(std::abs(on_constant / quotient(mri_oracle::fourier_mode(scan.image, 0)) - 1) <=
+        default_field_accuracy);
+}
+
 TEST_CASE("The accuracy asked for bounds every factor of a field, and sets the number of segments") {
   const double hertz = GENERATE(0.0, 3.0, 170.0, 1000.0);
   const acquisition scan =

@@ -9,7 +9,8 @@
 // That circulant C takes every pixel for one that the coils see, and would spread each step over those that
 // they do not. So M = P C^-1 P + (I - P) / (C's mean eigenvalue), where P zeroes the dim pixels.
 //
-// A field is left out of C. Where it is smooth, it hardly turns the elements near the diagonal.
+// With a field, C is the sum of such circulants over the kernel's time segments, whose maps include their
+// phases. If the kernel has no segments, the field is left out of C.
 #pragma once
 
 #include <atomic>
@@ -56,7 +57,7 @@ struct copy_as_complex {
   RESIDUA_HOST_DEVICE void operator()(std::size_t i) const { to[i] = from[i]; }
 };
 
-/// For each pixel r: the circulant's first column.
+/// For each pixel r: the circulant's first column, added to what earlier segments left.
 template <class Real>
 struct fold_diagonals {
   box image;
@@ -64,6 +65,7 @@ struct fold_diagonals {
   const complex<Real>* t;
   const complex<Real>* autocorrelation;
   complex<Real>* column;
+  bool after_other_segments;
 
   RESIDUA_HOST_DEVICE void operator()(std::size_t pixel) const {
     const box_point offset = image.point(pixel);
@@ -78,7 +80,7 @@ struct fold_diagonals {
       }
       if (exists) sum += product(t[grid.index(place)], conjugate(autocorrelation[grid.index(place)]));
     }
-    column[pixel] = sum;
+    column[pixel] = after_other_segments ? column[pixel] + sum : sum;
   }
 };
 
@@ -163,9 +165,11 @@ class circulant_plan {
         product_(image(), image_edges::periodic, {mask_.data(), mask_.size(), 1}, 0, true, side),
         spectrum_(image().size(), side),
         diagonal_(image().size(), side),
-        ones_(has_field() ? image().size() : 0, side),
+        ones_(has_field() && segments().count() == 0 ? image().size() : 0, side),
+        of_segment_(segments().count() > 0 ? autocorrelation_.size() : 0, side),
         strength_(1, side) {
-    if (has_field()) for_each_index(side_of(side), ones_.size(), set_to_one<complex<Real>>{ones_.data()});
+    if (ones_.size() > 0)
+      for_each_index(side_of(side), ones_.size(), set_to_one<complex<Real>>{ones_.data()});
     study_maps(side);
   }
 
@@ -179,7 +183,7 @@ class circulant_plan {
   [[nodiscard]] cuda::std::span<const data_strength<Real>> strength() const { return strength_.span(); }
   [[nodiscard]] std::size_t bytes() const noexcept {
     return autocorrelation_.bytes() + mask_.bytes() + product_.bytes() + spectrum_.bytes() +
-           diagonal_.bytes() + ones_.bytes() + strength_.bytes();
+           diagonal_.bytes() + ones_.bytes() + of_segment_.bytes() + strength_.bytes();
   }
   [[nodiscard]] bool current() const {
     return normal_->kernel().current() && kernel_revision_ == normal_->kernel().revision() && knows_maps();
@@ -196,10 +200,21 @@ class circulant_plan {
     const Real* const kernel = normal_->kernel().spectrum();
     complex<Real>* const t = source.grids().data();
     complex<Real>* const column = product_.grids().data();
-    for_each_index(side, source.grid().size(), copy_as_complex<Real>{kernel, t});
-    source.grids().transform(1, fft_sign::inverse, side);
-    for_each_index(side, image().size(),
-                   fold_diagonals<Real>{image(), source.grid(), t, autocorrelation_.data(), column});
+    const auto find_t = [&](const Real* spectrum) {
+      for_each_index(side, source.grid().size(), copy_as_complex<Real>{spectrum, t});
+      source.grids().transform(1, fft_sign::inverse, side);
+    };
+    const auto fold = [&](const complex<Real>* autocorrelation, bool adds) {
+      for_each_index(side, image().size(),
+                     fold_diagonals<Real>{image(), source.grid(), t, autocorrelation, column, adds});
+    };
+    for (std::size_t l = 0; l < segments().count(); ++l) {
+      correlate_maps(segments().phases().only(l).values, of_segment_.data(), side);
+      find_t(normal_->kernel().spectrum_of_segment(l));
+      fold(of_segment_.data(), l > 0);
+    }
+    find_t(kernel);
+    if (segments().count() == 0) fold(autocorrelation_.data(), false);
     product_.grids().transform(1, fft_sign::forward, side);
     for_each_index(side, image().size(),
                    invert_eigenvalues<Real>{image(), column, t, autocorrelation_.data(), roughness, tikhonov,
@@ -208,7 +223,7 @@ class circulant_plan {
     if (may_be_complete())
       for_each_index(side, image().size(),
                      find_gaps<Real>{kernel, image().size(), t, coverage(), strength_.data()});
-    if (has_field()) {
+    if (ones_.size() > 0) {
       // Whether the data see a constant image decides whether M is applied, so here the field must count.
       normal_->apply(ones_.data(), column, side, {});
       product_.grids().transform(1, fft_sign::forward, side);
@@ -219,23 +234,29 @@ class circulant_plan {
 
  private:
   [[nodiscard]] bool has_field() const { return normal_->encoding().parts().field != nullptr; }
+  [[nodiscard]] const time_segments<Real>& segments() const { return normal_->kernel().segments(); }
   [[nodiscard]] bool knows_maps() const { return maps_revision_ == normal_->encoding().maps_revision(); }
   [[nodiscard]] coil_coverage<Real> coverage() const {
     return {normal_->product().coils(), autocorrelation_.data()};
   }
 
-  /// Finds the mask, and a[r] = 1/N sum_c sum_n s_c[n + r] conj(s_c[n]), which is the inverse transform of
-  /// the maps' power spectrum.
   void study_maps(Side side) {
+    correlate_maps(nullptr, autocorrelation_.data(), side);
+    for_each_index(side, mask_.size(), mark_bright_pixels<Real>{coverage(), mask_.data()});
+    maps_revision_ = normal_->encoding().maps_revision();
+  }
+
+  /// a[r] = 1/N sum_c sum_n s_c[n + r] conj(s_c[n]), the inverse transform of the maps' power spectrum. The
+  /// maps are first multiplied by `phases`, unless that is null.
+  void correlate_maps(const complex<Real>* phases, complex<Real>* a, Side side) const {
     const auto& source = normal_->product();
     const fft_batch<Real, Side>& grids = source.grids();
     const std::size_t cells = source.grid().size();
-    complex<Real>* const a = autocorrelation_.data();
     const auto scale =
         static_cast<Real>(1 / std::sqrt(static_cast<double>(cells) * static_cast<double>(image().size())));
     for (std::size_t first = 0; first < source.coils().count; first += grids.capacity()) {
       const coil_range<Real> chunk = source.coils().chunk(first, grids.capacity());
-      for_each_index(side, cells, embed_coils<Real>{source.embedding(), chunk, nullptr, grids.data()});
+      for_each_index(side, cells, embed_coils<Real>{source.embedding(), chunk, phases, grids.data()});
       grids.transform(chunk.count, fft_sign::forward, side);
       for_each_index(side, cells,
                      add_coil_power<Real>{grids.data(), cells, chunk.count, scale, first > 0, a});
@@ -243,8 +264,6 @@ class circulant_plan {
     enqueue_copy(grids.data(), a, cells, side);
     grids.transform(1, fft_sign::inverse, side);
     enqueue_copy(a, grids.data(), cells, side);
-    for_each_index(side, mask_.size(), mark_bright_pixels<Real>{coverage(), mask_.data()});
-    maps_revision_ = normal_->encoding().maps_revision();
   }
 
   std::shared_ptr<const normal_plan<Real, Side>> normal_;
@@ -254,6 +273,7 @@ class circulant_plan {
   buffer<Real> spectrum_;
   buffer<Real> diagonal_;
   buffer<complex<Real>> ones_;
+  buffer<complex<Real>> of_segment_;  ///< The autocorrelation of one segment's maps.
   buffer<data_strength<Real>> strength_;
   std::uint64_t kernel_revision_ = 0;
   std::uint64_t maps_revision_ = 0;
