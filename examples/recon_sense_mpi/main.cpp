@@ -1,11 +1,14 @@
 // recon_sense with the images of a scan dealt over MPI's ranks. See docs/distributed.md.
 #include <algorithm>
+#include <array>
 #include <cstddef>
 #include <optional>
 #include <stdexcept>
+#include <string>
 #include <vector>
 
 #include <residua/distributed.hpp>
+#include <residua/io.hpp>
 
 #include "recon_sense/batch.hpp"
 #include "recon_sense/open_scan.hpp"
@@ -48,6 +51,23 @@ std::vector<reconstruction> gather_images(const residua::communicator& ranks,
   return all;
 }
 
+void require_files_for_all(const residua::communicator& ranks, const input_stems& stems) {
+  for (const std::string& stem :
+       {stems.kspace, stems.maps, stems.trajectory, stems.weights, stems.field_map, stems.times}) {
+    if (stem.empty()) continue;
+    const residua::io::cfl_paths paths(stem);
+    support::require_file_for_all(ranks, paths.header);
+    support::require_file_for_all(ranks, paths.data);
+  }
+}
+
+// Each rank has files of its own where the machines share none.
+void require_same_scan(const residua::communicator& ranks, const scan_layout& layout, std::size_t batches) {
+  const std::array own{layout.shape.extent(0), layout.shape.extent(1), layout.shape.extent(2), layout.sets,
+                       layout.coils,           layout.samples,         layout.images(),        batches};
+  if (all_gather(ranks, own).front() != own) throw std::runtime_error("the ranks do not see the same scan");
+}
+
 int run(const residua::communicator& ranks, const options& given) {
   const bool writes = ranks.rank() == 0;
   require_consistent(given);
@@ -56,6 +76,7 @@ int run(const residua::communicator& ranks, const options& given) {
   const residua::backend backend =
       support::agree_on_backend(ranks, [&] { return support::choose_backend(given.common.device); });
 
+  require_files_for_all(ranks, given.inputs);
   scan input = open_scan(given);
   const auto size = static_cast<std::size_t>(ranks.size());
   options chosen = given;  // A batch that fills one GPU must not leave another with nothing.
@@ -63,9 +84,7 @@ int run(const residua::communicator& ranks, const options& given) {
     chosen.batch =
         std::min(batch_size(input.layout(), given, backend), (input.layout().images() + size - 1) / size);
   const std::vector<batch> batches = plan_batches(input, chosen, backend);
-  for (const std::size_t count : all_gather(ranks, batches.size())) {
-    if (count != batches.size()) throw std::runtime_error("the ranks do not see the same scan");
-  }
+  require_same_scan(ranks, input.layout(), batches.size());
   std::optional<results> all;
   if (files) all.emplace(chosen, input.layout(), backend, *files);
 

@@ -2,6 +2,7 @@
 
 import json
 import math
+import os
 
 from conditions import contents_of
 from dense import RandomScan
@@ -39,6 +40,42 @@ class Scans(Workbench):
         self.assertEqual(done.returncode, 2, done)
         self.assertEqual(messages(done, "recon_sense_mpi"), messages(self.run_tool(words), "recon_sense"))
         self.assertEqual(contents_of(self.folder), before)
+
+    def refusal(self, arguments: list[str]) -> str:
+        done = launch(arguments, self.folder)
+        self.assertEqual(done.returncode, 2, done)
+        self.assertFalse((self.folder / "image.cfl").exists())
+        (message,) = messages(done, "recon_sense_mpi")
+        return message
+
+    def test_a_pipe_is_refused_before_a_rank_waits_for_it(self) -> None:
+        scan = RandomScan((5, 3, 1))
+        flags = self.save({"kspace": scan.kspace({}), "sens": scan.sens({}), "traj": scan.traj({})})
+        for name in ("traj.cfl", "kspace.hdr"):
+            (self.folder / name).unlink()
+            os.mkfifo(self.folder / name)
+            self.assertEqual(
+                self.refusal(ranks_of(2, "RECON_SENSE_MPI", f"-o image --device {self.device} {flags}")),
+                f"{name}: every rank reads it, so it must be a file and not a pipe",
+            )
+
+    def test_ranks_that_see_other_scans_of_as_many_images(self) -> None:
+        def save(scan: RandomScan) -> str:
+            return self.save(
+                {"kspace": scan.kspace({FRAME: 2}), "sens": scan.sens({}), "traj": scan.traj({})}
+            )
+
+        save(RandomScan((3, 5, 1)))
+        files = list(self.folder.iterdir())
+        elsewhere = self.folder / "elsewhere"
+        elsewhere.mkdir()
+        for file in files:
+            file.rename(elsewhere / file.name)
+        words = f"-o image --device {self.device} {save(RandomScan((5, 3, 1)))}"
+        first, second = (ranks_of(1, "RECON_SENSE_MPI", words, place) for place in ("", f"-wdir {elsewhere}"))
+        self.assertEqual(
+            self.refusal([*first, ":", *second]), "the ranks do not see the same scan (on rank 1)"
+        )
 
 
 class ScansOnGpu(Scans):
