@@ -32,6 +32,18 @@ struct first_rank {
   std::optional<side_files> vectors;
 };
 
+// Collective. A near-null vector may be zero on a whole block, as one of several bodies or fields is, and
+// multigrid would refuse it there. The constant takes its place, unless it is zero on every rank.
+template <class Wide>
+void fill_zero_parts(const residua::communicator& ranks, columns<Wide>& near_null) {
+  for (std::size_t j = 0; j < near_null.count; ++j) {
+    const std::size_t rows = near_null[j].size();
+    const bool is_zero = std::ranges::all_of(near_null[j], [](Wide value) { return value == Wide{}; });
+    if (sum_over(ranks, is_zero ? 0 : 1) > 0 && is_zero)
+      std::fill_n(near_null.values.data() + j * rows, rows, Wide(1));
+  }
+}
+
 // Rank 0 reads the vectors, and inspects them while they are whole. Its description is the one that counts.
 template <class Wide>
 description deal_out_vectors(part<Wide>& own, std::optional<first_rank>& first, const options& chosen) {
@@ -56,6 +68,7 @@ description deal_out_vectors(part<Wide>& own, std::optional<first_rank>& first, 
   system.b = deal_out(own.ranks, whole.b, rows);
   system.guess = deal_out(own.ranks, whole.guess, rows);
   system.near_null = deal_out(own.ranks, whole.near_null, rows);
+  fill_zero_parts(own.ranks, system.near_null);
   return about;
 }
 

@@ -45,6 +45,16 @@ class Solving(OnRanks):
                 self.spread(ranks, "--rhs -", piped=b)
                 self.assert_solution([1, 2, 3, 4])
 
+    def test_a_near_null_vector_may_be_zero_on_a_rank_but_not_on_all(self) -> None:
+        self.save(chain(6))
+        (self.folder / "halves.txt").write_text("1 0\n" * 3 + "0 1\n" * 3)
+        self.assert_like_one_process(2, "--precond amg --near-null halves.txt")
+        (self.folder / "halves.txt").write_text("0 0\n" * 3 + "1 0\n" * 3)
+        words = f"A.mtx -o x.npy --device {self.device} --precond amg --near-null halves.txt"
+        done = launch(ranks_of(2, TOOL, words), self.folder)
+        self.assertEqual(done.returncode, 2, done)
+        self.assertIn("near-null vector 1 (counted from 0) is zero", messages(done, "solve_sparse_mpi")[0])
+
     def test_every_preconditioner(self) -> None:
         A = free_grid(24)
         A[0, 0] += 1
