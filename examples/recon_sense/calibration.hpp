@@ -1,8 +1,8 @@
 // Coil maps for a scan that has none.
 //
 // Estimated maps take up the phase of the image that they come from. So all echoes and frames of a slice get
-// the same maps, which keeps the changes of phase between them. The maps come from the first echo, whose
-// frames fill each other's gaps.
+// the same maps, which keeps the changes of phase between them. The maps come from the frames of the first
+// echo that is not zero.
 #pragma once
 
 #include <cstddef>
@@ -44,12 +44,16 @@ inline residua::coil_map_estimator<float> calibrate(scan& input, std::size_t ima
   residua::coil_map_estimator<float> estimator(layout.shape, layout.coils);
   if (layout.maps == map_source::ones) return estimator;
   const std::size_t first = first_of_slice(layout, image);
-  for (const std::size_t frame : frames_from(layout, first)) {
-    const std::vector<float> weights = input.weights(frame);
-    estimator.add(span_of(input.trajectory(frame)), span_of(weights), span_of(input.kspace(frame)));
+  static_assert(echo_axis == first_outer_axis, "a frame's echoes are consecutive images");
+  const std::size_t echoes = input.arrays().kspace.extent(echo_axis);
+  for (std::size_t echo = 0; echo < echoes && !estimator.has_signal(); ++echo) {
+    for (const std::size_t frame : frames_from(layout, first + echo)) {
+      const std::vector<float> weights = input.weights(frame);
+      estimator.add(span_of(input.trajectory(frame)), span_of(weights), span_of(input.kspace(frame)));
+    }
   }
   try {
-    static_cast<void>(estimator.radius());
+    if (estimator.has_signal()) static_cast<void>(estimator.radius());
   } catch (const residua::usage_error& error) {
     input.arrays().kspace.refuse((layout.maps_vary ? layout.name_of(first) + ": " : "") + error.what() +
                                  "; give maps with --sens");

@@ -69,8 +69,16 @@ inline void require_one_scan(const scan_arrays& given) {
 
 inline residua::image_shape shape_of(const scan_arrays& given, std::vector<std::size_t> size) {
   const input_array& like_image = given.maps ? *given.maps : given.kspace;
-  if (size.empty())
+  if (size.empty()) {
+    // Nothing else would tell that the trajectory was forgotten.
+    if (!given.maps && like_image.extent(0) == 1 && like_image.extent(1) > 1) {
+      like_image.refuse(
+          "its dimensions " + like_image.dimensions() +
+          " are like (1, readout, shots, coils): give --traj, or if it is Cartesian, --size 1:" +
+          std::to_string(like_image.extent(1)) + ":" + std::to_string(like_image.extent(2)));
+    }
     return residua::image_shape(like_image.extent(0), like_image.extent(1), like_image.extent(2));
+  }
   size.resize(residua::image_shape::axes, 1);
   const residua::image_shape shape(size[0], size[1], size[2]);
   if (given.maps) require_shape(*given.maps, shape, "--size");

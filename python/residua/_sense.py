@@ -55,8 +55,9 @@ def estimate_maps(
 ) -> Array:
     """Smooth coil maps, (coils, *image), from the centre of k-space. ESPIRiT gives better ones.
 
-    The arguments are those of `sense`. A batch must hold frames of one slice, which fill each other's gaps.
-    Raises `ValueError` unless k-space is then fully sampled to 4 cycles per field of view.
+    The arguments are those of `sense`. A batch must hold frames of one slice. The maps come from the
+    strongest that is fully sampled to 4 cycles per field of view. If none is, the frames fill each other's
+    gaps, and must be alike in contrast and phase. Raises `ValueError` if a gap remains.
     """
     scan = _checked(Scan(kspace, None, traj, weights, shape, batch_axes))
     return scan.place.convert(_estimate(scan, enumerate(scan.kspaces())), scan.dtype, True)

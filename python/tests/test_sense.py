@@ -180,6 +180,14 @@ def test_maps_need_a_centre_which_frames_may_share() -> None:
     assert np.linalg.norm(x - image) < 0.05 * np.linalg.norm(image)
 
 
+def test_frames_that_cancel_give_the_maps_of_the_strongest() -> None:
+    image, sens = blob((25, 21))
+    full = (encoding(sens[None], centred(image.shape)) @ image.ravel()).reshape(sens.shape)
+    frames = np.array([0 * full, -0.5 * full, full, -0.5 * full])
+    assert_allclose(residua.estimate_maps(frames, batch_axes=1), residua.estimate_maps(full), atol=1e-9)
+    assert_array_equal(residua.estimate_maps(frames[0]), 0)
+
+
 @pytest.mark.parametrize(
     ("changes", "cause"),
     [

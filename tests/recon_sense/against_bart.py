@@ -77,6 +77,34 @@ class AgainstBart(Workbench):
         self.assertIn(b"estimated from the centre of k-space", done.stdout)
         self.assert_like("espirit", 0.05)
 
+    def radial_frames(self) -> None:
+        self.bart("traj -r -x 48 -y 19 -t 2 wide", "scale 0.5 wide traj", "phantom -k -s 4 -t traj both")
+        self.bart("slice 10 0 both k0", "slice 10 1 both k1", "slice 10 1 traj t1")
+
+    def test_a_frame_of_another_contrast_does_not_spoil_the_maps(self) -> None:
+        """As after an inversion pulse, and where a frame was dropped."""
+        self.radial_frames()
+        flags = "--size 24:24 --relative-beta 0.01 --max-iters 5"
+        self.reconstruct(f"--kspace k1 --traj t1 {flags}")
+        alone = self.image()
+        for factor in (-0.8, 0):
+            self.bart(f"scale -- {factor} k0 other", "join 10 other k1 kspace")
+            self.reconstruct(f"--kspace kspace --traj traj {flags}")
+            self.assertLess(distance(self.image()[len(alone) :], alone), 1e-5, factor)
+
+    def test_an_empty_echo_or_slice_leaves_the_others_their_maps(self) -> None:
+        self.radial_frames()
+        self.bart("phantom -x 24 -k -s 4 grid")
+        for name, traj in (("k1", "--traj t1"), ("grid", "")):
+            flags = f"{traj} --size 24:24 --beta 1 --max-iters 2"
+            self.reconstruct(f"--kspace {name} {flags}")
+            alone = self.image()
+            for axis in (5, 13):
+                self.bart(f"scale 0 {name} empty", f"join {axis} empty {name} kspace")
+                self.reconstruct(f"--kspace kspace {flags}")
+                self.assertIn("1 of 2 images are zero", self.errors)
+                self.assertEqual(self.image(), [0] * len(alone) + alone)
+
 
 class AgainstBartOnGpu(AgainstBart):
     device = "gpu"

@@ -79,6 +79,9 @@ class Refusals(Workbench):
         inputs = self.save({"kspace": CARTESIAN["kspace"]})
         self.assert_refused(f"{inputs} --size 5:6 -o image", "kspace.cfl (6, 5, 1, 2)", "axis 0", "--size")
 
+    def test_radial_k_space_without_its_trajectory_is_not_taken_for_cartesian(self) -> None:
+        self.refuse({"kspace": RADIAL["kspace"]}, "kspace.cfl: ", "give --traj", "--size 1:32:4")
+
     def test_maps_cannot_be_estimated_without_a_centre(self) -> None:
         causes = "fully sampled to 4 cycles", "gap at 1;", "--sens"
         every_other_line = Array((12, 12, 1, 2), [1 - offset // 12 % 2 for offset in range(288)])

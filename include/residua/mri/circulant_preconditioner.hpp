@@ -32,9 +32,8 @@ struct penalty_strengths {
 /// - The penalty determines the image: its curvature at a pixel is over 0.003 of the mean diagonal of A^H W
 ///   A. That curvature is beta for Tikhonov, and beta omega per axis for roughness, with omega taken at a
 ///   tenth of the image's level. As roughness cannot fix an offset, the data must also see a constant image.
-/// - The data determine it: they are Cartesian with no field map, every weight is over 0.003 of the mean, and
-/// each pixel's
-///   summed |s|^2 is 0 or at least 0.003 of its mean.
+/// - The data determine it: they are Cartesian with no field map, every weight is over 0.003 of the mean,
+///   and each pixel's summed |s|^2 is 0 or at least 0.003 of its mean.
 ///
 /// Otherwise the solve takes the steps that it would take without M, although each still pays for the
 /// product. Each solve decides from the solver's own penalty and the present weights. The strengths only

@@ -117,6 +117,15 @@ class centre_samples {
     return radius;
   }
 
+  /// The sum of |y|^2 over the frequencies and the coils.
+  [[nodiscard]] double power() const {
+    double total = 0;
+    for (const auto& [offset, kept] : samples_) {
+      for (const std::complex<double> sum : kept.sums) total += std::norm(sum / kept.repeats);
+    }
+    return total;
+  }
+
   [[nodiscard]] const image_shape& shape() const { return shape_; }
   [[nodiscard]] std::size_t coils() const { return coils_; }
   [[nodiscard]] const centre_grid& grid() const { return grid_; }
