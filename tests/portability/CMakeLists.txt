@@ -33,6 +33,13 @@ residua_add_portability_test(control_block sm_75 --sm 75 ${own})
 
 file(GLOB every_header CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/include/residua/*.*)
 list(TRANSFORM every_header PREPEND --pre-include=)
+if(TARGET residua::mpi)
+  list(TRANSFORM MPI_CXX_INCLUDE_DIRS PREPEND -isystem= OUTPUT_VARIABLE mpi_folders)
+  list(TRANSFORM MPI_CXX_COMPILE_DEFINITIONS PREPEND -D OUTPUT_VARIABLE mpi_definitions)
+  list(APPEND every_header ${mpi_folders} ${mpi_definitions})
+else()
+  list(FILTER every_header EXCLUDE REGEX "/distributed\\.hpp$")
+endif()
 
 # The oldest toolkit gets sm_90, as that compiles the code for clusters too. Only block/ and batched/ have device code
 # that depends on the toolkit, so only they are compiled for sm_90 by both.

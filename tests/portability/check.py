@@ -18,7 +18,15 @@ KERNELS = {
     "batched": ["solver_kernel"],
     "control": ["solve_batch"],
     "control_block": ["with_qp"],
-    "library": ["persistent_work", "pass_work", "for_each_kernel", "fused_kernel", "RadixSort"],
+    "library": [
+        "persistent_work",
+        "pass_work",
+        "column_rows_work",
+        "3amg",  # Multigrid's namespace, mangled.
+        "for_each_kernel",
+        "fused_kernel",
+        "RadixSort",
+    ],
 }
 
 

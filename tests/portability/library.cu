@@ -17,13 +17,18 @@ namespace portability {
 using residua::dual_vector;
 using pixel = residua::complex<float>;
 
-// The lowering is chosen at run time, so this compiles all three.
+// The lowering and the number of columns are chosen at run time, so this compiles the kernels of each.
 bool solve_sparse(const std::filesystem::path& file, const dual_vector<double>& b, dual_vector<double>& x,
                   cuda::stream_ref stream) {
   const auto matrix = residua::io::read_matrix_market<double>(file);
   const residua::csr_operator A(matrix, stream);
-  auto solver = residua::compile(residua::cg(A, residua::jacobi(A, stream)), residua::on_device{stream});
-  return solver.solve_async(b, x).get().converged();
+  const residua::in_columns target(b.size() / A.rows(), residua::on_device{stream});
+  auto solver = residua::compile(residua::cg(A, residua::jacobi(A, stream)), target);
+  return solver.solve_async(b, x).get().front().converged();
+}
+
+double coarsen(const residua::csr_operator<double>& A, cuda::stream_ref stream) {
+  return residua::multigrid(A, stream).complexity();
 }
 
 void smooth(residua::algebra& ops, const residua::image_shape& shape, dual_vector<float>& x,
