@@ -20,9 +20,16 @@ def test_cart() -> None:
     assert output_of(EXAMPLES / "cart.py") == "[2.] [-2.  2.]\n"
 
 
-def test_manual_shows_the_cart() -> None:
+def test_free_chain() -> None:
+    """A unit load stretches each of two unit springs by 1, about their middle."""
+    pytest.importorskip("scipy")
+    assert output_of(EXAMPLES / "free_chain.py") == "1.0 [ True  True]\n"
+
+
+def test_manual_shows_the_examples() -> None:
     pages = (ROOT / "README.md").read_text("utf-8") + (ROOT / "docs" / "python.md").read_text("utf-8")
-    assert set(re.findall(r"```python\n(.*?)```", pages, re.S)) == {(EXAMPLES / "cart.py").read_text("utf-8")}
+    examples = {(EXAMPLES / name).read_text("utf-8") for name in ("cart.py", "free_chain.py")}
+    assert set(re.findall(r"```python\n(.*?)```", pages, re.S)) == examples
 
 
 def test_learning_finds_the_experts_weights(tmp_path: Path) -> None:
