@@ -9,7 +9,7 @@
 #include <string>
 #include <vector>
 
-#include <residua/mri/coil_maps.hpp>
+#include <residua/mri.hpp>
 
 #include "recon_sense/layout.hpp"
 #include "recon_sense/scan.hpp"
