@@ -18,7 +18,7 @@ enum class solve_status : std::uint32_t {
   needs_double,     ///< To a factor in float the matrix is singular: too ill-conditioned, or not definite.
   skipped,          ///< The caller masked the system out; x is untouched and the residuals are NaN.
   not_symmetric,    ///< A direct solve failed, and mirrored entries of the matrix differ.
-  infeasible,       ///< No trajectory of a control problem keeps to its limits.
+  infeasible,       ///< No trajectory keeps to the limits, or no x solves a singular system.
   not_convex,       ///< The cost of a control problem is not strictly convex in its inputs.
 };
 
