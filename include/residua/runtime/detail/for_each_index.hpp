@@ -16,7 +16,7 @@ namespace residua::detail {
 template <class Function>
 void for_each_index(host_t /*side*/, std::size_t count, const Function& function, gate /*open*/ = {}) {
 #ifdef _OPENMP
-  constexpr std::size_t worth_threads = 8192;
+  [[maybe_unused]] constexpr std::size_t worth_threads = 8192;  // nvcc does not read the pragma.
 #pragma omp parallel for schedule(static) if (count >= worth_threads)
 #endif
   for (std::size_t i = 0; i < count; ++i) function(i);
