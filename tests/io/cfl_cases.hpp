@@ -137,6 +137,7 @@ TEST_CASE("the data of a pair may come through a pipe, whose length is checked a
 TEST_CASE("an array is written and read in parts, in any order") {
   const scratch_folder folder;
   vector<single> values;
+  values.reserve(100);
   for (int i = 0; i < 100; ++i) values.emplace_back(static_cast<float>(i), -1.0F);
   const auto part = [&](std::size_t first) { return vector<single>(&values[first], &values[first] + 20); };
   const extents order{60, 20, 80, 0, 40};  // One part spans the end of the bytes that are read on opening.
