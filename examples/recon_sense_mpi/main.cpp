@@ -8,7 +8,6 @@
 #include <vector>
 
 #include <residua/distributed.hpp>
-#include <residua/io.hpp>
 
 #include "recon_sense/batch.hpp"
 #include "recon_sense/open_scan.hpp"
@@ -51,16 +50,6 @@ std::vector<reconstruction> gather_images(const residua::communicator& ranks,
   return all;
 }
 
-void require_files_for_all(const residua::communicator& ranks, const input_stems& stems) {
-  for (const std::string& stem :
-       {stems.kspace, stems.maps, stems.trajectory, stems.weights, stems.field_map, stems.times}) {
-    if (stem.empty()) continue;
-    const residua::io::cfl_paths paths(stem);
-    support::require_file_for_all(ranks, paths.header);
-    support::require_file_for_all(ranks, paths.data);
-  }
-}
-
 // Each rank has files of its own where the machines share none.
 void require_same_scan(const residua::communicator& ranks, const scan_layout& layout, std::size_t batches) {
   const std::array own{layout.shape.extent(0), layout.shape.extent(1), layout.shape.extent(2), layout.sets,
@@ -76,7 +65,7 @@ int run(const residua::communicator& ranks, const options& given) {
   const residua::backend backend =
       support::agree_on_backend(ranks, [&] { return support::choose_backend(given.common.device); });
 
-  require_files_for_all(ranks, given.inputs);
+  for (const std::string& file : files_of(given.inputs)) support::require_file_for_all(ranks, file);
   scan input = open_scan(given);
   const auto size = static_cast<std::size_t>(ranks.size());
   options chosen = given;  // A batch that fills one GPU must not leave another with nothing.
