@@ -5,7 +5,6 @@
 #include <filesystem>
 #include <ostream>
 #include <string>
-#include <utility>
 #include <vector>
 
 #include <residua/io.hpp>
@@ -13,7 +12,6 @@
 #include "solve_sparse/history_plot.hpp"
 #include "solve_sparse/options.hpp"
 #include "solve_sparse/outcome.hpp"
-#include "solve_sparse/transposed.hpp"
 #include "support/output_set.hpp"
 #include "support/report.hpp"
 #include "support/vector_output.hpp"
@@ -42,7 +40,7 @@ class outputs {
 
   // Writes x, a column after another, and the plot. Both appear, or neither.
   template <class T>
-  void write(const std::vector<std::size_t>& shape, std::vector<T> x, const outcome& ended,
+  void write(const std::vector<std::size_t>& shape, const std::vector<T>& x, const outcome& ended,
              const options& chosen) {
     const std::size_t count = ended.columns.size();
     const std::size_t rows = x.size() / count;
@@ -50,10 +48,10 @@ class outputs {
     if (extension == ".mtx") {
       residua::io::write_matrix_market_vector(*x_, x, count);
     } else if (extension == ".csv" || extension == ".txt") {
-      residua::io::write_text_table(*x_, transposed(std::move(x), count, rows), count,
+      residua::io::write_text_table(*x_, residua::io::fortran_to_c_order(x, {rows, count}), count,
                                     extension == ".csv" ? ',' : ' ');
     } else {
-      residua::io::write_npy(*x_, shape, transposed(std::move(x), count, rows));
+      residua::io::write_npy(*x_, shape, residua::io::fortran_to_c_order(x, {rows, count}));
     }
     if (history_ != nullptr) history_->write(plot_of(ended, chosen));
     all_.commit();

@@ -17,7 +17,6 @@
 #include "solve_sparse/inspection.hpp"
 #include "solve_sparse/options.hpp"
 #include "solve_sparse/problem.hpp"
-#include "solve_sparse/transposed.hpp"
 #include "support/vector_input.hpp"
 
 namespace solve_sparse {
@@ -57,9 +56,10 @@ class columns_input {
   // Call it after reading A, whose entries then have vouched for the length, however few this file lists.
   template <class Wide>
   [[nodiscard]] columns<Wide> read() {
-    std::vector<Wide> values = file_.read<Wide>();
+    const std::vector<Wide> values = file_.read<Wide>();
     const std::size_t rows = values.size() / count_;
-    return {path_, count_, transposed(std::move(values), rows, count_)};
+    // The file gives row after row, which is the Fortran order of the transpose.
+    return {path_, count_, residua::io::fortran_to_c_order(values, {count_, rows})};
   }
 
   [[noreturn]] void fail(const std::string& problem) const { throw residua::io::file_error(path_, problem); }

@@ -135,9 +135,9 @@ int solve_and_report(const part<Wide>& own, const description& about, const opti
   hold_to_files(solved, chosen, rounds, [&](std::size_t j) { return own.measure(system.b[j], solved.x[j]); });
   keep_guess_where_non_finite(solved, system.guess);
 
-  std::vector<T> x = collect<T>(own.ranks, solved.x);  // The last step that needs the other ranks.
+  const std::vector<T> x = collect<T>(own.ranks, solved.x);  // The last step that needs the other ranks.
   if (!first) return support::exit_solved;
-  first->files.write(about.b_shape, std::move(x), solved, chosen);
+  first->files.write(about.b_shape, x, solved, chosen);
   if (!chosen.common.json) support::print_row(first->files.report(), "ranks", own.ranks.size());
   return report_run(first->files.report(), about, chosen, solved);
 }
