@@ -1,16 +1,15 @@
 // Snapshots of the density, side by side in a PNG.
 #pragma once
 
-#include <png.h>
-
 #include <cmath>
-#include <stdexcept>
-#include <string>
+#include <cstddef>
+#include <utility>
 #include <vector>
 
 #include <residua/io.hpp>
 
 #include "pressure/flow.hpp"
+#include "support/png.hpp"
 
 namespace pressure {
 
@@ -29,16 +28,8 @@ inline void draw(residua::io::output_file& file, const std::vector<field>& densi
     }
   }
 
-  png_image header{};
-  header.version = PNG_IMAGE_VERSION;
-  header.height = static_cast<png_uint_32>(height);
-  header.width = static_cast<png_uint_32>(levels.size()) / header.height;
-  header.format = PNG_FORMAT_GRAY;
-  png_alloc_size_t size = PNG_IMAGE_PNG_SIZE_MAX(header);
-  std::string bytes(size, '\0');
-  if (png_image_write_to_memory(&header, bytes.data(), &size, 0, levels.data(), 0, nullptr) == 0)
-    throw std::runtime_error(header.message);
-  file.write(bytes.substr(0, size));
+  const auto rows = static_cast<std::size_t>(height), columns = levels.size() / rows;
+  file.write(support::encode_png({rows, columns, std::move(levels)}, file.path().string()));
 }
 
 }  // namespace pressure

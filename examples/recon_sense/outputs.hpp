@@ -86,7 +86,7 @@ class outputs {
   }
 
   void commit() {
-    if (montage_) png_->write(encode_png(montage_->picture()));
+    if (montage_) png_->write(support::encode_png(montage_->picture(), "--png"));
     all_.commit();
   }
 

@@ -1,27 +1,18 @@
-// The magnitudes of a scan's images as a PNG.
+// The magnitudes of a scan's images as one picture.
 #pragma once
-
-#include <png.h>
 
 #include <algorithm>
 #include <cmath>
 #include <cstddef>
-#include <stdexcept>
-#include <string>
 #include <vector>
 
 #include <residua/algebra.hpp>
 #include <residua/penalties.hpp>
 
 #include "recon_sense/layout.hpp"
+#include "support/png.hpp"
 
 namespace recon_sense {
-
-struct grey_picture {
-  std::size_t rows;
-  std::size_t columns;
-  std::vector<png_byte> levels;  // Row after row, from the top.
-};
 
 // One tile for each set of each image, row after row, with the same linear grey levels from 0 to the largest
 // magnitude. NaN and Inf are black. Of a long scan it keeps evenly spaced images, so its memory is bounded.
@@ -65,8 +56,8 @@ class montage {
     }
   }
 
-  [[nodiscard]] grey_picture picture() const {
-    grey_picture drawn{magnitudes_.size() / columns(), columns(), {}};
+  [[nodiscard]] support::grey_picture picture() const {
+    support::grey_picture drawn{magnitudes_.size() / columns(), columns(), {}};
     const double white = std::ranges::max(magnitudes_);
     for (const double magnitude : magnitudes_)
       drawn.levels.push_back(static_cast<png_byte>(white > 0 ? std::lround(magnitude / white * 255) : 0));
@@ -99,24 +90,5 @@ class montage {
   std::size_t right_ = 1;
   std::vector<double> magnitudes_;
 };
-
-inline std::string encode_png(const grey_picture& picture) {
-  // These also keep the 32-bit arithmetic of libpng's size macros from overflowing.
-  constexpr std::size_t longest_side = 1'000'000;
-  if (std::max(picture.rows, picture.columns) > longest_side || picture.levels.size() > PNG_UINT_31_MAX)
-    throw std::runtime_error("--png: the picture is too large for libpng");
-
-  png_image header{};
-  header.version = PNG_IMAGE_VERSION;
-  header.width = static_cast<png_uint_32>(picture.columns);
-  header.height = static_cast<png_uint_32>(picture.rows);
-  header.format = PNG_FORMAT_GRAY;
-  png_alloc_size_t size = PNG_IMAGE_PNG_SIZE_MAX(header);
-  std::string bytes(size, '\0');
-  if (png_image_write_to_memory(&header, bytes.data(), &size, 0, picture.levels.data(), 0, nullptr) == 0)
-    throw std::runtime_error(std::string("--png: ") + header.message);
-  bytes.resize(size);
-  return bytes;
-}
 
 }  // namespace recon_sense
