@@ -124,12 +124,39 @@ RESIDUA_DEVICE void add_on_tensor_cores(fragment<double>& c, double a, double b)
                : "+d"(c.element[0]), "+d"(c.element[1])
                : "d"(a), "d"(b));
 }
+// The same for two tiles, one above the other. On an H100 that takes the tensor cores no longer than one.
+RESIDUA_DEVICE void add_on_tensor_cores(fragment<double>& upper, fragment<double>& lower, double a_upper,
+                                        double a_lower, double b) {
+#if __CUDA_ARCH__ >= 900
+  asm volatile(
+      "mma.sync.aligned.m16n8k4.row.col.f64.f64.f64.f64 {%0, %1, %2, %3}, {%4, %5}, {%6}, {%0, %1, %2, %3};"
+      : "+d"(upper.element[0]), "+d"(upper.element[1]), "+d"(lower.element[0]), "+d"(lower.element[1])
+      : "d"(a_upper), "d"(a_lower), "d"(b));
+#else
+  add_on_tensor_cores(upper, a_upper, b);
+  add_on_tensor_cores(lower, a_lower, b);
+#endif
+}
 template <class F>
 inline constexpr bool has_tensor_cores = std::is_same_v<F, double>;
 #else
 template <class F>
 inline constexpr bool has_tensor_cores = false;
 #endif
+
+// sums(i, j) += A(i) B(j)' over the four columns in one half of each fragment, on the tensor cores.
+template <class F, int Rows, int Columns>
+RESIDUA_DEVICE void add_half_products(fragment<F> (&sums)[Rows][Columns], const fragment<F> (&A)[Rows],
+                                      const fragment<F> (&B)[Columns], int half) {
+  RESIDUA_UNROLL
+  for (int j = 0; j < Columns; ++j) {
+    const F b = B[j].element[half];
+    RESIDUA_UNROLL
+    for (int i = 1; i < Rows; i += 2)
+      add_on_tensor_cores(sums[i - 1][j], sums[i][j], A[i - 1].element[half], A[i].element[half], b);
+    if constexpr (Rows % 2 == 1) add_on_tensor_cores(sums[Rows - 1][j], A[Rows - 1].element[half], b);
+  }
+}
 
 // sums(i, j) += A(i) B(j)', for tiles that lie `offset` elements after the pointers. With tensor cores, the
 // two halves of the sum go to `sums` and `more_sums`, which may be the same.
@@ -144,13 +171,8 @@ RESIDUA_DEVICE void add_products(const tile_warps& warps, fragment<F> (&sums)[Ro
     for (int i = 0; i < Rows; ++i) of_A[i] = warps.load(A[i] + offset);
     RESIDUA_UNROLL
     for (int j = 0; j < Columns; ++j) of_B[j] = warps.load(B[j] + offset);
-    RESIDUA_UNROLL
-    for (int step = 0; step < 2 * Rows * Columns; ++step) {
-      const int half = step / (Rows * Columns);
-      const int i = step / Columns % Rows;
-      const int j = step % Columns;
-      add_on_tensor_cores((half == 0 ? sums : more_sums)[i][j], of_A[i].element[half], of_B[j].element[half]);
-    }
+    add_half_products(sums, of_A, of_B, 0);
+    add_half_products(more_sums, of_A, of_B, 1);
   } else {
     constexpr int width = 16 / sizeof(F);
     RESIDUA_UNROLL
