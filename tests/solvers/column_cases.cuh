@@ -143,6 +143,7 @@ ON_EVERY_LOWERING("columns take preconditioners by rows and enqueued ones", "[wh
   const stencil matrix{700, 2.0625, 2.0625, -1};
   const stencil M{700, 1, 1, 0.375};
   check(residua::cg(matrix, M));
+  INFO("enqueued");
   if (where.form != residua::lowering::persistent)
     check(residua::cg(enqueued_stencil{matrix}, enqueued_stencil{M}));
 }

@@ -54,8 +54,9 @@ struct stencil {
   [[nodiscard]] RESIDUA_HOST_DEVICE float row(std::size_t i, const X& x) const {
     const bool in_corner = corner != 0 && (i == 0 || i + 1 == order);
     const float inside = i % 2 == 0 ? diagonal : odd;
-    return (in_corner ? corner : inside) * x[i] +
-           beside * ((i > 0 ? x[i - 1] : 0) + (i + 1 < order ? x[i + 1] : 0));
+    // Left to itself, the compiler fuses one product or the other, and not the same in every kernel.
+    return std::fma(in_corner ? corner : inside, float{x[i]},
+                    beside * ((i > 0 ? x[i - 1] : 0) + (i + 1 < order ? x[i + 1] : 0)));
   }
 };
 
