@@ -10,22 +10,17 @@
 #include <residua/block/detail/pcg/register_cg.cuh>
 #include <residua/block/detail/pcg/streaming_cg.cuh>
 #include <residua/block/detail/simt/hardware.hpp>
+#include <residua/block/detail/simt/prefetch.cuh>
 #include <residua/core/annotations.hpp>
 
 namespace residua::batched::detail {
 
-// Brings a system's matrices into the L2 cache, without waiting for them.
 template <class T>
-RESIDUA_DEVICE void prefetch_to_l2([[maybe_unused]] const system_view<T>& system) {
-#ifdef __CUDA_ARCH__
-  constexpr unsigned line = 128 / sizeof(T);
-  const auto entries = static_cast<unsigned>(system.size.unknowns() * system.size.strip_width());
-  RESIDUA_UNROLL_BY(1)
-  for (unsigned i = threadIdx.x * line; i < entries; i += blockDim.x * line) {
-    asm volatile("prefetch.global.L2 [%0];" ::"l"(__cvta_generic_to_global(system.Pinv + i)));
-    asm volatile("prefetch.global.L2 [%0];" ::"l"(__cvta_generic_to_global(system.S + i)));
-  }
-#endif
+RESIDUA_DEVICE void prefetch_matrices(const system_view<T>& system) {
+  const int entries = system.size.unknowns() * system.size.strip_width();
+  const auto rank = static_cast<int>(threadIdx.x), threads = static_cast<int>(blockDim.x);
+  block::detail::prefetch_to_l2(system.Pinv, entries, rank, threads);
+  block::detail::prefetch_to_l2(system.S, entries, rank, threads);
 }
 
 // Serves any state size and knot count up to the plan's.
@@ -38,7 +33,7 @@ struct resident_pcg {
       block::detail::register_cg<T, Plan> cg(system, shared, work.prefetches);
       // Memory would be idle while a wave iterates, so it brings the next one's matrices closer.
       const unsigned next = blockIdx.x + work.wave;
-      if (work.wave > 0 && next < gridDim.x && !batch.is_skipped(next)) prefetch_to_l2(batch.system(next));
+      if (work.wave > 0 && next < gridDim.x && !batch.is_skipped(next)) prefetch_matrices(batch.system(next));
       return block::detail::solve_resident(cg, system.size, stop);
     });
   }

@@ -6,6 +6,7 @@
 #include <type_traits>
 
 #include <residua/block/detail/arithmetic.hpp>
+#include <residua/block/detail/simt/prefetch.cuh>
 #include <residua/block/detail/simt/warp.cuh>
 #include <residua/block/detail/system.hpp>
 #include <residua/core/annotations.hpp>
@@ -96,6 +97,14 @@ RESIDUA_DEVICE void tiled_product(Group group, const T* A, const V* v, extent si
     const int row_in_knot = (tile - knot * tiles_per_knot) * Tiling::rows;
     const int first_row = knot * n + row_in_knot;
     const int rows = n % Tiling::rows == 0 ? Tiling::rows : n - row_in_knot;
+
+    if (const int next = base + group.full_warps() * tiles_per_warp;
+        Tiling::high_register_budget && next < tiles) {
+      const int row = next / tiles_per_knot * n + next % tiles_per_knot * Tiling::rows;
+      prefetch_to_l2(A + row * size.strip_width(),
+                     min_of(tiles_per_warp * Tiling::rows, own.count * n - row) * size.strip_width(),
+                     group.lane(), warp_size);
+    }
 
     Sum sums[Tiling::rows];
     const int end = tile < tiles ? size.end_column(own.first + knot) : 0;

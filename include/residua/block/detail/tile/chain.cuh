@@ -15,6 +15,7 @@
 #include <cstddef>
 
 #include <residua/block/detail/arithmetic.hpp>
+#include <residua/block/detail/simt/prefetch.cuh>
 #include <residua/block/detail/system.hpp>
 #include <residua/block/detail/tile/front.cuh>
 #include <residua/block/detail/tile/front_substitution.cuh>
@@ -138,6 +139,7 @@ class chain {
     RESIDUA_UNROLL_BY(1)
     for (int j = last(); j >= 0; --j) {
       const front<F> knot = eliminated(j);
+      prefetch_factor(group, j - 1);
       // t = y(j) - Wr' v(right) - Wl' v(left)
       minus_transposed_couplings<in_flight>(warps, knot, y(j), neighbours(),
                                             [&](int row, F t) { between()[row] = t; });
@@ -188,6 +190,21 @@ class chain {
     return knot;
   }
 
+  // Wider knots keep enough loads in flight by themselves: on an H100, prefetching slows 36 states by 10%.
+  [[nodiscard]] RESIDUA_DEVICE bool prefetches() const { return sizes().tiles <= 3; }
+
+  template <class Group>
+  RESIDUA_DEVICE void prefetch_strip(Group group, int j, const T* entries) const {
+    if (prefetches() && j <= last())
+      prefetch_to_l2(entries, strip_elements(), group.size - 1 - group.rank, group.size);
+  }
+
+  template <class Group>
+  RESIDUA_DEVICE void prefetch_factor(Group group, int j) const {
+    if (prefetches() && j >= 0 && j < last())
+      prefetch_to_l2(eliminated(j).base, sizes().per_knot(), group.size - 1 - group.rank, group.size);
+  }
+
   // Takes sign * b forward, and with `Factors` forms each knot's part of the factor just before it is needed.
   // The right neighbour's vector becomes the next knot's v, and the left one's sums what that separator
   // loses.
@@ -204,6 +221,9 @@ class chain {
       if constexpr (Factors) {
         assemble(warps, j, knot, strip);
         strip.entries += strip_elements();
+        prefetch_strip(group, j + 1, strip.entries);
+      } else {
+        prefetch_factor(group, j + 1);
       }
       add_to_v(j, first_row, group.size,
                [&](int row) { return strip.sign * (row == first_row ? first_entry : entry_of_b(row)); });
