@@ -61,13 +61,15 @@ TEST_CASE("block::qp: a problem of each kind, on a whole block") {
   CHECK(qp_kernel<solver>::solve(problem, dim3(4, 8, 2)).solved == found.solved);
 }
 
+template <int States, int Inputs, unsigned Threads>
+void check_plain_problem() {
+  const instance problem = planted(kind::plain, {States, Inputs, 9, 3}, 1);
+  check_answer(problem, qp_kernel<residua::block::qp<float, States, Inputs, 9, 3, Threads>>::solve(problem));
+}
+
 TEST_CASE("block::qp: knots that fill a warp's registers, on one warp and on two") {
-  const auto check = []<int n, int m, unsigned threads> {
-    const instance problem = planted(kind::plain, {n, m, 9, 3}, 1);
-    check_answer(problem, qp_kernel<residua::block::qp<float, n, m, 9, 3, threads>>::solve(problem));
-  };
-  check.operator()<14, 7, 32>();
-  check.operator()<12, 11, 96>();
+  check_plain_problem<14, 7, 32>();
+  check_plain_problem<12, 11, 96>();
 }
 
 template <class Solver>

@@ -98,7 +98,7 @@ class workspace {
 
   // The passing vectors lie in `memory` too, unless they are given a place.
   RESIDUA_HOST_DEVICE workspace(Group threads, dimensions size, int segments, double* memory, double* scratch,
-                                double* passing = nullptr)
+                                double* passing = nullptr)  // NOLINT(readability-non-const-parameter)
       : group(threads),
         given_(size),
         segments_(segments),

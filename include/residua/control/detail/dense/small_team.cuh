@@ -57,6 +57,8 @@ RESIDUA_DEVICE_OUT_OF_LINE void recur_in_registers(tile_warps warps, chain<by_ti
 
 // The states take N tiles, and the inputs M. A matrix in a product with a vector has at most N + M tiles
 // either way, and the compiler must know how many.
+// Its operations hide those of any size, as the algorithms take their team's type as a template parameter.
+// NOLINTBEGIN(bugprone-derived-method-shadowing-base-method)
 template <int N, int M>
 class small_team : public tile_team {
  public:
@@ -114,5 +116,6 @@ class small_team : public tile_team {
     });
   }
 };
+// NOLINTEND(bugprone-derived-method-shadowing-base-method)
 
 }  // namespace residua::control::detail

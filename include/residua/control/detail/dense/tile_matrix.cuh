@@ -40,14 +40,19 @@ RESIDUA_DEVICE void store_tile(const tile_warps& warp, const tile_matrix& to, in
   block::detail::store_anywhere(warp, to.data + (top * to.pitch + left * tile_edge), tile);
 }
 
-// The barrier of one warp, or of all the block's, that many times.
+// The barrier of one warp, or of all the block's, that many times. Warps with different jobs come to it from
+// different places, which PTX allows of `barrier.sync` but not of the `bar.sync` behind __syncthreads.
 RESIDUA_DEVICE void meet(const tile_warps& warps, int times = 1) {
   RESIDUA_UNROLL_BY(1)
   for (; times > 0; --times) {
     if (warps.count == 1) {
       __syncwarp();
     } else {
+#ifdef __CUDA_ARCH__
+      asm volatile("barrier.sync 0;" ::: "memory");
+#else
       __syncthreads();
+#endif
     }
   }
 }

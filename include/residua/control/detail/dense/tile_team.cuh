@@ -115,7 +115,8 @@ class tile_team {
           invert_in_registers<decltype(tiles)::value>(warps_.lane, Z.data, Zt.data, A, pivots);
         });
       }
-      return sync();
+      sync();
+      return;
     }
     const tile_matrix front = tile_matrix::in(scratch, size, size);
     for_each(size, size, [&](int i, int j) { front(i, j) = i >= j ? A(i, j) : 0; });
@@ -160,7 +161,7 @@ class tile_team {
     if (p.diagonal != nullptr && top == left)
       tile = plus_diagonal(warps_, tile, p.diagonal[top + warps_.row()]);
     if (p.part == part::symmetric && top == left) tile = mirrored(warps_, tile);
-    if (p.part == part::symmetric && top != left)
+    if (p.part == part::symmetric && top != left)  // NOLINTNEXTLINE(readability-suspicious-call-argument)
       store_tile(warps_, p.to, left, top, transposed(warps_, tile));
     store_tile(warps_, p.to, top, left, tile);
   }

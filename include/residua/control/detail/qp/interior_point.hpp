@@ -113,7 +113,8 @@ RESIDUA_HOST_DEVICE pair_sums correct(const limited_problem<Workspace>& qp, cons
     const pair_sums sums = find_barrier_step(qp, target);
     length = sums.length(target.corrects ? min_of(max_of(0.99, 1 - ratio), 0.99999) : 0.99);
     // The second-order term can mislead, and Mehrotra's method then cycles.
-    if (!(target.corrects && length < predictor.length() / 2)) return sums;
+    const bool misled = target.corrects && length < predictor.length() / 2;
+    if (!misled) return sums;
   }
 }
 
