@@ -88,6 +88,7 @@ TEST_CASE("more ranks than rows, and no rows at all") {
 TEST_CASE("the safeguards hold over all ranks") {
   misleading::check_penalties(as_distributed{});
   misleading::check_heavy_block(as_distributed{});
+  misleading::check_tie(as_distributed{});
   misleading::check_residual_above_b(as_distributed{});
   misleading::check_singular_systems(as_distributed{});
   misleading::check_best_iterate(as_distributed{});

@@ -164,6 +164,22 @@ TEST_CASE("a null space is not amplified", "[while]") {
   CHECK(norm(float_cycle(A, side)(ones)) < 1e5 * norm(ones));
 }
 
+TEST_CASE("a load out of balance ends on an iterate from before the divergence", "[while]") {
+  const auto side = tested_side();
+  const std::size_t points = GENERATE(20, 27, 40, 53);
+  const real_cycle system(bench::poisson(points, 2, /*insulated=*/true), side);
+  auto solver = residua::compile(residua::cg(system.A, system.M), side);
+  for (const double offset : {0.003, 0.1, 0.3}) {
+    CAPTURE(points, offset);
+    numbers b = random_load(points * points);
+    for (number& load : b) load += offset;
+    auto x = dual<double>(numbers(b.size()));
+    CHECK(solver.solve(dual<double>(b), x).status == residua::solve_status::breakdown);
+    CHECK(system.source.relative_residual(b, plain(x)) <= 1);
+    CHECK(norm(plain(x)) < 1e6);
+  }
+}
+
 TEST_CASE("pinned rows, unsorted rows and repeats are taken") {
   const auto side = tested_side();
   entries A = bench::poisson(32, 2);

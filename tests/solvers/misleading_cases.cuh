@@ -42,6 +42,7 @@ ON_EVERY_LOWERING("heavy rows do not hide the error in the others", "") {
   misleading::check_penalties(as_csr{where});
   misleading::check_penalties(as_csr<true>{where});
   misleading::check_heavy_block(as_csr{where});
+  misleading::check_tie(as_csr{where});
   misleading::check_residual_above_b(as_csr{where});
 }
 

@@ -215,6 +215,7 @@ TEMPLATE_LIST_TEST_CASE("unsymmetric blocks, whatever the corners hold", "", rul
 TEMPLATE_LIST_TEST_CASE("heavy rows do not hide the error in the others", "", rule_solvers) {
   misleading::check_penalties(TestType{});
   misleading::check_heavy_block(TestType{});
+  misleading::check_tie(TestType{});
 }
 
 TEMPLATE_LIST_TEST_CASE("a right x converges although its residual exceeds b", "", rule_solvers) {

@@ -61,6 +61,27 @@ void check_penalties(const Solver& solver) {
   CHECK(loose.iterations <= 1);
 }
 
+/// Even loads on a chain, in which a penalty holds the fifth unknown at 1 above the sixth. What moves the
+/// pair is 1e-11 of their rows.
+inline problem tied_chain(double at_ends) {
+  constexpr double penalty = 0x1p36;
+  problem system = tridiag::scalar_chain(-1, 2, values(10, 1));
+  matrix_entry(system, 0, 0) = matrix_entry(system, 9, 9) = at_ends;
+  add_spring(system, 4, 5, penalty);
+  system.b[4] += penalty;
+  system.b[5] -= penalty;
+  return system;
+}
+
+template <class Solver>
+void check_tie(const Solver& solver) {
+  const outcome held = solver.template solve<double, 1, 10>(rounded_to<double>(tied_chain(2)), {});
+  CHECK(held.status == solve_status::converged);
+  // Rounding x leaves the pair's rows a residual of 1e-4.
+  CHECK(relative_error(held.x, {5.1, 9.2, 12.3, 14.4, 15.5, 14.5, 13.6, 11.7, 8.8, 4.9}) < 1e-4);
+  CHECK(says_singular(solver.template solve<double, 1, 10>(rounded_to<double>(tied_chain(1)), {})));
+}
+
 /// The first three unknowns are a stiff body of their own, which a load holds at 1.
 template <class Solver>
 void check_heavy_block(const Solver& solver) {

@@ -97,7 +97,7 @@ struct cg_checks : cg_passes<T, Kind> {
       const auto terms = call<scaled_terms<T, Access == matrix_access::precise>>(factor, row, x, p, b, r);
       return sequence(with_result(map(row = call<sizes_of_row<T, has_diagonal>>(b, x, r, weight, size),
                                       p = call<unless_pinned<T, has_diagonal>>(row, x), sums = sum(terms),
-                                      d = call<unless_solved<T>>(row, r)),
+                                      d = call<unless_solved<T, Access == matrix_access::precise>>(row, r)),
                                   call<assess_scaled<real, has_diagonal>>(control, sums)),
                       when(call<&watched_control<real>::follows_up>(control), follow_up()));
     };

@@ -96,9 +96,10 @@ RESIDUA_HOST_DEVICE row_sizes<real_t<T>> sizes_of_row(T b, T x, T r, real_t<T> d
           Exact ? coupling_of(magnitude, weight * size_of(x)) : magnitude};
 }
 
-template <number T>
+/// A residual that is not `Precise` has the rounding errors of its product too.
+template <number T, bool Precise>
 RESIDUA_HOST_DEVICE T unless_solved(const row_sizes<real_t<T>>& row, T r) {
-  return row.is_solved(stop_rule<real_t<T>>::default_relative) ? T{} : r;
+  return row.is_solved(Precise ? 0 : 16 * limits<real_t<T>>::epsilon) ? T{} : r;
 }
 
 template <number T, bool Exact>
@@ -152,10 +153,13 @@ RESIDUA_HOST_DEVICE scaled_sums scaled_terms(real_t<T> factor, const row_sizes<r
   using real = real_t<T>;
   const auto left = scaled_residual<real>::of_row(row, stop_rule<real>::default_relative);
   const curvature_of_x<real> along_x = curvature_terms<T>(factor, unpinned_x, b - r, row.diagonal);
-  scaled_sums terms{rough_square_sum::of(left.unit_free),  rough_square_sum::of(left.unit_free_allowed),
-                    rough_square_sum::of(left.in_x),       rough_square_sum::of(left.in_x_allowed),
-                    {along_x.curvature, along_x.rounding}, {},
-                    unless_solved(row, row.residual)};
+  scaled_sums terms{rough_square_sum::of(left.unit_free),
+                    rough_square_sum::of(left.unit_free_allowed),
+                    rough_square_sum::of(left.in_x),
+                    rough_square_sum::of(left.in_x_allowed),
+                    {along_x.curvature, along_x.rounding},
+                    {},
+                    unless_solved<real, Precise>(row, row.residual)};
   const auto add = [&](real x_part, real b_part, real r_part) {
     const auto along_b = error_along_b<real>::of_row(x_part, b_part, Precise ? r_part : 0, factor);
     terms.along_b = terms.along_b + error_along_b<double>{along_b.error, along_b.size};

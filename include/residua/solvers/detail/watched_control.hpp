@@ -55,10 +55,14 @@ struct watched_control : cg_control<Real> {
   }
 };
 
-template <class Real>
+/// With Jacobi, the watch's scale is that of the check. A preconditioner that is nearly the inverse makes a
+/// flat direction look steeper, by up to the condition of the rest of A. So if it `MayBeStrong` the watch
+/// asks sooner, and the first answer gives it the scale.
+template <class Real, bool MayBeStrong>
 RESIDUA_HOST_DEVICE void begin_cg(watched_control<Real>& control, const resolved_rule<Real>& rule) {
   control.convergence = convergence_test<Real>{rule};
-  control.suspicion = 2 * limits<Real>::epsilon;  // With Jacobi, the watch's scale is that of the check.
+  control.suspicion =
+      MayBeStrong ? Real(limits<Real>::single ? 0x1p-13 : 0x1p-30) : 2 * limits<Real>::epsilon;
 }
 
 // Within an inner solve.

@@ -141,8 +141,10 @@ struct scaled_findings {
   bool errs_along_b = false;
   bool is_negligible = false;  // This and the next are of the scaled_residual.
   T excess = 0;
-  // Where rows are in excess, the solved ones are dropped from r, or their rounding errors would drown the
-  // others in the next inner solve. This is the 1-norm of the rest.
+  // Where rows are in excess, those with only rounding errors left are dropped from r, or they would drown
+  // the others in the next inner solve. To meet the tolerance is not enough for that: where a penalty ties
+  // two unknowns, all that moves the pair lies in the last digits of their rows. This is the 1-norm of the
+  // rest.
   T unsolved = 0;
 
   [[nodiscard]] RESIDUA_HOST_DEVICE bool drops_rows() const { return excess > 1; }

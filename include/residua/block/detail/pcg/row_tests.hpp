@@ -76,8 +76,8 @@ RESIDUA_HOST_DEVICE scaled_findings<T> test_scaled_residual(CgState& cg, T toler
     four[2] = terms.in_x;
     four[3] = terms.in_x_allowed;
   };
-  const auto drop_if_solved = [=](const cg_row<T>& row) {
-    if (sizes_of(row).is_solved(tolerance)) row.r = 0;
+  const auto drop_if_solved = [](const cg_row<T>& row) {
+    if (sizes_of(row).is_solved(0)) row.r = 0;
     return sum_pair<T>{std::fabs(row.r), 0};
   };
   T norms[4];
