@@ -21,6 +21,7 @@ inline constexpr const char* description =
     "Reconstructs MR images from multi-coil k-space by penalised weighted least squares.";
 
 inline constexpr std::uint32_t default_budget = 30;
+inline constexpr std::uint32_t budget_with_field_map = 60;  // Off-resonance slows CG.
 inline constexpr std::uint32_t default_limit = 5000;
 
 // Stems of BART pairs. One that was not given is empty.
@@ -59,7 +60,8 @@ struct options {
   [[nodiscard]] residua::stop_rule<Real> stop_rule() const {
     support::common_options asked = common;
     asked.tolerance = common.tolerance.value_or(0);
-    asked.max_iterations = common.max_iterations.value_or(runs_a_budget() ? default_budget : default_limit);
+    const std::uint32_t budget = inputs.field_map.empty() ? default_budget : budget_with_field_map;
+    asked.max_iterations = common.max_iterations.value_or(runs_a_budget() ? budget : default_limit);
     return support::make_stop_rule<Real>(asked);
   }
 };
@@ -155,7 +157,8 @@ inline void add_options(CLI::App& app, options& chosen) {
   app.get_option("--tol")->description(
       "Gradient norm to reach, relative to that at x = 0 (default: 0, which runs a fixed budget)");
   app.get_option("--max-iters")
-      ->description("The budget (default: " + std::to_string(default_budget) +
+      ->description("The budget (default: " + std::to_string(default_budget) + ", or " +
+                    std::to_string(budget_with_field_map) + " with a field map" +
                     "), or the limit for a tolerance (default: " + std::to_string(default_limit) + ")");
   app.footer(
       "A STEM names a pair of BART files, STEM.cfl and STEM.hdr. With no inputs, a phantom is simulated.\n"

@@ -3,14 +3,25 @@
 
 #include <algorithm>
 #include <array>
+#include <filesystem>
 #include <string>
 #include <string_view>
+
+#include <residua/io.hpp>
 
 #include "support/paths.hpp"
 
 namespace recon_sense {
 
 inline bool names_npy(const std::string& path) { return support::extension_of(path) == ".npy"; }
+
+// Whether the images go into a pipe or the like, which takes them only in order.
+inline bool names_stream(const std::string& path) {
+  if (path.empty()) return false;
+  const std::filesystem::path data =
+      names_npy(path) ? std::filesystem::path(path) : residua::io::cfl_paths(path).data;
+  return std::filesystem::is_other(data);
+}
 
 // Returns the complaint, or nothing. A stem may have dots, as in scan.v2 or beta0.01, so only the endings of
 // known formats are refused.

@@ -92,13 +92,14 @@ inline std::vector<surveyed_image> survey(scan& input) {
 }
 
 // All images, in the order that changes the set-up least. Maps that must be estimated cost more than a
-// set-up, so they change least of all.
+// set-up, so they change least of all. A pipe must have the order of the file.
 inline std::vector<batch> plan_batches(scan& input, const options& chosen, residua::backend backend) {
   std::vector<surveyed_image> images = survey(input);
   const bool estimated = input.layout().maps == map_source::estimated;
-  std::ranges::sort(images, {}, [&](const surveyed_image& it) {
+  const auto cheapest_order = [&](const surveyed_image& it) {
     return std::tuple(estimated ? it.member.maps : 0, it.key, it.member.maps, it.member.image);
-  });
+  };
+  if (!names_stream(chosen.image_path)) std::ranges::sort(images, {}, cheapest_order);
   const std::size_t full = batch_size(input.layout(), chosen, backend);
   std::vector<batch> batches;
   for (const auto& [key, member] : images) {

@@ -1,9 +1,7 @@
 // recon_sense with the images of a scan dealt over MPI's ranks. See docs/distributed.md.
 #include <algorithm>
-#include <array>
 #include <cstddef>
 #include <optional>
-#include <stdexcept>
 #include <string>
 #include <vector>
 
@@ -50,13 +48,6 @@ std::vector<reconstruction> gather_images(const residua::communicator& ranks,
   return all;
 }
 
-// Each rank has files of its own where the machines share none.
-void require_same_scan(const residua::communicator& ranks, const scan_layout& layout, std::size_t batches) {
-  const std::array own{layout.shape.extent(0), layout.shape.extent(1), layout.shape.extent(2), layout.sets,
-                       layout.coils,           layout.samples,         layout.images(),        batches};
-  if (all_gather(ranks, own).front() != own) throw std::runtime_error("the ranks do not see the same scan");
-}
-
 int run(const residua::communicator& ranks, const options& given) {
   const bool writes = ranks.rank() == 0;
   require_consistent(given);
@@ -67,13 +58,13 @@ int run(const residua::communicator& ranks, const options& given) {
 
   for (const std::string& file : files_of(given.inputs)) support::require_file_for_all(ranks, file);
   scan input = open_scan(given);
+  for (const std::string& file : files_of(given.inputs)) support::require_same_file(ranks, file);
   const auto size = static_cast<std::size_t>(ranks.size());
   options chosen = given;  // A batch that fills one GPU must not leave another with nothing.
   if (!given.batch)
     chosen.batch =
         std::min(batch_size(input.layout(), given, backend), (input.layout().images() + size - 1) / size);
   const std::vector<batch> batches = plan_batches(input, chosen, backend);
-  require_same_scan(ranks, input.layout(), batches.size());
   std::optional<results> all;
   if (files) all.emplace(chosen, input.layout(), backend, *files);
 

@@ -35,6 +35,7 @@ struct options {
   std::string lowering_name = "auto";
   bool skip_symmetry_check = false;
   bool explain = false;
+  bool is_over_ranks = false;
   support::common_options common;
 
   [[nodiscard]] bool in_float() const { return common.precision == "float"; }

@@ -153,8 +153,7 @@ int run(const residua::communicator& ranks, const options& chosen) {
   residua::io::matrix_market_reader A_file(chosen.A_path);
   const residua::io::matrix_market_header header = A_file.header();
   require_square(chosen.A_path, header);
-  if (all_gather(ranks, header).front() != header)
-    throw residua::io::file_error(chosen.A_path, "it is not the matrix that rank 0 has by that name");
+  support::require_same_file(ranks, chosen.A_path);
   const bool vectors_are_complex = first && first->vectors.emplace(chosen, header.rows).is_complex();
 
   const auto run_in = [&]<class Narrow, class Wide>(Narrow, Wide) {

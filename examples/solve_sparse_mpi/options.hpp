@@ -11,6 +11,7 @@ namespace solve_sparse {
 // The others stay known, so that they are refused by name.
 inline void add_options_for_ranks(CLI::App& app, options& chosen) {
   add_options(app, chosen);
+  chosen.is_over_ranks = true;
   for (const char* flag : {"--null-space", "--max-imbalance", "--lowering"}) app.get_option(flag)->group("");
   app.get_option("--precond")
       ->description("The preconditioner of each rank's block; amg is algebraic multigrid");

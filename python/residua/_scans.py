@@ -106,6 +106,7 @@ class Scan:
                 f"{name} has shape {array.shape}, but kspace has shape {self.shape} and the image "
                 f"{self.image}, which ask for {part}"
                 + (f" after axes that broadcast to {self.batch}" if self.batch else "")
+                + (". Its last axis follows the image's, as in (ky, kx)" if name == "traj" else "")
             )
         return Parts((array[index] for index in np.ndindex(layout)), layout, self.batch)
 

@@ -261,9 +261,9 @@ def sense(
     """Finds the image x that minimises |kspace - A x|^2_weights / 2 + beta * penalty(x).
 
     `sens` is (coils, *image) and `kspace` is (coils, *samples). `traj` is (*samples, axes of the image), in
-    cycles per field of view. Without it the samples are Cartesian, and by default those that are 0 in every
-    coil count as missing. Without `sens`, one coil has a map of ones, and several get `estimate_maps` of
-    each image; `traj` then needs the image's `shape`.
+    cycles per field of view: for an image of (Ny, Nx), each sample has (ky, kx). Without it the samples are
+    Cartesian, and by default those that are 0 in every coil count as missing. Without `sens`, one coil has a
+    map of ones, and several get `estimate_maps` of each image; `traj` then needs the image's `shape`.
 
     The first `batch_axes` axes of `kspace` hold slices, frames or echoes. The result has them too, with a
     status for each image, and the other arrays broadcast along them. With `sets=True`, `sens` is (sets,

@@ -73,8 +73,8 @@ class Scans(Workbench):
             file.rename(elsewhere / file.name)
         words = f"-o image --device {self.device} {save(RandomScan((5, 3, 1)))}"
         first, second = (ranks_of(1, "RECON_SENSE_MPI", words, place) for place in ("", f"-wdir {elsewhere}"))
-        self.assertEqual(
-            self.refusal([*first, ":", *second]), "the ranks do not see the same scan (on rank 1)"
+        self.assertRegex(
+            self.refusal([*first, ":", *second]), r"^sens.hdr: it is not the file that rank 0 has.*rank 1\)$"
         )
 
 

@@ -171,7 +171,10 @@ class Faults(Workspace):
         apart = [*ranks_of(1, TOOL, words), ":", *ranks_of(1, TOOL, words, f"-wdir {self.folder}/elsewhere")]
         self.assertRegex(self.refusal(apart), r"^A.mtx: cannot open.*\(on rank 1\)$")
         (self.folder / "elsewhere/A.mtx").write_text(SYMMETRIC + "1 1 1\n1 1 1\n")
-        self.assertIn("not the matrix that rank 0 has", self.refusal(apart))
+        self.assertIn("not the file that rank 0 has", self.refusal(apart))
+        for place, diagonal in [("A.mtx", 2), ("elsewhere/A.mtx", 3)]:
+            (self.folder / place).write_text(SYMMETRIC + f"2 2 2\n1 1 2\n2 2 {diagonal}\n")
+        self.assertIn("not the file that rank 0 has", self.refusal(apart))
         other_flags = [*ranks_of(1, TOOL, words), ":", *ranks_of(1, TOOL, f"{words} --tol 0.1")]
         self.assertIn("the same arguments", self.refusal(other_flags))
 

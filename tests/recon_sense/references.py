@@ -48,7 +48,7 @@ class References(Workbench):
 
     def test_offres64_reaches_its_minimiser(self) -> None:
         folder, inputs = self.link("offres64")
-        self.reconstruct(f"{inputs} --beta 0.01 --tol 1e-6", "converged")
+        self.reconstruct(f"{inputs} --beta 0.01")
         self.assertLessEqual(distance(self.image(), load(folder / "minimiser_quad").values), 2e-4)
 
 

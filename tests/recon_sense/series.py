@@ -213,6 +213,23 @@ class Series(Workbench):
         self.reconstruct(flags)
         self.assertEqual(self.image(), expected)
 
+    def test_the_images_may_go_into_a_pipe(self) -> None:
+        """The first and the last frame share their mask, so a file would get them first."""
+        samples: list[complex] = [
+            0 if (index // 16, index % 16) == (1, 5) else 1 + index for index in range(48)
+        ]
+        flags = self.save({"kspace": Array(with_outer((4, 4), {FRAME: 3}), samples)})
+        for output, file in [("image.npy", "image.npy"), ("image", "image.cfl")]:
+            words = f"{flags} -o {output} --device {self.device}"
+            self.assertEqual(self.run_tool(words).returncode, 0)
+            expected = (self.folder / file).read_bytes()
+            (self.folder / file).unlink()
+            os.mkfifo(self.folder / file)
+            source = os.open(self.folder / file, os.O_RDONLY | os.O_NONBLOCK)
+            self.addCleanup(os.close, source)
+            self.assertEqual(self.run_tool(words).returncode, 0)
+            self.assertEqual(os.read(source, 4096), expected)
+
     def test_memory_does_not_grow_with_the_frames(self) -> None:
         """1000 frames hold 33 MB of k-space, and give as much in images."""
         peaks = []
