@@ -6,9 +6,13 @@ set_property(DIRECTORY APPEND PROPERTY TEST_INCLUDE_FILES ${CMAKE_CURRENT_SOURCE
 set(RESIDUA_SANITIZER_SHARDS 4 CACHE STRING "Processes that share a test program under compute-sanitizer")
 find_package(Python3 3.10 QUIET COMPONENTS Interpreter)
 
+# Catch2 3.6 exits with 4 both when every case was skipped and when four assertions failed, so its summary must tell.
+set(residua_all_cases_skipped "test.cases:[^a-z]+skipped")
+
 # Beside other processes, the tools now and then report or fault on valid accesses in WHILE nodes and in concurrent
 # streams, and each of a graph's kernels waits for a time slice.
-set(residua_sanitized_alone "^(vector_device|algebra_device|program|solver|sense|mri_device|soak|released_device)_tests$")
+set(residua_sanitized_alone
+  "^((vector|algebra|mri|multigrid|null_space|released)_device|program|solver|sense|soak)_tests$")
 
 # residua_add_compute_sanitizer_run(test program OPTIONS ... ARGUMENTS ...). The options are the tool's. The test exists
 # only for `ctest -C compute-sanitizer`.
@@ -77,7 +81,7 @@ function(residua_add_test name)
   target_link_libraries(${name} PRIVATE Catch2::Catch2WithMain)
   set_target_properties(${name} PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests)
 
-  set(properties SKIP_RETURN_CODE 4)
+  set(properties SKIP_REGULAR_EXPRESSION ${residua_all_cases_skipped})
   get_target_property(cuda_sources ${name} SOURCES)
   list(FILTER cuda_sources INCLUDE REGEX "\\.cu$")
   if(arg_SANITIZE AND cuda_sources)

@@ -19,7 +19,8 @@ function(residua_run_on_ranks program)
     add_test(NAME ${program}/${ranks}/data COMMAND ${run} [data])
     # MPI never frees some of its memory.
     set_tests_properties(${program}/${ranks} ${program}/${ranks}/data PROPERTIES
-      ENVIRONMENT "${mpi_environment};ASAN_OPTIONS=detect_leaks=0:protect_shadow_gap=0" SKIP_RETURN_CODE 4 TIMEOUT 300)
+      ENVIRONMENT "${mpi_environment};ASAN_OPTIONS=detect_leaks=0:protect_shadow_gap=0"
+      SKIP_REGULAR_EXPRESSION ${residua_all_cases_skipped} TIMEOUT 300)
   endforeach()
 endfunction()
 

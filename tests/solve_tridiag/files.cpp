@@ -71,13 +71,25 @@ TEST_CASE("a table of text has a line for each knot, or for each system of a bat
   CHECK(given.error(files.solution()) < 1e-6);
 }
 
+TEST_CASE("a Matrix Market table has a row for each knot, and lists its columns in turn") {
+  const systems given = random_systems(1, 3, 2);
+  std::ostringstream text;
+  text.precision(17);
+  text << "%%MatrixMarket matrix array real general\n3 2\n";
+  for (const std::size_t i : {0U, 2U, 4U, 1U, 3U, 5U}) text << given.b[i] << '\n';
+  workspace files;
+  files.save<double>(given);
+  files.folder.put("b.npy", text.str());
+  REQUIRE(files.run().status == 0);
+  CHECK(given.error(files.solution()) < 1e-6);
+}
+
 TEST_CASE("text that is not the vectors of S is refused with the cause") {
   const auto [text, cause] = GENERATE(table<std::string, std::string>({
       {"1,5\n2,5\n3,5\n4,5\n", "Keep one column"},
       {"1,5;2,5\n3,5;4,5\n", "line 1: expected a number with a decimal point"},
       {"0\n1\n2\n3\n4\n", "If its first number is a heading"},
       {"1\n2+1j\n3\n4\n", "expected real numbers"},
-      {"%%MatrixMarket matrix array real general\n2 2\n1\n2\n3\n4\n", "expected one column or one row"},
   }));
   workspace files;
   files.save<double>(random_systems(1, 2, 2));
