@@ -21,8 +21,8 @@ TEST_CASE("control: each instruction set of the CPU, in segments that hold") {
       array storage(layout.storage(which != kind::no_limits), NAN), scratch(segments * layout.scratch(), NAN);
       const auto kernels = detail::cpu_kernels::of(set);
       detail::workspace<detail::cpu_group> ws({{&kernels}}, given, segments, storage.data(), scratch.data());
-      memory.result_span()[0] =
-          detail::solve_member(ws, memory.problem(), memory.limits(), memory.solution(), {}, 0);
+      memory.result_span()[0] = detail::solve_member(ws, detail::task::solve, memory.problem(),
+                                                     memory.limits(), memory.solution(), {}, 0);
       check_answer(problem, memory.read()[0]);
       if (which == kind::no_limits) CHECK(ws.state.segments == segments);
     }

@@ -61,6 +61,17 @@ TEST_CASE("block::qp: a problem of each kind, on a whole block") {
   CHECK(qp_kernel<solver>::solve(problem, dim3(4, 8, 2)).solved == found.solved);
 }
 
+template <int States, int Inputs, unsigned Threads>
+void check_plain_problem() {
+  const instance problem = planted(kind::plain, {States, Inputs, 9, 3}, 1);
+  check_answer(problem, qp_kernel<residua::block::qp<float, States, Inputs, 9, 3, Threads>>::solve(problem));
+}
+
+TEST_CASE("block::qp: knots that fill a warp's registers, on one warp and on two") {
+  check_plain_problem<14, 7, 32>();
+  check_plain_problem<12, 11, 96>();
+}
+
 template <class Solver>
 struct lqr_kernel {
   kernel_arguments<double> at;
@@ -99,9 +110,14 @@ struct lqr_kernel {
 };
 
 TEST_CASE("block::lqr: segments, with a warp for each") {
-  using solver = residua::block::lqr<double, 3, 1, 40, 160>;
-  STATIC_REQUIRE(solver::segments == 5);
-  lqr_kernel<solver>::check({3, 1, 0, 40});
+  using solver = residua::block::lqr<double, 3, 1, 160, 288>;
+  STATIC_REQUIRE(solver::segments == 9);
+  lqr_kernel<solver>::check({3, 1, 0, 160});
+}
+
+TEST_CASE("block::lqr: more knots than a recurrence prefetches at once") {
+  using solver = residua::block::lqr<double, 10, 9, 20, 64>;
+  lqr_kernel<solver>::check({10, 9, 0, 20});
 }
 
 TEST_CASE("block::lqr: knots of several tiles, with no room in shared memory") {

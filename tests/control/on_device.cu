@@ -14,10 +14,11 @@
 namespace control_test {
 
 TEST_CASE("control: a solver for fixed sizes is captured in a graph, and replayed") {
-  const instance problem = planted(kind::plain, {5, 3, 2, 40}, 1);
+  const instance problem = planted(kind::plain, {5, 3, 2, 200}, 1);
   placed<float> memory({problem, problem});
   const support::owned_stream stream = support::make_stream(residua::backend::gpu);
-  control::solver<float, 5, 3> solver({.rows = 2, .knots = 40, .batch = 2}, residua::on_device{stream.get()});
+  control::solver<float, 5, 3> solver({.rows = 2, .knots = 200, .batch = 2},
+                                      residua::on_device{stream.get()});
   CHECK_THAT(solver.explain(), ContainsSubstring("segments"));
   const support::captured_graph replay(stream.get(), [&] {
     solver.solve_async(memory.problem(), memory.limits(), memory.solution(), memory.result_span(),
@@ -30,6 +31,23 @@ TEST_CASE("control: a solver for fixed sizes is captured in a graph, and replaye
   const outcome warm = memory.read()[1];
   check_answer(problem, warm);
   CHECK(warm.result.iterations == 1);
+}
+
+TEST_CASE("control: a long or a large problem is spread over a cluster") {
+  const sizes size = GENERATE(sizes{13, 6, 2, 120}, sizes{30, 9, 0, 100}, sizes{60, 20, 3, 8});
+  const kind which = GENERATE(kind::no_limits, kind::plain, kind::infeasible);
+  CAPTURE(size.n, name_of(which));
+  const instance problem = planted(which, size, 1);
+  placed<float> memory({problem, problem});
+  control::solver<float> solver(memory.shape(), side);
+  // Any kernel of this build will tell.
+  const auto* const kernel = reinterpret_cast<const void*>(control::detail::solve_batch<float, 5, 3>);
+  if (residua::detail::load_kernel(kernel).ptxVersion < 90) SKIP("needs code for sm_90 or later");
+  CHECK_THAT(solver.explain(), ContainsSubstring("cluster"));
+  solver.solve(memory.problem(), memory.limits(), memory.solution(), memory.result_span());
+  const std::vector<outcome> found = memory.read();
+  check_answer(problem, found[0]);
+  CHECK(found[1].solved == found[0].solved);
 }
 
 TEST_CASE("control: host memory is refused by name") {

@@ -5,7 +5,7 @@
 #include <cstdint>
 
 #include <residua/block/detail/simt/block_size.cuh>
-#include <residua/control/detail/dense/block_group.cuh>
+#include <residua/control/detail/block_workspace.cuh>
 #include <residua/control/detail/dense/block_plan.hpp>
 #include <residua/control/detail/solve_member.hpp>
 #include <residua/control/options.hpp>
@@ -26,8 +26,8 @@ class in_block {
 
   static RESIDUA_HOST_DEVICE constexpr block_plan plan() {
     constexpr dimensions given{N, M, Rows, Knots};
-    return block_plan::of(given, Threads / 32,
-                          block_plan::segments_for_latency(given, Threads / 32, SharedBytes), SharedBytes);
+    return block_plan::of(given, Threads / 32, 1,
+                          block_plan::segments_for_latency(given, Threads / 32, 1, SharedBytes), SharedBytes);
   }
 
  public:
@@ -54,7 +54,7 @@ class in_block {
 
  protected:
   // For a call that the whole block makes.
-  [[nodiscard]] RESIDUA_DEVICE workspace<block_group, N, M> begin() const {
+  [[nodiscard]] RESIDUA_DEVICE block_workspace<N, M> begin() const {
     block::detail::require_block_size(threads);
     __syncthreads();
     return own_workspace();
@@ -64,11 +64,16 @@ class in_block {
                                                      std::size_t index, const settings<T>& chosen) const {
     auto ws = begin();
     ws.state = ws.saved_state();
-    return resolve_member(ws, terms, solved, chosen, index);
+    problem<T> given;
+    given.c = terms.c;
+    given.q = terms.q;
+    given.r = terms.r;
+    given.x0 = terms.x0;
+    return solve_member(ws, task::resolve, given, limits<T>{}, solved, chosen, index);
   }
 
  private:
-  [[nodiscard]] RESIDUA_DEVICE workspace<block_group, N, M> own_workspace() const {
+  [[nodiscard]] RESIDUA_DEVICE block_workspace<N, M> own_workspace() const {
     constexpr block_plan fixed = plan();
     return workspace_in_block<N, M>({N, M, Rows, Knots}, fixed, WithLimits, scratch_, storage_);
   }
@@ -129,7 +134,8 @@ class qp : public control::detail::in_block<T, n, m, rows, knots, Threads, Share
                                                         std::size_t member = 0,
                                                         const control::settings<T>& chosen = {}) const {
     auto ws = this->begin();
-    return control::detail::solve_member(ws, given, bounds, solved, chosen, member);
+    return control::detail::solve_member(ws, control::detail::task::solve, given, bounds, solved, chosen,
+                                         member);
   }
 
   /// As `control::solver::resolve`, after a solve.

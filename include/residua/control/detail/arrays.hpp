@@ -15,11 +15,22 @@ using residua::detail::ceil_div;
 using residua::detail::is_finite;
 using residua::detail::max_of;
 using residua::detail::min_of;
+using residua::detail::opaque;
 
 inline constexpr double infinity = INFINITY;
 
 // The larger, or NaN if either is.
 RESIDUA_HOST_DEVICE double worst_of(double a, double b) { return b > a || std::isnan(b) ? b : a; }
+
+// For a quotient or a root that all the threads have, and that decides a branch around a barrier. The GPU's
+// assembler cannot see that a warp's lanes agree on it, and would then guard the whole solve against
+// divergence.
+RESIDUA_HOST_DEVICE double agreed(double value) {
+#ifdef __CUDA_ARCH__
+  value = __shfl_sync(~0U, value, 0);
+#endif
+  return value;
+}
 
 // As the caller counts them.
 struct dimensions {
@@ -73,6 +84,14 @@ class member_array {
   }
   RESIDUA_HOST_DEVICE void write(int k, int i, double value) const {
     if (has(k, i)) at(k, i) = static_cast<T>(value);
+  }
+
+  [[nodiscard]] RESIDUA_HOST_DEVICE member_array transposed() const {
+    member_array other = *this;
+    other.steps_.row = steps_.column;
+    other.steps_.column = steps_.row;
+    other.size_ = {size_.knots, size_.columns, size_.rows};
+    return other;
   }
 
  private:

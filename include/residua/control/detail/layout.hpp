@@ -10,24 +10,31 @@ namespace residua::control::detail {
 
 // The doubles that the header of a member's storage, and one `limit_row`, may take.
 inline constexpr int header_elements = 8;
-inline constexpr int limit_row_elements = 30;
+inline constexpr int limit_row_elements = 29;
+// A group may interleave this many `limit_row`s, so their list has room for as many more.
+inline constexpr int records_interleaved = 32;
 
 // Each has a record for each knot and one more, which stays zero: [u; x; the general rows; a costate].
 enum class vector_name : int {
-  iterate,    // z and the costate.
-  step,       // Its Newton step.
-  terms,      // [r; q], and in the costate's place what x(k) is offset by: x0, or c(k - 1).
-  residual,   // The gradient of the Lagrangian without the limits, and the defect of the dynamics.
-  gradient,   // The gradient that a step is solved for.
-  force,      // What each row adds to the gradient, along its own normal.
-  weight,     // What it adds to the Hessian, likewise.
-  diagonal,   // Those of R + B'PB and of P, in the last factorisation.
-  curvature,  // The same without weights.
+  // These belong to the factor.
+  weight,     // What each row adds to the Hessian, along its own normal.
+  curvature,  // `diagonal` in the factorisation without weights.
   scale,      // The size of each state, input and row; see scales.hpp.
+  diagonal,   // Those of R + B'PB and of P, in the last factorisation.
+
+  // These last only for a call, and may be in shared memory.
+  iterate,   // z and the costate.
+  step,      // Its Newton step.
+  terms,     // [r; q], and in the costate's place what x(k) is offset by: x0, or c(k - 1).
+  residual,  // The gradient of the Lagrangian without the limits, and the defect of the dynamics.
+  gradient,  // The gradient that a step is solved for.
+  force,     // What each row adds to the gradient, along its own normal.
   spare,
   kept,  // An iterate to return to. Only limits need it.
   count,
 };
+inline constexpr int lasting_vectors = static_cast<int>(vector_name::iterate);
+inline constexpr int passing_vectors = static_cast<int>(vector_name::count) - lasting_vectors;
 
 // Sizes are padded to multiples of the grain. A padded input has a weight of 1, and all else there is zero.
 // The last knot is like the others, with such inputs and with A = 0.
@@ -52,19 +59,18 @@ struct layout {
   // What a limit can be set on: each input, state and general row.
   [[nodiscard]] RESIDUA_HOST_DEVICE constexpr int values() const { return w() + rows; }
   [[nodiscard]] RESIDUA_HOST_DEVICE constexpr int record() const { return values() + n; }
-  [[nodiscard]] RESIDUA_HOST_DEVICE constexpr std::size_t vector() const {
-    return static_cast<std::size_t>(knots + 1) * record();
-  }
-  [[nodiscard]] RESIDUA_HOST_DEVICE constexpr std::size_t vectors() const {
-    return static_cast<int>(vector_name::count) * vector();
+  [[nodiscard]] RESIDUA_HOST_DEVICE constexpr int vector() const { return (knots + 1) * record(); }
+  [[nodiscard]] RESIDUA_HOST_DEVICE constexpr int vectors() const {
+    return (lasting_vectors + passing_vectors) * vector();
   }
 
   // P, (A + B K)', K' and G^-T; and [B A]', B, the Hessian and [D C]'.
   [[nodiscard]] RESIDUA_HOST_DEVICE constexpr int factor() const { return 2 * n * n + n * m + m * m; }
   [[nodiscard]] RESIDUA_HOST_DEVICE constexpr int stage() const { return w() * n + n * m + w() * values(); }
+  [[nodiscard]] RESIDUA_HOST_DEVICE constexpr int knot() const { return factor() + stage(); }
   // With a P of zero after the last knot.
   [[nodiscard]] RESIDUA_HOST_DEVICE constexpr std::size_t matrices() const {
-    return static_cast<std::size_t>(knots) * (factor() + stage()) + n * n;
+    return static_cast<std::size_t>(knots) * knot() + n * n;
   }
 
   // Of a team, for one step of the recursion.
@@ -80,7 +86,8 @@ struct layout {
 
   // The list has room for every value, and is preceded by a count for each knot.
   [[nodiscard]] RESIDUA_HOST_DEVICE constexpr std::size_t limit_list() const {
-    return static_cast<std::size_t>(knots) * (grain + values() * limit_row_elements);
+    return static_cast<std::size_t>(knots) * (grain + values() * limit_row_elements) +
+           records_interleaved * limit_row_elements;
   }
 
   // A member's storage, with or without room for limits. The teams' scratch is apart.

@@ -4,81 +4,105 @@
 #include <cmath>
 
 #include <residua/control/detail/arrays.hpp>
+#include <residua/control/detail/out_of_line.hpp>
 #include <residua/control/detail/workspace.hpp>
 #include <residua/control/problem.hpp>
 #include <residua/core/annotations.hpp>
 
 namespace residua::control::detail {
 
-// Fills a block with entry(i, j), and returns whether those that this thread took are finite.
-template <class Team, class Storage, class Entry>
-RESIDUA_HOST_DEVICE bool fill(const Team& team, const matrix<Storage>& to, Entry entry) {
-  bool all_finite = true;
-  team.for_each(to.rows, to.columns, [&](int i, int j) {
-    const double value = entry(i, j);
-    to(i, j) = value;
-    all_finite &= is_finite(value);
-  });
-  return all_finite;
-}
-
-// The symmetric part of Q or R, with `shift` added to its first `count` diagonal entries and `padding` to the
-// rest.
-template <class Team, class Storage, class T>
-RESIDUA_HOST_DEVICE fault load_weights(const Team& team, const matrix<Storage>& to,
-                                       const member_array<const T>& from, int k, int count, double shift,
-                                       double padding) {
-  bool is_symmetric = true;
-  const bool all_finite = fill(team, to, [&](int i, int j) {
-    const double entry = from(k, i, j), mirror = from(k, j, i);
-    if (i == j) return entry + (i < count ? shift : padding);
-    if (entry != mirror) {
-      is_symmetric &= std::fabs(entry - mirror) <= max_asymmetry * std::sqrt(std::fabs(from(k, i, i))) *
-                                                       std::sqrt(std::fabs(from(k, j, j)));
-    }
-    return entry / 2 + mirror / 2;
-  });
+// Fills a block of every knot with entry(k, i, j). `first` is that of knot 0. Returns the fault that this
+// thread has found.
+template <class Workspace, class Entry>
+RESIDUA_HOST_DEVICE fault fill_knots(const Workspace& ws, const typename Workspace::dense& first,
+                                     Entry entry) {
   fault found;
-  found.note(!all_finite, solve_status::non_finite, k);
-  found.note(!is_symmetric, solve_status::not_symmetric, k);
+  ws.group.for_each_knot(ws.knots(), [&](const auto& team, int k) {
+    auto to = first;
+    to.data += static_cast<std::size_t>(k) * ws.size().knot();
+    bool all_finite = true;
+    team.fill(to, [&](int i, int j) {
+      const double value = entry(k, i, j);
+      all_finite &= is_finite(value);
+      return value;
+    });
+    found.note(!all_finite, solve_status::non_finite, k);
+  });
   return found;
 }
 
-// Also clears the vectors, whose padding stays zero from here on. Out of line, it would need a kernel to copy
-// all the views to its stack.
+template <class Workspace, class T>
+RESIDUA_CONTROL_OUT_OF_LINE fault load_block(const Workspace ws, const typename Workspace::dense first,
+                                             const member_array<const T> from) {
+  return fill_knots(ws, first, from);
+}
+
+// The symmetric part of Q or R. `shift` is added to the diagonal entries that exist, and `padding` to the
+// rest. Any difference between mirrors counts as `not_symmetric`.
+template <class Workspace, class T>
+RESIDUA_CONTROL_OUT_OF_LINE fault load_weights(const Workspace ws, const typename Workspace::dense first,
+                                               const member_array<const T> from, extents size, double shift,
+                                               double padding) {
+  bool is_symmetric = true;
+  fault found = fill_knots(ws, first, [&](int k, int i, int j) {
+    const double entry = from(k, i, j), mirror = from(k, j, i);
+    is_symmetric &= entry == mirror;
+    const double on_diagonal = entry + (k < size.knots && i < size.rows ? shift : padding);
+    return i == j ? on_diagonal : entry / 2 + mirror / 2;
+  });
+  found.note(!is_symmetric, solve_status::not_symmetric, no_knot);
+  return found;
+}
+
+// Whether mirrors differ by more than rounding. `size` is the padded one.
+template <class Workspace, class T>
+RESIDUA_HOST_DEVICE fault test_symmetry(const Workspace& ws, const member_array<const T>& weights, int size) {
+  fault found;
+  ws.group.for_each_knot(ws.knots(), [&](const auto& team, int k) {
+    const auto root = [&](int i) { return std::sqrt(std::fabs(weights(k, i, i))); };
+    team.for_each(size, size, [&](int i, int j) {
+      const double difference = std::fabs(weights(k, i, j) - weights(k, j, i));
+      found.note(difference != 0 && difference > max_asymmetry * root(i) * root(j),
+                 solve_status::not_symmetric, k);
+    });
+  });
+  return found;
+}
+
+// Also clears the vectors of the factor.
 template <class Workspace, class T>
 RESIDUA_HOST_DEVICE fault load_matrices(const Workspace& ws, const problem<T>& given, const limits<T>& bounds,
                                         std::size_t index, double regularisation) {
   const dimensions d = ws.given();
   const layout s = ws.size();
   const member own{d, index};
-  const auto A = own.of(given.A, {d.steps(), d.n, d.n});
-  const auto B = own.of(given.B, {d.steps(), d.n, d.m});
-  const auto Q = own.of(given.Q, {d.knots, d.n, d.n});
-  const auto R = own.of(given.R, {d.steps(), d.m, d.m});
-  const auto M = own.of(given.M, {d.steps(), d.m, d.n});
-  const auto C = own.of(bounds.C, {d.row_knots(bounds.has_terminal_rows), d.rows, d.n});
-  const auto D = own.of(bounds.D, {d.steps(), d.rows, d.m});
+  const extents of_Q{d.knots, d.n, d.n}, of_R{d.steps(), d.m, d.m};
+  const auto B = own.of(given.B, {d.steps(), d.n, d.m}), M = own.of(given.M, {d.steps(), d.m, d.n});
+  const auto Q = own.of(given.Q, of_Q), R = own.of(given.R, of_R);
+  const auto to = ws.stage_at(0);
 
-  fault found;
-  ws.group.for_each_knot(d.knots, [&](const auto& team, int k) {
-    const auto to = ws.stage_at(k);
-    bool all_finite = fill(team, to.B, [&](int i, int j) { return B(k, i, j); });
-    fill(team, to.Wt.block(0, 0, s.m, s.n), [&](int i, int j) { return to.B(j, i); });
-    all_finite &= fill(team, to.Wt.block(s.m, 0, s.n, s.n), [&](int i, int j) { return A(k, j, i); });
-    all_finite &= fill(team, to.H.block(s.m, 0, s.n, s.m), [&](int i, int j) { return M(k, j, i); });
-    fill(team, to.H.block(0, s.m, s.m, s.n), [&](int i, int j) { return to.H(s.m + j, i); });
-    all_finite &= fill(team, to.Et, [&](int i, int j) { return i < s.m ? D(k, j, i) : C(k, j, i - s.m); });
-    found.note(!all_finite, solve_status::non_finite, k);
-    found = found +
-            load_weights(team, to.H.block(0, 0, s.m, s.m), R, k, k < d.steps() ? d.m : 0, regularisation, 1);
-    found = found + load_weights(team, to.H.block(s.m, s.m, s.n, s.n), Q, k, d.n, regularisation, 0);
-  });
+  fault found = load_block(ws, to.B, B);
+  const auto load = [&](const typename Workspace::dense& block, const member_array<const T>& from) {
+    found = found + load_block(ws, block, from);
+  };
+  load(to.Wt.block(0, 0, s.m, s.n), B.transposed());
+  load(to.Wt.block(s.m, 0, s.n, s.n), own.of(given.A, {d.steps(), d.n, d.n}).transposed());
+  load(to.H.block(0, s.m, s.m, s.n), M);
+  load(to.H.block(s.m, 0, s.n, s.m), M.transposed());
+  if (s.rows > 0) {
+    load(to.Et.block(0, 0, s.m, s.rows), own.of(bounds.D, {d.steps(), d.rows, d.m}).transposed());
+    load(to.Et.block(s.m, 0, s.n, s.rows),
+         own.of(bounds.C, {d.row_knots(bounds.has_terminal_rows), d.rows, d.n}).transposed());
+  }
+  found = found + load_weights(ws, to.H.block(0, 0, s.m, s.m), R, of_R, regularisation, 1);
+  found = found + load_weights(ws, to.H.block(s.m, s.m, s.n, s.n), Q, of_Q, regularisation, 0);
   double* const after_last = ws.cost_to_go(d.knots).data;
   ws.group.for_each(s.n * s.n, [&](int i) { after_last[i] = 0; });
-  double* const vectors = ws[vector_name{}].data;
-  ws.group.for_each(static_cast<int>(s.vectors()), [&](int i) { vectors[i] = 0; });
-  return ws.group.combine(found);
+  ws.clear_all(vector_name{}, lasting_vectors);
+  found = ws.group.combine(found);
+  if (found.status != solve_status::not_symmetric) return found;
+  const fault in_Q = test_symmetry(ws, Q, s.n);
+  return ws.group.combine(in_Q + test_symmetry(ws, R, s.m));
 }
 
 template <class Workspace, class T>

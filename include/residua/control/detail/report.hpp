@@ -7,7 +7,6 @@
 #include <residua/control/detail/arrays.hpp>
 #include <residua/control/detail/lqr/newton.hpp>
 #include <residua/control/detail/member_limits.hpp>
-#include <residua/control/detail/out_of_line.hpp>
 #include <residua/control/detail/qp/limit_row.hpp>
 #include <residua/control/detail/workspace.hpp>
 #include <residua/control/problem.hpp>
@@ -91,9 +90,8 @@ RESIDUA_HOST_DEVICE T gain_of(const factor_state& state, const double& entry) {
 
 // An iterate that is not finite gives way to zero. `given` is null where no limits count.
 template <class Workspace, class T>
-RESIDUA_CONTROL_OUT_OF_LINE result<T> report(const Workspace& ws, const limits<T>* given,
-                                             const solution<T>& solved, std::size_t index, fault outcome,
-                                             std::uint32_t iterations) {
+RESIDUA_HOST_DEVICE result<T> report(const Workspace& ws, const limits<T>* given, const solution<T>& solved,
+                                     std::size_t index, fault outcome, std::uint32_t iterations) {
   const dimensions d = ws.given();
   const member own{d, index};
   const member_limits<T> rows(given, ws.state.has_terminal_rows, solved, own, ws.size());

@@ -49,18 +49,28 @@ RESIDUA_HOST_DEVICE fault factor_member(Workspace& ws, const problem<T>& given, 
   return ws.state.failure;
 }
 
+enum class task : bool {
+  solve,
+  resolve,  // For the linear terms alone, with the factor of the last call, whose saved state the workspace
+            // has.
+};
+
+// Both tasks have one text, so that a kernel has one copy of what they share.
 template <class Workspace, class T>
-RESIDUA_HOST_DEVICE result<T> solve_member(Workspace& ws, const problem<T>& given, const limits<T>& bounds,
-                                           const solution<T>& solved, const settings<T>& chosen,
-                                           std::size_t index) {
-  if (chosen.skip) return skipped_result<T>();
+RESIDUA_HOST_DEVICE result<T> solve_member(Workspace& ws, task asked, const problem<T>& given,
+                                           const limits<T>& bounds, const solution<T>& solved,
+                                           const settings<T>& chosen, std::size_t index) {
+  const bool resolves = asked == task::resolve, has_limits = !resolves && has_any(bounds);
+  if (chosen.skip || (resolves && ws.state.segments == 0)) return skipped_result<T>();
   goal stop = goal::of(chosen);
-  fault outcome = factor_member(ws, given, bounds, index, chosen.regularisation);
+  fault outcome =
+      resolves ? ws.state.failure : factor_member(ws, given, bounds, index, chosen.regularisation);
+  ws.clear_all(vector_name::iterate, passing_vectors);
   outcome = outcome + load_terms(ws, linear_terms<T>{given.c, given.q, given.r, given.x0}, index);
   outcome.note(!is_valid(chosen), solve_status::non_finite, no_knot);
   if (!outcome) substitute(ws, vector_name::iterate, vector_name::terms, vector_name::terms);
 
-  if (has_any(bounds)) {
+  if (has_limits) {
     limit_list<Workspace> rows(ws);
     outcome = outcome + rows.load(member_limits<T>(&bounds, bounds.has_terminal_rows, solved,
                                                    {ws.given(), index}, ws.size()),
@@ -68,29 +78,12 @@ RESIDUA_HOST_DEVICE result<T> solve_member(Workspace& ws, const problem<T>& give
     if (!outcome) outcome = solve_limited(ws, rows, stop, chosen.warm_start);
     if (outcome.status != solve_status::converged) ws.state.unsettled = outcome;
   }
-  if (!outcome) outcome = {refine(ws, stop)};
-  save_state(ws);
-  return report(ws, has_any(bounds) ? &bounds : nullptr, solved, index, outcome, stop.iterations);
-}
-
-// With the factor that the last call left, whose saved state the workspace has been given.
-template <class Workspace, class T>
-RESIDUA_HOST_DEVICE result<T> resolve_member(Workspace& ws, const linear_terms<T>& terms,
-                                             const solution<T>& solved, const settings<T>& chosen,
-                                             std::size_t index) {
-  if (chosen.skip || ws.state.segments == 0) return skipped_result<T>();
-  goal stop = goal::of(chosen);
-  fault outcome = ws.state.failure + load_terms(ws, terms, index);
-  outcome.note(!is_valid(chosen), solve_status::non_finite, no_knot);
-  ws.clear(vector_name::force);
-  if (outcome) {
-    ws.clear(vector_name::iterate);
-  } else {
-    substitute(ws, vector_name::iterate, vector_name::terms, vector_name::terms);
+  if (!outcome) {
     outcome = {refine(ws, stop)};
     if (ws.state.unsettled) outcome = ws.state.unsettled;
   }
-  return report<Workspace, T>(ws, nullptr, solved, index, outcome, stop.iterations);
+  if (!resolves) save_state(ws);
+  return report(ws, has_limits ? &bounds : nullptr, solved, index, outcome, stop.iterations);
 }
 
 }  // namespace residua::control::detail

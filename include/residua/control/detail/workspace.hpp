@@ -62,6 +62,14 @@ struct stage {
   matrix<Storage> B;
   matrix<Storage> H;   // [R M; M' Q]
   matrix<Storage> Et;  // E = [D C]
+  int inputs;          // Without the padding.
+
+  [[gnu::always_inline]] static RESIDUA_HOST_DEVICE stage in(double* memory, const layout& size, int inputs) {
+    const auto Wt = matrix<Storage>::in(memory, size.w(), size.n);
+    const auto B = matrix<Storage>::in(Wt.end(), size.n, size.m);
+    const auto H = matrix<Storage>::in(B.end(), size.w(), size.w());
+    return {Wt, B, H, matrix<Storage>::in(H.end(), size.w(), size.rows), inputs};
+  }
 };
 
 // What the Riccati recursion finds at a knot.
@@ -80,24 +88,39 @@ struct stage_factor {
   }
 };
 
-// N and M are the states and the inputs, or 0 where those are known only at run time. Each thread has its own
-// copy of this object, and all change theirs alike. Left to itself, g++ calls the accessors, at a tenth of
-// the time.
-template <class Group, int N = 0, int M = 0>
+// Each thread has its own copy of this object, and all change theirs alike. Left to itself, g++ calls the
+// accessors, at a tenth of the time.
+template <class Group>
 class workspace {
  public:
   using storage = typename Group::storage;
   using dense = matrix<storage>;
 
-  // `scratch` has room for a team in each segment.
-  RESIDUA_HOST_DEVICE workspace(Group threads, dimensions size, int segments, double* memory, double* scratch)
-      : group(threads), given_(size), segments_(segments), memory_(memory), scratch_(scratch) {}
+  // The passing vectors lie in `memory` too, unless they are given a place.
+  RESIDUA_HOST_DEVICE workspace(Group threads, dimensions size, int segments, double* memory, double* scratch,
+                                double* passing = nullptr)  // NOLINT(readability-non-const-parameter)
+      : group(threads),
+        given_(size),
+        segments_(segments),
+        memory_(memory),
+        scratch_(scratch),
+        passing_(passing != nullptr ? passing
+                                    : memory + (header_elements + lasting_vectors * this->size().vector())) {}
+
+  // Calls work(copy). On the GPU the copy lies in registers, and for small knots its type has their sizes.
+  template <class Work>
+  RESIDUA_HOST_DEVICE void with_fixed_sizes(Work work) const {
+    group.with_fixed_sizes(size(), [&](auto fixed) { work(workspace<decltype(fixed)>(fixed, *this)); });
+  }
 
   [[nodiscard]] RESIDUA_HOST_DEVICE dimensions given() const {
-    return {N > 0 ? N : given_.n, M > 0 ? M : given_.m, given_.rows, given_.knots};
+    return {opaque(given_.n), opaque(given_.m), opaque(given_.rows), opaque(given_.knots)};
   }
   [[nodiscard, gnu::always_inline]] RESIDUA_HOST_DEVICE layout size() const {
-    return layout::of(given(), storage::grain, segments_);
+    const int n = Group::states > 0 ? Group::states : given_.n,
+              m = Group::inputs > 0 ? Group::inputs : given_.m;
+    // Or all that follows from the sizes is computed once for the whole solve, and then spilt.
+    return layout::of({n, m, opaque(given_.rows), opaque(given_.knots)}, storage::grain, segments_);
   }
   [[nodiscard]] RESIDUA_HOST_DEVICE int knots() const { return given_.knots; }
 
@@ -105,7 +128,10 @@ class workspace {
     return *reinterpret_cast<factor_state*>(memory_);
   }
   [[gnu::always_inline]] RESIDUA_HOST_DEVICE knot_vector operator[](vector_name name) const {
-    return {memory_ + header_elements + static_cast<int>(name) * size().vector(), size()};
+    const int index = static_cast<int>(name), length = size().vector();
+    return {index < lasting_vectors ? memory_ + (header_elements + index * length)
+                                    : passing_ + (index - lasting_vectors) * length,
+            size()};
   }
   // Only P exists at k = knots.
   [[nodiscard, gnu::always_inline]] RESIDUA_HOST_DEVICE stage_factor<storage> factor_at(int k) const {
@@ -115,18 +141,14 @@ class workspace {
     return dense::in(matrices_at(k), size().n, size().n);
   }
   [[nodiscard, gnu::always_inline]] RESIDUA_HOST_DEVICE stage<storage> stage_at(int k) const {
-    const layout s = size();
-    const dense Wt = dense::in(matrices_at(k) + s.factor(), s.w(), s.n);
-    const dense B = dense::in(Wt.end(), s.n, s.m);
-    const dense H = dense::in(B.end(), s.w(), s.w());
-    return {Wt, B, H, dense::in(H.end(), s.w(), s.rows)};
+    return stage<storage>::in(matrices_at(k) + size().factor(), size(), given_.m);
   }
   [[nodiscard]] RESIDUA_HOST_DEVICE double* segment_memory(int segment) const {
     return matrices_at(0) + size().matrices() + static_cast<std::size_t>(segment) * size().segment();
   }
   [[nodiscard]] RESIDUA_HOST_DEVICE double* limit_memory() const { return segment_memory(segments_); }
   [[nodiscard]] RESIDUA_HOST_DEVICE double* scratch(int segment) const {
-    return scratch_ + segment * size().scratch();
+    return scratch_ + group.scratch_of(segment) * size().scratch();
   }
 
   // Calls visit(at) for every entry of a vector.
@@ -143,19 +165,41 @@ class workspace {
     for_each_entry([&](int at) { target[at] = 0; });
   }
 
+  // With the record after the last knot. The padding stays zero from here on.
+  RESIDUA_HOST_DEVICE void clear_all(vector_name first, int count) const {
+    double* const data = (*this)[first].data;
+    group.for_each(count * size().vector() / 4, [&](int i) {
+      RESIDUA_UNROLL
+      for (int part = 0; part < 4; ++part) data[part * (count * size().vector() / 4) + i] = 0;
+    });
+  }
+
   Group group;
   factor_state state{};
 
  private:
+  template <class Other>
+  friend class workspace;
+
+  template <class Other>
+  RESIDUA_HOST_DEVICE workspace(Group threads, const workspace<Other>& from)
+      : group(threads),
+        state(from.state),
+        given_(from.given_),
+        segments_(from.segments_),
+        memory_(from.memory_),
+        scratch_(from.scratch_),
+        passing_(from.passing_) {}
+
   [[nodiscard]] RESIDUA_HOST_DEVICE double* matrices_at(int k) const {
-    return memory_ + header_elements + size().vectors() +
-           static_cast<std::size_t>(k) * (size().factor() + size().stage());
+    return memory_ + (header_elements + size().vectors()) + static_cast<std::size_t>(k) * size().knot();
   }
 
   dimensions given_;
   int segments_;
   double* memory_;
   double* scratch_;
+  double* passing_;
 };
 
 }  // namespace residua::control::detail

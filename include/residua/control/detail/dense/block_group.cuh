@@ -1,26 +1,50 @@
-// The group of matrix.hpp on the GPU: one block of whole warps.
+// The group of matrix.hpp on the GPU.
 #pragma once
+
+#include <cstdint>
+#include <cstring>
+#include <type_traits>
 
 #include <residua/block/detail/simt/hardware.hpp>
 #include <residua/block/detail/simt/warp.cuh>
 #include <residua/control/detail/dense/block_plan.hpp>
+#include <residua/control/detail/dense/member_threads.cuh>
+#include <residua/control/detail/dense/small_team.cuh>
 #include <residua/control/detail/dense/tile_team.cuh>
-#include <residua/control/detail/workspace.hpp>
 #include <residua/core/annotations.hpp>
 
 namespace residua::control::detail {
 
+// N and M are the padded states and inputs, or 0 where those are known only at run time.
+template <int N, int M>
 class block_group {
+  static constexpr int lanes = block::detail::warp_size;
+  static constexpr bool has_small_knots = block_plan::fits_registers(N, M);
+  using team = std::conditional_t<has_small_knots, small_team<N / tile_edge, M / tile_edge>, tile_team>;
+
  public:
   using storage = by_tiles;
+  static constexpr int states = N;
+  static constexpr int inputs = M;
 
-  RESIDUA_DEVICE explicit block_group(double* partials) : partials_(partials) {}
+  RESIDUA_DEVICE block_group(const member_threads& threads, bool has_few_knots)
+      : threads_(threads), has_few_knots_(has_few_knots) {}
+
+  template <class Work>
+  RESIDUA_DEVICE void with_fixed_sizes([[maybe_unused]] const layout& s, Work work) const {
+    if constexpr (N == 0 || M == 0) {
+      if (s.n == 8 && s.m == 8) return work(block_group<8, 8>(threads_, false));
+      if (s.n == 16 && s.m == 8) return work(block_group<16, 8>(threads_, false));
+      if (s.n == 16 && s.m == 16) return work(block_group<16, 16>(threads_, false));
+    }
+    work(*this);
+  }
 
   template <class Visit>
   RESIDUA_DEVICE void for_each(int count, Visit visit) const {
     RESIDUA_UNROLL_BY(1)
-    for (int i = threads_.rank; i < count; i += threads_.size) visit(i);
-    __syncthreads();
+    for (int i = threads_.rank(); i < count; i += threads_.size()) visit(i);
+    threads_.sync();
   }
   template <class Visit>
   RESIDUA_DEVICE void for_each(int knots, int width, Visit visit) const {
@@ -30,53 +54,90 @@ class block_group {
     });
   }
 
+  // A warp takes four columns, with eight lanes for each.
+  template <class Term, class Finish>
+  RESIDUA_DEVICE void sum_columns(int knots, int width, Term term, Finish finish) const {
+    const int lane = threads_.in_block.lane();
+    RESIDUA_UNROLL_BY(1)
+    for (int first = 4 * threads_.warp(); first < width; first += 4 * threads_.warps()) {
+      const int i = first + lane / 8;
+      decltype(term(0, 0)) sum{};
+      RESIDUA_UNROLL_BY(4)
+      for (int k = lane % 8; k < knots; k += 8) sum = sum + term(k, i);
+      sum = block::detail::lane_sum<8>(sum);
+      if (lane % 8 == 0) finish(i, sum);
+    }
+    threads_.sync();
+  }
+
+  // A record is copied into registers, and only the words that change go back. Of the others, the compiler
+  // loads only those that are used.
+  template <class Record, class Visit>
+  RESIDUA_DEVICE void for_each_record(Record* all, int count, Visit visit) const {
+    for_each(count, [&](int index) {
+      std::uint64_t* const place = first_word(all, index);
+      std::uint64_t before[words_in<Record>], after[words_in<Record>];
+      RESIDUA_UNROLL
+      for (int i = 0; i < words_in<Record>; ++i) before[i] = place[i * lanes];
+      Record own;
+      memcpy(&own, before, sizeof own);
+      visit(own);
+      memcpy(after, &own, sizeof own);
+      RESIDUA_UNROLL
+      for (int i = 0; i < words_in<Record>; ++i) {
+        if (after[i] != before[i]) place[i * lanes] = after[i];
+      }
+    });
+  }
+  template <class Record>
+  static RESIDUA_DEVICE void put_record(Record* all, int index, const Record& own) {
+    std::uint64_t words[words_in<Record>];
+    memcpy(words, &own, sizeof own);
+    RESIDUA_UNROLL
+    for (int i = 0; i < words_in<Record>; ++i) first_word(all, index)[i * lanes] = words[i];
+  }
+
   template <class Visit>
   RESIDUA_DEVICE void for_each_knot(int count, Visit visit) const {
-    share_out(count, false, visit);
+    share_out(count, !has_small_knots && has_few_knots_, visit);
+    threads_.sync();
   }
   template <class Visit>
   RESIDUA_DEVICE void for_each_segment(int count, Visit visit) const {
-    share_out(count, count == 1, visit);
+    share_out(count, count <= (has_small_knots ? 1 : threads_.blocks), visit);
+    threads_.sync();
   }
+  [[nodiscard]] RESIDUA_DEVICE int scratch_of(int segment) const { return segment / threads_.blocks; }
 
-  // All the threads add the warps' sums in one order, so they take the same branches afterwards.
   template <class Tally>
   [[nodiscard]] RESIDUA_DEVICE Tally combine(const Tally& own) const {
-    static_assert(sizeof(Tally) <= block_plan::tally_elements * sizeof(double));
-    auto* const partials = reinterpret_cast<Tally*>(partials_);
-    const Tally of_warp = block::detail::lane_sum(own);
-    if (threads_.lane() == 0) partials[threads_.warp()] = of_warp;
-    __syncthreads();
-    Tally total = partials[0];
-    RESIDUA_UNROLL_BY(1)
-    for (int warp = 1; warp < threads_.warps(); ++warp) total = total + partials[warp];
-    __syncthreads();
-    return total;
+    return sum_over(threads_, own);
   }
 
  private:
-  template <class Visit>
-  RESIDUA_DEVICE void share_out(int count, bool is_one_team, Visit visit) const {
-    const int warp = block::detail::from_first_lane(threads_.warp());
-    const tile_team own({threads_.lane(), is_one_team ? warp : 0, is_one_team ? threads_.warps() : 1});
-    RESIDUA_UNROLL_BY(1)
-    for (int i = is_one_team ? 0 : warp; i < count; i += threads_.warps()) visit(own, i);
-    __syncthreads();
+  template <class Record>
+  static constexpr int words_in = sizeof(Record) / sizeof(std::uint64_t);
+
+  // The words of a warp's records are interleaved, so that its loads are coalesced.
+  template <class Record>
+  static RESIDUA_DEVICE std::uint64_t* first_word(Record* all, int index) {
+    static_assert(sizeof(Record) % sizeof(std::uint64_t) == 0 && records_interleaved == lanes);
+    return reinterpret_cast<std::uint64_t*>(all + (index & -lanes)) + (index & (lanes - 1));
   }
 
-  block::detail::block_group threads_;
-  double* partials_;
-};
+  template <class Visit>
+  RESIDUA_DEVICE void share_out(int count, bool by_blocks, Visit visit) const {
+    const int warp = threads_.in_block.warp();
+    const team own(
+        {threads_.in_block.lane(), by_blocks ? warp : 0, by_blocks ? threads_.in_block.full_warps() : 1});
+    const int teams = by_blocks ? threads_.blocks : threads_.warps();
+    RESIDUA_UNROLL_BY(1)
+    for (int i = (by_blocks ? 0 : warp * threads_.blocks) + threads_.own_block; i < count; i += teams)
+      visit(own, i);
+  }
 
-// `shared` and `storage` have the elements that the plan says.
-template <int N, int M>
-RESIDUA_DEVICE workspace<block_group, N, M> workspace_in_block(dimensions given, const block_plan& plan,
-                                                               bool with_limits, double* shared,
-                                                               double* storage) {
-  static_assert(block_plan::grain == by_tiles::grain);
-  return {
-      block_group(shared), given, plan.size.segments, storage,
-      plan.scratch_is_shared ? shared + plan.partial_elements() : storage + plan.size.storage(with_limits)};
-}
+  member_threads threads_;
+  bool has_few_knots_;  // A block then takes each, where otherwise a warp does.
+};
 
 }  // namespace residua::control::detail

@@ -1,6 +1,5 @@
-// How one block takes a member: its warps, its segments, and where its teams' scratch lies.
-//
-// The choices follow from counts of steps. They have not been tuned on a GPU.
+// How a member is spread over the GPU: its blocks, their warps, its segments, and where its teams' scratch
+// lies. The constants are from an H100.
 #pragma once
 
 #include <cstddef>
@@ -14,11 +13,20 @@ namespace residua::control::detail {
 struct block_plan {
   static constexpr int grain = 8;
   static constexpr int max_warps = 16;      // Each thread then has 128 registers.
+  static constexpr int max_blocks = 8;      // The largest cluster that is portable.
+  static constexpr int max_segments = 32;   // The recurrences take the segments in turn.
   static constexpr int tally_elements = 8;  // The most doubles in a tally.
 
   layout size;
   int warps;
+  int blocks;
   bool scratch_is_shared;
+  bool vectors_are_shared;  // The passing ones.
+
+  // Whether one warp can hold a knot of these padded sizes.
+  static RESIDUA_HOST_DEVICE constexpr bool fits_registers(int n, int m) {
+    return m > 0 && m <= n && n <= 2 * grain;
+  }
 
   // A warp takes 16 x 16 entries of a product, so that many suit a member that has to share its
   // multiprocessor.
@@ -27,40 +35,61 @@ struct block_plan {
     return min_of(ceil_div(s.w(), 2 * grain) * ceil_div(s.n, 2 * grain), max_warps);
   }
 
-  // The count that takes the fewest steps in turn. A segment's knots take 2.5 steps each, and a level of
-  // joins takes 3. One warp is as quick as a block only while a knot has few tiles.
-  static RESIDUA_HOST_DEVICE constexpr int segments_for_latency(dimensions given, int warps,
+  // Whether passes over the matrices would keep one multiprocessor longer than a cluster's barriers do.
+  static RESIDUA_HOST_DEVICE constexpr bool gains_from_cluster(dimensions given) {
+    return layout::of(given, grain).matrices() * sizeof(double) > 1'200'000;
+  }
+
+  // The count that takes the least time, in steps of the plain order. Those of small knots are the quicker
+  // for having four warps. Large ones often fail the segments' check, and then cost both orders, so they must
+  // promise twice the speed.
+  static RESIDUA_HOST_DEVICE constexpr int segments_for_latency(dimensions given, int warps, int blocks,
                                                                 std::size_t shared_bytes) {
-    const int slowdown = ceil_div(warps_for_throughput(given), 4);
+    const layout s = layout::of(given, grain);
+    const bool is_small = fits_registers(s.n, s.m);
+    const double steps_of_knot = is_small ? 7 : 2.7, steps_of_join = is_small ? 11 : 3.5;
     int best = 1;
-    double least = given.knots;
-    for (int count = 2, levels = 0; count <= min_of(warps, given.knots); ++count) {
+    double least = is_small ? given.knots : given.knots / 2.0;
+    for (int count = 2, levels = 0; count <= min_of(min_of(warps * blocks, max_segments), given.knots);
+         ++count) {
       if ((1 << levels) < count - 1) ++levels;
-      const double steps = slowdown * (2.5 * ceil_div(given.knots, count) + 3 * levels);
-      if (steps >= least || !of(given, warps, count, shared_bytes).scratch_is_shared) continue;
+      // With more segments than blocks, a segment has one warp.
+      const int slowdown = is_small || count <= blocks ? 1 : 1 + warps_for_throughput(given) / 4;
+      const double steps = slowdown * (steps_of_knot * ceil_div(given.knots, count) + steps_of_join * levels);
+      if (steps >= least || !of(given, warps, blocks, count, shared_bytes).scratch_is_shared) continue;
       best = count;
       least = steps;
     }
     return best;
   }
 
-  static RESIDUA_HOST_DEVICE constexpr block_plan of(dimensions given, int warps, int segments,
+  static RESIDUA_HOST_DEVICE constexpr block_plan of(dimensions given, int warps, int blocks, int segments,
                                                      std::size_t shared_bytes) {
-    block_plan plan{layout::of(given, grain, segments), warps, true};
+    block_plan plan{layout::of(given, grain, segments), warps, blocks, true, blocks == 1};
+    plan.vectors_are_shared = blocks == 1 && plan.shared_elements() * sizeof(double) <= shared_bytes;
     plan.scratch_is_shared = plan.shared_elements() * sizeof(double) <= shared_bytes;
     return plan;
   }
 
-  [[nodiscard]] RESIDUA_HOST_DEVICE constexpr int partial_elements() const { return warps * tally_elements; }
+  // Whether a block has fewer knots than each has rows of tiles.
+  [[nodiscard]] RESIDUA_HOST_DEVICE constexpr bool has_few_knots() const {
+    return ceil_div(size.knots, blocks) < min_of(size.n / grain, warps);
+  }
+
+  // A block's shared memory has a tally for itself and for each warp, the scratch, and the vectors.
+  [[nodiscard]] RESIDUA_HOST_DEVICE constexpr int own_elements() const {
+    return (1 + warps) * tally_elements;
+  }
   [[nodiscard]] RESIDUA_HOST_DEVICE constexpr std::size_t scratch_elements() const {
-    return static_cast<std::size_t>(size.segments) * size.scratch();
+    return static_cast<std::size_t>(ceil_div(size.segments, blocks)) * size.scratch();
   }
   [[nodiscard]] RESIDUA_HOST_DEVICE constexpr std::size_t shared_elements() const {
-    return partial_elements() + (scratch_is_shared ? scratch_elements() : 0);
+    return own_elements() + (scratch_is_shared ? scratch_elements() : 0) +
+           (vectors_are_shared ? passing_vectors * size.vector() : 0);
   }
   // Scratch that is not in shared memory follows a member's storage.
   [[nodiscard]] RESIDUA_HOST_DEVICE constexpr std::size_t storage_elements(bool with_limits) const {
-    return size.storage(with_limits) + (scratch_is_shared ? 0 : scratch_elements());
+    return size.storage(with_limits) + (scratch_is_shared ? 0 : blocks * scratch_elements());
   }
 };
 

@@ -3,6 +3,7 @@
 
 #include <residua/control/detail/dense/cpu_kernels.hpp>
 #include <residua/control/detail/dense/matrix.hpp>
+#include <residua/control/detail/layout.hpp>
 #include <residua/core/annotations.hpp>
 
 namespace residua::control::detail {
@@ -21,6 +22,17 @@ struct cpu_team {
       for (int i = 0; i < rows; ++i) visit(i, j);
     }
   }
+  template <class Entry>
+  static RESIDUA_HOST_DEVICE void fill(const cpu_matrix& to, Entry entry) {
+    for_each(to.rows, to.columns, [&](int i, int j) { to(i, j) = entry(i, j); });
+  }
+  [[nodiscard]] RESIDUA_HOST_DEVICE cpu_team for_any_size() const { return *this; }
+  [[nodiscard]] RESIDUA_HOST_DEVICE cpu_team for_joins() const { return *this; }
+  template <class Visit>
+  RESIDUA_HOST_DEVICE void in_turn(int count, Visit visit) const {
+    for (int index = 0; index < count; ++index) visit(*this, index);
+  }
+
   RESIDUA_HOST_DEVICE void multiply(const product<by_columns>& p) const { kernels->multiply_matrices(&p); }
   RESIDUA_HOST_DEVICE void multiply(double* y, const double* start, double sign, const cpu_matrix& A,
                                     const double* x) const {
@@ -30,16 +42,31 @@ struct cpu_team {
                                                const cpu_matrix& A, const double* x) const {
     kernels->multiply_transposed(y, start, sign, A.data, A.rows, A.columns, A.pitch, x);
   }
+  template <bool Transposed>
+  RESIDUA_HOST_DEVICE void recur(const chain<by_columns>& own) const {
+    const cpu_kernels::vector_kernel kernel = Transposed ? kernels->multiply_transposed : kernels->multiply;
+    for (int link = 0; link < own.links; ++link) {
+      const chain<by_columns> rest = own.from(link);
+      kernel(rest.to, rest.start, 1, rest.A.data, rest.A.rows, rest.A.columns, rest.A.pitch, rest.x);
+    }
+  }
   RESIDUA_HOST_DEVICE void invert_factor(const cpu_matrix& Z, const cpu_matrix& Zt, const cpu_matrix& A,
-                                         double* scratch) const {
+                                         int /*pivots*/, double* scratch) const {
     kernels->invert_factor(&Z, &Zt, &A, scratch);
   }
 };
 
 struct cpu_group {
   using storage = by_columns;
+  static constexpr int states = 0;
+  static constexpr int inputs = 0;
 
   cpu_team thread;
+
+  template <class Work>
+  RESIDUA_HOST_DEVICE void with_fixed_sizes(const layout& /*size*/, Work work) const {
+    work(*this);
+  }
 
   template <class Visit>
   static RESIDUA_HOST_DEVICE void for_each(int count, Visit visit) {
@@ -51,6 +78,22 @@ struct cpu_group {
       for (int i = 0; i < width; ++i) visit(k, i);
     }
   }
+  template <class Term, class Finish>
+  static RESIDUA_HOST_DEVICE void sum_columns(int knots, int width, Term term, Finish finish) {
+    for (int i = 0; i < width; ++i) {
+      decltype(term(0, 0)) sum{};
+      for (int k = 0; k < knots; ++k) sum = sum + term(k, i);
+      finish(i, sum);
+    }
+  }
+  template <class Record, class Visit>
+  static RESIDUA_HOST_DEVICE void for_each_record(Record* all, int count, Visit visit) {
+    for (int index = 0; index < count; ++index) visit(all[index]);
+  }
+  template <class Record>
+  static RESIDUA_HOST_DEVICE void put_record(Record* all, int index, const Record& own) {
+    all[index] = own;
+  }
   template <class Visit>
   RESIDUA_HOST_DEVICE void for_each_knot(int count, Visit visit) const {
     for (int k = 0; k < count; ++k) visit(thread, k);
@@ -59,6 +102,7 @@ struct cpu_group {
   RESIDUA_HOST_DEVICE void for_each_segment(int count, Visit visit) const {
     for_each_knot(count, visit);
   }
+  static RESIDUA_HOST_DEVICE int scratch_of(int /*segment*/) { return 0; }
   template <class Tally>
   static RESIDUA_HOST_DEVICE Tally combine(const Tally& tally) {
     return tally;

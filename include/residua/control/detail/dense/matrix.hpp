@@ -1,27 +1,40 @@
 // What the algorithms ask of a processor. They are written once, against a *group* of threads that shares a
 // member, and its *teams*, each of which works on dense blocks. On the CPU both are one thread.
 //
-// Every call below is made by all the threads of its group or team, and ends on their barrier.
+// Every call below is made by all the threads of its group or team. Unless marked *, it ends on their
+// barrier.
 //
 //   Group::storage                      grain, the multiple that sizes are padded to, and index(i, j, pitch)
+//   Group::states, Group::inputs        the padded sizes, or 0 where they are known only at run time
+//   group.with_fixed_sizes(layout, f)   * f(group), with a group that knows the sizes, if there is one
 //   group.for_each(count, f)            f(i)
 //   group.for_each(knots, width, f)     f(k, i)
-//   group.for_each_knot(count, f)       f(team, k), side by side on small teams
-//   group.for_each_segment(count, f)    f(team, s), the same; a single segment gets the whole group
-//   group.combine(tally)                the sum of all the threads' tallies, by their operator+
+//   group.sum_columns(knots, width, term, f)   f(i, the sum of the tallies term(k, i))
+//   group.for_each_record(all, count, f)       f(record), for those that threads gave to put_record(all, i,
+//   record) group.for_each_knot(count, f)       f(team, k), side by side group.for_each_segment(count, f)
+//   f(team, s), side by side, on teams as large as the count allows group.scratch_of(s)                 *
+//   which of the group's scratches that team has group.combine(tally)                the sum of all the
+//   threads' tallies, by their operator+
 //
 //   team.for_each(count, f)             f(i)
 //   team.for_each(rows, columns, f)     f(i, j)
+//   team.fill(A, f)                     A(i, j) = f(i, j), which may be called more than once
 //   team.multiply(product)              a `product`
+//   team.for_any_size()                 * the same threads, for products of the general rows with a vector
+//   team.for_joins()                    * the same threads, for knots with as many inputs as states
+//   team.in_turn(count, f)              f(team, i) in order, each of which makes one `riccati_step`
 //
 //   team.multiply(y, start, sign, A, x)              y = start + sign A x
 //   team.multiply_transposed(y, start, sign, A, x)   y = start + sign A'x
-//   team.invert_factor(Z, Zt, A, scratch)            Z = G^-T and Zt = G^-1, where A = G G'
+//   team.recur<Transposed>(chain)                    a `chain`, in a segment
+//   team.invert_factor(Z, Zt, A, pivots, scratch)    Z = G^-T and Zt = G^-1, where A = G G'
 //
-// A null `start` is zero, and `start` may be y. Only the lower triangle of the A to be factored counts.
-// A pivot that fails leaves NaN or Inf on the diagonal of Z. `scratch` holds a copy of A, and one block of
-// the grain's size.
+// A null `start` is zero, and `start` may be y. Only the lower triangle of the A to be factored counts, and
+// past `pivots` rows it is the identity. A pivot that fails leaves NaN or Inf on the diagonal of Z. `scratch`
+// holds a copy of A, and one block of the grain's size.
 #pragma once
+
+#include <cstddef>
 
 #include <residua/core/annotations.hpp>
 
@@ -62,6 +75,29 @@ struct product {
   matrix<Storage> B;
   detail::part part = detail::part::all;
   const double* diagonal = nullptr;
+};
+
+// The recurrence  to(i) = start(i) + A(i) to(i - 1),  or with A(i)', from to(-1) = x. Each link's vectors and
+// matrix lie a step after those before. A has the states' size.
+template <class Storage>
+struct chain {
+  int links;
+  const double* x;
+  double* to;
+  const double* start;
+  int vector_step;
+  matrix<Storage> A;
+  int matrix_step;
+
+  [[nodiscard]] RESIDUA_HOST_DEVICE chain from(int link) const {
+    chain rest = *this;
+    rest.links -= link;
+    rest.to += link * vector_step;
+    rest.start += link * vector_step;
+    rest.A.data += std::ptrdiff_t{link} * matrix_step;
+    if (link > 0) rest.x = rest.to - vector_step;
+    return rest;
+  }
 };
 
 }  // namespace residua::control::detail

@@ -33,13 +33,11 @@ struct call {
   template <class Workspace>
   [[nodiscard]] RESIDUA_HOST_DEVICE result<T> run(Workspace& ws, std::size_t index) const {
     const settings<T> chosen = own != nullptr ? own[index] : common;
-    if (!resolves) return solve_member(ws, problem, limits, solution, chosen, index);
-    ws.state = ws.saved_state();
+    if (resolves) ws.state = ws.saved_state();
     // A member that was skipped has the factor of an earlier solve, but the arrays have the shape of the
     // last.
     ws.state.has_terminal_rows = limits.has_terminal_rows;
-    return resolve_member(ws, linear_terms<T>{problem.c, problem.q, problem.r, problem.x0}, solution, chosen,
-                          index);
+    return solve_member(ws, resolves ? task::resolve : task::solve, problem, limits, solution, chosen, index);
   }
 };
 

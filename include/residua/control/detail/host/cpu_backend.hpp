@@ -29,7 +29,7 @@ class cpu_backend final : public backend_interface<T> {
         workers_(std::min(batched::detail::available_threads(), sizes.batch)),
         set_(batched::detail::widest_instruction_set()),
         kernels_(cpu_kernels::of(set_)),
-        scratch_(workers_, static_cast<std::size_t>(layout_.segments) * layout_.scratch(), side) {
+        scratch_(workers_, static_cast<std::size_t>(layout_.scratch()), side) {
     residua::detail::require_exact_host_math<T>();
     const std::size_t rooms = keeps_factors_ ? sizes.batch : workers_;
     room_for(rooms, layout_.storage(true));

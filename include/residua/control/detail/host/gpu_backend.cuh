@@ -1,5 +1,5 @@
-// The GPU back end: one block a member, in one kernel. It allocates when it is built, and afterwards only
-// launches.
+// The GPU back end: one kernel, with a block or a cluster for each member. It allocates when it is built, and
+// afterwards only launches.
 #pragma once
 
 #include <cuda_runtime.h>
@@ -9,7 +9,8 @@
 #include <cstdint>
 #include <string>
 
-#include <residua/control/detail/dense/block_group.cuh>
+#include <residua/batched/detail/dispatch/device.cuh>
+#include <residua/control/detail/block_workspace.cuh>
 #include <residua/control/detail/dense/block_plan.hpp>
 #include <residua/control/detail/host/backend_interface.hpp>
 #include <residua/control/detail/host/validation.hpp>
@@ -25,7 +26,7 @@ struct batch_plan {
   dimensions given;
   block_plan block;
   std::size_t batch;
-  double* storage;  // For each member if factors are kept, and otherwise for each block.
+  double* storage;  // For each member if factors are kept, and otherwise for each that is under way.
   bool keeps_factors;
 };
 
@@ -34,12 +35,15 @@ template <class T, int N, int M>
 __global__ void __launch_bounds__(block_plan::max_warps* block::detail::warp_size, 1)
     solve_batch(const __grid_constant__ call<T> arguments, const batch_plan plan) {
   alignas(16) extern __shared__ double control_scratch[];
-  for (std::size_t index = blockIdx.x; index < plan.batch; index += gridDim.x) {
+  const auto blocks = static_cast<unsigned>(plan.block.blocks);
+  const unsigned first = blockIdx.x / blocks, own_block = blockIdx.x % blocks;
+  for (std::size_t index = first; index < plan.batch; index += gridDim.x / blocks) {
     double* const storage =
-        plan.storage + (plan.keeps_factors ? index : blockIdx.x) * plan.block.storage_elements(true);
-    auto ws = workspace_in_block<N, M>(plan.given, plan.block, true, control_scratch, storage);
+        plan.storage + (plan.keeps_factors ? index : first) * plan.block.storage_elements(true);
+    auto ws = workspace_in_block<N, M>(plan.given, plan.block, true, control_scratch, storage,
+                                       static_cast<int>(own_block));
     const result<T> found = arguments.run(ws, index);
-    if (threadIdx.x == 0) arguments.store(index, found);
+    if (threadIdx.x == 0 && own_block == 0) arguments.store(index, found);
   }
 }
 
@@ -48,35 +52,14 @@ class gpu_backend final : public backend_interface<T> {
  public:
   gpu_backend(const shape& sizes, const options& choices, const on_device& side)
       : sizes_(sizes), device_("control solver") {
-    using residua::detail::device_attribute;
     const dimensions given = dimensions_of(sizes);
-    const auto multiprocessors =
-        static_cast<std::size_t>(device_attribute(cudaDevAttrMultiProcessorCount, device_.number()));
-    const auto shared_limit =
-        static_cast<std::size_t>(device_attribute(cudaDevAttrMaxSharedMemoryPerBlockOptin, device_.number()));
+    const block_plan block = choose_plan(given, static_cast<int>(choices.segments));
+    launch_ = launch_of(block);
+    const std::size_t rooms =
+        choices.keep_factors ? sizes.batch : std::min(sizes.batch, std::max<std::size_t>(at_once(block), 1));
+    launch_.grid = static_cast<unsigned>(rooms * block.blocks);
 
-    // The members on a multiprocessor share the warps that its registers allow.
-    const std::size_t sharing = std::max<std::size_t>(ceil_div(sizes.batch, multiprocessors), 1);
-    const int warps = std::max({static_cast<int>(block_plan::max_warps / sharing),
-                                block_plan::warps_for_throughput(given), static_cast<int>(choices.segments)});
-    int segments = static_cast<int>(choices.segments);
-    reason_ = "as asked";
-    if (segments == 0) {
-      segments = sharing == 1 ? block_plan::segments_for_latency(given, warps, shared_limit) : 1;
-      reason_ = segments > 1 ? "as the batch leaves multiprocessors idle" : "which is the least work";
-    }
-    const block_plan block = block_plan::of(given, warps, segments, shared_limit);
-
-    launch_.threads = static_cast<unsigned>(warps * block::detail::warp_size);
-    launch_.shared_bytes = block.shared_elements() * sizeof(double);
-    const auto* const erased = reinterpret_cast<const void*>(kernel());
-    residua::detail::allow_shared_memory(erased, shared_limit);
-    const std::size_t at_once =
-        multiprocessors *
-        std::max(residua::detail::blocks_at_once(erased, launch_.threads, launch_.shared_bytes), 1U);
-    launch_.grid = static_cast<unsigned>(choices.keep_factors ? sizes.batch : std::min(sizes.batch, at_once));
-
-    storage_ = {room_for(launch_.grid.x, block.storage_elements(true)), side};
+    storage_ = {room_for(rooms, block.storage_elements(true)), side};
     plan_ = {given, block, sizes.batch, storage_.data(), choices.keep_factors};
     if (choices.keep_factors && sizes.batch > 0)  // No member has a factor yet.
       residua::detail::fill_workspace(storage_.data(), 0, storage_.bytes(),
@@ -96,7 +79,10 @@ class gpu_backend final : public backend_interface<T> {
   }
 
   [[nodiscard]] std::string explain() const override {
-    return describe_order(plan_.block.size.segments) + ", " + reason_ + ": one block a member, with " +
+    const int blocks = plan_.block.blocks;
+    return describe_order(plan_.block.size.segments) + ", " + reason_ + ": " +
+           (blocks == 1 ? "one block a member, with "
+                        : "a cluster of " + std::to_string(blocks) + " blocks a member, each with ") +
            std::to_string(launch_.threads) + " threads and " + std::to_string(launch_.shared_bytes) +
            " bytes of shared memory";
   }
@@ -105,9 +91,54 @@ class gpu_backend final : public backend_interface<T> {
  private:
   static auto kernel() { return solve_batch<T, States, Inputs>; }
 
+  static residua::detail::launch_shape launch_of(const block_plan& block) {
+    const auto blocks = static_cast<unsigned>(block.blocks);
+    return {blocks, static_cast<unsigned>(block.warps * block::detail::warp_size),
+            block.shared_elements() * sizeof(double), blocks > 1 ? blocks : 0};
+  }
+  // The members that the GPU works on together.
+  [[nodiscard]] std::size_t at_once(const block_plan& block) const {
+    return static_cast<std::size_t>(batched::detail::count_at_once(
+        device_.number(), reinterpret_cast<const void*>(kernel()), launch_of(block)));
+  }
+
+  // `asked` is the caller's count of segments, or 0.
+  block_plan choose_plan(dimensions given, int asked) {
+    const auto attribute = [&](cudaDeviceAttr which) {
+      return static_cast<std::size_t>(residua::detail::device_attribute(which, device_.number()));
+    };
+    const std::size_t shared_limit = attribute(cudaDevAttrMaxSharedMemoryPerBlockOptin);
+    // The members on a multiprocessor share the warps that its registers allow.
+    const std::size_t sharing =
+        std::max<std::size_t>(ceil_div(sizes_.batch, attribute(cudaDevAttrMultiProcessorCount)), 1);
+    const int warps = std::max(
+        {static_cast<int>(block_plan::max_warps / sharing), block_plan::warps_for_throughput(given), asked});
+
+    const auto plan_for = [&](int blocks) {
+      int segments = asked;
+      reason_ = "as asked";
+      if (segments == 0) {
+        segments = sharing == 1 ? block_plan::segments_for_latency(given, warps, blocks, shared_limit) : 1;
+        reason_ = segments > 1 ? "as the batch leaves multiprocessors idle" : "which is the least work";
+      }
+      block_plan plan = block_plan::of(given, warps, blocks, segments, shared_limit);
+      // The vectors must not cost a multiprocessor any of its members.
+      const std::size_t together = std::min<std::size_t>(sharing, block_plan::max_warps / warps);
+      if (together * plan.shared_elements() * sizeof(double) > shared_limit) plan.vectors_are_shared = false;
+      return plan;
+    };
+    for (int blocks = block_plan::max_blocks; blocks > 2 && block_plan::gains_from_cluster(given);
+         blocks /= 2) {
+      if (const block_plan cluster = plan_for(blocks);
+          at_once(cluster) >= std::max<std::size_t>(sizes_.batch, 1))
+        return cluster;
+    }
+    return plan_for(1);
+  }
+
   shape sizes_;
   residua::detail::planned_device device_;
-  const char* reason_;
+  const char* reason_ = "";
   residua::detail::launch_shape launch_;
   residua::detail::buffer<double> storage_;
   batch_plan plan_{};

@@ -26,41 +26,45 @@ RESIDUA_HOST_DEVICE void sweep_segment(const Workspace& ws, const Team& team, in
   const segment_memory<storage> memory(ws, s);
   const bool summarises = level == summarising;
 
-  matrix<storage> P = ws.cost_to_go(ws.knots());
-  if (!summarises && s + 1 < segments) P = segment_memory<storage>(ws, s + 1).summary_at(level).P;
+  matrix<storage> P_after = ws.cost_to_go(ws.knots());
+  if (!summarises && s + 1 < segments) P_after = segment_memory<storage>(ws, s + 1).summary_at(level).P;
   if (segments > 1) {
     team.for_each(n, n, [&](int i, int j) {
       (summarises ? memory.summary_at(0).Phi : memory.transition())(i, j) = i == j ? 1 : 0;
       if (summarises) memory.summary_at(0).Psi(i, j) = 0;
     });
   }
-  RESIDUA_UNROLL_BY(1)
-  for (int k = own.end - 1; k >= own.first; --k) {
+  team.in_turn(own.end - own.first, [&](const auto& crew, int index) {
+    const int k = own.end - 1 - index;
     const stage<storage> knot = ws.stage_at(k);
     stage_factor<storage> out = ws.factor_at(k);
     if (summarises && k == own.first) out.P = memory.summary_at(0).P;
     const double* const weights = ws.state.has_weights ? ws[vector_name::weight].z(k) : nullptr;
-    riccati_step(team, knot, weights, P, out, ws[vector_name::diagonal].u(k), scratch);
-    if (level != knots_apart) P = out.P;
+    const bool is_last = index == 0 || level == knots_apart;
+    riccati_step(crew, knot, weights,
+                 is_last ? P_after : last_cost_to_go(crew, ws.cost_to_go(k + 1), scratch), out,
+                 ws[vector_name::diagonal].u(k), scratch);
     if (summarises) {
-      prepend(team, memory.summary_at(0), memory.summary_at(0), knot, out.Ft, scratch);
+      prepend(crew.for_joins(), memory.summary_at(0), memory.summary_at(0), knot, out.Ft, scratch);
     } else if (segments > 1) {
-      prepend_closed_loop(team, memory.transition(), memory.transition(), out.Ft, scratch);
+      prepend_closed_loop(crew.for_joins(), memory.transition(), memory.transition(), out.Ft, scratch);
     }
-  }
+  });
 }
 
 template <class Workspace>
-RESIDUA_CONTROL_OUT_OF_LINE void sweep(const Workspace& ws, int segments, int level) {
-  ws.group.for_each_segment(segments, [&](const auto& team, int s) {
-    if (level != summarising || s > 0) sweep_segment(ws, team, s, segments, level);
+RESIDUA_CONTROL_OUT_OF_LINE void sweep(const Workspace any, int segments, int level) {
+  any.with_fixed_sizes([=](const auto& ws) {
+    ws.group.for_each_segment(segments, [&](const auto& team, int s) {
+      if (level != summarising || s > 0) sweep_segment(ws, team, s, segments, level);
+    });
   });
 }
 
 // The first pivot of the recursion that is negative, or that rounding alone could have made positive. All
 // before that knot are spoilt by it. This also completes `vector_name::diagonal`.
 template <class Workspace>
-RESIDUA_CONTROL_OUT_OF_LINE fault test_pivots(const Workspace& ws) {
+RESIDUA_CONTROL_OUT_OF_LINE fault test_pivots(const Workspace ws) {
   constexpr double least_share = 0x1p-48;  // Of its diagonal entry.
   const layout s = ws.size();
   const knot_vector diagonal = ws[vector_name::diagonal];
@@ -94,7 +98,7 @@ RESIDUA_HOST_DEVICE bool is_convex_at_each_knot(const Workspace& ws) {
       // Q - M'R^-1 M is semidefinite, up to the rounding of a float.
       const auto own = ws.factor_at(k);
       team.for_each(s.n, [&](int i) { own.P(i, i) += 1e-6 * ws.stage_at(k).H(s.m + i, s.m + i) + 0x1p-900; });
-      team.invert_factor(own.Ft, dense::in(scratch.H.data, s.n, s.n), own.P, scratch.T.data);
+      team.invert_factor(own.Ft, dense::in(scratch.H.data, s.n, s.n), own.P, s.n, scratch.T.data);
       team.for_each(s.n, [&](int i) { fails.note(is_finite(own.Ft(i, i)) ? 0 : 1); });
     }
   });
@@ -104,7 +108,7 @@ RESIDUA_HOST_DEVICE bool is_convex_at_each_knot(const Workspace& ws) {
 // Factors with the weights if `ws.state` has them. Where the segments fail their check, this and every later
 // factorisation of the member take the plain order.
 template <class Workspace>
-RESIDUA_CONTROL_OUT_OF_LINE bool factor(Workspace& ws) {
+RESIDUA_HOST_DEVICE bool factor(Workspace& ws) {
   if (const int segments = ws.state.segments; segments > 1) {
     sweep(ws, segments, summarising);
     const int level = join_segments(ws, segments);

@@ -57,16 +57,19 @@ class segment_memory {
   // The product of the closed loops of the finished factor.
   [[nodiscard]] RESIDUA_HOST_DEVICE dense transition() const { return square(6); }
 
-  [[nodiscard]] RESIDUA_HOST_DEVICE step_scratch<Storage> scratch() const {
-    return step_scratch<Storage>::in(diagonal() + 2 * join_.n, join_);
-  }
+  // The knot's H is the scratch's.
   [[nodiscard]] RESIDUA_HOST_DEVICE stage<Storage> as_knot() const {
-    return {dense::in(square(7).data, 2 * join_.n, join_.n), square(9), scratch().H, {}};
+    return stage<Storage>::in(square(7).data, join_, join_.n);
+  }
+  [[nodiscard]] RESIDUA_HOST_DEVICE step_scratch<Storage> scratch() const {
+    return step_scratch<Storage>::in(as_knot().H.data, join_);
   }
   [[nodiscard]] RESIDUA_HOST_DEVICE stage_factor<Storage> factor() const {
-    return stage_factor<Storage>::in(square(9).end(), join_);
+    return stage_factor<Storage>::in(as_knot().H.data + join_.scratch(), join_);
   }
-  [[nodiscard]] RESIDUA_HOST_DEVICE double* diagonal() const { return square(9).end() + join_.factor(); }
+  [[nodiscard]] RESIDUA_HOST_DEVICE double* diagonal() const { return factor().Z.end(); }
+  // What a recurrence hands to the next segment.
+  [[nodiscard]] RESIDUA_HOST_DEVICE double* outflow() const { return diagonal() + join_.n; }
 
  private:
   [[nodiscard]] RESIDUA_HOST_DEVICE dense square(int index) const {
@@ -84,7 +87,7 @@ RESIDUA_HOST_DEVICE void prepend_closed_loop(const Team& team, const matrix<Stor
                                              const step_scratch<Storage>& scratch) {
   const auto next = matrix<Storage>::in(scratch.H.data, Phi.rows, Phi.rows);
   team.multiply({next, {}, 1, Phi, Ft});
-  team.for_each(to.rows, to.rows, [&](int i, int j) { to(i, j) = next(i, j); });
+  team.fill(to, next);
 }
 
 // Puts a knot that has just been eliminated in front of a summary, all but P. `to` may be `later`.
@@ -112,20 +115,16 @@ RESIDUA_HOST_DEVICE void join(const Team& team, const summary<Storage>& to, cons
 
   // B B' = Psi. That is only semidefinite, so its diagonal grows by a few rounding errors.
   const matrix<Storage> Psi = out.P;
-  team.for_each(n, n, [&](int i, int j) {
+  team.fill(Psi, [&](int i, int j) {
     const double entry = earlier.Psi(i, j);
-    Psi(i, j) = i == j ? entry + (entry * 0x1p-46 + 0x1p-900) : entry;
+    return i == j ? entry + (entry * 0x1p-46 + 0x1p-900) : entry;
   });
-  team.invert_factor(out.Z, scratch.Zt, Psi, scratch.Zt.end());
+  team.invert_factor(out.Z, scratch.Zt, Psi, n, scratch.Zt.end());
   team.multiply({knot.B, {}, 1, Psi, scratch.Zt});
 
-  team.for_each(n, n, [&](int i, int j) {
-    knot.Wt(i, j) = knot.B(j, i);
-    knot.Wt(n + i, j) = earlier.Phi(j, i);
-    knot.H(i, j) = i == j ? 1 : 0;
-    knot.H(n + i, j) = 0;
-    knot.H(n + i, n + j) = earlier.P(i, j);
-  });
+  team.fill(knot.Wt, [&](int i, int j) { return i < n ? knot.B(j, i) : earlier.Phi(j, i - n); });
+  team.fill(knot.H.block(0, 0, 2 * n, n), [](int i, int j) { return i == j ? 1.0 : 0.0; });
+  team.fill(knot.H.block(n, n, n, n), earlier.P);
   out.P = to.P;
   riccati_step(team, knot, nullptr, later.P, out, own.diagonal(), scratch);
   prepend(team, to, later, knot, out.Ft, scratch);
@@ -133,22 +132,24 @@ RESIDUA_HOST_DEVICE void join(const Team& team, const summary<Storage>& to, cons
 
 // Step 2. Returns the level whose summaries reach to the end of the horizon. The first segment needs none.
 template <class Workspace>
-RESIDUA_CONTROL_OUT_OF_LINE int join_segments(const Workspace& ws, int segments) {
+RESIDUA_CONTROL_OUT_OF_LINE int join_segments(const Workspace any, int segments) {
   using memory = segment_memory<typename Workspace::storage>;
   int level = 0;
-  for (int span = 1; span < segments - 1; span *= 2, ++level) {
-    ws.group.for_each_segment(segments, [&](const auto& team, int s) {
-      if (s == 0) return;
-      const memory own(ws, s);
-      const auto to = own.summary_at(level + 1), from = own.summary_at(level);
-      if (s + span < segments) return join(team, to, from, memory(ws, s + span).summary_at(level), own);
-      team.for_each(to.P.rows, to.P.rows, [&](int i, int j) {
-        to.P(i, j) = from.P(i, j);
-        to.Phi(i, j) = from.Phi(i, j);
-        to.Psi(i, j) = from.Psi(i, j);
+  any.with_fixed_sizes([&](const auto& ws) {
+    RESIDUA_UNROLL_BY(1)
+    for (int span = 1; span < segments - 1; span *= 2, ++level) {
+      ws.group.for_each_segment(segments, [&](const auto& team, int s) {
+        if (s == 0) return;
+        const memory own(ws, s);
+        const auto to = own.summary_at(level + 1), from = own.summary_at(level);
+        if (s + span < segments)
+          return join(team.for_joins(), to, from, memory(ws, s + span).summary_at(level), own);
+        team.fill(to.P, from.P);
+        team.fill(to.Phi, from.Phi);
+        team.fill(to.Psi, from.Psi);
       });
-    });
-  }
+    }
+  });
   return level;
 }
 

@@ -5,7 +5,6 @@
 
 #include <residua/control/detail/lqr/newton.hpp>
 #include <residua/control/detail/lqr/scales.hpp>
-#include <residua/control/detail/out_of_line.hpp>
 #include <residua/control/detail/workspace.hpp>
 #include <residua/control/problem.hpp>
 #include <residua/core/annotations.hpp>
@@ -41,7 +40,7 @@ struct goal {
 
 // Follows one substitution. A factor with weights holds its rows by springs, whose forces then count.
 template <class Workspace>
-RESIDUA_CONTROL_OUT_OF_LINE solve_status refine(const Workspace& ws, goal& stop) {
+RESIDUA_HOST_DEVICE solve_status refine(const Workspace& ws, goal& stop) {
   const knot_vector z = ws[vector_name::iterate], force = ws[vector_name::force],
                     weight = ws[vector_name::weight];
   const auto stretch = [&] {
@@ -53,7 +52,7 @@ RESIDUA_CONTROL_OUT_OF_LINE solve_status refine(const Workspace& ws, goal& stop)
     ++stop.iterations;
     find_residual(ws);
     find_step(ws);
-    const double error = scales(ws).measure_step(stop.offset_share);
+    const double error = measure_step(ws, stop.offset_share);
     if (!is_finite(error)) return solve_status::non_finite;
     const bool is_falling = goal::is_falling(error, before);
     if (is_falling) take_step(ws);

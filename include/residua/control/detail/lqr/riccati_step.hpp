@@ -41,14 +41,13 @@ RESIDUA_HOST_DEVICE void riccati_step(const Team& team, const stage<Storage>& kn
   team.multiply({scratch.T, {}, 1, knot.Wt, P_next});
   team.multiply({H, knot.H, 1, scratch.T, knot.Wt, part::lower, weights});
   if (weights != nullptr && knot.Et.columns > 0) {
-    team.for_each(m + n, knot.Et.columns,
-                  [&](int i, int j) { scratch.ES(i, j) = knot.Et(i, j) * weights[m + n + j]; });
+    team.fill(scratch.ES, [&](int i, int j) { return knot.Et(i, j) * weights[m + n + j]; });
     team.multiply({H, H, 1, scratch.ES, knot.Et, part::lower});
   }
   team.for_each(m, [&](int i) { diagonal[i] = H(i, i); });
 
   // Huu = G G'     Y = Hxu G^-T     P = Hxx - Y Y'
-  team.invert_factor(out.Z, scratch.Zt, H.block(0, 0, m, m), scratch.Zt.end());
+  team.invert_factor(out.Z, scratch.Zt, H.block(0, 0, m, m), knot.inputs, scratch.Zt.end());
   team.multiply({scratch.Y, {}, 1, H.block(m, 0, n, m), scratch.Zt});
   // Unstable dynamics would amplify any difference between P and P'.
   team.multiply({out.P, H.block(m, m, n, n), -1, scratch.Y, scratch.Y, part::symmetric});
@@ -56,6 +55,13 @@ RESIDUA_HOST_DEVICE void riccati_step(const Team& team, const stage<Storage>& kn
   // K = -G^-T Y'     F = A + B K
   team.multiply({out.Kt, {}, -1, scratch.Y, out.Z});
   team.multiply({out.Ft, knot.Wt.block(m, 0, n, n), 1, out.Kt, knot.B});
+}
+
+// Where the next step best reads the P that a step has just stored.
+template <class Team, class Storage>
+RESIDUA_HOST_DEVICE matrix<Storage> last_cost_to_go(const Team& /*team*/, const matrix<Storage>& stored,
+                                                    const step_scratch<Storage>& /*scratch*/) {
+  return stored;
 }
 
 }  // namespace residua::control::detail

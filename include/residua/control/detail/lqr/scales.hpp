@@ -10,10 +10,22 @@
 
 #include <cmath>
 
+#include <residua/control/detail/out_of_line.hpp>
 #include <residua/control/detail/workspace.hpp>
 #include <residua/core/annotations.hpp>
 
 namespace residua::control::detail {
+
+// What one entry of z covers along the horizon, before the step and after it. A tally.
+struct entry_range {
+  double low = infinity;
+  double high = -infinity;
+  double moves = 0;
+
+  RESIDUA_HOST_DEVICE entry_range operator+(const entry_range& other) const {
+    return {min_of(low, other.low), max_of(high, other.high), worst_of(moves, other.moves)};
+  }
+};
 
 // The scales of z are those of knot 0, and each knot has its rows'. The record after the last knot has the
 // *reach* of each entry of z: the size at which it costs 1.
@@ -32,12 +44,10 @@ class scales {
     const layout s = ws_.size();
     ws_.copy(vector_name::curvature, vector_name::diagonal);
     const knot_vector curvature = ws_[vector_name::curvature];
-    ws_.group.for_each(s.w(), [&](int i) {
-      double steepest = 0;
-      for (int k = 0; k < (i < s.m ? s.knots - 1 : s.knots); ++k)
-        steepest = max_of(steepest, curvature.z(k)[i]);
-      reach(i) = 1 / std::sqrt(steepest);
-    });
+    ws_.group.sum_columns(
+        s.knots, s.w(),
+        [&](int k, int i) { return largest{i < s.m && k + 1 == s.knots ? 0 : curvature.z(k)[i]}; },
+        [&](int i, largest steepest) { reach(i) = 1 / std::sqrt(steepest.value); });
   }
 
   // The square root of the cost of the iterate's dearest entry.
@@ -51,20 +61,17 @@ class scales {
 
   // Finds the scales of the iterate, and returns the largest share of its scale by which the step moves an
   // entry.
-  [[nodiscard]] RESIDUA_HOST_DEVICE_OUT_OF_LINE double measure_step(double offset_share,
-                                                                    double least_level = 0) const {
+  [[nodiscard]] RESIDUA_HOST_DEVICE double measure_step(double offset_share, double least_level = 0) const {
     const layout s = ws_.size();
     const knot_vector z = ws_[vector_name::iterate], step = ws_[vector_name::step];
     const double floor = 1e-4 * max_of(level(), least_level);
     largest share;
-    ws_.group.for_each(s.w(), [&](int i) {
-      double low = infinity, high = -infinity, moves = 0;
-      for (int k = 0; k < s.knots; ++k) {
-        const double now = z.z(k)[i], next = now + step.z(k)[i];
-        low = min_of(low, min_of(now, next));
-        high = max_of(high, max_of(now, next));
-        moves = worst_of(moves, std::fabs(step.z(k)[i]));
-      }
+    const auto range_at = [&](int k, int i) {
+      const double now = z.z(k)[i], next = now + step.z(k)[i];
+      return entry_range{min_of(now, next), max_of(now, next), std::fabs(step.z(k)[i])};
+    };
+    ws_.group.sum_columns(s.knots, s.w(), range_at, [&](int i, const entry_range& range) {
+      const auto [low, high, moves] = range;
       const double farthest = max_of(high, -low);
       // The floor is NaN for an infinite reach at a level of zero, and is then passed over.
       const double size = max_of(min_of(farthest, high - low + offset_share * farthest), floor * reach(i));
@@ -76,9 +83,11 @@ class scales {
 
   RESIDUA_HOST_DEVICE void find_rows() const {
     const layout s = ws_.size();
+    if (s.rows == 0) return;
     ws_.group.for_each(s.knots, ws_.given().rows, [&](int k, int row) {
       const auto Et = ws_.stage_at(k).Et;
       double sum = 0;
+      RESIDUA_UNROLL_BY(8)
       for (int i = 0; i < s.w(); ++i) sum += std::fabs(Et(i, row)) * memory_.z(0)[i];
       memory_.rows(k)[row] = sum;
     });
@@ -88,5 +97,11 @@ class scales {
   const Workspace& ws_;
   knot_vector memory_;
 };
+
+template <class Workspace>
+RESIDUA_CONTROL_OUT_OF_LINE double measure_step(const Workspace ws, double offset_share,
+                                                double least_level = 0) {
+  return scales<Workspace>(ws).measure_step(offset_share, least_level);
+}
 
 }  // namespace residua::control::detail

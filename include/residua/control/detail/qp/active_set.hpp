@@ -8,7 +8,6 @@
 #pragma once
 
 #include <residua/control/detail/lqr/newton.hpp>
-#include <residua/control/detail/out_of_line.hpp>
 #include <residua/control/detail/qp/limited_problem.hpp>
 #include <residua/core/annotations.hpp>
 
@@ -102,7 +101,7 @@ RESIDUA_HOST_DEVICE held_outcome solve_held(limited_problem<Workspace>& qp, meas
     take_step(qp.ws);
     if (last.error <= qp.stop.aim) return held_outcome::converged;
     // A side that is misplaced by no more than the step's own error may yet be right.
-    const bool is_misplaced = last.misplaced > max_of(last.error / 100, qp.stop.aim);
+    const bool is_misplaced = last.misplaced > max_of(0.01 * last.error, qp.stop.aim);
     const bool is_falling = goal::is_falling(last.error, before);
     const double gap = max_of(last.slack, last.stretch);
     const bool drifts = gap > qp.stop.aim && gap < 1e-5 && gap > 1e3 * qp.give * last.moves;
@@ -131,7 +130,7 @@ RESIDUA_HOST_DEVICE held_outcome solve_held(limited_problem<Workspace>& qp, meas
 // distance, and the first at less than `distance`. If it gives up, it returns no status, and leaves the
 // iterate as it was.
 template <class Workspace>
-RESIDUA_CONTROL_OUT_OF_LINE fault solve_by_active_set(limited_problem<Workspace>& qp, double distance) {
+RESIDUA_HOST_DEVICE fault solve_by_active_set(limited_problem<Workspace>& qp, double distance) {
   const double give = qp.give;
   qp.give = max_of(qp.held_give, qp.least_give);
   const auto weight = [&](const limit_row& row, const side& own, double /*sign*/) {

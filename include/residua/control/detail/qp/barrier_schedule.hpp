@@ -31,7 +31,7 @@ class barrier_schedule {
       first_mu_ = mu;
       return top_give_ = 1e-5;
     }
-    return min_of(give, max_of(mu > 0 ? top_give_ * mu / first_mu_ : 0, 1e-11));
+    return min_of(give, max_of(mu > 0 ? agreed(top_give_ * mu / first_mu_) : 0, 1e-11));
   }
 
   // Whether the error has stopped falling. Short steps count for little, as they lead up to such a proof.

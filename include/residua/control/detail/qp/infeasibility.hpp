@@ -13,7 +13,6 @@
 #include <cmath>
 
 #include <residua/control/detail/lqr/newton.hpp>
-#include <residua/control/detail/out_of_line.hpp>
 #include <residua/control/detail/qp/limited_problem.hpp>
 #include <residua/core/annotations.hpp>
 
@@ -32,6 +31,21 @@ struct certificate {
     return {excess + other.excess, scale + other.scale};
   }
 };
+
+// From f to [w; p], in the place of the gradient.
+template <class Workspace>
+RESIDUA_HOST_DEVICE void recur_adjoint(const Workspace& ws) {
+  const layout s = ws.size();
+  const knot_vector adjoint = ws[vector_name::gradient];
+  ws.group.for_each_segment(1, [&](const auto& team, int /*only*/) {
+    const int last = s.knots - 1;
+    team.template recur<false>({s.knots, adjoint.x(s.knots), adjoint.x(last), adjoint.x(last), -s.record(),
+                                ws.stage_at(last).Wt.block(s.m, 0, s.n, s.n), -s.knot()});
+  });
+  ws.group.for_each_knot(s.knots - 1, [&](const auto& team, int k) {
+    team.multiply(adjoint.u(k), adjoint.u(k), 1, ws.stage_at(k).Wt.block(0, 0, s.m, s.n), adjoint.x(k + 1));
+  });
+}
 
 // The least p'defect(z) + w'(u* - u), less its rounding errors. Input i of knot k counts as bounded by
 // bound(k, i).
@@ -92,7 +106,7 @@ RESIDUA_HOST_DEVICE void find_effective_sizes(const Workspace& ws) {
 // Follows `measure`, and the step of the sides. Returns `infeasible` with the knot of the largest y, or no
 // fault.
 template <class Workspace>
-RESIDUA_CONTROL_OUT_OF_LINE fault prove_infeasible(const limited_problem<Workspace>& qp) {
+RESIDUA_HOST_DEVICE fault prove_infeasible(const limited_problem<Workspace>& qp) {
   const Workspace& ws = qp.ws;
   const layout s = ws.size();
   const scales<Workspace> scale(ws);
@@ -118,15 +132,10 @@ RESIDUA_CONTROL_OUT_OF_LINE fault prove_infeasible(const limited_problem<Workspa
     return sign * y;
   });
   add_forces(ws, false);
-  const knot_vector adjoint = ws[vector_name::gradient];
-  ws.group.for_each_segment(1, [&](const auto& team, int /*only*/) {
-    RESIDUA_UNROLL_BY(1)
-    for (int k = s.knots - 2; k >= 0; --k)
-      team.multiply(adjoint.z(k), adjoint.z(k), 1, ws.stage_at(k).Wt, adjoint.x(k + 1));
-  });
+  ws.with_fixed_sizes([](const auto& fixed) { recur_adjoint(fixed); });
 
   proof = ws.group.combine(proof);
-  const double needed = qp.stop.contradiction() / 10 * proof.scale;
+  const double needed = 0.1 * qp.stop.contradiction() * proof.scale;
   const auto by_scale = [&](int k, int i) { return farthest_input * scale.of(k, i); };
   const double gap = proof.excess + least_change(qp, by_scale);
   if (!(gap > needed)) return {};

@@ -7,8 +7,6 @@
 #include <cmath>
 
 #include <residua/control/detail/lqr/newton.hpp>
-#include <residua/control/detail/out_of_line.hpp>
-#include <residua/control/detail/qp/active_set.hpp>
 #include <residua/control/detail/qp/barrier.hpp>
 #include <residua/control/detail/qp/barrier_schedule.hpp>
 #include <residua/control/detail/qp/infeasibility.hpp>
@@ -40,17 +38,18 @@ struct pair_sums {
 
   // The length that goes that share of the way to the first zero.
   [[nodiscard]] RESIDUA_HOST_DEVICE double length(double share = 1) const {
-    return shrinking > share ? share / shrinking : 1;
+    return shrinking > share ? agreed(share / shrinking) : 1;
   }
   [[nodiscard]] RESIDUA_HOST_DEVICE double mu(double length = 0) const {
-    return count > 0 ? max_of(products[0] + length * (products[1] + length * products[2]), 0.0) / count : 0;
+    return count > 0
+               ? agreed(max_of(products[0] + length * (products[1] + length * products[2]), 0.0) / count)
+               : 0;
   }
 };
 
 // The Newton step for a target, in the workspace and in the sides.
 template <class Workspace>
-RESIDUA_CONTROL_OUT_OF_LINE pair_sums find_barrier_step(const limited_problem<Workspace>& qp,
-                                                        barrier_target target) {
+RESIDUA_HOST_DEVICE pair_sums find_barrier_step(const limited_problem<Workspace>& qp, barrier_target target) {
   const auto equations = [&](const limit_row& row, const side& own, double sign) {
     return barrier_side(row, own, qp.give, qp.excess(row, own, sign), target);
   };
@@ -107,15 +106,16 @@ template <class Workspace>
 RESIDUA_HOST_DEVICE pair_sums correct(const limited_problem<Workspace>& qp, const pair_sums& predictor,
                                       double& length) {
   const double mu = predictor.mu();
-  const double ratio = mu > 0 ? min_of(predictor.mu(predictor.length()) / mu, 1.0) : 0;
-  pair_sums sums = find_barrier_step(qp, {ratio * ratio * ratio * mu, true});
-  length = sums.length(min_of(max_of(0.99, 1 - ratio), 0.99999));
-  // The second-order term can mislead, and Mehrotra's method then cycles.
-  if (length < predictor.length() / 2) {
-    sums = find_barrier_step(qp, {max_of(ratio, 0.1) * mu, false});
-    length = sums.length(0.99);
+  const double ratio = mu > 0 ? min_of(agreed(predictor.mu(predictor.length()) / mu), 1.0) : 0;
+  barrier_target target{ratio * ratio * ratio * mu, true};
+  RESIDUA_UNROLL_BY(1)
+  for (;; target = {max_of(ratio, 0.1) * mu, false}) {
+    const pair_sums sums = find_barrier_step(qp, target);
+    length = sums.length(target.corrects ? min_of(max_of(0.99, 1 - ratio), 0.99999) : 0.99);
+    // The second-order term can mislead, and Mehrotra's method then cycles.
+    const bool misled = target.corrects && length < predictor.length() / 2;
+    if (!misled) return sums;
   }
-  return sums;
 }
 
 // The iterate as it is, with each side on the central path.
@@ -149,7 +149,7 @@ RESIDUA_HOST_DEVICE barrier_iteration examine(const limited_problem<Workspace>& 
   it.measured = qp.measure();
   const double error = it.measured.error;
   const bool stagnates = !goal::is_falling(error, before) && predictor.length() > 0.5;
-  it.creeps = stagnates && qp.can_stiffen(error) && stretch_of_step(qp) > error / 100;
+  it.creeps = stagnates && qp.can_stiffen(error) && stretch_of_step(qp) > 0.01 * error;
   if (error <= qp.stop.aim || (stagnates && !it.creeps && qp.is_acceptable(it.measured))) {
     it.verdict = {solve_status::converged};
     return it;
@@ -171,46 +171,59 @@ RESIDUA_HOST_DEVICE fault give_up(const limited_problem<Workspace>& qp, fault ca
   return cause;
 }
 
-// Starts from the solution without limits. Once the sides seem to have found their pieces, the active-set
-// method tries to finish.
-template <class Workspace>
-RESIDUA_CONTROL_OUT_OF_LINE fault solve_by_interior_point(limited_problem<Workspace>& qp, double first_mu) {
-  const auto weight = [&](const limit_row& row, const side& own, double /*sign*/) {
-    return barrier_side(row, own, qp.give).weight();
-  };
-  barrier_schedule schedule(first_mu);
-  start_sides(qp, schedule);
+// Starts from the solution without limits, and pauses whenever the active-set method has a chance to finish.
+class interior_point {
+ public:
+  RESIDUA_HOST_DEVICE explicit interior_point(double first_mu) : schedule_(first_mu) {}
 
-  double before = infinity, try_below = 0.5;
-  while (qp.stop.has_time()) {
-    if (!qp.factor_with(weight)) {
-      if (qp.give < 1) continue;
-      return give_up(qp, {solve_status::stalled});
-    }
-    const barrier_iteration it = examine(qp, before);
-    if (it.verdict.status == solve_status::converged) {
-      take_step(qp.ws);
-      qp.settle();
-      return it.verdict;
-    }
-    if (it.verdict) return give_up(qp, it.verdict);
-    before = it.measured.error;
-    if (schedule.has_stalled(before, it.length)) return give_up(qp, {solve_status::stalled});
-    if (schedule.starts_again(it.length)) {
-      start_sides(qp, schedule);
-      continue;
-    }
+  // Returns no status for a pause, and then sets `distance` to that of the iterate.
+  template <class Workspace>
+  RESIDUA_HOST_DEVICE fault go_on(limited_problem<Workspace>& qp, double& distance) {
+    const auto weight = [&](const limit_row& row, const side& own, double /*sign*/) {
+      return barrier_side(row, own, qp.give).weight();
+    };
+    fault cause{solve_status::iteration_limit};
+    for (;;) {
+      if (!has_started_) start_sides(qp, schedule_);
+      has_started_ = true;
+      if (!qp.stop.has_time()) break;
+      if (!qp.factor_with(weight)) {
+        if (qp.give < 1) continue;
+        cause = {solve_status::stalled};
+        break;
+      }
+      const barrier_iteration it = examine(qp, error_);
+      if (it.verdict.status == solve_status::converged) {
+        take_step(qp.ws);
+        qp.settle();
+        return it.verdict;
+      }
+      error_ = it.measured.error;
+      if (it.verdict || schedule_.has_stalled(error_, it.length)) {
+        cause = it.verdict ? it.verdict : fault{solve_status::stalled};
+        break;
+      }
+      has_started_ = !schedule_.starts_again(it.length);
+      if (!has_started_) continue;
 
-    take_barrier_step(qp, it.length);
-    if (it.creeps) qp.stiffen();
-    qp.give = max_of(schedule.next_give(qp.give, it.mu, it.length), qp.least_give);
+      take_barrier_step(qp, it.length);
+      if (it.creeps) qp.stiffen();
+      qp.give = max_of(schedule_.next_give(qp.give, it.mu, it.length), qp.least_give);
 
-    if (it.is_decided && before < try_below) {
-      try_below = before / 10;
-      if (const fault finished = solve_by_active_set(qp, it.measured.distance)) return finished;
+      if (it.is_decided && error_ < pause_below_) {
+        pause_below_ = 0.1 * error_;
+        distance = it.measured.distance;
+        return {};
+      }
     }
+    return give_up(qp, cause);
   }
-  return give_up(qp, {solve_status::iteration_limit});
-}
+
+ private:
+  barrier_schedule schedule_;
+  bool has_started_ = false;
+  double error_ = infinity;  // Of the last iteration.
+  double pause_below_ = 0.5;
+};
 
 }  // namespace residua::control::detail

@@ -20,13 +20,12 @@ class limit_list {
 
   template <class Visit>
   RESIDUA_HOST_DEVICE void for_each(Visit visit) const {
-    limit_row* const all = rows();
-    ws_.group.for_each(count_, [&](int index) { visit(all[index]); });
+    ws_.group.for_each_record(rows(), count_, visit);
   }
 
   // Checks the limits and lists them, in the order of their places. A warm start takes the multipliers too.
   template <class T>
-  RESIDUA_HOST_DEVICE_OUT_OF_LINE fault load(const member_limits<T>& given, bool warm_start) {
+  RESIDUA_HOST_DEVICE fault load(const member_limits<T>& given, bool warm_start) {
     const layout s = ws_.size();
     const knot_vector rank = ws_[vector_name::spare];  // Among the knot's rows, from 1; or 0.
     int* const first = reinterpret_cast<int*>(ws_.limit_memory());
@@ -53,8 +52,9 @@ class limit_list {
     count_ = first[s.knots];
     ws_.group.for_each(s.knots, s.values(), [&](int k, int place) {
       if (const auto own = static_cast<int>(rank.z(k)[place]); own > 0)
-        rows()[first[k] + own - 1] =
-            row_of(given.at(k, place), k, place, warm_start ? given.multiplier(k, place) : 0);
+        ws_.group.put_record(
+            rows(), first[k] + own - 1,
+            row_of(given.at(k, place), k, place, warm_start ? given.multiplier(k, place) : 0));
     });
     return ws_.group.combine(found);
   }
@@ -62,30 +62,30 @@ class limit_list {
   // The compliance of a row is its variance when each input is disturbed by G^-T times noise of unit
   // variance, for the factor without weights. A few such disturbances give it to within a small factor, which
   // is enough. Also lowers each reach to what the inputs can bring about.
-  RESIDUA_HOST_DEVICE_OUT_OF_LINE void find_compliances() const {
+  RESIDUA_HOST_DEVICE void find_compliances() const {
     constexpr int probes = 4;
     const layout s = ws_.size();
     const dimensions given = ws_.given();
-    const knot_vector probe = ws_[vector_name::step], noise = ws_[vector_name::spare],
-                      variance = ws_[vector_name::kept];
+    const knot_vector probe = ws_[vector_name::step], variance = ws_[vector_name::kept];
     ws_.clear(vector_name::kept);
     RESIDUA_UNROLL_BY(1)
     for (int p = 0; p < probes; ++p) {
-      ws_.group.for_each_knot(s.knots, [&](const auto& team, int k) {
-        team.for_each(s.m, [&](int i) {
-          noise.u(k)[i] = k < given.steps() && i < given.m ? fixed_noise((k * given.m + i) * probes + p) : 0;
+      const knot_vector noise = ws_[vector_name::spare];
+      ws_.group.for_each(s.knots, s.m, [&](int k, int i) {
+        noise.u(k)[i] = k < given.steps() && i < given.m ? fixed_noise((k * given.m + i) * probes + p) : 0;
+      });
+      ws_.with_fixed_sizes([&](const auto& ws) {
+        ws.group.for_each_knot(s.knots, [&](const auto& team, int k) {
+          team.multiply(probe.u(k), nullptr, 1, ws.factor_at(k).Z, noise.u(k));
         });
-        team.multiply(probe.u(k), nullptr, 1, ws_.factor_at(k).Z, noise.u(k));
       });
       roll_out(ws_, vector_name::step, nullptr);
       ws_.for_each_entry([&](int at) { variance[at] += probe[at] * probe[at] / probes; });
     }
     const scales<Workspace> scale(ws_);
-    ws_.group.for_each(s.w(), [&](int i) {
-      double widest = 0;
-      for (int k = 0; k < s.knots; ++k) widest = max_of(widest, variance.z(k)[i]);
-      scale.reach(i) = min_of(scale.reach(i), std::sqrt(widest));
-    });
+    ws_.group.sum_columns(
+        s.knots, s.w(), [&](int k, int i) { return largest{variance.z(k)[i]}; },
+        [&](int i, largest widest) { scale.reach(i) = min_of(scale.reach(i), std::sqrt(widest.value)); });
     for_each([&](limit_row& row) {
       // A general row whose terms cancel to rounding errors cannot be moved at all.
       double terms = 0;
@@ -116,6 +116,7 @@ class limit_list {
                   {}};
     row.sides[0].bound = limit.upper < unlimited ? limit.upper : infinity;
     row.sides[1].bound = limit.lower > -unlimited && !is_equality ? -limit.lower : infinity;
+    RESIDUA_UNROLL
     for (side& own : row.sides) own.given_bound = own.bound;
     row.for_each_side(
         [&](side& own, double sign) { own.multiplier = is_equality ? guess : max_of(sign * guess, 0.0); });

@@ -68,7 +68,7 @@ struct limit_row {
   // Calls visit(side, sign) for those that exist.
   template <class Visit>
   RESIDUA_HOST_DEVICE void for_each_side(Visit visit) {
-    RESIDUA_UNROLL_BY(1)
+    RESIDUA_UNROLL
     for (int index = 0; index < 2; ++index) {
       if (sides[index].bound < infinity) visit(sides[index], index == 0 ? 1.0 : -1.0);
     }

@@ -30,12 +30,8 @@ struct measurement {
   double distance = 0;  // The sum of the costs of the shifts.
 
   RESIDUA_HOST_DEVICE measurement operator+(const measurement& other) const {
-    return {moves,
-            worst_of(error, other.error),
-            max_of(misplaced, other.misplaced),
-            max_of(stretch, other.stretch),
-            max_of(slack, other.slack),
-            distance + other.distance};
+    return {worst_of(moves, other.moves),   worst_of(error, other.error), max_of(misplaced, other.misplaced),
+            max_of(stretch, other.stretch), max_of(slack, other.slack),   distance + other.distance};
   }
 };
 
@@ -88,9 +84,9 @@ struct limited_problem {
     return false;
   }
 
-  [[nodiscard]] RESIDUA_HOST_DEVICE_OUT_OF_LINE measurement measure() const {
+  [[nodiscard]] RESIDUA_HOST_DEVICE measurement measure() const {
     const scales<Workspace> scale(ws);
-    const double moves = scale.measure_step(stop.offset_share, least_level);
+    const double moves = measure_step(ws, stop.offset_share, least_level);
     measurement found{moves, moves};
     scale.find_rows();
     for_each_side([&](const limit_row& row, const side& own, double sign) {
@@ -115,7 +111,7 @@ struct limited_problem {
     return give > max_of(least_give, error <= stop.acceptable ? 2e-13 : 0);
   }
   RESIDUA_HOST_DEVICE void stiffen() {
-    give = max_of(give / 100, least_give);
+    give = max_of(0.01 * give, least_give);
     held_give = min_of(held_give, give);
   }
 

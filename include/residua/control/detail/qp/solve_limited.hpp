@@ -56,7 +56,7 @@ template <class Workspace>
 RESIDUA_HOST_DEVICE first_look look_at_limits(const limited_problem<Workspace>& qp) {
   const scales<Workspace> scale(qp.ws);
   qp.ws.clear(vector_name::step);
-  static_cast<void>(scale.measure_step(qp.stop.offset_share));
+  static_cast<void>(measure_step(qp.ws, qp.stop.offset_share));
   scale.find_rows();
   first_look look;
   qp.rows.for_each([&](limit_row& row) {
@@ -74,21 +74,24 @@ RESIDUA_HOST_DEVICE first_look look_at_limits(const limited_problem<Workspace>& 
   return qp.ws.group.combine(look);
 }
 
-// The active-set method, and where that gives up, the interior-point method.
+// The active-set method and the interior-point method take turns, until one of them has a verdict.
 template <class Workspace>
 RESIDUA_HOST_DEVICE fault meet_limits(limited_problem<Workspace>& qp, const first_look& look, bool is_warm) {
   const double level = max_of(scales<Workspace>(qp.ws).level(), std::sqrt(look.farthest));
   // The solution without limits may be any number of times larger than they are.
   qp.least_level = min_of(1e-6 * level, 1 / std::sqrt(look.finest));
   if (!is_warm) qp.settle();
-  fault outcome = solve_by_active_set(qp, 4 * look.distance);
-  if (!outcome && !qp.stop.has_time()) {
-    qp.ws.clear(vector_name::force);
-    return {solve_status::iteration_limit};
-  }
-  if (!outcome) {
-    const double mu = max_of(look.farthest / 25, 1e-18 * level * level);
-    outcome = solve_by_interior_point(qp, mu > 0 ? mu : 1);
+  const double mu = agreed(max_of(look.farthest / 25, 1e-18 * level * level));
+  interior_point barrier(mu > 0 ? mu : 1);
+  double distance = 4 * look.distance;
+  fault outcome;
+  for (bool is_first = true; !outcome; is_first = false) {
+    outcome = solve_by_active_set(qp, distance);
+    if (!outcome && is_first && !qp.stop.has_time()) {
+      qp.ws.clear(vector_name::force);
+      return {solve_status::iteration_limit};
+    }
+    if (!outcome) outcome = barrier.go_on(qp, distance);
   }
   qp.gather(vector_name::force,
             [](const limit_row& /*row*/, const side& own, double sign) { return sign * own.multiplier; });

@@ -1,0 +1,35 @@
+// A member's workspace on the GPU.
+#pragma once
+
+#include <residua/control/detail/dense/block_group.cuh>
+#include <residua/control/detail/dense/block_plan.hpp>
+#include <residua/control/detail/lqr/riccati_in_registers.cuh>
+#include <residua/control/detail/workspace.hpp>
+#include <residua/core/annotations.hpp>
+
+namespace residua::control::detail {
+
+// N and M are the states and the inputs, or 0 where those are known only at run time.
+template <int N, int M>
+using block_workspace =
+    workspace<block_group<ceil_div(N, tile_edge) * tile_edge, ceil_div(M, tile_edge) * tile_edge>>;
+
+// `shared` and `storage` have the elements that the plan says. `own_block` counts within the member's.
+template <int N, int M>
+RESIDUA_DEVICE block_workspace<N, M> workspace_in_block(dimensions given, const block_plan& plan,
+                                                        bool with_limits, double* shared, double* storage,
+                                                        int own_block = 0) {
+  static_assert(block_plan::grain == by_tiles::grain);
+  const member_threads threads{shared, plan.blocks, own_block};
+  double* const scratch =
+      plan.scratch_is_shared ? shared + plan.own_elements()
+                             : storage + plan.size.storage(with_limits) + own_block * plan.scratch_elements();
+  return {{threads, plan.has_few_knots()},
+          given,
+          plan.size.segments,
+          storage,
+          scratch,
+          plan.vectors_are_shared ? scratch + plan.scratch_elements() : nullptr};
+}
+
+}  // namespace residua::control::detail
