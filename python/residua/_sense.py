@@ -17,6 +17,10 @@ from ._plans import Plan, require_settings
 from ._results import RESULT_WORDS, Result
 from ._scans import Parts, Scan
 
+# With a field map, the library's default for single precision leaves an error of several times
+# `field_accuracy`. Rounding stops the gradient at about a tenth of this one.
+_SINGLE_TOLERANCE_WITH_FIELD = 1e-6
+
 
 def _native(name: str) -> Any:
     try:
@@ -121,6 +125,8 @@ class SenseSolver:
         self._maps, self._slots = _maps_of(scan), _slots(scan)
         self._order = sorted(range(scan.images), key=lambda i: (self._set_up(i), self._maps.numbers[i]))
 
+        is_tightened = fieldmap is not None and scan.real == "float32"
+        self._tolerance = _SINGLE_TOLERANCE_WITH_FIELD if is_tightened else None
         if field_accuracy is None:
             field_accuracy = 1e-4 if scan.real == "float32" else 1e-8
         inputs = self._traj, self._weights, self._maps, self._fieldmap, self._times
@@ -163,6 +169,7 @@ class SenseSolver:
     ) -> Result:
         """Solves for another k-space, from `guess` or from zero."""
         require_settings(tolerance, max_iterations)
+        tolerance = self._tolerance if tolerance is None else tolerance
         plan, place, images = self._plan, self._plan.place, len(self._order)
         kspace = self._sorted(self._take("kspace", self._of_kspace, data))
         x = place.empty((images, math.prod(self._of_x) // images), self._dtype)
@@ -271,6 +278,7 @@ def sense(
 
     `fieldmap` is the off-resonance of each pixel in Hz, and `times` broadcasts to the samples, in seconds.
     The time segments leave an error of `field_accuracy`: by default 1e-4, or 1e-8 in double precision.
+    The default `tolerance` is 1e-5, or 1e-6 with a field map, and in double precision 1e-10.
 
     The penalty is on the differences of neighbouring pixels, where `delta` makes it keep edges above that
     height, or with "tikhonov" on the pixels. `relative_beta` gives beta as a fraction of the mean diagonal

@@ -1,5 +1,7 @@
 """`sense`, its solver object and `estimate_maps`, on the CPU."""
 
+import os
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -114,6 +116,34 @@ def test_each_input_broadcasts_along_the_batch() -> None:
     sens[...] = traj[...] = 0  # The solver has its own.
     assert_array_equal(solver.solve(kspace).x, result.x)
     assert_array_equal(solver.solve(kspace, guess=result.x, tolerance=1e-6).iterations, 0)
+
+
+def test_offres64_reaches_its_minimiser_by_default() -> None:
+    folder = Path(os.environ.get("RESIDUA_DATA", ""), "mri", "offres64")
+    if not os.environ.get("RESIDUA_DATA") or not folder.is_dir():
+        pytest.skip("needs RESIDUA_DATA with mri/offres64")
+
+    def load(name: str) -> Any:
+        extents = (folder / f"{name}.hdr").read_text().splitlines()[1].split()
+        return np.fromfile(folder / f"{name}.cfl", "complex64").reshape([*map(int, extents[::-1])]).squeeze()
+
+    traj, hertz, seconds = (load(name).real for name in ("traj", "fieldmap", "times"))
+    result = residua.sense(
+        load("kspace"), load("sens"), traj=traj[..., 1::-1], fieldmap=hertz, times=seconds, beta=0.01
+    )
+    assert result.x.dtype == "complex64"
+    assert np.linalg.norm(result.x - load("minimiser_quad")) <= 2e-4 * np.linalg.norm(load("minimiser_quad"))
+
+
+def test_a_field_map_tightens_the_default_tolerance() -> None:
+    kspace, sens = noise(4, *SAMPLES).astype("complex64"), noise(4, *SHAPE).astype("complex64")
+    field = {"fieldmap": uniform(-40, 110, *SHAPE), "times": uniform(0, 0.012, 9)}
+    solver = residua.SenseSolver(kspace, sens, traj=uniform(-0.5, 0.5, *SAMPLES, 2) * SHAPE, **field)
+    assert (
+        solver.solve(kspace).relative_residual
+        <= 1e-6
+        < solver.solve(kspace, tolerance=1e-5).relative_residual
+    )
 
 
 def test_cartesian_frames_have_their_own_masks_and_statuses() -> None:
