@@ -2,6 +2,11 @@
 
 `call_us` is the time for each of many calls in a row. Where that is over `host_us`, it is the kernel's time,
 to set beside that of bench/run. On the CPU the two are the same, and the smallest sizes show the overhead.
+
+The row `floor` is the library's own cost of adding 1 to a small array, for JAX in a jitted function. JAX also
+has `floor_2`, which returns two arrays as a tridiagonal solve does, rows `_x` for functions that return x
+alone, and `_chained` for each of ten solves in one function. The others have `_overwrite`, which allocates
+nothing.
 """
 
 import argparse
@@ -9,7 +14,7 @@ import functools
 import importlib
 import statistics
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import Any
 
 import numpy as np
@@ -17,7 +22,9 @@ import numpy as np
 import residua
 
 Call = Callable[[], Any]
-CALLS = 100  # Few enough to fit in the device's queue, so that the host never waits.
+CALLS = 100
+UNHINDERED_CALLS = 8  # JAX waits for the device once a few dozen are under way.
+CHAIN = 10
 
 
 def tridiagonal(batch: int, knots: int, n: int) -> dict[str, Any]:
@@ -39,32 +46,80 @@ def converter(library: str, device: str) -> Callable[[Any], Any]:
     return functools.partial(xp.asarray, **({"device": device} if library == "torch" else {}))
 
 
-def kept_call(library: str, arrays: dict[str, Any]) -> Call:
+def waiter(library: str, on_gpu: bool) -> Callable[[Any], Any]:
+    xp = importlib.import_module(library)
     if library == "jax":
-        name = "solve_tridiagonal" if "S" in arrays else "solve_control"
-        solve = getattr(importlib.import_module("residua.jax"), name)
-        return functools.partial(importlib.import_module("jax").jit(lambda given: solve(**given)), arrays)
-    if "S" in arrays:
-        return functools.partial(residua.TridiagonalSolver(**arrays).solve, **arrays, check=False)
-    return functools.partial(
-        residua.ControlSolver(**arrays).solve, x0=arrays["x0"], overwrite=True, check=False
+        return lambda result: xp.block_until_ready(result)
+    if not on_gpu:
+        return lambda result: None
+    return lambda result: (xp.cuda if library == "torch" else xp.cuda.Device()).synchronize()
+
+
+def jitted(function: Callable[..., Any], arrays: dict[str, Any]) -> Call:
+    compiled = importlib.import_module("jax").jit(
+        lambda *given: function(**dict(zip(arrays, given, strict=True)))
     )
+    return functools.partial(compiled, *arrays.values())
 
 
-def measure(library: str, arrays: dict[str, Any]) -> str:
-    start = time.perf_counter()
-    call = kept_call(library, arrays)
-    call().check()
-    first = time.perf_counter() - start
+def floors(library: str, a: Any) -> Iterator[tuple[str, Call]]:
+    if library == "jax":
+        yield "floor", jitted(lambda a: a + 1, {"a": a})
+        yield "floor_2", jitted(lambda a: (a + 1, a + 2), {"a": a})
+    else:
+        yield "floor", lambda: a + 1
+
+
+def jitted_calls(arrays: dict[str, Any]) -> Iterator[tuple[str, Call]]:
+    solvers = importlib.import_module("residua.jax")
+    solve = solvers.solve_tridiagonal if "S" in arrays else solvers.solve_control
+
+    def chained(S: Any, b: Any) -> Any:
+        for _ in range(CHAIN):
+            b = solve(S, b).x
+        return b
+
+    yield "", jitted(solve, arrays)
+    yield "_x", jitted(lambda **given: solve(**given).x, arrays)
+    if "S" in arrays:
+        yield "_chained", jitted(chained, arrays)
+
+
+def kept_calls(arrays: dict[str, Any]) -> Iterator[tuple[str, Call]]:
+    if "S" in arrays:
+        yield "", functools.partial(residua.TridiagonalSolver(**arrays).solve, **arrays, check=False)
+    else:
+        call = functools.partial(residua.ControlSolver(**arrays).solve, x0=arrays["x0"], check=False)
+        yield "", call
+        yield "_overwrite", functools.partial(call, overwrite=True)
+
+
+def microseconds(call: Call, wait: Callable[[Any], Any], calls: int) -> tuple[float, float]:
+    """For each call of a row: until the last returns, and until it is done."""
     on_host, in_all = [], []
-    for _ in range(7):
+    for _ in range(800 // calls):
         start = time.perf_counter()
-        for _ in range(CALLS):
+        for _ in range(calls):
             result = call()
         on_host.append(time.perf_counter() - start)
-        result.check()
+        wait(result)
         in_all.append(time.perf_counter() - start)
-    return f"{first:.3f}," + ",".join(f"{statistics.median(t) / CALLS * 1e6:.1f}" for t in (on_host, in_all))
+    return statistics.median(on_host) / calls * 1e6, statistics.median(in_all) / calls * 1e6
+
+
+def report(
+    problem: str, sizes: tuple[object, ...], calls: Iterator[tuple[str, Call]], wait: Callable[[Any], Any]
+) -> None:
+    start = time.perf_counter()  # The first call includes the plan.
+    for variant, call in calls:
+        wait(result := call())
+        first = time.perf_counter() - start
+        if hasattr(result, "check"):
+            result.check()
+        in_all, on_host = microseconds(call, wait, CALLS)[1], microseconds(call, wait, UNHINDERED_CALLS)[0]
+        times = (f"{t / (CHAIN if variant == '_chained' else 1):.1f}" for t in (on_host, in_all))
+        print(problem + variant, *sizes, f"{first:.3f}", *times, sep=",", flush=True)
+        start = time.perf_counter()
 
 
 def main() -> None:
@@ -74,11 +129,14 @@ def main() -> None:
     chosen = parser.parse_args()
     convert = converter(chosen.library, chosen.device)
     on_gpu = chosen.library == "cupy" or (chosen.library != "numpy" and chosen.device == "cuda")
+    wait = waiter(chosen.library, on_gpu)
+    calls = jitted_calls if chosen.library == "jax" else kept_calls
     print("problem,batch,knots,states,first_s,host_us,call_us")
     for make in tridiagonal, lqr:
         for sizes in [(1, 3, 1), (1, 32, 14), *([(1024, 32, 14)] if on_gpu else [])]:
             arrays = {name: convert(array.astype("float32")) for name, array in make(*sizes).items()}
-            print(make.__name__, *sizes, measure(chosen.library, arrays), sep=",", flush=True)
+            report(make.__name__, sizes, calls(arrays), wait)
+    report("", ("", "", ""), floors(chosen.library, convert(np.ones(448, "float32"))), wait)
 
 
 if __name__ == "__main__":

@@ -3,11 +3,12 @@
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple, Unpack
 
-from ._control_shapes import FIRST_MULTIPLIER, PROBLEM, SOLUTION, Problem, Sizes, given_arrays, sizes_of
+from ._control_outputs import Layout, PackedControlResult, layout_of
+from ._control_shapes import PROBLEM, Problem, given_arrays, sizes_of
 from ._dtypes import Array, working_dtype
 from ._places import Place, place_of
 from ._plans import Plan, core, plan_for_call, require_settings
-from ._results import CONTROL_WORDS, ControlResult
+from ._results import ControlResult
 
 NATIVE: dict[str, Any] = {"float32": core.control_float32, "float64": core.control_float64}
 
@@ -18,38 +19,19 @@ class Settings(NamedTuple):
     regularisation: float
 
 
-def new_outputs(place: Place, sizes: Sizes, dtype: str, guess: Sequence[Array] | None = None) -> list[Array]:
-    """The fields of a `ControlResult`, with the multipliers of `guess`, which is another such list."""
-    outputs = [place.empty((*sizes.batch, CONTROL_WORDS[dtype]), "int32")]
-    outputs += [place.empty(sizes.shape(axes), dtype) for axes in SOLUTION.values()]
-    if guess is not None:
-        for i in range(1 + FIRST_MULTIPLIER, len(outputs)):
-            place.assign(outputs[i], guess[i])
-    return outputs
-
-
-def operations_of(sizes: Sizes) -> int:
-    return 10 * sizes.members * sizes.knots * (sizes.n + sizes.m + 4) ** 2 * (sizes.n + sizes.m + sizes.rows)
-
-
 def run(
     plan: Plan,
-    sizes: Sizes,
+    layout: Layout,
     arrays: Mapping[str, Array],
     outputs: Sequence[Array],
     settings: Settings,
     warm_start: bool,
 ) -> None:
+    """`outputs` has an array for each field, or the memory of a packed result alone."""
     export = plan.place.export
     problem = [export(arrays[name]) if name in arrays else None for name in PROBLEM]
-    report, *solution = map(export, outputs)
-    has_terminal_rows = sizes.row_knots > sizes.steps
-    arguments = problem, solution, report, has_terminal_rows, *settings, bool(warm_start)
-    plan.run("solve", operations_of(sizes), *arguments)
-
-
-def _addresses(place: Place, output: Array) -> range:
-    return range(start := place.address(output), start + output.nbytes)
+    fields = [export(output) for output in outputs], layout.starts, layout.counts
+    plan.run("solve", layout.operations, problem, fields, layout.has_terminal_rows, *settings, warm_start)
 
 
 def _taken(problem: Mapping[str, Array]) -> tuple[Place, str, dict[str, Array]]:
@@ -76,9 +58,10 @@ def solve_control(
     place, dtype, arrays = _taken(problem)
     sizes = sizes_of(arrays, steps)
     plan = plan_for_call(NATIVE[dtype], place, *sizes.for_plan())
-    outputs = new_outputs(place, sizes, dtype)
-    run(plan, sizes, arrays, outputs, Settings(tolerance, max_iterations, regularisation), False)
-    return plan.finish(ControlResult(*outputs), check, tolerance)
+    result = PackedControlResult.empty(place, layout_of(sizes, dtype))
+    settings = Settings(tolerance, max_iterations, regularisation)
+    run(plan, result.layout, arrays, [result.memory], settings, False)
+    return plan.finish(result, check, tolerance)
 
 
 class ControlSolver:
@@ -88,8 +71,8 @@ class ControlSolver:
         place, self._dtype, self._arrays = _taken(problem)
         self._sizes = sizes_of(self._arrays, steps)
         self._plan = Plan(NATIVE[self._dtype], place, *self._sizes.for_plan())
-        self._last: list[Array] | None = None
-        self._overwritten: list[range] = []  # The addresses of `_last`, once they are needed.
+        self._layout = layout_of(self._sizes, self._dtype)
+        self._last: PackedControlResult | None = None
 
     def solve(
         self,
@@ -109,30 +92,28 @@ class ControlSolver:
         require_settings(tolerance, max_iterations)
         last, plan = self._last, self._plan
         if overwrite and last is not None:
-            outputs = last
-            self._overwritten = self._overwritten or [_addresses(plan.place, output) for output in last]
+            result = last
         else:
-            outputs = new_outputs(plan.place, self._sizes, self._dtype, last if warm_start else None)
-            self._overwritten = []
-        arrays = self._replace(changes, self._overwritten)
+            result = PackedControlResult.empty(plan.place, self._layout, last if warm_start else None)
+        arrays = self._replace(changes, result.memory if result is last else None)
         settings = Settings(tolerance, max_iterations, regularisation)
-        run(plan, self._sizes, arrays, outputs, settings, warm_start and last is not None)
-        self._last = outputs
-        return plan.finish(ControlResult(*outputs), check, tolerance)
+        run(plan, self._layout, arrays, [result.memory], settings, bool(warm_start) and last is not None)
+        self._last = result
+        return plan.finish(result, check, tolerance)
 
-    def _replace(self, changes: Mapping[str, Array], written: Sequence[range]) -> dict[str, Array]:
+    def _replace(self, changes: Mapping[str, Array], written: Array) -> dict[str, Array]:
         """Returns this call's arrays, as another thread may replace the solver's at once.
 
-        One that lies in the `written` addresses, such as x0 = last.x[1], is copied.
+        One that lies in the `written` memory, such as x0 = last.x[1], is copied.
         """
         place = self._plan.place
         arrays = dict(self._arrays)
         same_shapes = True
         for name, value in changes.items():
             new = None if value is None else place.take(name, value, self._dtype, contiguous=False)
-            if written and new is not None:
-                address = place.address(new)
-                if any(address in addresses for addresses in written):
+            if written is not None and new is not None:
+                offset = place.address(new) - place.address(written)
+                if 0 <= offset < written.nbytes:
                     view, new = new, place.empty(new.shape, self._dtype)
                     place.assign(new, view)
             same_shapes = (

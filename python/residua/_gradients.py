@@ -75,7 +75,7 @@ def tridiagonal_gradients(
 
 
 class ControlGradients:
-    """With the active limits held. The problem's arrays have all their axes.
+    """With the active limits held. The problem's arrays have all their axes, of which some may be shared.
 
     `solve_adjoint` takes the c, q, r and x0 of the adjoint problem. A loss of the cost alone needs no call.
     """

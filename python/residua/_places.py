@@ -13,6 +13,7 @@ CPU = -1
 """The device number of the CPU."""
 
 _REAL_BYTES = {"float32": 4, "complex64": 4, "float64": 8, "complex128": 8}
+_DTYPES = *_REAL_BYTES, "int32", "uint8"
 
 
 class Place:
@@ -21,6 +22,7 @@ class Place:
     def __init__(self, xp: Any, device: int) -> None:
         self.xp = xp
         self.device = device
+        self.dtypes = {name: self.dtype_named(name) for name in _DTYPES}
 
     def __str__(self) -> str:
         return f"a {self.xp.__name__} array on {'the CPU' if self.device == CPU else f'GPU {self.device}'}"
@@ -29,6 +31,8 @@ class Place:
         self, name: str, value: Array, dtype: str, *, contiguous: bool = True, may_round: bool = False
     ) -> Array:
         """The argument as an array of that type. It is copied only if it must be."""
+        if self.is_ready(value, self.dtypes[dtype], contiguous):
+            return value
         if not is_array(value):
             try:
                 value = np.asarray(value).astype(dtype, casting="same_kind")
@@ -44,6 +48,16 @@ class Place:
         elif parts and not may_round and value.dtype.itemsize > parts * _REAL_BYTES[dtype]:
             raise TypeError(f"{name} has type {dtype_name(value)}, but the solver has only {dtype}: cast it")
         return self.convert(value, dtype, contiguous)
+
+    def dtype_named(self, name: str) -> Any:
+        return np.dtype(name)
+
+    def is_ready(self, value: Array, dtype: Any, contiguous: bool) -> bool:
+        """A quick proof that `take` has nothing to refuse or to convert. It may miss such an array."""
+        if type(value) is not np.ndarray or value.dtype != dtype:
+            return False
+        flags = value.flags
+        return flags.aligned and (flags.c_contiguous or not contiguous)
 
     def real_parts(self, array: Array) -> int:
         """The floating-point numbers in an entry."""
@@ -62,7 +76,7 @@ class Place:
         target[...] = value
 
     def empty(self, shape: tuple[int, ...], dtype: str) -> Array:
-        return np.empty(shape, dtype)
+        return np.empty(shape, self.dtypes[dtype])
 
     def allocate(self, size: int) -> Any:
         return self.export(self.empty((size,), "uint8"))
@@ -85,6 +99,22 @@ class TorchPlace(Place):
     def __init__(self, xp: Any, device: int) -> None:
         super().__init__(xp, device)
         self.target = xp.device("cpu") if device == CPU else xp.device("cuda", device)
+        # The public call builds a Stream, which is slow. The code from torch.compile uses this one.
+        self._stream_on = getattr(
+            xp._C, "_cuda_getCurrentRawStream", lambda index: xp.cuda.current_stream(index).cuda_stream
+        )
+
+    def dtype_named(self, name: str) -> Any:
+        return getattr(self.xp, name)
+
+    def is_ready(self, value: Array, dtype: Any, contiguous: bool) -> bool:
+        return (
+            type(value) is self.xp.Tensor
+            and value.dtype is dtype
+            and value.device == self.target
+            and (not contiguous or value.is_contiguous())
+            and not (value.requires_grad or value.is_conj() or value.is_neg() or has_tangent(self.xp, value))
+        )
 
     def real_parts(self, array: Array) -> int:
         return 2 if array.dtype.is_complex else int(array.dtype.is_floating_point)
@@ -93,13 +123,13 @@ class TorchPlace(Place):
         return int(array.data_ptr())
 
     def convert(self, array: Array, dtype: str, contiguous: bool) -> Array:
-        tensor = self.xp.as_tensor(array, dtype=getattr(self.xp, dtype), device=self.target)
+        tensor = self.xp.as_tensor(array, dtype=self.dtypes[dtype], device=self.target)
         if tensor.is_conj() or tensor.is_neg():  # DLPack would drop these flags.
             tensor = tensor.resolve_conj().resolve_neg()
         return tensor.contiguous() if contiguous else tensor
 
     def empty(self, shape: tuple[int, ...], dtype: str) -> Array:
-        return self.xp.empty(shape, dtype=getattr(self.xp, dtype), device=self.target)
+        return self.xp.empty(size=shape, dtype=self.dtypes[dtype], device=self.target)
 
     def export(self, array: Array) -> Any:
         return self.xp.to_dlpack(array)
@@ -108,7 +138,7 @@ class TorchPlace(Place):
         return array.numpy(force=True)
 
     def stream(self) -> int:
-        return 0 if self.device == CPU else int(self.xp.cuda.current_stream(self.device).cuda_stream)
+        return 0 if self.device == CPU else int(self._stream_on(self.device))
 
     def is_capturing(self) -> bool:
         return self.device != CPU and bool(self.xp.cuda.is_current_stream_capturing())
@@ -116,6 +146,14 @@ class TorchPlace(Place):
 
 class CupyPlace(Place):
     """CuPy works on the current device's stream, wherever an array lies."""
+
+    def is_ready(self, value: Array, dtype: Any, contiguous: bool) -> bool:
+        return (
+            type(value) is self.xp.ndarray
+            and value.dtype == dtype
+            and value.device.id == self.device
+            and (not contiguous or value.flags.c_contiguous)
+        )
 
     def address(self, array: Array) -> int:
         return int(array.data.ptr)
@@ -129,8 +167,10 @@ class CupyPlace(Place):
             return self.xp.asarray(array, dtype, order="C" if contiguous else "K")
 
     def empty(self, shape: tuple[int, ...], dtype: str) -> Array:
+        if self.xp.cuda.runtime.getDevice() == self.device:
+            return self.xp.empty(shape, self.dtypes[dtype])
         with self.xp.cuda.Device(self.device):
-            return self.xp.empty(shape, dtype)
+            return self.empty(shape, dtype)
 
     def export(self, array: Array) -> Any:
         return array.__dlpack__(stream=-1)

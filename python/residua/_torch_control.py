@@ -8,8 +8,9 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from ._control import NATIVE, Settings, new_outputs, operations_of, run
-from ._control_shapes import PROBLEM, SOLUTION, Sizes
+from ._control import NATIVE, Settings, run
+from ._control_outputs import Layout, layout_of
+from ._control_shapes import FIRST_MULTIPLIER, PROBLEM, SOLUTION, Sizes
 from ._dtypes import dtype_name
 from ._gradients import ControlGradients
 from ._places import place_of_array
@@ -28,8 +29,8 @@ def _sizes(tensors: list[Tensor], names: str) -> Sizes:
 
 
 def _prepare(
-    tensors: list[Tensor], names: str, keep_factors: bool
-) -> tuple[Turn, Sizes, str, dict[str, Tensor]]:
+    tensors: list[Tensor], names: str, keep_factors: bool, pooled: bool
+) -> tuple[Turn, Layout, dict[str, Tensor]]:
     place, sizes, dtype = (
         place_of_array("A", tensors[0].detach()),
         _sizes(tensors, names),
@@ -39,7 +40,8 @@ def _prepare(
         name: place.take(name, tensor.detach(), dtype, contiguous=False).expand(sizes.shape(PROBLEM[name]))
         for name, tensor in zip(names.split(), tensors, strict=True)
     }
-    return Turn(NATIVE[dtype], place, *sizes.for_plan(keep_factors)), sizes, dtype, problem
+    turn = Turn(NATIVE[dtype], place, pooled, *sizes.for_plan(keep_factors))
+    return turn, layout_of(sizes, dtype), problem
 
 
 def _solve(
@@ -50,11 +52,12 @@ def _solve(
     regularisation: float,
     check: bool,
     keep_factors: bool,
+    pooled: bool,
 ) -> list[Tensor]:
-    turn, sizes, dtype, problem = _prepare(tensors, names, keep_factors)
-    outputs = new_outputs(turn.plan.place, sizes, dtype)
+    turn, layout, problem = _prepare(tensors, names, keep_factors, pooled)
+    outputs = _fields(tensors, names)
     with turn:
-        run(turn.plan, sizes, problem, outputs, Settings(tolerance, max_iterations, regularisation), False)
+        run(turn.plan, layout, problem, outputs, Settings(tolerance, max_iterations, regularisation), False)
         turn.leaves_factor_of(outputs[0])
     return [*outputs, figures_of(turn.plan.finish(ControlResult(*outputs), check, tolerance))]
 
@@ -67,22 +70,24 @@ def _solve_adjoint(
     regularisation: float,
     solved: list[Tensor],
     terms: list[Tensor],
+    pooled: bool,
 ) -> list[Tensor]:
-    turn, sizes, dtype, problem = _prepare(tensors, names, True)
-    plan, place = turn.plan, turn.plan.place
+    turn, layout, problem = _prepare(tensors, names, True, pooled)
+    plan, place, outputs = turn.plan, turn.plan.place, _fields(tensors, names)
     with turn:
-        is_kept = turn.has_factor_of(solved[0])
-        outputs = new_outputs(place, sizes, dtype, None if is_kept else solved)
-        if not is_kept:
-            run(plan, sizes, problem, outputs, Settings(tolerance, max_iterations, regularisation), True)
-        given = [place.export(place.convert(term.detach(), dtype, False)) for term in terms]
-        report, *adjoint = map(place.export, outputs)
-        plan.run("resolve", operations_of(sizes), given, adjoint, report)
+        if not turn.has_factor_of(solved[0]):
+            for i in range(1 + FIRST_MULTIPLIER, len(outputs)):
+                place.assign(outputs[i], solved[i])
+            run(plan, layout, problem, outputs, Settings(tolerance, max_iterations, regularisation), True)
+        given = [place.export(place.convert(term.detach(), layout.dtype, False)) for term in terms]
+        fields = [place.export(output) for output in outputs], layout.starts, layout.counts
+        plan.run("resolve", layout.operations, given, fields)
         turn.leaves_factor_of(solved[0])
     return outputs
 
 
-def _adjoint_outputs(tensors: list[Tensor], names: str, *options: object) -> list[Tensor]:
+def _fields(tensors: list[Tensor], names: str, *options: object) -> list[Tensor]:
+    """Each is an allocation of its own, as an operator's outputs may not share memory."""
     sizes, A = _sizes(tensors, names), tensors[0]
     report = A.new_empty((*sizes.batch, CONTROL_WORDS[dtype_name(A)]), dtype=torch.int32)
     return [report, *(A.new_empty(sizes.shape(axes)) for axes in SOLUTION.values())]
@@ -90,7 +95,7 @@ def _adjoint_outputs(tensors: list[Tensor], names: str, *options: object) -> lis
 
 def _outputs(tensors: list[Tensor], names: str, *options: object) -> list[Tensor]:
     A = tensors[0]
-    return [*_adjoint_outputs(tensors, names), A.new_empty((A.shape[0], len(ControlResult.FIGURES)))]
+    return [*_fields(tensors, names), A.new_empty((A.shape[0], len(ControlResult.FIGURES)))]
 
 
 def result_of(outputs: list[Tensor]) -> ControlResult:
@@ -99,6 +104,7 @@ def result_of(outputs: list[Tensor]) -> ControlResult:
 
 def _save(ctx: Any, inputs: tuple[Any, ...], output: list[Tensor]) -> None:
     tensors, ctx.names, *ctx.settings = inputs[:5]
+    ctx.pooled = inputs[-1]
     ctx.save_for_backward(*tensors, *output[:-1])
     ctx.set_materialize_grads(False)
 
@@ -108,12 +114,12 @@ def _backward(ctx: Any, gradients: list[Tensor]) -> tuple[list[Tensor | None] | 
     tensors, solved = saved[: len(names)], saved[len(names) :]
 
     def adjoint(terms: list[Tensor]) -> ControlResult:
-        return ControlResult(*solve_adjoint(tensors, ctx.names, *ctx.settings, solved, terms))
+        return ControlResult(*solve_adjoint(tensors, ctx.names, *ctx.settings, solved, terms, ctx.pooled))
 
     problem = dict(zip(names, tensors, strict=True))
     found = ControlGradients(torch, problem, ControlResult(*solved), result_of(gradients), adjoint, is_unused)
     needed = zip(names, ctx.needs_input_grad[0], strict=True)
-    return [found.of(name) if is_needed else None for name, is_needed in needed], *[None] * 6
+    return [found.of(name) if is_needed else None for name, is_needed in needed], *[None] * 7
 
 
 def _vmap(info: Any, axes: tuple[Any, ...], tensors: list[Tensor], *options: object) -> object:
@@ -124,6 +130,6 @@ def _vmap(info: Any, axes: tuple[Any, ...], tensors: list[Tensor], *options: obj
 solve = torch.library.custom_op("residua::control", _solve, mutates_args=())
 solve_adjoint = torch.library.custom_op("residua::control_adjoint", _solve_adjoint, mutates_args=())
 solve.register_fake(_outputs)
-solve_adjoint.register_fake(_adjoint_outputs)
+solve_adjoint.register_fake(_fields)
 solve.register_autograd(_backward, setup_context=_save)
 solve.register_vmap(_vmap)

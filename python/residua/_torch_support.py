@@ -30,9 +30,8 @@ class Turn:
     returned. Any other call's adjoint must factor again. So must one in a graph, whose replays go unseen.
     """
 
-    def __init__(self, native: Any, place: Place, *sizes: int) -> None:
-        # Not from PyTorch's allocator: the CUDA graphs of torch.compile let no memory outlive an operator.
-        self.plan = shared_plan(native, place, *sizes, pooled=False)
+    def __init__(self, native: Any, place: Place, pooled: bool, *sizes: int) -> None:
+        self.plan = shared_plan(native, place, *sizes, pooled=pooled)
         self._factor = _factors.setdefault(self.plan, _Factor())
 
     def __enter__(self) -> Self:

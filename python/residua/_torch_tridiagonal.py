@@ -14,9 +14,9 @@ from ._torch_support import Turn, figures_of, is_unused, merged, split
 from ._tridiagonal import NATIVE, run, sizes_of
 
 
-def _turn(S: Tensor, b: Tensor, keep_factors: bool) -> Turn:
+def _turn(S: Tensor, b: Tensor, keep_factors: bool, pooled: bool) -> Turn:
     place = place_of_array("b", b.detach())
-    return Turn(NATIVE[dtype_name(b)], place, *sizes_of(S, b).for_plan(keep_factors))
+    return Turn(NATIVE[dtype_name(b)], place, pooled, *sizes_of(S, b).for_plan(keep_factors))
 
 
 def _run(
@@ -28,17 +28,23 @@ def _run(
 
 
 def _solve(
-    S: Tensor, b: Tensor, tolerance: float | None, max_iterations: int | None, check: bool, keep_factors: bool
+    S: Tensor,
+    b: Tensor,
+    tolerance: float | None,
+    max_iterations: int | None,
+    check: bool,
+    keep_factors: bool,
+    pooled: bool,
 ) -> list[Tensor]:
-    with _turn(S, b, keep_factors) as turn:
+    with _turn(S, b, keep_factors, pooled) as turn:
         result = _run(turn.plan, S, b, tolerance, max_iterations, False)
         turn.leaves_factor_of(result.report)
     turn.plan.finish(result, check, tolerance)
     return [result.report, result.x, figures_of(result)]
 
 
-def _solve_adjoint(S: Tensor, gradient: Tensor, report: Tensor) -> list[Tensor]:
-    with _turn(S, gradient, True) as turn:
+def _solve_adjoint(S: Tensor, gradient: Tensor, report: Tensor, pooled: bool) -> list[Tensor]:
+    with _turn(S, gradient, True, pooled) as turn:
         result = _run(turn.plan, S, gradient, None, None, turn.has_factor_of(report))
         turn.leaves_factor_of(report)
     return [result.report, result.x]
@@ -57,6 +63,7 @@ def result_of(outputs: list[Tensor]) -> Result:
 
 
 def _save(ctx: Any, inputs: tuple[Any, ...], output: list[Tensor]) -> None:
+    ctx.pooled = inputs[-1]
     ctx.save_for_backward(inputs[0], *output[:2])
     ctx.set_materialize_grads(False)
 
@@ -65,10 +72,10 @@ def _backward(ctx: Any, gradients: list[Tensor]) -> tuple[Tensor | None, ...]:
     S, report, x = ctx.saved_tensors
 
     def adjoint(transposed: Tensor, gradient: Tensor) -> Result:
-        return Result(*solve_adjoint(transposed, gradient, report))
+        return Result(*solve_adjoint(transposed, gradient, report, ctx.pooled))
 
     of_S, of_b = tridiagonal_gradients(torch, S, Result(report, x), result_of(gradients), adjoint, is_unused)
-    return of_S.sum_to_size(S.shape), of_b, None, None, None, None
+    return of_S.sum_to_size(S.shape), of_b, *[None] * 5
 
 
 def _vmap(info: Any, axes: tuple[Any, ...], S: Tensor, b: Tensor, *options: object) -> object:

@@ -1,5 +1,6 @@
 """Batches of symmetric positive definite block-tridiagonal systems."""
 
+import functools
 from typing import Any, NamedTuple
 
 from ._dtypes import Array, working_dtype
@@ -39,6 +40,13 @@ def sizes_of(S: Array, b: Array) -> Sizes:
     return Sizes(batch, knots, n, of_S in ((), (1,)) and batch not in ((), (1,)))
 
 
+@functools.lru_cache(64)
+def _demands(sizes: Sizes, dtype: str) -> tuple[tuple[int, ...], tuple[int, ...], int]:
+    """The shapes of x and the report, and the operations of a solve."""
+    operations = (sizes.batch[0] if sizes.batch else 1) * sizes.knots * (sizes.n + 4) ** 3
+    return sizes.of_x, (*sizes.batch, RESULT_WORDS[dtype]), operations
+
+
 def run(
     plan: Plan,
     sizes: Sizes,
@@ -50,14 +58,13 @@ def run(
     is_factored: bool = False,
 ) -> Result:
     """S and b are contiguous, and of that type."""
-    place = plan.place
-    x = place.empty(sizes.of_x, dtype)
-    if b.shape != x.shape:
+    place, export = plan.place, plan.place.export
+    of_x, of_report, operations = _demands(sizes, dtype)
+    x, report = place.empty(of_x, dtype), place.empty(of_report, "int32")
+    if b.shape != of_x:
         place.assign(x, b)
         b = x
-    report = place.empty((*sizes.batch, RESULT_WORDS[dtype]), "int32")
-    operations = (sizes.batch[0] if sizes.batch else 1) * sizes.knots * (sizes.n + 4) ** 3
-    arrays = map(place.export, (S, b, x, report))
+    arrays = export(S), export(b), export(x), export(report)
     plan.run("solve", operations, *arrays, tolerance, max_iterations, is_factored)
     return Result(report, x)
 

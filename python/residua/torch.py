@@ -51,6 +51,14 @@ def _needs_gradient(tensors: list[Array]) -> bool:
     return bool(torch.is_grad_enabled()) and any(tensor.requires_grad for tensor in tensors)
 
 
+def _plan_options(tensors: list[Array]) -> tuple[bool, bool]:
+    """Whether the plan keeps its factor, and whether its workspace is from PyTorch's allocator.
+
+    The CUDA graphs of `torch.compile` let none of that allocator's memory outlive an operator.
+    """
+    return _needs_gradient(tensors), not torch.compiler.is_compiling()
+
+
 def solve_tridiagonal(
     S: Array,
     b: Array,
@@ -64,7 +72,7 @@ def solve_tridiagonal(
     S, b = _taken({"S": S, "b": b}).values()
     sizes = _tridiagonal.sizes_of(S, b)
     S, b = S if S.ndim == 4 else S[None], b.expand(*(sizes.batch or (1,)), -1, -1)
-    outputs = _torch_tridiagonal.solve(S, b, tolerance, max_iterations, check, _needs_gradient([S, b]))
+    outputs = _torch_tridiagonal.solve(S, b, tolerance, max_iterations, check, *_plan_options([S, b]))
     return _torch_tridiagonal.result_of(outputs if sizes.batch else [output[0] for output in outputs])
 
 
@@ -85,5 +93,5 @@ def solve_control(
     batched = _control_shapes.Sizes((sizes.members,), *sizes[1:])
     tensors = [array.expand(batched.shape(PROBLEM[name])) for name, array in arrays.items()]
     settings = tolerance, max_iterations, regularisation
-    outputs = _torch_control.solve(tensors, " ".join(arrays), *settings, check, _needs_gradient(tensors))
+    outputs = _torch_control.solve(tensors, " ".join(arrays), *settings, check, *_plan_options(tensors))
     return _torch_control.result_of(outputs if sizes.batch else [output[0] for output in outputs])

@@ -23,10 +23,10 @@ cuda::std::span<T> span_of(const Array& array) {
 }
 
 /// The array's axes are the last of `axes`. One that is missing, or has length 1, is shared.
-template <class T, class Array>
-residua::control::view<T> view_of(const Array& array,
+template <class T>
+residua::control::view<T> view_of(const input& array,
                                   cuda::std::span<std::ptrdiff_t residua::control::strides::* const> axes) {
-  if (!array.is_valid() || array.size() == 0) return {};
+  if (array.size() == 0) return {};
   residua::control::strides steps{0, 0, 0, 0};
   for (std::size_t i = 0; i < array.ndim(); ++i) {
     if (array.shape(i) > 1) steps.*axes[axes.size() - array.ndim() + i] = array.stride(i);

@@ -2,6 +2,8 @@
 #pragma once
 
 #include <nanobind/stl/array.h>
+#include <nanobind/stl/tuple.h>
+#include <nanobind/stl/vector.h>
 
 #include <array>
 #include <cstddef>
@@ -9,7 +11,9 @@
 #include <memory>
 #include <optional>
 #include <string_view>
+#include <tuple>
 #include <utility>
+#include <vector>
 
 #include "plan.hpp"
 #include "solvers.hpp"
@@ -17,24 +21,46 @@
 namespace binding {
 
 /// Views of `arrays`, by position. `kinds` has a letter for each: a Matrix or a vector at each knot, or x0.
-template <class T, class Array, std::size_t Count>
-auto views_of(const std::array<std::optional<Array>, Count>& arrays, std::string_view kinds) {
+template <class T, std::size_t Count>
+auto views_of(const std::array<std::optional<input>, Count>& arrays, std::string_view kinds) {
   return [&arrays, kinds](std::size_t i) -> control::view<T> {
     using control::strides;
     static constexpr std::array matrix{&strides::batch, &strides::knot, &strides::row, &strides::column};
     static constexpr std::array state{&strides::batch, &strides::row};
-    const std::optional<Array>& array = arrays[i];
+    const std::optional<input>& array = arrays[i];
     if (!array) return {};
     if (kinds[i] == '0') return view_of<T>(*array, {state.data(), state.size()});
     return view_of<T>(*array, {matrix.data(), kinds[i] == 'M' ? matrix.size() : matrix.size() - 1});
   };
 }
 
+/// The report and the solution, which are dense: their arrays, and each one's start and length in entries.
+/// With an array for each, the starts do not count.
+using field_numbers = std::array<std::size_t, 1 + solution_arrays>;
+using fields = std::tuple<std::vector<output>, field_numbers, field_numbers>;
+
+template <class T>
+cuda::std::span<T> field_of(const fields& written, std::size_t i) {
+  const auto& [arrays, starts, counts] = written;
+  if (arrays.size() > 1) return span_of<T>(arrays[i]);
+  return span_of<T>(arrays[0]).subspan(starts[i], counts[i]);
+}
+
+template <class T>
+cuda::std::span<control::result<T>> report_in(const fields& written) {
+  const cuda::std::span<T> entries = field_of<T>(written, 0);
+  return {reinterpret_cast<control::result<T>*>(entries.data()),
+          entries.size_bytes() / sizeof(control::result<T>)};
+}
+
+template <class T>
+control::solution<T> solution_in(const fields& written) {
+  return solution_of<T>([&](std::size_t i) { return control::view<T>(field_of<T>(written, 1 + i)); });
+}
+
 template <class T>
 void bind_control(nb::module_& module, const char* name) {
   using solver = control::solver<T>;
-  using outputs = std::array<std::optional<output>, solution_arrays>;
-  static constexpr std::string_view solution_kinds = "vvvMvvv";
 
   const auto build = [](plan<solver>* self, int device, stream_handle stream, allocator allocate,
                         std::size_t batch, std::uint32_t knots, std::uint32_t states, std::uint32_t inputs,
@@ -47,25 +73,22 @@ void bind_control(nb::module_& module, const char* name) {
 
   const auto solve = [](plan<solver>& self, stream_handle stream,
                         const std::array<std::optional<input>, problem_arrays>& problem,
-                        const outputs& solution, const output& report, bool has_terminal_rows,
-                        std::optional<T> tolerance, std::uint32_t limit, T regularisation, bool warm_start) {
+                        const fields& written, bool has_terminal_rows, std::optional<T> tolerance,
+                        std::uint32_t limit, T regularisation, bool warm_start) {
     const auto given = views_of<const T>(problem, "MMvMMMvv0vvvvMMvvvvvv");
     const control::settings<T> chosen{tolerance.value_or(control::settings<T>::no_tolerance), limit,
                                       regularisation, warm_start};
     self.run([&](solver& planned) {
-      planned.solve(problem_of<T>(given), limits_of<T>(given, has_terminal_rows),
-                    solution_of<T>(views_of<T>(solution, solution_kinds)),
-                    span_of<control::result<T>>(report), {chosen}, stream_of(stream));
+      planned.solve(problem_of<T>(given), limits_of<T>(given, has_terminal_rows), solution_in<T>(written),
+                    report_in<T>(written), {chosen}, stream_of(stream));
     });
   };
 
   const auto resolve = [](plan<solver>& self, stream_handle stream,
-                          const std::array<std::optional<input>, term_arrays>& terms, const outputs& solution,
-                          const output& report) {
+                          const std::array<std::optional<input>, term_arrays>& terms, const fields& written) {
     self.run([&](solver& planned) {
-      planned.resolve(terms_of<T>(views_of<const T>(terms, "vvv0")),
-                      solution_of<T>(views_of<T>(solution, solution_kinds)),
-                      span_of<control::result<T>>(report), {}, stream_of(stream));
+      planned.resolve(terms_of<T>(views_of<const T>(terms, "vvv0")), solution_in<T>(written),
+                      report_in<T>(written), {}, stream_of(stream));
     });
   };
 

@@ -1,8 +1,12 @@
-// Every buffer is dense, and has all the batch's axes in front. One without elements is an array left out.
+// Every buffer is dense, and has all the batch's axes in front. One without elements is an array left out. S
+// and the arrays of a control problem may hold one member, which all share. In the latter, any other axis of
+// length 1 is shared too.
 #include "xla_handlers.hpp"
 
 #include <xla/ffi/api/ffi.h>
 
+#include <array>
+#include <cstddef>
 #include <cstdint>
 #include <cuda/std/span>
 #include <exception>
@@ -26,6 +30,30 @@ cuda::std::span<T> elements_of(const ffi::AnyBuffer& buffer) {
 std::uint32_t extent(const ffi::AnyBuffer& buffer, std::size_t from_end) {
   const auto dimensions = buffer.dimensions();
   return static_cast<std::uint32_t>(dimensions[dimensions.size() - from_end]);
+}
+
+// How many members the buffer holds, in its first `batch_axes` axes.
+std::size_t members_of(const ffi::AnyBuffer& buffer, std::size_t batch_axes) {
+  std::size_t members = 1;
+  for (std::size_t i = 0; i < batch_axes; ++i) members *= static_cast<std::size_t>(buffer.dimensions()[i]);
+  return members;
+}
+
+// A member's axes are (knot, row, column), (knot, row), or for x0 (row).
+template <class T>
+control::view<const T> shared_view_of(const ffi::AnyBuffer& buffer, std::size_t batch_axes) {
+  using control::strides;
+  static constexpr std::array axes{&strides::knot, &strides::row, &strides::column};
+  const auto dimensions = buffer.dimensions();
+  const std::size_t own_axes = dimensions.size() - batch_axes;
+  strides steps{0, 0, 0, 0};
+  std::ptrdiff_t entries = 1;
+  for (std::size_t i = own_axes; i-- > 0;) {
+    if (dimensions[batch_axes + i] > 1) steps.*axes[own_axes == 1 ? 1 : i] = entries;
+    entries *= dimensions[batch_axes + i];
+  }
+  if (members_of(buffer, batch_axes) > 1) steps.batch = entries;
+  return {elements_of<const T>(buffer), steps};
 }
 
 struct call {
@@ -60,12 +88,13 @@ struct tridiagonal {
   static void run(const call& c) {
     using solver = tridiagonal_solver<T>;
     const auto report = elements_of<residua::solve_result<T>>(c.output(1));
-    const batched::shape shape{extent(c.input(1), 1), extent(c.input(1), 2), report.size()};
+    const bool shares_matrix = members_of(c.input(0), c.output(1).dimensions().size() - 1) != report.size();
+    const batched::shape shape{extent(c.input(1), 1), extent(c.input(1), 2), report.size(), shares_matrix};
     const batched::systems<T> systems{elements_of<const T>(c.input(0)), elements_of<const T>(c.input(1)),
                                       elements_of<T>(c.output(0)), report};
     const residua::stop_rule<T> stop{c.option<T>("tolerance"), 0, c.option<std::uint32_t>("max_iterations")};
     xla_plans<solver>::run(
-        c.where, {shape.batch, shape.knots, shape.state_size},
+        c.where, {shape.batch, shape.knots, shape.state_size, shares_matrix},
         [&](const auto& side) { return std::make_unique<solver>(shape, side); },
         [&](solver& planned) { planned.solve(systems, stop, c.where.stream); });
     c.check(report);
@@ -82,9 +111,10 @@ struct optimal_control {
   template <class T>
   static void run(const call& c) {
     using solver = control::solver<T>;
+    const std::size_t batch_axes = c.output(solution_arrays).dimensions().size() - 1;
     const auto inputs = [&](std::size_t first) {
-      return [&c, first](std::size_t i) {
-        return control::view<const T>(elements_of<const T>(c.input(first + i)));
+      return [&c, first, batch_axes](std::size_t i) {
+        return shared_view_of<T>(c.input(first + i), batch_axes);
       };
     };
     const auto outputs = [&](std::size_t first) {

@@ -31,6 +31,17 @@ def test_control_takes_its_workspace_from_the_pool() -> None:
         solver.solve(R=-99 * given["R"]).check()
 
 
+def test_control_in_a_loop() -> None:
+    solver = residua.ControlSolver(**{name: cupy.asarray(array) for name, array in qp("soft").items()})
+    first = solver.solve().check()
+    warm = solver.solve(warm_start=True).check()
+    assert warm.iterations.sum() < first.iterations.sum()
+    expected = residua.solve_control(**qp("soft") | {"x0": warm.x[:, 1].get()})
+    moved = solver.solve(x0=warm.x[:, 1], overwrite=True).check()
+    assert_allclose(moved.u.get(), expected.u, atol=1e-8)
+    assert_allclose(moved.cost.get(), expected.cost)
+
+
 def test_cg() -> None:
     A, x = 4 * np.eye(40) + np.eye(40, k=1) + np.eye(40, k=-1), np.cos(np.arange(40))
     matrix = pytest.importorskip("cupyx.scipy.sparse").csr_matrix(cupy.asarray(A))

@@ -94,6 +94,43 @@ def test_fields_without_gradients_say_so() -> None:
     assert_allclose(held, residua.solve_control(**problem).costate[:, 0], atol=1e-9)
 
 
+@pytest.mark.parametrize("field", ["residual", "relative_residual"])
+def test_residual_of_a_system_has_no_gradient(field: str) -> None:
+    S, b = strips(2, 4, 3)
+
+    def total(b: Any, through: Any = lambda array: array) -> Any:
+        result = jax.jit(residua.jax.solve_tridiagonal)(S, b)
+        return result.x.sum() + through(getattr(result, field))[1]
+
+    with pytest.raises(TypeError, match=f"{field} has no gradient"):
+        jax.grad(total)(b)
+    assert np.isnan(jax.jit(jax.grad(total))(b)).all((1, 2)).tolist() == [False, True]
+    assert_allclose(jax.grad(total)(b, jax.lax.stop_gradient), dense_solve(S, np.ones_like(b)))
+
+
+def test_shared_arrays_are_not_copied_for_each_member() -> None:
+    S, b = strips(7, 4, 3)
+    system = jax.jit(jax.vmap(lambda b: residua.jax.solve_tridiagonal(S[0], b).x))
+    assert "7x4x3x9x" not in system.lower(b).as_text()
+    assert "1x4x3x9x" in system.lower(b).as_text()
+    assert_allclose(system(b), residua.solve_tridiagonal(S[0], b).x)
+
+    problem: Arrays = lqr(batch=1) | {"u_max": 0.3}
+    starts = np.linspace(-1, 1, 5 * 6 * 7 * 3).reshape(5, 6, 7, 3)
+    control = jax.jit(jax.vmap(jax.vmap(lambda x0: residua.jax.solve_control(**problem | {"x0": x0}).u)))
+    assert "7x4x3x3x" not in control.lower(starts).as_text()
+    assert "1x4x3x3x" in control.lower(starts).as_text()
+    expected = residua.solve_control(**problem | {"x0": starts.reshape(-1, 3)}).u
+    assert_allclose(control(starts).reshape(expected.shape), expected, atol=1e-9)
+
+
+@pytest.mark.parametrize("batch", [1, 2])
+def test_jacobian_maps_the_backward_pass_alone(batch: int) -> None:
+    problem = lqr(batch=batch)
+    first_input = jax.jacrev(lambda x0: residua.jax.solve_control(**problem | {"x0": x0}).u[0, 0])
+    assert_allclose(first_input(problem["x0"])[:, 0], residua.solve_control(**problem).K[0, 0], atol=1e-9)
+
+
 def test_loop_may_carry_fields_without_gradients() -> None:
     """Its backward pass gets zeros for those that the loss ignores."""
 

@@ -1,5 +1,7 @@
 """The dense calls and their solver objects, on the CPU."""
 
+import dataclasses
+import pickle
 from typing import Any
 
 import numpy as np
@@ -142,6 +144,23 @@ def test_solver_objects() -> None:
     assert controller.solve(u_max=0.2, overwrite=True).u is warm.u
     problem.update(x0=x0, u_max=0.2)
     assert_array_equal(warm.u, residua.solve_control(**problem).u)
+
+
+@pytest.mark.parametrize("dtype", ["float32", "float64"])
+@pytest.mark.parametrize("batch", [0, 2])
+def test_control_fields_lie_apart_and_can_be_copied(dtype: str, batch: int) -> None:
+    problem: Arrays = {name: array.astype(dtype) for name, array in qp("soft").items()}
+    problem |= {name: problem[name][:batch] for name in ("A", "c", "Q", "M", "q", "r", "x0")}
+    result = residua.solve_control(**problem)
+    copies = pickle.loads(pickle.dumps(result)), dataclasses.replace(result)
+    names = [field.name for field in dataclasses.fields(result) if field.name != "figures"]
+    for name in names:
+        assert len(getattr(result, name)) == batch
+        assert [np.shares_memory(getattr(result, name), getattr(result, n)) for n in names] == [
+            n == name and batch > 0 for n in names
+        ]
+        for copy in copies:
+            assert_array_equal(getattr(copy, name), getattr(result, name))
 
 
 def test_solver_objects_refuse_to_round() -> None:

@@ -20,6 +20,8 @@ from problems import (
 )
 
 import residua
+from residua._places import Place
+from residua._plans import _recent_plans
 
 torch = pytest.importorskip("torch")
 
@@ -188,6 +190,47 @@ def test_compile(kind: str, device: str) -> None:
         given = tensors(arrays, device)
         compiled(given).backward()
         assert_gradients(loss, arrays, gradients(given))
+
+
+@pytest.mark.parametrize("kind", ["tridiagonal", "soft"])
+def test_workspace_is_from_pytorch_unless_compiled(
+    kind: str, device: str, monkeypatch: pytest.MonkeyPatch
+) -> None:
+    requests: list[int] = []
+    allocate = Place.allocate
+
+    def counted(place: Place, size: int) -> Any:
+        requests.append(size)
+        return allocate(place, size)
+
+    monkeypatch.setattr(Place, "allocate", counted)
+    _recent_plans.cache_clear()
+    compiled = torch.compile(lambda arrays: loss(arrays, residua.torch), fullgraph=True, backend="aot_eager")
+    compiled(tensors(PROBLEMS[kind], device)).backward()
+    assert not requests
+    loss(tensors(PROBLEMS[kind], device), residua.torch).backward()
+    assert requests
+
+
+def test_kept_solver_checks_each_tensor(device: str) -> None:
+    S, b = tensors(system(), device, False).values()
+    solver, expected = residua.TridiagonalSolver(S, b), dense_solve(**system())
+    negated = (-1j * b).conj().imag
+    for given in b, negated, b.mT.contiguous().mT:
+        assert_allclose(solver.solve(S, given).check().x.cpu(), expected)
+    with pytest.raises(ValueError, match="b is on the device meta"):
+        solver.solve(S, b.to("meta"))
+    with pytest.raises(ValueError, match="b has shape"):
+        solver.solve(S, b[0])
+
+    controller = residua.ControlSolver(**tensors(qp("soft"), device, False))
+    first = controller.solve().check()
+    warm = controller.solve(warm_start=True).check()
+    assert warm.iterations.sum() < first.iterations.sum()
+    expected = residua.solve_control(**qp("soft") | {"x0": first.x[:, 1].cpu().numpy()})
+    moved = controller.solve(x0=(-1j * warm.x[:, 1]).conj().imag, overwrite=True).check()
+    assert_allclose(moved.u.cpu(), expected.u, atol=1e-8)
+    assert_allclose(moved.cost.cpu(), expected.cost)
 
 
 def test_vmap(device: str) -> None:
