@@ -3,6 +3,8 @@
 from collections.abc import Mapping
 from typing import Any, TypeAlias
 
+import numpy as np
+
 Array: TypeAlias = Any
 """An array of the caller's library. As an argument it may also be a number or a list."""
 
@@ -11,8 +13,8 @@ COMPLEX = {"float32": "complex64", "float64": "complex128"}
 
 
 def is_array(value: Array) -> bool:
-    """NumPy's scalars count as plain numbers."""
-    return hasattr(value, "__dlpack__")
+    """NumPy's scalars count as plain numbers, though in its later versions they have DLPack too."""
+    return hasattr(value, "__dlpack__") and not isinstance(value, np.generic)
 
 
 def dtype_name(array: Array) -> str:
