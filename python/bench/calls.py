@@ -39,6 +39,18 @@ def lqr(batch: int, knots: int, n: int) -> dict[str, Any]:
     return {"A": A, "B": normal(size=(n, m)), "Q": np.eye(n), "R": np.eye(m), "x0": normal(size=(batch, n))}
 
 
+def cg_calls(library: str, b: Any, convert: Callable[[Any], Any]) -> Iterator[tuple[str, Call]]:
+    """CG for a tridiagonal matrix in CSR form."""
+    A = convert((4 * np.eye(len(b)) + np.eye(len(b), k=1) + np.eye(len(b), k=-1)).astype("float32"))
+    if library == "torch":
+        A = A.to_sparse_csr()
+    else:
+        A = importlib.import_module("cupyx.scipy.sparse" if library == "cupy" else "scipy.sparse").csr_matrix(
+            A
+        )
+    yield "", functools.partial(residua.CgSolver(A, b).solve, b, check=False)
+
+
 def converter(library: str, device: str) -> Callable[[Any], Any]:
     xp = importlib.import_module(library)
     if library == "jax":
@@ -136,7 +148,10 @@ def main() -> None:
         for sizes in [(1, 3, 1), (1, 32, 14), *([(1024, 32, 14)] if on_gpu else [])]:
             arrays = {name: convert(array.astype("float32")) for name, array in make(*sizes).items()}
             report(make.__name__, sizes, calls(arrays), wait)
-    report("", ("", "", ""), floors(chosen.library, convert(np.ones(448, "float32"))), wait)
+    vector = convert(np.ones(448, "float32"))
+    if chosen.library != "jax":
+        report("cg", (1, len(vector), 1), cg_calls(chosen.library, vector, convert), wait)
+    report("", ("", "", ""), floors(chosen.library, vector), wait)
 
 
 if __name__ == "__main__":

@@ -27,10 +27,9 @@ def run(
     settings: Settings,
     warm_start: bool,
 ) -> None:
-    """`outputs` has an array for each field, or the memory of a packed result alone."""
     export = plan.place.export
     problem = [export(arrays[name]) if name in arrays else None for name in PROBLEM]
-    fields = [export(output) for output in outputs], layout.starts, layout.counts
+    fields = layout.export(plan.place, outputs)
     plan.run("solve", layout.operations, problem, fields, layout.has_terminal_rows, *settings, warm_start)
 
 

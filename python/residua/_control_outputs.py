@@ -3,6 +3,7 @@
 import functools
 import itertools
 import math
+from collections.abc import Sequence
 from typing import Any, NamedTuple, Self
 
 from ._control_shapes import FIRST_MULTIPLIER, SOLUTION, Sizes
@@ -24,6 +25,10 @@ class Layout(NamedTuple):
     """Where each begins in a packed result."""
     has_terminal_rows: bool
     operations: int
+
+    def export(self, place: Place, outputs: Sequence[Array]) -> object:
+        """For the extension. `outputs` has an array for each field, or only a packed result's memory."""
+        return [place.export(output) for output in outputs], self.starts, self.counts
 
 
 @functools.lru_cache(64)

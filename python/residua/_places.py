@@ -7,13 +7,12 @@ from typing import Any
 
 import numpy as np
 
-from ._dtypes import Array, dtype_name, is_array
+from ._dtypes import REAL_PART, Array, dtype_name, is_array
 
 CPU = -1
 """The device number of the CPU."""
 
-_REAL_BYTES = {"float32": 4, "complex64": 4, "float64": 8, "complex128": 8}
-_DTYPES = *_REAL_BYTES, "int32", "uint8"
+_DTYPES = *REAL_PART, "int32", "uint8"
 
 
 class Place:
@@ -45,7 +44,9 @@ class Place:
             raise ValueError(f"{name} is {found}, but must be {self}")
         elif (parts := self.real_parts(value)) == 2 and "complex" not in dtype:
             raise TypeError(f"{name} is complex, but must hold real numbers")
-        elif parts and not may_round and value.dtype.itemsize > parts * _REAL_BYTES[dtype]:
+        elif (
+            parts and not may_round and value.dtype.itemsize > parts * self.dtypes[REAL_PART[dtype]].itemsize
+        ):
             raise TypeError(f"{name} has type {dtype_name(value)}, but the solver has only {dtype}: cast it")
         return self.convert(value, dtype, contiguous)
 

@@ -31,7 +31,7 @@ def _take_columns(
         raise ValueError(f"{name} has shape {tuple(array.shape)}, but must be ({rows},) or ({rows}, columns)")
     if array.ndim == 2 and array.shape[1] > _MAX_COLUMNS:
         raise ValueError(f"{name} has {array.shape[1]} columns, but may have {_MAX_COLUMNS}")
-    return place.convert(array.T if array.ndim == 2 else array, dtype, True)
+    return place.take(name, array.T if array.ndim == 2 else array, dtype)
 
 
 def _require_choices(precond: str, block_size: int | None, near_null: Array, rows: int) -> None:
@@ -127,12 +127,12 @@ class CgSolver:
                 )
             place.assign(x, start)
         report = place.empty((*batch, RESULT_WORDS[dtype]), "int32")
-        balance = place.empty((*batch, 2), REAL_PART[dtype])
+        balance = place.empty((*batch, 2), REAL_PART[dtype]) if self._has_null_space else None
         columns = batch[0] if batch else 1
-        arrays = map(place.export, (b, x, report, balance))
+        arrays = [None if array is None else place.export(array) for array in (b, x, report, balance)]
         operations = self._rows * self._entries * columns
         plan.run("solve", operations, *arrays, columns, tolerance, max_iterations, guess is not None)
-        result = CgResult(report, x.T if batch else x, balance if self._has_null_space else None)
+        result = CgResult(report, x.T if batch else x, balance)
         return plan.finish(result, check, tolerance)
 
 

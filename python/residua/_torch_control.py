@@ -80,8 +80,7 @@ def _solve_adjoint(
                 place.assign(outputs[i], solved[i])
             run(plan, layout, problem, outputs, Settings(tolerance, max_iterations, regularisation), True)
         given = [place.export(place.convert(term.detach(), layout.dtype, False)) for term in terms]
-        fields = [place.export(output) for output in outputs], layout.starts, layout.counts
-        plan.run("resolve", layout.operations, given, fields)
+        plan.run("resolve", layout.operations, given, layout.export(place, outputs))
         turn.leaves_factor_of(solved[0])
     return outputs
 

@@ -43,7 +43,7 @@ def _taken(given: Mapping[str, Array]) -> dict[str, Array]:
 
 
 def _with_axes(array: Array, axes: int) -> Array:
-    return array.reshape(*[1] * (axes - array.ndim), *array.shape) if array.ndim < axes else array
+    return jnp.expand_dims(array, range(axes - array.ndim))
 
 
 def _summed_like(array: Array, gradient: Array) -> Array:

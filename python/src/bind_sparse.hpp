@@ -40,15 +40,16 @@ void bind_sparse(nb::module_& module, const char* name) {
   };
 
   const auto solve = [](plan<solver>& self, stream_handle stream, const input& b, const output& x,
-                        const output& report, const output& balances, std::size_t columns,
+                        const output& report, const std::optional<output>& balances, std::size_t columns,
                         std::optional<real> tolerance, std::optional<std::uint32_t> limit, bool has_guess) {
     const residua::solve_options<real> options{has_guess ? residua::start::from_x : residua::start::from_zero,
                                                span_of<residua::solve_result<real>>(report)};
+    using balance = residua::load_balance<real>;
     self.run([&](solver& planned) {
       planned.use_stream(stream_of(stream));
       planned.compile(columns);
       planned.start(span_of<const T>(b), span_of<T>(x), stop_rule_of(tolerance, limit), options,
-                    span_of<residua::load_balance<real>>(balances));
+                    balances ? span_of<balance>(*balances) : cuda::std::span<balance>{});
     });
   };
 
