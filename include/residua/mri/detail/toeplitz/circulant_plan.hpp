@@ -107,7 +107,7 @@ struct invert_eigenvalues {
     const box_point k = image.point(frequency);
     double eigenvalue = data_term[frequency].real() + tikhonov;
     const double data_mean = static_cast<double>(t[0].real()) * autocorrelation[0].real();
-    if (frequency == 0) *strength = {image.size(), data_mean, data_term[0].real(), may_be_complete};
+    if (frequency == 0) *strength = {image.size(), data_mean, data_term[0].real(), may_be_complete ? 1U : 0U};
     double mean = data_mean + tikhonov;
     for (int axis = 0; axis < box_axes; ++axis) {
       // An axis has N - 1 differences, as none wraps.
@@ -138,9 +138,9 @@ struct find_gaps {
         !coverage.is_faint(sample))
       return;
 #ifdef __CUDA_ARCH__
-    strength->complete = false;
+    strength->complete = 0;
 #else
-    std::atomic_ref(strength->complete).store(false, std::memory_order_relaxed);
+    std::atomic_ref(strength->complete).store(0, std::memory_order_relaxed);
 #endif
   }
 };

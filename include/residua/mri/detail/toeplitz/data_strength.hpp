@@ -7,6 +7,7 @@
 
 #include <cmath>
 #include <cstddef>
+#include <cstdint>
 
 #include <residua/core/annotations.hpp>
 #include <residua/core/number.hpp>
@@ -34,13 +35,14 @@ struct data_strength {
   double mean;         ///< Of the eigenvalues.
   double on_constant;  ///< The Rayleigh quotient of a constant image.
   /// Every Cartesian sample has weight, and the coils see each pixel clearly or not at all. So the null
-  /// space is the unseen pixels, which M keeps apart.
-  bool complete;
+  /// space is the unseen pixels, which M keeps apart. It is 0 or 1: a bool would leave padding that no kernel
+  /// writes, and compute-sanitizer's initcheck would report a download of that.
+  std::uint64_t complete;
 
   /// `R` is a penalty's terms, and `gradient` is |A^H W y|.
   template <class Terms>
   [[nodiscard]] RESIDUA_HOST_DEVICE bool determines_image(const Terms& R, double gradient) const {
-    if (complete) return true;
+    if (complete != 0) return true;
     // A potential that preserves edges hardly resists a large error. So it is probed with one of a tenth of
     // the image's level, at the last pixel, which has a difference along every axis.
     const double level = gradient / (sqrt(static_cast<double>(pixels)) * fmax(on_constant, mean));
