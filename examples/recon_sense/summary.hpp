@@ -94,12 +94,12 @@ inline void print_problem(std::ostream& out, const run_summary& run) {
             ", samples ", layout.samples);
   if (layout.sets > 1) print_row(out, "maps", layout.sets, " sets, each with an image along axis ", set_axis);
   if (layout.maps == map_source::ones) print_row(out, "maps", "ones, as there is one coil");
-  if (layout.maps == map_source::estimated)
+  if (layout.maps == map_source::estimated) {
     print_row(out, "maps", "estimated from the centre of k-space; ESPIRiT (bart ecalib) gives better ones");
-  for (std::size_t axis = first_outer_axis; axis < first_outer_axis + layout.outer.size(); ++axis) {
-    if (layout.maps == map_source::estimated && shares_coils(axis) &&
-        layout.outer[axis - first_outer_axis] > 1)
-      print_row(out, "maps", "the same all along axis ", axis, "; slices belong on axis 13");
+    for (std::size_t axis = first_outer_axis; axis < first_outer_axis + layout.outer.size(); ++axis) {
+      if (shares_coils(axis) && layout.outer[axis - first_outer_axis] > 1)
+        print_row(out, "maps", "the same all along axis ", axis, "; slices belong on axis 13");
+    }
   }
   if (!chosen.inputs.field_map.empty())
     print_row(out, "field map", "time segments ", run.range_of(&image_report::segments));

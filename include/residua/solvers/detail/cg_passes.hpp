@@ -47,6 +47,11 @@ struct cg_passes : control_symbols<T, watched_control<real_t<T>>> {
   }
   static constexpr auto z = z_of_kind();
 
+  /// The scalar step that starts a solve.
+  static auto begin_solve() {
+    return program::call<begin_cg<real, Kind == preconditioning::enqueued>>(control, base::rule);
+  }
+
   /// The pass that follows `precondition`.
   static auto update(const auto&... statements) {
     if constexpr (Kind == preconditioning::by_rows) {

@@ -30,7 +30,7 @@ struct cg_program : cg_passes<T, Kind> {
 
   static auto text() {
     using namespace program;
-    const auto begin = call<begin_cg<real, Kind == preconditioning::enqueued>>(control, base::rule);
+    const auto begin = base::begin_solve();
     const auto find_beta = call<set_beta<real>>(control, rz, rr);
 
     const auto iteration = sequence(

@@ -128,8 +128,7 @@ struct projected_cg_program : cg_checks<T, Access, Kind> {
     constexpr program::scalar<"load sums", load_sums<T, Capacity>> sums;
     return sequence(
         map(p = call(null_mixture<T, Capacity>{}, N, program::element), Qv = along_Q(x))
-            .then(c = rounded(Qv),
-                  call<begin_cg<real, Kind == preconditioning::enqueued>>(control, base::rule)),
+            .then(c = rounded(Qv), base::begin_solve()),
         map(x -= Qc(), Qv = along_Q(x),
             sums = sum(call(load_terms<T, Capacity>{}, N, program::element, whole(p), b)))
             .then(c = rounded(Qv), load = call<assess_load<T, Capacity>>(sums, base::rule, max_imbalance)));
