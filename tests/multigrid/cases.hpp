@@ -213,6 +213,13 @@ TEST_CASE("a small matrix is solved directly, and a dominant one is only smoothe
   CHECK(dominant.iterations() <= 8);
 }
 
+TEST_CASE("a level whose sums overflow is not taken for one that needs no coarsening") {
+  entries A = bench::poisson(40, 2);
+  for (auto& entry : A.list) entry.value *= 4e307;
+  const real_cycle huge(A, tested_side());
+  CHECK_THAT(huge.M.warning(), ContainsSubstring("failed at level 1") && ContainsSubstring("sums overflow"));
+}
+
 TEST_CASE("where coarsening fails it says so and still solves", "[while]") {
   const auto side = tested_side();
   const entries A = bench::poisson(20, 2);
