@@ -14,23 +14,23 @@ set(residua_all_cases_skipped "test.cases:[^a-z]+skipped")
 set(residua_sanitized_alone
   "^((vector|algebra|mri|multigrid|null_space|released)_device|program|solver|sense|soak)_tests$")
 
-# residua_add_compute_sanitizer_run(test program OPTIONS ... ARGUMENTS ...). The options are the tool's. The test exists
-# only for `ctest -C compute-sanitizer`.
+# residua_add_compute_sanitizer_run(test program OPTIONS ... ARGUMENTS ... [LAUNCHER ...] [ENVIRONMENT ...]). The options
+# are the tool's, and a launcher starts the tool. The test exists only for `ctest -C compute-sanitizer`.
 function(residua_add_compute_sanitizer_run test program)
-  cmake_parse_arguments(PARSE_ARGV 2 arg "" "" "OPTIONS;ARGUMENTS")
+  cmake_parse_arguments(PARSE_ARGV 2 arg "" "" "OPTIONS;ARGUMENTS;LAUNCHER;ENVIRONMENT")
   # Tests provoke API errors on purpose, and a shard may hold only cases for the CPU.
   add_test(NAME ${test} CONFIGURATIONS compute-sanitizer
-    COMMAND ${PROJECT_SOURCE_DIR}/tests/compute_sanitizer ${CUDAToolkit_BIN_DIR}
+    COMMAND ${arg_LAUNCHER} ${PROJECT_SOURCE_DIR}/tests/compute_sanitizer ${CUDAToolkit_BIN_DIR}
             ${arg_OPTIONS} --error-exitcode 1 --report-api-errors no --require-cuda-init no
             $<TARGET_FILE:${program}> ${arg_ARGUMENTS})
   set_tests_properties(${test} PROPERTIES LABELS compute-sanitizer)
-  set_tests_properties(${test} PROPERTIES ENVIRONMENT RESIDUA_SOAK_SYSTEMS=40)
+  set_property(TEST ${test} PROPERTY ENVIRONMENT RESIDUA_SOAK_SYSTEMS=40 ${arg_ENVIRONMENT})
   if(program MATCHES ${residua_sanitized_alone})
     set_tests_properties(${test} PROPERTIES RUN_SERIAL ON)
   endif()
 endfunction()
 
-# The runs of a test program under each of the four tools.
+# The runs of a test program under each of the four tools. Any keywords are those above, and add to them.
 function(residua_add_compute_sanitizer_runs name)
   if(name MATCHES ${residua_sanitized_alone})
     set(RESIDUA_SANITIZER_SHARDS 1)
@@ -58,7 +58,8 @@ function(residua_add_compute_sanitizer_runs name)
       # The check of stream order, a default from CUDA 13.1 on, reports on graphs; see docs/contributing/testing.md.
       residua_add_compute_sanitizer_run(${name}/${tool}/${shard} ${name}
         OPTIONS --tool ${tool} --track-stream-ordered-races no
-        ARGUMENTS "${cases}" --allow-running-no-tests --shard-count ${RESIDUA_SANITIZER_SHARDS} --shard-index ${shard})
+        ARGUMENTS "${cases}" --allow-running-no-tests --shard-count ${RESIDUA_SANITIZER_SHARDS} --shard-index ${shard}
+        ${ARGN})
     endforeach()
   endforeach()
 endfunction()

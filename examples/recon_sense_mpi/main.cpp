@@ -15,6 +15,7 @@
 #include "recon_sense/results.hpp"
 #include "recon_sense/survey.hpp"
 #include "support/device.hpp"
+#include "support/mpi/shared_inputs.hpp"
 #include "support/mpi/tool.hpp"
 
 namespace recon_sense {

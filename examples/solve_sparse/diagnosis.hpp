@@ -33,10 +33,10 @@ inline std::string advice(const column_outcome& ended, const options& chosen) {
   const std::string check_matrix =
       std::string("Check that A is ") + (chosen.skip_symmetry_check ? "symmetric and " : "") +
       "positive or negative " + (chosen.has_null_space() ? "semidefinite" : "definite");
-  const std::string remedy = chosen.is_over_ranks ? "balance b." : "give --null-space.";
   const std::string if_singular =
-      chosen.has_null_space() ? " The null space may lack a vector: each part that floats has its own."
-                              : " If A is meant to be singular, as for a pressure or a free body, " + remedy;
+      chosen.has_null_space()
+          ? " The null space may lack a vector: each part that floats has its own."
+          : " If A is meant to be singular, as for a pressure or a free body, give --null-space.";
   const bool has_none = chosen.uses(sparse_preconditioner::none);
   const std::string try_jacobi = has_none ? "; try --precond jacobi" : "";
   const std::string stronger = has_none ? ", or use --precond jacobi or amg. " : ", or use --precond amg. ";

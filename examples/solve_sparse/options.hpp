@@ -35,7 +35,6 @@ struct options {
   std::string lowering_name = "auto";
   bool skip_symmetry_check = false;
   bool explain = false;
-  bool is_over_ranks = false;
   support::common_options common;
 
   [[nodiscard]] bool in_float() const { return common.precision == "float"; }
@@ -45,6 +44,9 @@ struct options {
   [[nodiscard]] bool has_null_space() const { return !null_space.empty(); }
   [[nodiscard]] bool constants_are_null() const { return null_space == "constant"; }
   [[nodiscard]] std::string null_path() const { return constants_are_null() ? "" : null_space; }
+  [[nodiscard]] residua::null_space_options null_options() const {
+    return {.max_imbalance = max_imbalance, .first_index = 1};
+  }
   [[nodiscard]] residua::lowering lowering() const {
     return lowering_name == "auto" ? residua::lowering::automatic : residua::lowering_named(lowering_name);
   }

@@ -31,6 +31,13 @@ struct column_outcome {
   std::vector<double> history{};
   bool capped = false;         // The gated lowering ran out of steps before the iteration limit.
   double scaled_residual = 0;  // From `residual_norms::far_above`.
+
+  template <class Real>
+  static column_outcome of(const residua::projected_result<Real>& found) {
+    return {.result = {found.status, found.iterations, found.residual, found.relative_residual,
+                       found.failed_knot},
+            .balance = {found.null_share, found.imbalance}};
+  }
 };
 
 struct outcome {

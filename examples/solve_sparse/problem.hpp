@@ -38,6 +38,8 @@ struct problem {
   bool constants_are_null = false;
   // Where a row or column of A lies in the file. A rank of solve_sparse_mpi has only some.
   std::function<std::size_t(std::size_t)> in_file = std::identity();
+  // What every holder of rows has for a value, such as its part of a sum. Over ranks it is collective.
+  std::function<std::vector<Wide>(Wide)> from_all = [](Wide own) { return std::vector{own}; };
 
   // Calls `visit(row, column, value)`, row by row.
   void for_each_entry(const auto& visit) const {

@@ -3,6 +3,7 @@
 
 #include <cmath>
 #include <cstddef>
+#include <functional>
 #include <span>
 #include <vector>
 
@@ -17,7 +18,7 @@ namespace solve_sparse {
 template <class Wide>
 class projector {
  public:
-  explicit projector(const problem<Wide>& system) {
+  explicit projector(const problem<Wide>& system) : from_all_(system.from_all) {
     if (system.constants_are_null) add(std::vector<Wide>(system.A.rows(), Wide(1)));
     for (std::size_t j = 0; j < system.null_vectors.count; ++j)
       add({system.null_vectors[j].begin(), system.null_vectors[j].end()});
@@ -25,8 +26,10 @@ class projector {
 
   void project(std::vector<Wide>& v) const {
     for (const std::vector<Wide>& q : basis_) {
+      Wide own{};
+      for (std::size_t i = 0; i < v.size(); ++i) own += conjugate(q[i]) * v[i];
       Wide along{};
-      for (std::size_t i = 0; i < v.size(); ++i) along += conjugate(q[i]) * v[i];
+      for (const Wide part : from_all_(own)) along += part;
       for (std::size_t i = 0; i < v.size(); ++i) v[i] -= along * q[i];
     }
   }
@@ -37,17 +40,23 @@ class projector {
     return value;
   }
 
-  // The solver has refused vectors that depend on each other.
-  void add(std::vector<Wide> v) {
+  static double length_of(const std::vector<Wide>& v) {
     using std::abs;
-    project(v);
-    project(v);
     double length = 0;
     for (const Wide value : v) length = std::hypot(length, abs(value));
+    return length;
+  }
+
+  // The solver has refused vectors that depend on each other.
+  void add(std::vector<Wide> v) {
+    project(v);
+    project(v);
+    const double length = length_of(from_all_(length_of(v)));
     for (Wide& value : v) value /= length;
     basis_.push_back(std::move(v));
   }
 
+  std::function<std::vector<Wide>(Wide)> from_all_;
   std::vector<std::vector<Wide>> basis_;
 };
 

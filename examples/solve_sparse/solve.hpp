@@ -100,11 +100,9 @@ outcome run_plan(support::sparse_plan<T>& plan, const operands<T>& at, const opt
   ended.solve_us = support::median_microseconds(at.backend, at.stream, runs, "Solving", launch, most_copies);
 
   for (const auto& found : plan.results()) {
-    ended.columns.push_back(
-        {.result = {found.status, found.iterations, found.residual, found.relative_residual,
-                    found.failed_knot},
-         .balance = {found.null_share, found.imbalance},
-         .capped = found.status == residua::solve_status::iteration_limit && found.iterations < limit});
+    ended.columns.push_back(column_outcome::of(found));
+    ended.columns.back().capped =
+        found.status == residua::solve_status::iteration_limit && found.iterations < limit;
     if (!chosen.history_path.empty()) ended.columns.back().history = plan.history(ended.columns.size() - 1);
   }
   return ended;
@@ -139,7 +137,7 @@ solution<Wide> solve(const problem<Wide>& system, const options& chosen, residua
          .near_null = near_null_in.span(),
          .constants_are_null = system.constants_are_null,
          .null_vectors = null_vectors_in.span(),
-         .null_options = {.max_imbalance = chosen.max_imbalance, .first_index = 1},
+         .null_options = chosen.null_options(),
          .history = history_length(chosen, stop.max_iterations, system.b.count)});
     return run_plan<T>(*plan,
                        {backend, stream.get(), system.b.count, b_in.span(), guess_in.span(), x_out.span()},

@@ -18,6 +18,7 @@
 #include "solve_sparse_mpi/options.hpp"
 #include "solve_sparse_mpi/part.hpp"
 #include "support/mpi/rank_solve.hpp"
+#include "support/mpi/shared_inputs.hpp"
 #include "support/mpi/tool.hpp"
 #include "support/timing.hpp"
 
@@ -69,6 +70,8 @@ description deal_out_vectors(part<Wide>& own, std::optional<first_rank>& first, 
   system.guess = deal_out(own.ranks, whole.guess, rows);
   system.near_null = deal_out(own.ranks, whole.near_null, rows);
   fill_zero_parts(own.ranks, system.near_null);
+  system.null_vectors = deal_out(own.ranks, whole.null_vectors, rows);
+  system.constants_are_null = chosen.constants_are_null();
   return about;
 }
 
@@ -96,6 +99,9 @@ solution<Wide> solve(const part<Wide>& own, const options& chosen, residua::back
          .preconditioner = support::sparse_preconditioner_named(chosen.preconditioner),
          .block_size = chosen.block_size.value_or(1),
          .near_null = rounded(system.near_null),
+         .null_options = chosen.has_null_space() ? std::optional(chosen.null_options()) : std::nullopt,
+         .constants_are_null = system.constants_are_null,
+         .null_vectors = rounded(system.null_vectors),
          .columns = system.b.count,
          .b = rounded(system.b),
          .has_guess = system.guess.count > 0,
@@ -113,9 +119,8 @@ solution<Wide> solve(const part<Wide>& own, const options& chosen, residua::back
                 .setup_us = chosen.uses(sparse_preconditioner::none) ? 0 : support::median(answer.setup_us),
                 .solve_us = support::median(answer.solve_us)};
   for (std::size_t j = 0; j < answer.results.size(); ++j) {
-    const auto [status, iterations, residual, relative_residual, knot] = answer.results[j];
-    ended.columns.push_back(
-        {.result = {status, iterations, residual, relative_residual, knot}, .history = answer.histories[j]});
+    ended.columns.push_back(column_outcome::of(answer.results[j]));
+    ended.columns.back().history = answer.histories[j];
   }
   return {ended, {"x", system.b.count, {answer.x.begin(), answer.x.end()}}};
 }
@@ -132,7 +137,9 @@ int solve_and_report(const part<Wide>& own, const description& about, const opti
   support::common_options asked = chosen.common;
   if (rounds) support::make_room_for_rounding(asked.tolerance);
   solution<Wide> solved = solve<T>(own, chosen, backend, support::make_stop_rule<real>(asked));
-  hold_to_files(solved, chosen, rounds, [&](std::size_t j) { return own.measure(system.b[j], solved.x[j]); });
+  const projector range(system);
+  hold_to_files(solved, chosen, rounds,
+                [&](std::size_t j) { return own.measure(system.b[j], solved.x[j], range); });
   keep_guess_where_non_finite(solved, system.guess);
 
   const std::vector<T> x = collect<T>(own.ranks, solved.x);  // The last step that needs the other ranks.
@@ -174,6 +181,6 @@ int run(const residua::communicator& ranks, const options& chosen) {
 int main(int argc, char** argv) {
   return support::run_tool_on_ranks<solve_sparse::options, solve_sparse::run>(
       argc, argv, "solve_sparse_mpi",
-      "Solves a sparse symmetric or Hermitian definite system A x = b by CG, over the ranks of mpirun.",
+      "Solves a sparse symmetric or Hermitian (semi)definite system A x = b by CG, over the ranks of mpirun.",
       solve_sparse::add_options_for_ranks);
 }

@@ -40,13 +40,13 @@ struct part {
   }
 
   // Collective.
-  [[nodiscard]] support::residual_norms measure(std::span<const Wide> b, std::span<const Wide> own_x) const {
+  [[nodiscard]] support::residual_norms measure(std::span<const Wide> b, std::span<const Wide> own_x,
+                                                const projector<Wide>& range) const {
     std::vector<Wide> x(own_x.begin(), own_x.end());
     const std::vector<Wide> others = fetch(ranks, x, ghosts);
     x.insert(x.end(), others.begin(), others.end());
     support::residual_norms all;
-    for (const auto& [plain, scaled] :
-         all_gather(ranks, measure_residual<Wide>(system, b, x, projector(system)))) {
+    for (const auto& [plain, scaled] : all_gather(ranks, measure_residual<Wide>(system, b, x, range))) {
       all.plain.include(plain, 1);
       all.scaled.include(scaled, 1);
     }
@@ -83,6 +83,7 @@ part<Wide> read_part(const residua::communicator& ranks, residua::io::matrix_mar
   system.in_file = [own, ghosts](std::size_t j) {
     return j < own.count ? own.first + j : ghosts[j - own.count];
   };
+  system.from_all = [ranks](Wide value) { return all_gather(ranks, value); };
   return {ranks, std::move(system), std::move(file_columns), std::move(ghosts), order};
 }
 

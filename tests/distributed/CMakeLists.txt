@@ -40,6 +40,9 @@ else()
   residua_add_program(distributed_device_tests tests SOURCES main.cpp on_device.cu
     LIBRARIES residua_distributed_solvers Catch2::Catch2 tridiag_oracle)
   residua_run_on_ranks(distributed_device_tests)
+  # Each rank runs under a tool of its own.
+  residua_add_compute_sanitizer_runs(distributed_device_tests ARGUMENTS --order decl
+    LAUNCHER ${MPIEXEC_EXECUTABLE} ${MPIEXEC_NUMPROC_FLAG} 2 ENVIRONMENT ${mpi_environment})
 endif()
 
 set(programs MPIEXEC=${MPIEXEC_EXECUTABLE} PYTHONPATH=${CMAKE_CURRENT_SOURCE_DIR}

@@ -71,9 +71,22 @@ entries<T> grid(std::size_t side) {
   return A;
 }
 
+/// The same with no boundary condition, so that the constants are null.
+template <class T>
+entries<T> free_grid(std::size_t side) {
+  entries<T> A = grid<T>(side);
+  for (std::size_t i = 0; i < A.rows.size(); ++i) {
+    for (auto& entry : A.rows[i]) {
+      if (entry.column == i) entry.value = static_cast<T>(A.rows[i].size() - 1);
+    }
+  }
+  return A;
+}
+
 template <class T>
 struct solution : residua::solve_result<residua::real_t<T>> {
   std::vector<T> x;  ///< Whole.
+  residua::load_balance<residua::real_t<T>> balance{};
 };
 
 /// Checks that all ranks have the same result, to the last bit. An empty guess is zero.
@@ -93,7 +106,9 @@ solution<T> solve_with(Solver& solver, const residua::distributed_csr<T>& A, con
   }
   std::vector<std::size_t> everywhere(b.size());
   std::iota(everywhere.begin(), everywhere.end(), 0);
-  return {result, fetch(A.ranks(), x.to_vector(), everywhere)};
+  solution<T> found{result, fetch(A.ranks(), x.to_vector(), everywhere)};
+  if constexpr (requires { result.imbalance; }) found.balance = result;
+  return found;
 }
 
 template <class T, class Side>

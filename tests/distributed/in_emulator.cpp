@@ -102,6 +102,19 @@ TEST_CASE("the kernels solve by either route, with the same bits in any order of
   CHECK(run(residua::halo_route::device_pointers, 1000).x == staged.x);
 }
 
+TEST_CASE("the kernels project out a null space") {
+  const entries<double> whole = free_grid<double>(4);
+  const residua::distributed_csr A(world(), rows_of(whole, uneven_share(world(), 16)), residua::host);
+  auto solver = compile(cg(A, residua::null_space(A, residua::host)), emulated_ranks::device{});
+  std::vector<double> b(16);
+  b.front() = 1;
+  b.back() = -1;
+  const solution<double> found = solve_with(solver, A, b, {}, std::vector<double>(16, 3));
+  CHECK(found.converged());
+  CHECK(whole.relative_residual(b, found.x) <= 1e-10);
+  CHECK(std::abs(std::accumulate(found.x.begin(), found.x.end(), 0.0)) < 1e-12);
+}
+
 TEST_CASE("a launch that fails on one rank, at any point, ends the solve on all") {
   const entries<double> whole = sparse::tridiagonal<double>(10, 4, -1);
   const residua::distributed_csr A(world(), rows_of(whole, world().share_of(10)), residua::host);

@@ -18,6 +18,7 @@ residua::on_device test_side() {
 }  // namespace
 }  // namespace over_ranks
 
+#include "distributed/null_space_cases.hpp"
 #include "distributed/solver_cases.hpp"
 
 namespace over_ranks {

@@ -1,6 +1,10 @@
 // The cases on the CPU.
+#include <unistd.h>
+
 #include <atomic>
 #include <complex>
+#include <filesystem>
+#include <fstream>
 
 #include <residua/distributed.hpp>
 
@@ -11,7 +15,9 @@ residua::on_host test_side() { return {}; }
 }  // namespace over_ranks
 
 #include "distributed/communicator_cases.hpp"
+#include "distributed/null_space_cases.hpp"
 #include "distributed/solver_cases.hpp"
+#include "support/mpi/shared_inputs.hpp"
 
 namespace over_ranks {
 
@@ -42,6 +48,24 @@ TEST_CASE("ranks need no preconditioner, and take std::complex and wide indices"
   auto solver = compile(cg(residua::distributed_csr(world(), rows, residua::host)), test_side());
   CHECK(solver.solve(slice<complex>({{2, 1}, {2, -1}}, own), x).converged());
   for (const complex element : x) CHECK(std::abs(element - 1.0) < 1e-10);
+}
+
+TEST_CASE("the tools compare an input by its contents only where ranks have copies of it") {
+  const std::string shared = std::filesystem::temp_directory_path() /
+                             ("residua-ranks-" + std::to_string(all_gather(world(), getpid()).front()));
+  const std::string copy = shared + "-" + std::to_string(world().rank());
+  world().together([&] {
+    std::ofstream(copy) << "fresh";
+    if (world().rank() == 0) std::ofstream(shared) << "fresh";
+  });
+  CHECK(support::is_one_file(world(), shared));
+  CHECK(support::is_one_file(world(), copy) == (world().size() == 1));
+  const auto compare = [&] { world().together([&] { support::require_same_file(world(), copy); }); };
+  CHECK_NOTHROW(compare());
+  if (is_last(world())) std::ofstream(copy) << "stale";
+  if (world().size() > 1) CHECK_FAILS_ON_ALL(compare(), "rank 0 has by that name" + on_last_rank());
+  std::filesystem::remove(copy);
+  if (world().rank() == 0) std::filesystem::remove(shared);
 }
 
 TEST_CASE("cancelling one rank ends the solve on all") {

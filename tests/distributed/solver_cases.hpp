@@ -167,6 +167,20 @@ TEST_CASE("a solver keeps its history, takes new values, and outlasts refusals")
   CHECK(sparse::worst_error(solve_with(solver, A, b).x, std::vector<double>(36, 0.5)) < 1e-9);
 }
 
+TEST_CASE("multigrid refuses blocks of opposite signs") {
+  const auto side = test_side();
+  const auto build = [&](const auto& block) { return residua::multigrid(block, side); };
+  entries<double> whole;
+  for (std::size_t i = 0; i < 30; ++i) whole.rows.push_back({{i, -2}});
+  const index_range own = uneven_share(world(), 30);
+  CHECK(residua::distributed_csr(world(), rows_of(whole, own), side).on_own_block(build).rows() == own.count);
+
+  const std::size_t first = world().size() == 1 ? 20 : all_gather(world(), own.first).back();
+  for (std::size_t i = first; i < 30; ++i) whole.rows[i].front().value = 2;
+  CHECK_FAILS_ON_ALL(residua::distributed_csr(world(), rows_of(whole, own), side).on_own_block(build),
+                     "row " + std::to_string(first) + " (counted from 0) differs in sign from that of row 0");
+}
+
 TEST_CASE("the memory of a rank is its share") {
   const auto side = test_side();
   const entries<double> whole = grid<double>(60);
@@ -197,7 +211,7 @@ void check_real_matrix(const std::filesystem::path& path, double scipy_iteration
   CHECK(std::abs(found.iterations - scipy_iterations) <= 1 + 0.03 * scipy_iterations);
 }
 
-TEST_CASE("real matrices take SciPy's iterations", "[data]") {
+TEST_CASE("real matrices take SciPy's iterations", "[data][slow]") {
   std::ifstream table(require_data("sparse/expected.tsv"));
   std::string line;
   std::getline(table, line);

@@ -8,7 +8,7 @@ from typing import Any
 
 from conditions import contents_of
 from launcher import Finished, launch, messages, ranks_of
-from systems import Array, Matrix, chain, free_grid
+from systems import Array, Matrix, chain, free_grid, times, truss
 from workspace import Workspace
 
 TOOL = "SOLVE_SPARSE_MPI"
@@ -67,6 +67,31 @@ class Solving(OnRanks):
             iterations[name] = report["iterations"]
         report, _ = self.assert_like_one_process(3, "--rhs b.npy --precond amg --near-null ones.txt")
         self.assertLess(report["iterations"], iterations["jacobi"] / 2)
+
+    def test_the_constants_as_a_null_space(self) -> None:
+        A = free_grid(12)
+        self.save(A, Array(times(A, [math.sin(i * i) for i in range(144)]), (144,)))
+        for ranks, name in [(1, "amg"), (2, "none"), (3, "amg"), (5, "jacobi")]:
+            with self.subTest(ranks=ranks):
+                self.assert_like_one_process(ranks, f"--rhs b.npy --null-space constant --precond {name}")
+
+    def test_a_b_out_of_balance_is_judged_as_by_one_process(self) -> None:
+        self.save(free_grid(4), Array([0.1 * i for i in range(16)], (16,)))
+        flags = "--rhs b.npy --null-space constant --precision float --tol 1e-5"
+        alone, report = self.solve(flags, "infeasible"), self.spread(3, flags, 1)
+        self.assertEqual(report["status"], "infeasible")
+        self.assertAlmostEqual(report["null_share"], alone["null_share"], delta=1e-6)
+        self.assert_like_one_process(2, f"{flags} --max-imbalance 1", delta=1e-4)
+
+    def test_a_free_truss_with_its_rigid_motions(self) -> None:
+        A, motions = truss(4)
+        self.save(A, Array(times(A, [math.sin(i * i) for i in range(32)]), (32,)))
+        (self.folder / "rigid.txt").write_text(
+            "".join(f"{a} {b} {c}\n" for a, b, c in zip(*motions, strict=True))
+        )
+        flags = "--rhs b.npy --null-space rigid.txt --tol 1e-11 --block-size 2 --precond"
+        self.assert_like_one_process(3, f"{flags} block-jacobi")
+        self.assert_like_one_process(2, f"{flags} amg --near-null rigid.txt")
 
     def test_multigrid_on_more_ranks_than_rows(self) -> None:
         self.save(chain(3))
@@ -149,11 +174,16 @@ class Faults(Workspace):
             ({(5, 0): 1}, "", ""),
             ({(5, 5): 0}, "", " (on rank 2)"),
             ({(3, 0): 1e60}, "--precision float --skip-symmetry-check", " (on rank 1)"),
+            ({(4, 4): -4, (5, 5): -4}, "--precond amg", ""),
         ]
         for change, flags, ending in cases:
             with self.subTest(change):
                 self.save(chain(6) | change)
                 self.assert_refused_alike(flags, ending)
+
+    def test_a_vector_that_is_not_null_is_named_as_one_process_names_it(self) -> None:
+        self.save(free_grid(3) | {(7, 7): 4}, Array([1] * 9, (9,)))
+        self.assert_refused_alike("--rhs b.npy --null-space constant", " (on rank 2)")
 
     def test_a_bad_file_is_named_as_one_process_names_it(self) -> None:
         (self.folder / "A.mtx").write_text(SYMMETRIC + "3 3 3\n1 1 1\n3 2 1\n2 3 1\n")
@@ -181,7 +211,6 @@ class Faults(Workspace):
     def test_what_ranks_cannot_do_is_refused_by_name(self) -> None:
         self.save(chain(6))
         for words, cause in [
-            ("A.mtx --null-space constant", "--null-space does not work over ranks"),
             ("A.mtx --lowering gated", "--lowering gated does not work over ranks"),
             ("- --device cpu", "must be a file and not a pipe"),
         ]:

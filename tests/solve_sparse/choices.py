@@ -5,25 +5,20 @@ from typing import Any
 
 from systems import (
     Array,
-    Matrix,
     Vector,
     chain,
     columns_of,
     free_grid,
     parse_npy,
     relative_residual,
-    subtract_product,
     table_of,
+    times,
     truss,
 )
 from workspace import Workspace
 
 PRECONDITIONERS = "none", "jacobi", "block-jacobi --block-size 2", "amg"
 USUAL = "A.mtx -o x.npy --device cpu"
-
-
-def times(A: Matrix, x: Vector) -> Vector:
-    return [z.real if z.imag == 0 else z for z in subtract_product([0] * len(x), A, [-z for z in x])]
 
 
 def rough(n: int) -> Vector:

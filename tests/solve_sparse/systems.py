@@ -136,6 +136,10 @@ def subtract_product(b: Vector, A: Matrix, x: Vector) -> Vector:
     return list(map(complex, real, imag))
 
 
+def times(A: Matrix, x: Vector) -> Vector:
+    return [z.real if z.imag == 0 else z for z in subtract_product([0] * len(x), A, [-z for z in x])]
+
+
 def times_ones(A: Matrix) -> Vector:
     return subtract_product([0] * order(A), A, [-1] * order(A))
 

@@ -3,6 +3,7 @@
 #pragma once
 
 #include <cstddef>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -20,6 +21,9 @@ struct rank_request {
   sparse_preconditioner preconditioner = sparse_preconditioner::jacobi;
   unsigned block_size = 1;
   std::vector<T> near_null{};
+  std::optional<residua::null_space_options> null_options{};  ///< Empty for no null space.
+  bool constants_are_null = false;
+  std::vector<T> null_vectors{};
   std::size_t columns = 1;
   std::vector<T> b{};
   bool has_guess = false;
@@ -32,7 +36,7 @@ struct rank_request {
 template <class T>
 struct rank_answer {
   std::vector<T> x;
-  std::vector<residua::solve_result<residua::real_t<T>>> results;  ///< For each column, like the next.
+  std::vector<residua::projected_result<residua::real_t<T>>> results;  ///< For each column, like the next.
   std::vector<std::vector<double>> histories;
   std::string explanation;
   std::string warning;           ///< Of this rank's multigrid.

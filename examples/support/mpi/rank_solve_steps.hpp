@@ -30,16 +30,18 @@ double microseconds(const residua::communicator& ranks, const Work& work) {
   return std::chrono::duration<double, std::micro>(std::chrono::steady_clock::now() - start).count();
 }
 
-template <class T, class Side, class Build>
+// `N` is a null space or nothing.
+template <class T, class Side, class Build, class... NullSpace>
 void solve_with(const residua::distributed_csr<T>& A, const Side& side, const rank_request<T>& asked,
-                const Build& build, rank_answer<T>& answer) {
-  std::optional<decltype(A.on_own_block(build))> M;
+                const Build& build, rank_answer<T>& answer, const NullSpace&... N) {
+  std::optional<decltype(build())> M;
   for (int run = 0; run < asked.runs; ++run) {
     M.reset();
-    answer.setup_us.push_back(microseconds(A.ranks(), [&] { M.emplace(A.on_own_block(build)); }));
+    answer.setup_us.push_back(microseconds(A.ranks(), [&] { M.emplace(build()); }));
   }
   // NOLINTNEXTLINE(bugprone-unchecked-optional-access): there is at least one run.
-  auto solver = residua::compile(residua::cg(A, *M, {.history = asked.history}), side);
+  auto solver =
+      residua::compile(residua::cg(A, *M, N..., residua::cg_options{.history = asked.history}), side);
   answer.explanation = solver.explain();
 
   const std::size_t rows = asked.rows.rows;
@@ -54,8 +56,10 @@ void solve_with(const residua::distributed_csr<T>& A, const Side& side, const ra
       // No transfer is timed.
       const auto b_in = b.read(side);
       const auto x_in = x.modify(side);
-      time += microseconds(
-          A.ranks(), [&] { answer.results[j] = solver.solve(b_in.span(), x_in.span(), asked.stop, {from}); });
+      // Without a null space there is no balance, and that of the answer stays zero.
+      decltype(solver.solve(b, x))& result = answer.results[j];
+      time += microseconds(A.ranks(),
+                           [&] { result = solver.solve(b_in.span(), x_in.span(), asked.stop, {from}); });
     }
     answer.histories.push_back(solver.history());
     const auto solved = x.read(residua::host);
@@ -74,21 +78,37 @@ rank_answer<T> solve_on_side(const residua::communicator& ranks, const Side& sid
   const residua::dual_vector<T> near_null(asked.near_null);
   rank_answer<T> answer;
 
-  const auto diagonal = [&](const block& own) {
-    return asked.preconditioner == jacobi ? residua::jacobi<T>(own, side)
-                                          : residua::jacobi<T>::off(own, side);
+  const bool is_diagonal = asked.preconditioner == jacobi || asked.preconditioner == none;
+  const auto diagonal = [&] {
+    return A.on_own_block([&](const block& own) {
+      return asked.preconditioner == jacobi ? residua::jacobi<T>(own, side)
+                                            : residua::jacobi<T>::off(own, side);
+    });
   };
-  const auto other = [&](const block& own) -> residua::any_preconditioner<T> {
+  const auto as_any = [&](const auto& M) {
+    return ranks.together([&] { return residua::any_preconditioner<T>(M, side); });
+  };
+  const auto any = [&] {
+    if (is_diagonal) return as_any(diagonal());
     if (asked.preconditioner == block_jacobi)
-      return {residua::block_jacobi<T>(own, asked.block_size, side), side};
-    const residua::multigrid<T> M(own, side, {.block_size = asked.block_size}, near_null);
+      return as_any(A.on_own_block(
+          [&](const block& own) { return residua::block_jacobi<T>(own, asked.block_size, side); }));
+    const auto M = A.on_own_block([&](const block& own) {
+      return residua::multigrid<T>(own, side, {.block_size = asked.block_size}, near_null);
+    });
     answer.warning = M.warning();
-    return {M, side};
+    return as_any(M);
   };
-  if (asked.preconditioner == jacobi || asked.preconditioner == none) {
+  if (asked.null_options) {
+    const auto N = asked.constants_are_null
+                       ? residua::null_space<T>(A, side, *asked.null_options)
+                       : residua::null_space<T>(A, residua::dual_vector<T>(asked.null_vectors), side,
+                                                *asked.null_options);
+    internal::solve_with(A, side, asked, any, answer, N);
+  } else if (is_diagonal) {
     internal::solve_with(A, side, asked, diagonal, answer);
   } else {
-    internal::solve_with(A, side, asked, other, answer);
+    internal::solve_with(A, side, asked, any, answer);
   }
   return answer;
 }

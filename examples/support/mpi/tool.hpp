@@ -9,16 +9,12 @@
 
 #include <CLI/CLI.hpp>
 #include <algorithm>
-#include <cstddef>
 #include <cstdlib>
 #include <exception>
-#include <filesystem>
 #include <fstream>
 #include <functional>
 #include <iostream>
-#include <stdexcept>
 #include <string>
-#include <string_view>
 #include <thread>
 
 #include <residua/distributed.hpp>
@@ -39,24 +35,6 @@ inline residua::backend agree_on_backend(const residua::communicator& ranks,
   if (without != all.begin())
     std::cerr << "Rank " << without - all.begin() << " has no GPU: using the CPU.\n";
   return residua::backend::cpu;
-}
-
-/// For an input that every rank reads. A pipe would give each a part, and mpirun gives only one its input.
-inline void require_file_for_all(const residua::communicator& ranks, const std::string& path) {
-  if (ranks.size() > 1 && (path == "/dev/stdin" || std::filesystem::is_fifo(path)))
-    throw std::runtime_error(path + ": every rank reads it, so it must be a file and not a pipe");
-}
-
-/// Collective. Each rank has files of its own where the machines share none, and one of them may be stale.
-inline void require_same_file(const residua::communicator& ranks, const std::string& path) {
-  if (ranks.size() == 1) return;
-  std::ifstream file(path, std::ios::binary);
-  std::string piece(std::size_t{1} << 20, '\0');
-  std::size_t hash = 0;
-  while (file.read(piece.data(), std::ssize(piece)).gcount() > 0)
-    hash = 31 * hash + std::hash<std::string_view>{}({piece.data(), static_cast<std::size_t>(file.gcount())});
-  if (all_gather(ranks, hash).front() != hash)
-    throw std::runtime_error(path + ": it is not the file that rank 0 has by that name");
 }
 
 namespace internal {

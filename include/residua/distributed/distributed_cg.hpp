@@ -10,11 +10,40 @@
 
 #include <residua/distributed/collectives.hpp>
 #include <residua/distributed/detail/host_passes.hpp>
+#include <residua/distributed/detail/projected_over_ranks.hpp>
 #include <residua/distributed/distributed_csr.hpp>
 #include <residua/runtime/detail/validate_rule.hpp>
 #include <residua/solvers/cg.hpp>
 
 namespace residua {
+namespace detail {
+
+/// What `cg` returns, what is compiled of it, and the solver of one process that runs that.
+template <class T, class Preconditioner, class NullSpace>
+struct cg_over_ranks {
+  using method = projected_cg_method<distributed_csr<T>, Preconditioner, NullSpace>;
+  using solver = projected_cg_solver<projected_over_ranks<T, Preconditioner, NullSpace>>;
+  using result = projected_result<real_t<T>>;
+
+  template <class Side>
+  static projected_over_ranks<T, Preconditioner, NullSpace> prepared(const method& given, const Side& side) {
+    return {given, side};
+  }
+};
+
+template <class T, class Preconditioner>
+struct cg_over_ranks<T, Preconditioner, void> {
+  using method = cg_method<distributed_csr<T>, Preconditioner>;
+  using solver = cg_solver<distributed_csr<T>, Preconditioner>;
+  using result = solve_result<real_t<T>>;
+
+  template <class Side>
+  static method prepared(const method& given, const Side& /*side*/) {
+    return given;
+  }
+};
+
+}  // namespace detail
 
 /// CG over ranks with no preconditioner.
 template <number T>
@@ -22,17 +51,25 @@ auto cg(const distributed_csr<T>& A, cg_options options = {}) {
   return cg(A, no_preconditioner<T>{A.own_range().count}, options);
 }
 
+/// The same with a null space, which was built on A.
+template <number T, class U, unsigned Capacity>
+auto cg(const distributed_csr<T>& A, const null_space<U, Capacity>& N, cg_options options = {}) {
+  return cg(A, no_preconditioner<T>{A.own_range().count}, N, options);
+}
+
 /// A compiled `cg` on a `distributed_csr`. The preconditioner works on this rank's part of a vector alone.
 /// Every rank gets the same result to the last bit, and a solve on as many ranks repeats bit for bit. The
-/// norms, the tests and the default limit of iterations are those of the whole system.
+/// norms, the tests and the default limit of iterations are those of the whole system. With a `NullSpace`, a
+/// solve is judged as by a `projected_cg_solver`, and returns a `projected_result`.
 ///
 /// MPI needs the host between passes. So a solve on the GPU returns only when it has ended, and cannot be
 /// captured.
-template <number T, class Preconditioner = no_preconditioner<T>>
+template <number T, class Preconditioner = no_preconditioner<T>, class NullSpace = void>
 class distributed_cg_solver {
   using real = real_t<T>;
-  using method_type = cg_method<distributed_csr<T>, Preconditioner>;
-  using solver_type = cg_solver<distributed_csr<T>, Preconditioner>;
+  using kind = detail::cg_over_ranks<T, Preconditioner, NullSpace>;
+  using method_type = typename kind::method;
+  using solver_type = typename kind::solver;
 
  public:
   /// The type of the elements of b and x.
@@ -47,8 +84,8 @@ class distributed_cg_solver {
   /// side. All ranks must give the same rule and start. Throws `rank_error` on every rank if any fails, and
   /// the solver can then be used again. A refusal leaves every x as it was.
   template <class B, class X>
-  [[nodiscard]] solve_result<real> solve(const B& b, X&& x, const stop_rule<real>& stop = {},
-                                         const solve_options<real>& options = {}) {
+  [[nodiscard]] typename kind::result solve(const B& b, X&& x, const stop_rule<real>& stop = {},
+                                            const solve_options<real>& options = {}) {
     return ranks_.together([&] {
       require_agreement(stop, options.start);
       return last_.emplace(solver_.solve_async(b, x, stop, options)).get();
@@ -89,16 +126,16 @@ class distributed_cg_solver {
   std::optional<typename solver_type::pending> last_;
 };
 
-template <number T, class Preconditioner>
+template <number T, class Preconditioner, class NullSpace>
 template <class Target>
-distributed_cg_solver<T, Preconditioner>::distributed_cg_solver(const method_type& method,
-                                                                const Target& target)
+distributed_cg_solver<T, Preconditioner, NullSpace>::distributed_cg_solver(const method_type& method,
+                                                                           const Target& target)
     : ranks_(method.A.ranks()), solver_(ranks_.together([&] {
         static_assert(
             !requires { method.M.rank_operator(); },
             "a preconditioner works on one rank's part alone; build it with on_own_block");
-        return solver_type(
-            method, detail::over_ranks<Target, value_type>{target, method.A.rank_operator().part.get()});
+        return solver_type(kind::prepared(method, target), detail::over_ranks<Target, value_type>{
+                                                               target, method.A.rank_operator().part.get()});
       })) {}
 
 /// Collective. Compiles CG over ranks, for `on_host` or, under nvcc, for `on_device`.
@@ -108,11 +145,23 @@ distributed_cg_solver<T, Preconditioner> compile(const cg_method<distributed_csr
   return {method, target};
 }
 
-/// Names a misuse.
+/// The same with a null space.
+template <number T, class Preconditioner, class NullSpace, class Target>
+distributed_cg_solver<T, Preconditioner, NullSpace> compile(
+    const projected_cg_method<distributed_csr<T>, Preconditioner, NullSpace>& method, const Target& target) {
+  return {method, target};
+}
+
+/// Names a misuse, like the next.
 template <number T, class Preconditioner, class Target>
 void compile(const cg_method<distributed_csr<T>, Preconditioner>& /*method*/,
              const in_columns<Target>& /*target*/) {
   static_assert(sizeof(T) == 0, "a distributed matrix takes one right-hand side at a time");
+}
+template <number T, class Preconditioner, class NullSpace, class Target>
+void compile(const projected_cg_method<distributed_csr<T>, Preconditioner, NullSpace>& method,
+             const in_columns<Target>& target) {
+  compile(cg(method.A, method.M), target);
 }
 
 }  // namespace residua

@@ -11,7 +11,9 @@
 
 #include <residua/distributed/collectives.hpp>
 #include <residua/distributed/communicator.hpp>
+#include <residua/distributed/detail/diagonal_sign.hpp>
 #include <residua/distributed/detail/rank_part.hpp>
+#include <residua/distributed/detail/rank_share.hpp>
 #include <residua/distributed/local_gpu.hpp>
 #include <residua/sparse/csr_operator.hpp>
 
@@ -70,9 +72,10 @@ class distributed_csr {
 
   /// Collective. Returns `build(block)`, where `block` is a `csr_operator` with this rank's rows and columns.
   /// Any preconditioner of each rank's block is one of the whole matrix. An error counts rows in the block.
+  /// Where `build` returns a `multigrid`, the diagonal must have the same sign in all blocks.
   template <class Build>
   [[nodiscard]] auto on_own_block(const Build& build) const {
-    return ranks().together([&] {
+    auto built = ranks().together([&] {
       try {
         return build(std::as_const(part_->block));
       } catch (const usage_error& refusal) {
@@ -80,6 +83,9 @@ class distributed_csr {
                           refusal.what());
       }
     });
+    if constexpr (detail::is_multigrid<decltype(built)>)
+      ranks().together([&] { detail::require_one_sign(*part_); });
+    return built;
   }
 
   /// Collective. Later solves use the values of `own_rows`, a `csr_view` or a `csr_matrix` with the first
@@ -107,6 +113,7 @@ class distributed_csr {
   };
   [[nodiscard]] precise_operator precise() const { return {{part_}}; }
   [[nodiscard]] detail::rank_rows<value_type, false> rank_operator() const { return {part_}; }
+  [[nodiscard]] detail::rank_share<value_type> own_share() const { return {part_}; }
 
  private:
   using part = detail::rank_part<value_type>;

@@ -37,10 +37,16 @@ struct projected_cg_method {
   /// As `cg_method::with_program`.
   template <class Use>
   [[nodiscard]] auto with_program(const Use& use) const {
+    return with_program(use, A);
+  }
+
+  /// Each solve tests N on the rows of `tested`.
+  template <class Use, class Rows>
+  [[nodiscard]] auto with_program(const Use& use, const Rows& tested) const {
     detail::require_square("cg", A.rows(), A.columns());
     const auto use_with = [&](const auto&... more) {
       return use(program::named<source>(), source::A = A, source::M = M,
-                 source::N = detail::semidefinite_operator<Matrix, NullSpace>{A, N},
+                 source::N = detail::semidefinite_operator<Rows, NullSpace>{tested, N},
                  source::max_imbalance = N.max_imbalance(), more...);
     };
     if constexpr (detail::has_precise_product<Matrix>) {
@@ -55,7 +61,7 @@ struct projected_cg_method {
 /// iteration. x comes back orthogonal to it. M is any preconditioner that `cg` takes.
 template <class Matrix, class Preconditioner, class T, unsigned Capacity>
 auto cg(const Matrix& A, const Preconditioner& M, const null_space<T, Capacity>& N, cg_options options = {}) {
-  static_assert(row_operator<Matrix>, "a matrix with a null space must be a row operator, such as CSR");
+  static_assert(detail::has_rows<Matrix>, "a matrix with a null space must be a row operator, such as CSR");
   using value = typename null_space<T, Capacity>::value_type;
   return projected_cg_method<detail::checked_t<Matrix, value>, detail::checked_t<Preconditioner, value>,
                              null_space<T, Capacity>>{detail::checked_operator<value>(A),

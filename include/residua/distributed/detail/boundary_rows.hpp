@@ -50,16 +50,22 @@ struct boundary_rows {
 
   [[nodiscard]] std::size_t count() const { return coupling.matrix.rows; }
 
+  /// Row i's place among the boundary rows, or `inner`.
+  static constexpr std::uint32_t inner = UINT32_MAX;
+  [[nodiscard]] RESIDUA_HOST_DEVICE std::uint32_t place_of(std::size_t i) const {
+    const boundary_marks run = marks[i / boundary_marks::rows];
+    const std::uint32_t bit = 1U << (i % boundary_marks::rows);
+    if ((run.bits & bit) == 0) return inner;
+    return run.before + static_cast<std::uint32_t>(cuda::std::popcount(run.bits & (bit - 1)));
+  }
+
   /// Given the product of row i with the block.
   template <class Work, class Sum>
   RESIDUA_HOST_DEVICE void finish_or_keep(const Work& work, std::size_t i, const Sum& sum) const {
-    const boundary_marks run = marks[i / boundary_marks::rows];
-    const std::uint32_t bit = 1U << (i % boundary_marks::rows);
-    if ((run.bits & bit) == 0) {
+    if (const std::uint32_t k = place_of(i); k == inner) {
       work.store(i, work.compute(i, sum));
     } else {
-      const auto earlier = static_cast<std::uint32_t>(cuda::std::popcount(run.bits & (bit - 1)));
-      reinterpret_cast<Sum*>(kept_sums)[run.before + earlier] = sum;
+      reinterpret_cast<Sum*>(kept_sums)[k] = sum;
     }
   }
 

@@ -60,10 +60,14 @@ template <class T, unsigned Capacity>
 struct null_mixture {
   template <class Semidefinite>
   RESIDUA_HOST_DEVICE T operator()(const Semidefinite& S, std::size_t i) const {
+    return of(S.Q, i);
+  }
+
+  static RESIDUA_HOST_DEVICE T of(const null_basis<T, Capacity>& Q, std::size_t i) {
     null_coordinates<T, Capacity> shares;
     RESIDUA_UNROLL_NULL_VECTORS
     for (unsigned j = 0; j < Capacity; ++j) shares.of[j] = probe_element<T>(j, 0);
-    return S.Q.template combination<false>(i, shares);
+    return Q.template combination<false>(i, shares);
   }
 };
 

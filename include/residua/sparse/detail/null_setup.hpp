@@ -5,6 +5,7 @@
 #include <cmath>
 #include <cstddef>
 #include <cuda/std/span>
+#include <numeric>
 #include <sstream>
 #include <string>
 #include <vector>
@@ -25,12 +26,59 @@ namespace residua::detail {
 struct null_vector_name {
   std::size_t number;
   std::size_t first;
+  std::size_t first_row;  ///< Of this process.
 
   [[nodiscard]] std::string text() const { return "vector " + counted(number); }
+  [[nodiscard]] std::string row(std::size_t own) const { return "row " + counted(first_row + own); }
   [[nodiscard]] std::string counted(std::size_t position) const {
     return std::to_string(position + first) + " (counted from " + std::to_string(first) + ")";
   }
 };
+
+/// The rows of a matrix that this process holds: all of them. distributed/detail/rank_share.hpp has the same
+/// for a rank, where `together`, `gather` and `for_product_with` are collective.
+template <class Matrix>
+struct whole_share {
+  const Matrix& A;
+
+  [[nodiscard]] static std::size_t first() { return 0; }
+  [[nodiscard]] std::size_t count() const { return A.rows(); }
+  template <class Work>
+  static auto together(const Work& work) {
+    return work();
+  }
+  /// The value of each share, in the order of their rows.
+  template <class Value>
+  static std::vector<Value> gather(const Value& own) {
+    return {own};
+  }
+  /// A row operator that gives this share of A v.
+  template <class T, class Side>
+  [[nodiscard]] const Matrix& for_product_with(const std::vector<T>& /*v*/, const Side& /*side*/) const {
+    return A;
+  }
+};
+
+template <class Matrix>
+concept spread_over_ranks = requires(const Matrix& A) { A.own_share(); };
+
+template <class Matrix>
+concept has_rows = row_operator<Matrix> || spread_over_ranks<Matrix>;
+
+template <class Matrix>
+auto share_of(const Matrix& A) {
+  if constexpr (spread_over_ranks<Matrix>) {
+    return A.own_share();
+  } else {
+    return whole_share<Matrix>{A};
+  }
+}
+
+template <class Share, class Value>
+Value sum_of_shares(const Share& own, const Value& value) {
+  const std::vector<Value> all = own.gather(value);
+  return std::accumulate(all.begin() + 1, all.end(), all.front());
+}
 
 template <class T, class Rows>
 struct measure_null_row {
@@ -47,9 +95,10 @@ struct measure_null_row {
 };
 
 /// Waits for the stream.
-template <class T, class Matrix, class Side>
-std::vector<null_row<real_t<T>>> measure_null_rows(const Matrix& A, const std::vector<T>& v,
+template <class Share, class T, class Side>
+std::vector<null_row<real_t<T>>> measure_null_rows(const Share& own, const std::vector<T>& v,
                                                    const call_side<Side>& side) {
+  const auto& A = own.for_product_with(v, side);
   [[maybe_unused]] const auto held = program::detail::open_operator("A", A, side_of(side));
   const buffer<T> on_side = uploaded(v, side);
   const buffer<null_row<real_t<T>>> measured(v.size(), side);
@@ -60,13 +109,14 @@ std::vector<null_row<real_t<T>>> measure_null_rows(const Matrix& A, const std::v
   return downloaded(measured.span(), side);
 }
 
-/// `share` of the largest element of v, where each is weighted by sqrt(D); see `null_basis::doubt`.
-template <class T>
-real_t<T> doubt_in(const std::vector<T>& v, const std::vector<null_row<real_t<T>>>& rows, double share) {
+/// `fraction` of the largest element of v, where each is weighted by sqrt(D); see `null_basis::doubt`.
+template <class Share, class T>
+real_t<T> doubt_in(const Share& own, const std::vector<T>& v, const std::vector<null_row<real_t<T>>>& rows,
+                   double fraction) {
   double largest = 0;
   for (std::size_t i = 0; i < v.size(); ++i)
     largest = std::max(largest, std::sqrt(double{rows[i].diagonal}) * size_of(v[i]));
-  return static_cast<real_t<T>>(share * largest);
+  return static_cast<real_t<T>>(fraction * std::ranges::max(own.gather(largest)));
 }
 
 /// The first row that refutes a null vector, or their number.
@@ -86,7 +136,7 @@ void require_null(const std::vector<null_row<Real>>& rows, Real doubt, const std
   share.precision(2);
   share << rows[row].product / rows[row].magnitude << " of |A| |v|, where rounding explains "
         << null_tolerance;
-  refuse_null_space(subject + " is not null: in row " + name.counted(row) + ", A v is " + share.str());
+  refuse_null_space(subject + " is not null: in " + name.row(row) + ", A v is " + share.str());
 }
 
 template <number To, class Values>
@@ -97,59 +147,62 @@ std::vector<To> converted_to(const Values& values) {
 }
 
 /// a'b, in twice the precision, so that the basis is orthonormal to rounding at any length.
-template <class Wide>
-Wide inner_product(const std::vector<Wide>& a, const std::vector<Wide>& b) {
+template <class Share, class Wide>
+Wide inner_product(const Share& own, const std::vector<Wide>& a, const std::vector<Wide>& b) {
   precise_sum<Wide> sum{};
   for (std::size_t i = 0; i < a.size(); ++i) sum.add_product(-conjugate(a[i]), b[i]);
-  return sum.subtracted_from(Wide{});
+  return sum_of_shares(own, sum).subtracted_from(Wide{});
 }
 
 /// v -= q'v y
-template <class Wide>
-void eliminate(std::vector<Wide>& v, const std::vector<Wide>& q, const std::vector<Wide>& y) {
-  const Wide along = inner_product(q, v);
+template <class Share, class Wide>
+void eliminate(const Share& own, std::vector<Wide>& v, const std::vector<Wide>& q,
+               const std::vector<Wide>& y) {
+  const Wide along = inner_product(own, q, v);
   for (std::size_t i = 0; i < v.size(); ++i) v[i] -= product(along, y[i]);
 }
 
 /// Returns the length that v had.
-template <class Wide>
-double normalise(std::vector<Wide>& v) {
+template <class Share, class Wide>
+double normalise(const Share& own, std::vector<Wide>& v) {
   double largest = 0;
   for (const Wide value : v) largest = std::max(largest, size_of(value));
+  largest = std::ranges::max(own.gather(largest));
   if (largest == 0) return 0;
   for (Wide& value : v) value /= largest;
-  const double length = std::sqrt(cuda::std::real(inner_product(v, v)));
+  const double length = std::sqrt(cuda::std::real(inner_product(own, v, v)));
   for (Wide& value : v) value /= length;
   return largest * length;
 }
 
 /// Gram-Schmidt, twice over, for a v of length 1. Returns the share of it that is new.
-template <class Wide>
-double orthonormalise(std::vector<Wide>& v, const std::vector<std::vector<Wide>>& Q) {
+template <class Share, class Wide>
+double orthonormalise(const Share& own, std::vector<Wide>& v, const std::vector<std::vector<Wide>>& Q) {
   for (int pass = 0; pass < 2; ++pass) {
-    for (const std::vector<Wide>& q : Q) eliminate(v, q, q);
+    for (const std::vector<Wide>& q : Q) eliminate(own, v, q, q);
   }
-  return normalise(v);
+  return normalise(own, v);
 }
 
 /// Y = D Q (Q'DQ)^-1, by Gauss-Jordan elimination on the columns of D Q. An empty row counts as the lightest.
-template <class Wide, class Real>
-std::vector<std::vector<Wide>> weighted_basis(const std::vector<std::vector<Wide>>& Q,
+template <class Share, class Wide, class Real>
+std::vector<std::vector<Wide>> weighted_basis(const Share& own, const std::vector<std::vector<Wide>>& Q,
                                               const std::vector<null_row<Real>>& rows) {
   double lightest = limits<Real>::max;
   for (const null_row<Real>& row : rows) {
     if (row.diagonal > 0) lightest = std::min<double>(lightest, row.diagonal);
   }
+  lightest = std::ranges::min(own.gather(lightest));
   std::vector<std::vector<Wide>> Y = Q;
   for (std::vector<Wide>& y : Y) {
     for (std::size_t i = 0; i < y.size(); ++i) y[i] *= std::max(1.0, rows[i].diagonal / lightest);
   }
   for (std::size_t j = 0; j < Y.size(); ++j) {
-    const double pivot = cuda::std::real(inner_product(Q[j], Y[j]));
+    const double pivot = cuda::std::real(inner_product(own, Q[j], Y[j]));
     if (!(pivot > 0) || !is_finite(pivot)) return Q;  // The weights span more than double can hold.
     for (Wide& value : Y[j]) value /= pivot;
     for (std::size_t other = 0; other < Y.size(); ++other) {
-      if (other != j) eliminate(Y[other], Q[j], Y[j]);
+      if (other != j) eliminate(own, Y[other], Q[j], Y[j]);
     }
   }
   return Y;

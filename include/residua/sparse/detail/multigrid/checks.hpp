@@ -64,15 +64,22 @@ std::size_t first_non_finite(const buffer<T>& values, const Side& side) {
   return find_first_index(in_full(side), values.size(), is_non_finite_at<T>{values.data()});
 }
 
+inline std::string diagonal_of_row(std::size_t row) {
+  return "the diagonal of row " + std::to_string(row) + " (counted from 0)";
+}
+
+[[noreturn]] inline void refuse_other_sign(std::size_t row) {
+  refuse(diagonal_of_row(row) + " differs in sign from that of row 0, so the matrix is not definite");
+}
+
 template <class Real, class Side>
 void check_diagonal(const buffer<Real>& diagonal, const Side& side) {
   const std::size_t bad =
       find_first_index(in_full(side), diagonal.size(), is_bad_diagonal_at<Real>{diagonal.data()});
   if (bad == diagonal.size()) return;
-  const std::string row = "the diagonal of row " + std::to_string(bad) + " (counted from 0)";
   if (!std::isfinite(1 / fetch(diagonal.data() + bad, side)))
-    refuse(row + " is missing, zero or too small to invert");
-  refuse(row + " differs in sign from that of row 0, so the matrix is not definite");
+    refuse(diagonal_of_row(bad) + " is missing, zero or too small to invert");
+  refuse_other_sign(bad);
 }
 
 template <class T, class Side>
