@@ -21,6 +21,7 @@ inline constexpr job_limits thorough{.entries = 600'000, .systems = 3000, .patie
 inline void check_ailments_show(const campaign& done) {
   if (!done.is_full()) return;
   CHECK(done.by_ailment().count("healthy", solve_status::converged) > 0);
+  CHECK(done.by_ailment().count("tied", solve_status::converged) > 0);
   CHECK(done.by_ailment().count("non-finite", solve_status::non_finite) > 0);
 }
 
@@ -48,6 +49,7 @@ inline void check_coverage(const campaign& done, const std::vector<std::string>&
   CHECK(done.by_ailment().count("healthy", solve_status::converged) > 180'000);
   CHECK(done.by_ailment().count("rescaled", solve_status::converged) > 30'000);
   CHECK(done.by_ailment().count("penalised", solve_status::converged) > 60'000);
+  CHECK(done.by_ailment().count("tied", solve_status::converged) > 10'000);
   CHECK(done.by_ailment().count("floating", solve_status::breakdown) > 10'000);
 }
 

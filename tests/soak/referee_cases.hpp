@@ -80,6 +80,26 @@ TEST_CASE("the referee objects to a wrong x whose residual is small") {
              ContainsSubstring("singular"));
 }
 
+TEST_CASE("the referee allows a tied pair the error that its condition explains, and no more") {
+  // A = I + p (1, -1)(1, -1)'. A shift of both unknowns by e leaves the residual e in each row.
+  constexpr double p = 0x1p20;
+  const trial tied{.kind = ailment::tied,
+                   .A = {0, 1 + p, -p, -p, 1 + p, 0},
+                   .b = {1 + 2 * p, -1 - 2 * p},
+                   .units = {1, 1},
+                   .solution = {1, -1},
+                   .least_eigenvalue = 1};
+  const auto accepts = [&](double e, bool direct) {
+    return objection_to_x(strip_pattern(1, 2), {.type = in_double, .direct = direct}, tied,
+                          {1 + e, -1 + e}) == nullptr;
+  };
+  const double condition = 1 + 2 * p;
+  CHECK(accepts(5.9 * 1e-10 * condition, false));
+  CHECK_FALSE(accepts(6.1 * 1e-10 * condition, false));
+  CHECK(accepts(11 * in_double.epsilon * condition, true));
+  CHECK_FALSE(accepts(13 * in_double.epsilon * condition, true));
+}
+
 TEST_CASE("the watchdog raises the alarm only for work that is late") {
   using std::chrono::milliseconds;
   std::atomic<int> alarms = 0;

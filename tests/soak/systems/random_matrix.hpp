@@ -48,15 +48,18 @@ inline values semidefinite_matrix(const pattern& layout, const term_style& style
   return A;
 }
 
-/// Adds a fraction of the largest absolute row sum, which no eigenvalue exceeds, to the diagonal.
-inline void shift_diagonal(values& A, const pattern& layout, double fraction) {
+/// Adds a fraction of the largest absolute row sum, which no eigenvalue exceeds, to the diagonal. Returns
+/// what it added.
+inline double shift_diagonal(values& A, const pattern& layout, double fraction) {
   double largest = 0;
   for (std::size_t row = 0; row < layout.order(); ++row) {
     double sum = 0;
     layout.for_each_in_row(row, [&](int /*column*/, int entry) { sum += std::abs(A[entry]); });
     largest = std::max(largest, sum);
   }
-  for (const int entry : layout.diagonal) A[entry] += fraction * (largest > 0 ? largest : 1);
+  const double shift = fraction * (largest > 0 ? largest : 1);
+  for (const int entry : layout.diagonal) A[entry] += shift;
+  return shift;
 }
 
 /// A = diag(factors) A diag(factors).
@@ -82,6 +85,24 @@ inline void penalise_clique(values& A, const pattern& layout, double penalty, ra
   }
 }
 
+/// Adds penalty (e(i) - e(j)) (e(i) - e(j))' for some pairs, which lowers no eigenvalue. The penalty is a
+/// power of two, so each entry is rounded once.
+inline void tie_unknowns(trial& system, const pattern& layout, double penalty, random_source& random) {
+  const int cliques = static_cast<int>(layout.cliques.size());
+  values ties(system.A.size());
+  for (int count = cliques == 0 ? 0 : random.by_octaves(1, cliques); count > 0; --count) {
+    const pattern::clique& clique = layout.cliques[random.integer(0, cliques - 1)];
+    if (clique.size < 2) continue;
+    const int first = random.integer(0, clique.size - 1);
+    const int second = (first + random.integer(1, clique.size - 1)) % clique.size;
+    for (const int i : {first, second}) {
+      for (const int j : {first, second}) ties[clique.entries[i * clique.size + j]] += i == j ? 1 : -1;
+      system.tied_rows.push_back(layout.columns[clique.entries[i * clique.size + i]]);
+    }
+  }
+  for (std::size_t entry = 0; entry < ties.size(); ++entry) system.A[entry] += penalty * ties[entry];
+}
+
 /// Sets A, which is finite, near 1 in size but for a penalty, and not yet rounded to the type. Sets `null`
 /// too, and returns whether the system may also be put in other units.
 inline bool draw_matrix(trial& system, const pattern& layout, const precision& type, random_source& random) {
@@ -104,7 +125,13 @@ inline bool draw_matrix(trial& system, const pattern& layout, const precision& t
     return false;
   }
 
-  shift_diagonal(A, layout, random.power_of_ten(-std::log10(healthy_condition - 1), 0));
+  const double shift = shift_diagonal(A, layout, random.power_of_ten(-std::log10(healthy_condition - 1), 0));
+  if (kind == ailment::tied) {
+    system.least_eigenvalue = shift;
+    tie_unknowns(system, layout, std::ldexp(1, std::ilogb(shift * random.power_of_ten(2, digits + 1))),
+                 random);
+    return true;
+  }
   if (kind == ailment::penalised) {
     const double penalty = A[layout.diagonal[0]] * random.power_of_ten(1, 2 * digits);
     const bool by_rows = layout.cliques.empty() || random.chance(0.7);

@@ -33,11 +33,20 @@ inline bool is_within_reach(const rule& stop, const precision& type, double rhs)
   return stop.absolute + std::max(stop.relative, 0.0) * rhs > 4 * healthy_condition * type.epsilon * rhs;
 }
 
+/// Such a matrix spans many octaves by itself.
+inline bool has_weights(ailment kind) {
+  return kind == ailment::rescaled || kind == ailment::penalised || kind == ailment::tied;
+}
+
 /// The guess is zero, or between almost exact and far off.
 inline void draw_vectors(trial& system, const pattern& layout, const precision& type, random_source& random) {
-  const values solution = random.reals(layout.order());
+  values solution = random.reals(layout.order());
+  // Ties that hold leave no trace of their penalty in b. Others fill it.
+  if (system.kind == ailment::tied && random.chance(0.5)) {
+    for (const int row : system.tied_rows) solution[row] = solution[system.tied_rows.front()];
+  }
   system.b = random.reals(layout.order());
-  const bool is_weighted = system.kind == ailment::rescaled || system.kind == ailment::penalised;
+  const bool is_weighted = has_weights(system.kind);
   if (is_weighted || system.kind == ailment::floating || random.chance(0.5)) {
     if (is_weighted || system.kind == ailment::none) system.solution = solution;
     for (std::size_t row = 0; row < layout.order(); ++row) {
@@ -76,8 +85,7 @@ inline void draw_units(trial& system, const pattern& layout, const precision& ty
 /// Rounds too. A is scaled by a power of two, which keeps a singular one singular.
 inline void draw_scales(trial& system, const precision& type, random_source& random) {
   const int widest = system.kind == ailment::badly_scaled ? type.extreme_octaves : type.safe_octaves;
-  const bool spans_many_octaves = system.kind == ailment::rescaled || system.kind == ailment::penalised;
-  const int octaves = spans_many_octaves || random.chance(0.3) ? 0 : widest;
+  const int octaves = has_weights(system.kind) || random.chance(0.3) ? 0 : widest;
   const double sign = random.one_of({-1.0, 1.0});
   const double A_scale = std::ldexp(sign, random.integer(-octaves, octaves));
   const double b_scale = sign * std::exp2(random.real(-octaves, octaves));
@@ -101,8 +109,8 @@ inline void plant_non_finite(trial& system, const pattern& layout, bool warm, ra
 
 inline trial draw_system(const pattern& layout, const conditions& given, random_source& random) {
   using enum ailment;
-  trial system{random.one_of({none, none, none, none, rescaled, penalised, penalised, ill_conditioned,
-                              ill_conditioned, badly_scaled, singular, floating, indefinite, non_finite})};
+  trial system{random.one_of({none, none, none, none, rescaled, penalised, penalised, tied, ill_conditioned,
+                              badly_scaled, singular, floating, indefinite, non_finite})};
   const bool takes_units = draw_matrix(system, layout, given.type, random);
   draw_vectors(system, layout, given.type, random);
   system.units.assign(layout.order(), 1);
@@ -137,9 +145,10 @@ inline std::vector<trial> draw_trials(std::uint64_t seed, const pattern& layout,
     trial system = draw_system(layout, given, random);
     const double rhs = tridiag::all_finite(system.b) ? tridiag::norm(system.b) : 1;
     system.stop = given.shares_rule ? shared : draw_rule(given.type, rhs, random);
-    system.must_converge = system.kind == ailment::none ? is_within_reach(system.stop, given.type, rhs)
-                                                        : !system.solution.empty() && given.scales_rows &&
-                                                              has_no_tolerance(system.stop);
+    system.must_converge = system.kind == ailment::none
+                               ? is_within_reach(system.stop, given.type, rhs)
+                               : system.kind != ailment::tied && !system.solution.empty() &&
+                                     given.scales_rows && has_no_tolerance(system.stop);
 
     // A stranger's factor is replaced if iterations are left. A stranger's preconditioner never is.
     if (given.inherits != inheritance::nothing && !trials.empty() && random.chance(0.3)) {

@@ -39,6 +39,7 @@ enum class ailment : std::uint8_t {
   none,
   rescaled,   ///< Healthy in other units.
   penalised,  ///< Healthy, with a heavy weight on some rows or on a clique.
+  tied,       ///< Healthy, with a heavy weight on the differences of some pairs of unknowns.
   ill_conditioned,
   badly_scaled,
   singular,
@@ -46,9 +47,9 @@ enum class ailment : std::uint8_t {
   indefinite,
   non_finite,
 };
-inline constexpr std::array ailment_names{"healthy",         "rescaled",     "penalised",
-                                          "ill-conditioned", "badly scaled", "singular",
-                                          "floating",        "indefinite",   "non-finite"};
+inline constexpr std::array ailment_names{"healthy",         "rescaled",     "penalised", "tied",
+                                          "ill-conditioned", "badly scaled", "singular",  "floating",
+                                          "indefinite",      "non-finite"};
 
 /// What the array x is besides.
 enum class alias : std::uint8_t { nothing, b, guess };
@@ -78,8 +79,10 @@ struct trial {
   values guess{};
   values x{};         ///< Before the solve.
   values units{};     ///< x is these times the solution of the system as it was drawn.
-  values solution{};  ///< What b was made from, if the system as drawn is well conditioned.
+  values solution{};  ///< What b was made from, if there is a bound on the error.
   values null{};      ///< A vector that A takes to zero but for rounding, if one is known.
+  std::vector<int> tied_rows{};
+  double least_eigenvalue = 0;  ///< Of a tied A as drawn: a lower bound, before it is rounded.
   rule stop{};
   bool skip = false;
   bool must_converge = false;  ///< Unless it uses up a limit that `stop` names.
