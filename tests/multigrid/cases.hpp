@@ -213,11 +213,11 @@ TEST_CASE("a small matrix is solved directly, and a dominant one is only smoothe
   CHECK(dominant.iterations() <= 8);
 }
 
-TEST_CASE("a level whose sums overflow is not taken for one that needs no coarsening") {
+TEST_CASE("a matrix at the end of the range is coarsened like any other") {
   entries A = bench::poisson(40, 2);
+  const real_cycle usual(A, tested_side());
   for (auto& entry : A.list) entry.value *= 4e307;
-  const real_cycle huge(A, tested_side());
-  CHECK_THAT(huge.M.warning(), ContainsSubstring("failed at level 1") && ContainsSubstring("sums overflow"));
+  CHECK(real_cycle(A, tested_side()).M.explain() == usual.M.explain());
 }
 
 TEST_CASE("where coarsening fails it says so and still solves", "[while]") {

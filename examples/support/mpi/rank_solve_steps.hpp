@@ -39,9 +39,9 @@ void solve_with(const residua::distributed_csr<T>& A, const Side& side, const ra
     M.reset();
     answer.setup_us.push_back(microseconds(A.ranks(), [&] { M.emplace(build()); }));
   }
+  const residua::cg_options options{.history = asked.history};
   // NOLINTNEXTLINE(bugprone-unchecked-optional-access): there is at least one run.
-  auto solver =
-      residua::compile(residua::cg(A, *M, N..., residua::cg_options{.history = asked.history}), side);
+  auto solver = residua::compile(residua::cg(A, *M, N..., options), side);
   answer.explanation = solver.explain();
 
   const std::size_t rows = asked.rows.rows;

@@ -55,13 +55,12 @@ class coarsening {
     buffer<real> scales(2 * fine.rows, side_);
     fine.weigh(A_, finest, masses_.data(), scales.data(), side_);
     if (finest) check_diagonal(masses_, side_);
-    // Beside an infinite mass every entry would pass for rounding error, and the level for a diagonal one.
-    if (!finest && first_non_finite(masses_, side_) < fine.rows) return stop(ending::non_finite);
     if (fine.rows <= largest_dense() / fine.rows) return invert(fine);
     if (first_non_finite(fine.weights, side_) < fine.rows) return stop(ending::non_finite);
     fine.radius = estimate_radius(A_, fine.rows, fine.weights.data(), side_);
 
     if (B_.size() == 0) B_ = constant_vectors(A_, fine.rows, block_, scales.data(), side_);
+    if (finest) keep_norms_in_range(B_, masses_, side_);
     if (finest) relax_vectors(A_, fine.rows, fine.weights.data(), B_, side_);
     node_graph<Index> graph =
         find_links(A_, fine.rows, block_, masses_.data(), scales.data(), B_, threshold_, room_, side_);

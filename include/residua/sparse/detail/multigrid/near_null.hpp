@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstddef>
+#include <type_traits>
 
 #include <residua/core/annotations.hpp>
 #include <residua/sparse/detail/multigrid/smoother.hpp>
@@ -33,6 +34,16 @@ void normalise_vectors(const buffer<T>& B, std::size_t rows, const Side& side) {
   for (std::size_t first = 0; first < B.size(); first += rows) {
     const double largest = reduce(reduction::maximum, rows, magnitude_of<T>{B.data() + first}, side);
     for_each_index(side, rows, divide_by<T>{static_cast<real_t<T>>(largest), B.data() + first});
+  }
+}
+
+/// An aggregate whose sum of mass |B|^2 overflowed would get no coarse unknown, and a level of those would
+/// pass for a diagonal one. The sums are in double. A power of two changes nothing else.
+template <class T, class Side>
+void keep_norms_in_range(const buffer<T>& B, const buffer<real_t<T>>& masses, const Side& side) {
+  if constexpr (std::is_same_v<real_t<T>, double>) {
+    if (reduce(reduction::maximum, masses.size(), magnitude_of<double>{masses.data()}, side) > 0x1p900)
+      for_each_index(side, B.size(), divide_by<T>{0x1p64, B.data()});
   }
 }
 

@@ -40,7 +40,7 @@ struct summary {
 
   [[nodiscard]] std::string warning() const {
     if (end == ending::inverted || end == ending::dominant) return "";
-    const char* cause = "its matrix holds a NaN or an infinity, or is so large that its sums overflow";
+    const char* cause = "its matrix holds a NaN or an infinity";
     if (end == ending::no_smaller) cause = "the next would be hardly smaller";
     if (end == ending::too_dense) cause = "the next would pass the cap on complexity or on memory";
     return "Coarsening failed at level " + std::to_string(levels.size() - 1) + ", of " +
