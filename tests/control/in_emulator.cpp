@@ -20,11 +20,13 @@ TEST_CASE("control: each instruction set of the CPU, in segments that hold") {
       const auto layout = detail::layout::of(given, detail::by_columns::grain, segments);
       array storage(layout.storage(which != kind::no_limits), NAN), scratch(segments * layout.scratch(), NAN);
       const auto kernels = detail::cpu_kernels::of(set);
-      detail::workspace<detail::cpu_group> ws({{&kernels}}, given, segments, storage.data(), scratch.data());
-      memory.result_span()[0] = detail::solve_member(ws, detail::task::solve, memory.problem(),
+      const detail::workspace<detail::cpu_group> ws{
+          {{&kernels}, detail::placement::of(given, layout, storage.data(), scratch.data())}};
+      const detail::factor_state& kept = detail::factor_state::in(storage.data());
+      memory.result_span()[0] = detail::solve_member(ws, detail::task::solve, kept, memory.problem(),
                                                      memory.limits(), memory.solution(), {}, 0);
       check_answer(problem, memory.read()[0]);
-      if (which == kind::no_limits) CHECK(ws.state.segments == segments);
+      if (which == kind::no_limits) CHECK(kept.form.segments == segments);
     }
   }
 }

@@ -104,7 +104,7 @@ struct lqr_kernel {
     CHECK(gain.read()[0] == found.at("K")[size.m * size.n + 2]);
     // The segments fall back on the plain order where they fail, so a right answer does not show that they
     // work.
-    CHECK(reinterpret_cast<const control::detail::factor_state*>(storage.read().data())->segments ==
+    CHECK(reinterpret_cast<const control::detail::factor_state*>(storage.read().data())->form.segments ==
           Solver::segments);
   }
 };

@@ -47,37 +47,36 @@ class in_block {
 
   /// du(k)[input] / dx(k)[state] in the last factor, or zero if that failed. Any thread may ask at any time.
   [[nodiscard]] RESIDUA_DEVICE T gain(std::uint32_t k, std::uint32_t input, std::uint32_t state) const {
-    const auto ws = own_workspace();
-    return gain_of<T>(ws.saved_state(),
-                      ws.factor_at(static_cast<int>(k)).Kt(static_cast<int>(state), static_cast<int>(input)));
+    constexpr layout size = plan().size;
+    double* const knot = placement::of({}, size, storage_, nullptr).knots + std::size_t{k} * size.knot();
+    return gain_of<T>(
+        kept(), stage_factor<by_tiles>::in(knot, size).Kt(static_cast<int>(state), static_cast<int>(input)));
   }
 
  protected:
+  [[nodiscard]] RESIDUA_DEVICE const factor_state& kept() const { return factor_state::in(storage_); }
+
   // For a call that the whole block makes.
   [[nodiscard]] RESIDUA_DEVICE block_workspace<N, M> begin() const {
     block::detail::require_block_size(threads);
-    __syncthreads();
-    return own_workspace();
+    constexpr block_plan fixed = plan();
+    return workspace_in_block<N, M>({N, M, Rows, Knots}, fixed, WithLimits, scratch_, storage_);
   }
 
   [[nodiscard]] RESIDUA_DEVICE result<T> solve_again(const linear_terms<T>& terms, const solution<T>& solved,
                                                      std::size_t index, const settings<T>& chosen) const {
-    auto ws = begin();
-    ws.state = ws.saved_state();
+    const auto ws = begin();
+    limits<T> bounds;
+    bounds.has_terminal_rows = kept().has_terminal_rows;
     problem<T> given;
     given.c = terms.c;
     given.q = terms.q;
     given.r = terms.r;
     given.x0 = terms.x0;
-    return solve_member(ws, task::resolve, given, limits<T>{}, solved, chosen, index);
+    return solve_member(ws, task::resolve, kept(), given, bounds, solved, chosen, index);
   }
 
  private:
-  [[nodiscard]] RESIDUA_DEVICE block_workspace<N, M> own_workspace() const {
-    constexpr block_plan fixed = plan();
-    return workspace_in_block<N, M>({N, M, Rows, Knots}, fixed, WithLimits, scratch_, storage_);
-  }
-
   double* scratch_;
   double* storage_;
 };
@@ -103,10 +102,10 @@ class lqr : public control::detail::in_block<T, n, m, 0, knots, Threads, SharedB
   [[nodiscard]] RESIDUA_DEVICE std::int32_t factor(const control::problem<T>& given, std::size_t member = 0,
                                                    T regularisation = 0) const {
     auto ws = this->begin();
-    const int knot =
-        control::detail::factor_member(ws, given, control::limits<T>{}, member, regularisation).knot;
-    control::detail::save_state(ws);
-    return knot;
+    const control::detail::fault failure =
+        control::detail::factor_member(ws, given, control::limits<T>{}, member, regularisation);
+    control::detail::save_state(ws, {ws.form, failure, {}, false});
+    return failure.knot;
   }
 
   /// Solves for those terms: one substitution, and one more to check it. The `regularisation` of the settings
@@ -133,9 +132,8 @@ class qp : public control::detail::in_block<T, n, m, rows, knots, Threads, Share
                                                         const control::solution<T>& solved,
                                                         std::size_t member = 0,
                                                         const control::settings<T>& chosen = {}) const {
-    auto ws = this->begin();
-    return control::detail::solve_member(ws, control::detail::task::solve, given, bounds, solved, chosen,
-                                         member);
+    return control::detail::solve_member(this->begin(), control::detail::task::solve, this->kept(), given,
+                                         bounds, solved, chosen, member);
   }
 
   /// As `control::solver::resolve`, after a solve.

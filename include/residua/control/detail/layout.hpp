@@ -97,4 +97,22 @@ struct layout {
   }
 };
 
+// A member's sizes, and where its memory lies.
+struct placement {
+  dimensions given;
+  layout size;
+  double* storage;
+  double* scratch;
+  double* passing;  // The vectors that last only for a call.
+  double* knots;    // Their matrices.
+
+  // The passing vectors lie in the storage too.
+  static RESIDUA_HOST_DEVICE placement of(dimensions given, const layout& size, double* storage,
+                                          double* scratch) {
+    double* const vectors = storage + header_elements;
+    return {
+        given, size, storage, scratch, vectors + lasting_vectors * size.vector(), vectors + size.vectors()};
+  }
+};
+
 }  // namespace residua::control::detail

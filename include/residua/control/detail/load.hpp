@@ -85,8 +85,8 @@ RESIDUA_HOST_DEVICE fault load_matrices(const Workspace& ws, const problem<T>& g
   const auto load = [&](const typename Workspace::dense& block, const member_array<const T>& from) {
     found = found + load_block(ws, block, from);
   };
-  load(to.Wt.block(0, 0, s.m, s.n), B.transposed());
-  load(to.Wt.block(s.m, 0, s.n, s.n), own.of(given.A, {d.steps(), d.n, d.n}).transposed());
+  load(to.Bt(), B.transposed());
+  load(to.At(), own.of(given.A, {d.steps(), d.n, d.n}).transposed());
   load(to.H.block(0, s.m, s.m, s.n), M);
   load(to.H.block(s.m, 0, s.n, s.m), M.transposed());
   if (s.rows > 0) {

@@ -84,17 +84,18 @@ RESIDUA_HOST_DEVICE figures find_figures(const Workspace& ws, const member_limit
 // An entry of K, or zero where there is no factor.
 template <class T>
 RESIDUA_HOST_DEVICE T gain_of(const factor_state& state, const double& entry) {
-  const T gain = state.failure || state.segments == 0 ? 0 : narrowed<T>(entry);
+  const T gain = state.failure || state.form.segments == 0 ? 0 : narrowed<T>(entry);
   return is_finite(gain) ? gain : 0;
 }
 
 // An iterate that is not finite gives way to zero. `given` is null where no limits count.
 template <class Workspace, class T>
-RESIDUA_HOST_DEVICE result<T> report(const Workspace& ws, const limits<T>* given, const solution<T>& solved,
-                                     std::size_t index, fault outcome, std::uint32_t iterations) {
+RESIDUA_HOST_DEVICE result<T> report(const Workspace& ws, const limits<T>* given, bool has_terminal_rows,
+                                     const solution<T>& solved, std::size_t index, fault outcome,
+                                     std::uint32_t iterations) {
   const dimensions d = ws.given();
   const member own{d, index};
-  const member_limits<T> rows(given, ws.state.has_terminal_rows, solved, own, ws.size());
+  const member_limits<T> rows(given, has_terminal_rows, solved, own, ws.size());
   while (!round_iterate(ws, rows)) {
     if (outcome.status != solve_status::non_finite) outcome = {solve_status::non_finite};
     ws.clear(vector_name::iterate);
@@ -118,9 +119,10 @@ RESIDUA_HOST_DEVICE result<T> report(const Workspace& ws, const limits<T>* given
                       [&](int k, int place) { rows.write_multiplier(k, place, force.z(k)[place]); });
   if (!solved.K.empty()) {
     ws.group.for_each_knot(d.steps(), [&](const auto& team, int k) {
+      const factor_state state = factor_state::in(ws.group.where().storage);
       const auto Kt = ws.factor_at(k).Kt;
       team.for_each(Kt.rows, Kt.columns, [&](int j, int i) {
-        if (K.has(k, i, j)) K.at(k, i, j) = gain_of<T>(ws.state, Kt(j, i));
+        if (K.has(k, i, j)) K.at(k, i, j) = gain_of<T>(state, Kt(j, i));
       });
     });
   }

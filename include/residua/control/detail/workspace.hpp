@@ -33,13 +33,21 @@ struct largest {
   RESIDUA_HOST_DEVICE void note(double other) { value = worst_of(value, other); }
 };
 
+struct factor_form {
+  int segments = 0;          // That it uses.
+  bool has_weights = false;  // Those of `vector_name::weight`.
+};
+
 // What a factorisation leaves for later calls. Zeroed memory has no factor.
 struct factor_state {
+  factor_form form;
   fault failure;
-  fault unsettled;           // Why the solve did not find which limits bind, if it did not.
-  int segments = 0;          // That it used.
-  bool has_weights = false;  // Those of `vector_name::weight`.
+  fault unsettled;  // Why the solve did not find which limits bind, if it did not.
   bool has_terminal_rows = false;
+
+  static RESIDUA_HOST_DEVICE factor_state& in(double* storage) {
+    return *reinterpret_cast<factor_state*>(storage);
+  }
 };
 static_assert(sizeof(factor_state) <= header_elements * sizeof(double));
 
@@ -63,6 +71,11 @@ struct stage {
   matrix<Storage> H;   // [R M; M' Q]
   matrix<Storage> Et;  // E = [D C]
   int inputs;          // Without the padding.
+
+  [[nodiscard]] RESIDUA_HOST_DEVICE matrix<Storage> Bt() const { return Wt.block(0, 0, B.columns, B.rows); }
+  [[nodiscard]] RESIDUA_HOST_DEVICE matrix<Storage> At() const {
+    return Wt.block(B.columns, 0, B.rows, B.rows);
+  }
 
   [[gnu::always_inline]] static RESIDUA_HOST_DEVICE stage in(double* memory, const layout& size, int inputs) {
     const auto Wt = matrix<Storage>::in(memory, size.w(), size.n);
@@ -91,46 +104,30 @@ struct stage_factor {
 // Each thread has its own copy of this object, and all change theirs alike. Left to itself, g++ calls the
 // accessors, at a tenth of the time.
 template <class Group>
-class workspace {
- public:
+struct workspace {
   using storage = typename Group::storage;
   using dense = matrix<storage>;
 
-  // The passing vectors lie in `memory` too, unless they are given a place.
-  RESIDUA_HOST_DEVICE workspace(Group threads, dimensions size, int segments, double* memory, double* scratch,
-                                double* passing = nullptr)  // NOLINT(readability-non-const-parameter)
-      : group(threads),
-        given_(size),
-        segments_(segments),
-        memory_(memory),
-        scratch_(scratch),
-        passing_(passing != nullptr ? passing
-                                    : memory + (header_elements + lasting_vectors * this->size().vector())) {}
-
-  // Calls work(copy). On the GPU the copy lies in registers, and for small knots its type has their sizes.
+  // Calls work(copy). On the GPU the copy's type has the sizes of small knots.
   template <class Work>
   RESIDUA_HOST_DEVICE void with_fixed_sizes(Work work) const {
-    group.with_fixed_sizes(size(), [&](auto fixed) { work(workspace<decltype(fixed)>(fixed, *this)); });
+    group.with_fixed_sizes([&](auto fixed) { work(workspace<decltype(fixed)>{fixed, form}); });
   }
 
-  [[nodiscard]] RESIDUA_HOST_DEVICE dimensions given() const {
-    return {opaque(given_.n), opaque(given_.m), opaque(given_.rows), opaque(given_.knots)};
-  }
+  [[nodiscard]] RESIDUA_HOST_DEVICE dimensions given() const { return group.where().given; }
   [[nodiscard, gnu::always_inline]] RESIDUA_HOST_DEVICE layout size() const {
-    const int n = Group::states > 0 ? Group::states : given_.n,
-              m = Group::inputs > 0 ? Group::inputs : given_.m;
-    // Or all that follows from the sizes is computed once for the whole solve, and then spilt.
-    return layout::of({n, m, opaque(given_.rows), opaque(given_.knots)}, storage::grain, segments_);
+    layout known = group.where().size;
+    known.grain = storage::grain;
+    if (Group::states > 0) known.n = Group::states;
+    if (Group::inputs > 0) known.m = Group::inputs;
+    return known;
   }
-  [[nodiscard]] RESIDUA_HOST_DEVICE int knots() const { return given_.knots; }
+  [[nodiscard]] RESIDUA_HOST_DEVICE int knots() const { return size().knots; }
 
-  [[nodiscard]] RESIDUA_HOST_DEVICE factor_state& saved_state() const {
-    return *reinterpret_cast<factor_state*>(memory_);
-  }
   [[gnu::always_inline]] RESIDUA_HOST_DEVICE knot_vector operator[](vector_name name) const {
     const int index = static_cast<int>(name), length = size().vector();
-    return {index < lasting_vectors ? memory_ + (header_elements + index * length)
-                                    : passing_ + (index - lasting_vectors) * length,
+    return {index < lasting_vectors ? group.where().storage + (header_elements + index * length)
+                                    : group.where().passing + (index - lasting_vectors) * length,
             size()};
   }
   // Only P exists at k = knots.
@@ -141,14 +138,14 @@ class workspace {
     return dense::in(matrices_at(k), size().n, size().n);
   }
   [[nodiscard, gnu::always_inline]] RESIDUA_HOST_DEVICE stage<storage> stage_at(int k) const {
-    return stage<storage>::in(matrices_at(k) + size().factor(), size(), given_.m);
+    return stage<storage>::in(matrices_at(k) + size().factor(), size(), given().m);
   }
   [[nodiscard]] RESIDUA_HOST_DEVICE double* segment_memory(int segment) const {
     return matrices_at(0) + size().matrices() + static_cast<std::size_t>(segment) * size().segment();
   }
-  [[nodiscard]] RESIDUA_HOST_DEVICE double* limit_memory() const { return segment_memory(segments_); }
+  [[nodiscard]] RESIDUA_HOST_DEVICE double* limit_memory() const { return segment_memory(size().segments); }
   [[nodiscard]] RESIDUA_HOST_DEVICE double* scratch(int segment) const {
-    return scratch_ + group.scratch_of(segment) * size().scratch();
+    return group.where().scratch + group.scratch_of(segment) * size().scratch();
   }
 
   // Calls visit(at) for every entry of a vector.
@@ -174,32 +171,12 @@ class workspace {
     });
   }
 
-  Group group;
-  factor_state state{};
-
- private:
-  template <class Other>
-  friend class workspace;
-
-  template <class Other>
-  RESIDUA_HOST_DEVICE workspace(Group threads, const workspace<Other>& from)
-      : group(threads),
-        state(from.state),
-        given_(from.given_),
-        segments_(from.segments_),
-        memory_(from.memory_),
-        scratch_(from.scratch_),
-        passing_(from.passing_) {}
-
   [[nodiscard]] RESIDUA_HOST_DEVICE double* matrices_at(int k) const {
-    return memory_ + (header_elements + size().vectors()) + static_cast<std::size_t>(k) * size().knot();
+    return group.where().knots + static_cast<std::size_t>(k) * size().knot();
   }
 
-  dimensions given_;
-  int segments_;
-  double* memory_;
-  double* scratch_;
-  double* passing_;
+  Group group;
+  factor_form form{};
 };
 
 }  // namespace residua::control::detail

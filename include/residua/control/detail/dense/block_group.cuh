@@ -27,15 +27,17 @@ class block_group {
   static constexpr int states = N;
   static constexpr int inputs = M;
 
-  RESIDUA_DEVICE block_group(const member_threads& threads, bool has_few_knots)
-      : threads_(threads), has_few_knots_(has_few_knots) {}
+  RESIDUA_DEVICE explicit block_group(const member_threads& threads) : threads_(threads) {}
+
+  [[nodiscard]] RESIDUA_DEVICE const placement& where() const { return threads_.header().member; }
 
   template <class Work>
-  RESIDUA_DEVICE void with_fixed_sizes([[maybe_unused]] const layout& s, Work work) const {
+  RESIDUA_DEVICE void with_fixed_sizes(Work work) const {
     if constexpr (N == 0 || M == 0) {
-      if (s.n == 8 && s.m == 8) return work(block_group<8, 8>(threads_, false));
-      if (s.n == 16 && s.m == 8) return work(block_group<16, 8>(threads_, false));
-      if (s.n == 16 && s.m == 16) return work(block_group<16, 16>(threads_, false));
+      const layout s = where().size;
+      if (s.n == 8 && s.m == 8) return work(block_group<8, 8>(threads_));
+      if (s.n == 16 && s.m == 8) return work(block_group<16, 8>(threads_));
+      if (s.n == 16 && s.m == 16) return work(block_group<16, 16>(threads_));
     }
     work(*this);
   }
@@ -57,7 +59,7 @@ class block_group {
   // A warp takes four columns, with eight lanes for each.
   template <class Term, class Finish>
   RESIDUA_DEVICE void sum_columns(int knots, int width, Term term, Finish finish) const {
-    const int lane = threads_.in_block.lane();
+    const int lane = threads_.lane();
     RESIDUA_UNROLL_BY(1)
     for (int first = 4 * threads_.warp(); first < width; first += 4 * threads_.warps()) {
       const int i = first + lane / 8;
@@ -99,15 +101,15 @@ class block_group {
 
   template <class Visit>
   RESIDUA_DEVICE void for_each_knot(int count, Visit visit) const {
-    share_out(count, !has_small_knots && has_few_knots_, visit);
+    share_out(count, !has_small_knots && threads_.header().has_few_knots, visit);
     threads_.sync();
   }
   template <class Visit>
   RESIDUA_DEVICE void for_each_segment(int count, Visit visit) const {
-    share_out(count, count <= (has_small_knots ? 1 : threads_.blocks), visit);
+    share_out(count, count <= (has_small_knots ? 1 : threads_.blocks()), visit);
     threads_.sync();
   }
-  [[nodiscard]] RESIDUA_DEVICE int scratch_of(int segment) const { return segment / threads_.blocks; }
+  [[nodiscard]] RESIDUA_DEVICE int scratch_of(int segment) const { return segment / threads_.blocks(); }
 
   template <class Tally>
   [[nodiscard]] RESIDUA_DEVICE Tally combine(const Tally& own) const {
@@ -127,17 +129,16 @@ class block_group {
 
   template <class Visit>
   RESIDUA_DEVICE void share_out(int count, bool by_blocks, Visit visit) const {
-    const int warp = threads_.in_block.warp();
-    const team own(
-        {threads_.in_block.lane(), by_blocks ? warp : 0, by_blocks ? threads_.in_block.full_warps() : 1});
-    const int teams = by_blocks ? threads_.blocks : threads_.warps();
+    const auto own_warp = [&] { return by_blocks ? 0 : threads_.warp_in_block; };
     RESIDUA_UNROLL_BY(1)
-    for (int i = (by_blocks ? 0 : warp * threads_.blocks) + threads_.own_block; i < count; i += teams)
-      visit(own, i);
+    for (int i = own_warp() * threads_.blocks() + threads_.header().own_block; i < count;
+         i += by_blocks ? threads_.blocks() : threads_.warps())
+      visit(team({threads_.lane(), by_blocks ? threads_.warp_in_block : 0,
+                  by_blocks ? threads_.header().warps : 1}),
+            i);
   }
 
   member_threads threads_;
-  bool has_few_knots_;  // A block then takes each, where otherwise a warp does.
 };
 
 }  // namespace residua::control::detail

@@ -10,6 +10,15 @@
 
 namespace residua::control::detail {
 
+// What all the threads of a block need to know throughout a solve.
+struct alignas(16) block_header {
+  placement member;
+  int warps;
+  int blocks;
+  int own_block;       // Among the member's.
+  bool has_few_knots;  // A block then takes each, where otherwise a warp does.
+};
+
 struct block_plan {
   static constexpr int grain = 8;
   static constexpr int max_warps = 16;      // Each thread then has 128 registers.
@@ -76,9 +85,10 @@ struct block_plan {
     return ceil_div(size.knots, blocks) < min_of(size.n / grain, warps);
   }
 
-  // A block's shared memory has a tally for itself and for each warp, the scratch, and the vectors.
+  // A block's shared memory has its header, a tally for itself and for each warp, the scratch, and the
+  // vectors.
   [[nodiscard]] RESIDUA_HOST_DEVICE constexpr int own_elements() const {
-    return (1 + warps) * tally_elements;
+    return static_cast<int>(sizeof(block_header) / sizeof(double)) + (1 + warps) * tally_elements;
   }
   [[nodiscard]] RESIDUA_HOST_DEVICE constexpr std::size_t scratch_elements() const {
     return static_cast<std::size_t>(ceil_div(size.segments, blocks)) * size.scratch();

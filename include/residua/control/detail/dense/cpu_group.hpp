@@ -26,7 +26,10 @@ struct cpu_team {
   static RESIDUA_HOST_DEVICE void fill(const cpu_matrix& to, Entry entry) {
     for_each(to.rows, to.columns, [&](int i, int j) { to(i, j) = entry(i, j); });
   }
-  [[nodiscard]] RESIDUA_HOST_DEVICE cpu_team for_any_size() const { return *this; }
+  template <class Operand>
+  static RESIDUA_HOST_DEVICE Operand fetch(const Operand& A) {
+    return A;
+  }
   [[nodiscard]] RESIDUA_HOST_DEVICE cpu_team for_joins() const { return *this; }
   template <class Visit>
   RESIDUA_HOST_DEVICE void in_turn(int count, Visit visit) const {
@@ -38,9 +41,9 @@ struct cpu_team {
                                     const double* x) const {
     kernels->multiply(y, start, sign, A.data, A.rows, A.columns, A.pitch, x);
   }
-  RESIDUA_HOST_DEVICE void multiply_transposed(double* y, const double* start, double sign,
-                                               const cpu_matrix& A, const double* x) const {
-    kernels->multiply_transposed(y, start, sign, A.data, A.rows, A.columns, A.pitch, x);
+  RESIDUA_HOST_DEVICE void multiply(double* y, const double* start, double sign,
+                                    const transpose<by_columns>& A, const double* x) const {
+    kernels->multiply_transposed(y, start, sign, A.of.data, A.of.rows, A.of.columns, A.of.pitch, x);
   }
   template <bool Transposed>
   RESIDUA_HOST_DEVICE void recur(const chain<by_columns>& own) const {
@@ -62,9 +65,11 @@ struct cpu_group {
   static constexpr int inputs = 0;
 
   cpu_team thread;
+  placement member;
 
+  [[nodiscard]] RESIDUA_HOST_DEVICE const placement& where() const { return member; }
   template <class Work>
-  RESIDUA_HOST_DEVICE void with_fixed_sizes(const layout& /*size*/, Work work) const {
+  RESIDUA_HOST_DEVICE void with_fixed_sizes(Work work) const {
     work(*this);
   }
 

@@ -4,30 +4,31 @@
 // Every call below is made by all the threads of its group or team. Unless marked *, it ends on their
 // barrier.
 //
-//   Group::storage                      grain, the multiple that sizes are padded to, and index(i, j, pitch)
-//   Group::states, Group::inputs        the padded sizes, or 0 where they are known only at run time
-//   group.with_fixed_sizes(layout, f)   * f(group), with a group that knows the sizes, if there is one
-//   group.for_each(count, f)            f(i)
-//   group.for_each(knots, width, f)     f(k, i)
+//   Group::storage                 grain, the multiple that sizes are padded to, and index(i, j, pitch)
+//   Group::states, Group::inputs   the padded sizes, or 0 where they are known only at run time
+//   group.where()                  * the member's `placement`
+//   group.with_fixed_sizes(f)      * f(group), with a group that knows the sizes, if there is one
+//   group.scratch_of(s)            * which of the group's scratches the team of segment s has
+//
+//   group.for_each(count, f)                   f(i)
+//   group.for_each(knots, width, f)            f(k, i)
+//   group.for_each_knot(count, f)              f(team, k), side by side
+//   group.for_each_segment(count, f)           f(team, s), side by side, on the largest teams possible
+//   group.for_each_record(all, count, f)       f(record), for those given to put_record(all, i, record)
 //   group.sum_columns(knots, width, term, f)   f(i, the sum of the tallies term(k, i))
-//   group.for_each_record(all, count, f)       f(record), for those that threads gave to put_record(all, i,
-//   record) group.for_each_knot(count, f)       f(team, k), side by side group.for_each_segment(count, f)
-//   f(team, s), side by side, on teams as large as the count allows group.scratch_of(s)                 *
-//   which of the group's scratches that team has group.combine(tally)                the sum of all the
-//   threads' tallies, by their operator+
+//   group.combine(tally)                       the sum of all the threads' tallies, by their operator+
 //
-//   team.for_each(count, f)             f(i)
-//   team.for_each(rows, columns, f)     f(i, j)
-//   team.fill(A, f)                     A(i, j) = f(i, j), which may be called more than once
-//   team.multiply(product)              a `product`
-//   team.for_any_size()                 * the same threads, for products of the general rows with a vector
-//   team.for_joins()                    * the same threads, for knots with as many inputs as states
-//   team.in_turn(count, f)              f(team, i) in order, each of which makes one `riccati_step`
+//   team.for_each(count, f)           f(i)
+//   team.for_each(rows, columns, f)   f(i, j)
+//   team.fill(A, f)                   A(i, j) = f(i, j), which may be called more than once
+//   team.for_joins()                  * the same threads, for knots with as many inputs as states
+//   team.in_turn(count, f)            f(team, i) in order, each of which makes one `riccati_step`
 //
-//   team.multiply(y, start, sign, A, x)              y = start + sign A x
-//   team.multiply_transposed(y, start, sign, A, x)   y = start + sign A'x
-//   team.recur<Transposed>(chain)                    a `chain`, in a segment
-//   team.invert_factor(Z, Zt, A, pivots, scratch)    Z = G^-T and Zt = G^-1, where A = G G'
+//   team.multiply(product)                          a `product`
+//   team.multiply(y, start, sign, A, x)             y = start + sign A x, where A may be `transposed`
+//   team.fetch(A)                                   * that A, on its way to the team; see `small_team`
+//   team.recur<Transposed>(chain)                   a `chain`, in a segment
+//   team.invert_factor(Z, Zt, A, pivots, scratch)   Z = G^-T and Zt = G^-1, where A = G G'
 //
 // A null `start` is zero, and `start` may be y. Only the lower triangle of the A to be factored counts, and
 // past `pivots` rows it is the identity. A pivot that fails leaves NaN or Inf on the diagonal of Z. `scratch`
@@ -58,6 +59,24 @@ struct matrix {
   }
   [[nodiscard]] RESIDUA_HOST_DEVICE double* end() const { return data + rows * columns; }
 };
+
+// A', as it is multiplied by a vector.
+template <class Storage>
+struct transpose {
+  matrix<Storage> of;
+};
+template <class Storage>
+RESIDUA_HOST_DEVICE transpose<Storage> transposed(const matrix<Storage>& A) {
+  return {A};
+}
+
+// Both halves are stored, and a team may read either.
+template <class Storage>
+struct symmetric_matrix : matrix<Storage> {};
+template <class Storage>
+RESIDUA_HOST_DEVICE symmetric_matrix<Storage> symmetric(const matrix<Storage>& A) {
+  return {A};
+}
 
 enum class part : int {
   all,

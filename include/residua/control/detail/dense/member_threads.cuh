@@ -10,28 +10,55 @@
 
 namespace residua::control::detail {
 
-struct member_threads {
-  double* shared;  // The `own_elements` of the block's plan.
-  int blocks = 1;
-  int own_block = 0;
-  block::detail::warps_group in_block{};
-
-  // The warps are numbered across the blocks first, so that a short job spreads over them.
-  [[nodiscard]] RESIDUA_DEVICE int warp() const { return in_block.warp() * blocks + own_block; }
-  [[nodiscard]] RESIDUA_DEVICE int warps() const { return in_block.full_warps() * blocks; }
-  [[nodiscard]] RESIDUA_DEVICE int rank() const {
-    return opaque(warp() * block::detail::warp_size + in_block.lane());
+// An address that is known to be in shared memory. Of a plain pointer, the assembler cannot see that a warp's
+// lanes agree on what they read. It then guards every shuffle in the whole solve against divergence. Two
+// hazards of nvcc 13.0: `__builtin_assume(__isShared(p))` empties the functions that are passed p, and
+// without `opaque` the compiler never ends.
+class header_address {
+ public:
+#ifdef __CUDA_ARCH__
+  RESIDUA_DEVICE explicit header_address(void* shared) : address_(block::detail::in_shared(shared)) {}
+  RESIDUA_DEVICE block_header& operator*() const {
+    return *static_cast<block_header*>(__cvta_shared_to_generic(opaque(address_)));
   }
-  [[nodiscard]] RESIDUA_DEVICE int size() const { return in_block.size * blocks; }
+
+ private:
+  std::uint32_t address_;
+#else
+  RESIDUA_DEVICE explicit header_address(void* shared) : address_(static_cast<block_header*>(shared)) {}
+  RESIDUA_DEVICE block_header& operator*() const { return *address_; }
+
+ private:
+  block_header* address_;
+#endif
+};
+
+// It takes three registers. All else is read from the header when it is needed, which leaves the rest to the
+// arithmetic.
+struct member_threads {
+  header_address start;  // Of the block's shared memory.
+  int rank_in_block;
+  int warp_in_block;
+
+  [[nodiscard]] RESIDUA_DEVICE block_header& header() const { return *start; }
+  [[nodiscard]] RESIDUA_DEVICE int blocks() const { return header().blocks; }
+  [[nodiscard]] RESIDUA_DEVICE int lane() const {
+    return opaque(rank_in_block) & (block::detail::warp_size - 1);
+  }
+  // The warps are numbered across the blocks first, so that a short job spreads over them.
+  [[nodiscard]] RESIDUA_DEVICE int warp() const { return warp_in_block * blocks() + header().own_block; }
+  [[nodiscard]] RESIDUA_DEVICE int warps() const { return header().warps * blocks(); }
+  [[nodiscard]] RESIDUA_DEVICE int rank() const { return warp() * block::detail::warp_size + lane(); }
+  [[nodiscard]] RESIDUA_DEVICE int size() const { return warps() * block::detail::warp_size; }
 
   // A cluster's barrier empties the L1 cache, and so costs nine times a block's.
   RESIDUA_DEVICE void sync() const {
-    if (blocks > 1) {
 #if defined(__CUDA_ARCH__) && __CUDA_ARCH__ >= 900
+    if (blocks() > 1) {
       asm volatile("barrier.cluster.arrive.release; barrier.cluster.wait.acquire;" ::: "memory");
       return;
-#endif
     }
+#endif
     __syncthreads();
   }
 
@@ -39,25 +66,20 @@ struct member_threads {
   template <class Tally>
   [[nodiscard]] RESIDUA_DEVICE Tally sum(const Tally& own) const {
     static_assert(sizeof(Tally) <= block_plan::tally_elements * sizeof(double));
-#ifdef __CUDA_ARCH__
-    // Otherwise the assembler cannot see that the lanes of a warp agree on the sum. It then guards every
-    // shuffle in the whole solve against divergence, and has no use for its uniform registers.
-    __builtin_assume(__isShared(shared));
-#endif
-    auto* const of_block = reinterpret_cast<Tally*>(shared);
-    auto* const of_warps = reinterpret_cast<Tally*>(shared + block_plan::tally_elements);
-    const int lane = in_block.lane();
+    auto* const tallies = reinterpret_cast<double*>(&header() + 1);
+    auto* const of_block = reinterpret_cast<Tally*>(tallies);
+    auto* const of_warps = reinterpret_cast<Tally*>(tallies + block_plan::tally_elements);
     const Tally of_warp = block::detail::lane_sum(own);
-    if (lane == 0) of_warps[in_block.warp()] = of_warp;
+    if (lane() == 0) of_warps[warp_in_block] = of_warp;
     __syncthreads();
-    if (in_block.warp() == 0) {
+    if (warp_in_block == 0) {
       const Tally all = block::detail::lane_sum<block_plan::max_warps>(
-          lane < in_block.full_warps() ? of_warps[lane] : Tally{});
-      if (lane == 0) *of_block = all;
+          lane() < header().warps ? of_warps[lane()] : Tally{});
+      if (lane() == 0) *of_block = all;
     }
     sync();
 #if defined(__CUDA_ARCH__) && __CUDA_ARCH__ >= 900
-    if (blocks > 1) return sum_of_blocks(of_block);
+    if (blocks() > 1) return sum_of_blocks(of_block);
 #endif
     return *of_block;
   }
@@ -66,9 +88,8 @@ struct member_threads {
 #if defined(__CUDA_ARCH__) && __CUDA_ARCH__ >= 900
   template <class Tally>
   [[nodiscard]] RESIDUA_DEVICE Tally sum_of_blocks(const Tally* of_block) const {
-    const int lane = in_block.lane();
     const Tally own =
-        lane < blocks ? *static_cast<Tally*>(__cluster_map_shared_rank(of_block, lane)) : Tally{};
+        lane() < blocks() ? *static_cast<Tally*>(__cluster_map_shared_rank(of_block, lane())) : Tally{};
     const Tally all = block::detail::shuffle_words(
         block::detail::lane_sum<block_plan::max_blocks>(own),
         [](std::uint32_t word) { return __shfl_sync(block::detail::all_lanes, word, 0); });

@@ -72,16 +72,16 @@ RESIDUA_DEVICE void store_vector(const tile_warps& warp, double* to, const regis
   for (int j = 0; j < Size; ++j) store_entries(warp, to + j * tile_edge, x.tile[0][j]);
 }
 
-// The lane's share of row i of tiles of A, times x.
+// The lane's share of row i of tiles of A, times x. Only the first `columns` tiles count.
 template <int Rows, int Columns>
 RESIDUA_DEVICE double lane_product(const register_matrix<Rows, Columns>& A, int i,
-                                   const register_matrix<1, Columns>& x) {
+                                   const register_matrix<1, Columns>& x, int columns = Columns) {
   fragment sums{};
   RESIDUA_UNROLL
   for (int step = 0; step < 2 * Columns; ++step) {
     const int j = step / 2, e = step % 2;
     const double a = A.tile[i][j].element[e], b = x.tile[0][j].element[e];
-    sums.element[e] = j == 0 ? a * b : sums.element[e] + a * b;
+    if (j < columns) sums.element[e] = j == 0 ? a * b : sums.element[e] + a * b;
   }
   return sums.element[0] + sums.element[1];
 }

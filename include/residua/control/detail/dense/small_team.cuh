@@ -12,19 +12,14 @@
 
 namespace residua::control::detail {
 
-// y = start + sign A x, or A'x, for an A of whole rows. The sizes are those of the factor that multiplies x.
-// It is compiled apart, as in a function that is short of registers, the assembler makes the loads wait for
-// each other.
-template <int Rows, int Columns, bool Transposed>
-RESIDUA_DEVICE_OUT_OF_LINE void multiply_in_registers(int lane, double* y, const double* start, double sign,
-                                                      double* entries, const double* x) {
-  const tile_warps warp{lane, 0, 1};
-  const auto A =
-      load<Rows, Columns, Transposed>(warp, {entries, 0, 0, (Transposed ? Rows : Columns) * tile_edge});
-  const auto before = start != nullptr ? load_vector<Rows>(warp, start) : register_matrix<1, Rows>{};
-  store_vector(warp, y, plus_times_vector(warp, before, sign, A, load_vector<Columns>(warp, x)));
-  __syncwarp();
-}
+// The first `rows` by `columns` of these tiles. Those are constants once all is inlined, so the rest take no
+// registers.
+template <int Size>
+struct fetched_matrix {
+  register_matrix<Size, Size> held;
+  int rows;
+  int columns;
+};
 
 template <int N, bool Transposed>
 RESIDUA_DEVICE_OUT_OF_LINE void recur_in_registers(tile_warps warps, chain<by_tiles> own) {
@@ -55,25 +50,49 @@ RESIDUA_DEVICE_OUT_OF_LINE void recur_in_registers(tile_warps warps, chain<by_ti
   meet(warps, ceil_div(own.links, per_turn) - met);
 }
 
-// The states take N tiles, and the inputs M. A matrix in a product with a vector has at most N + M tiles
-// either way, and the compiler must know how many.
+// The states take N tiles, and the inputs M.
 // Its operations hide those of any size, as the algorithms take their team's type as a template parameter.
 // NOLINTBEGIN(bugprone-derived-method-shadowing-base-method)
 template <int N, int M>
 class small_team : public tile_team {
+  using fetched = fetched_matrix<N + M>;
+
  public:
   int meetings_before = 0;  // Until the team's turn has come; see `in_turn`.
 
   using tile_team::multiply;
   using tile_team::tile_team;
 
-  RESIDUA_DEVICE void multiply(double* y, const double* start, double sign, const tile_matrix& A,
-                               const double* x) const {
-    multiply_vector<false>(y, start, sign, A, x);
+  // A knot's products with vectors wait for each other, but the loads of their matrices need not. The team is
+  // one warp, and A is no larger than a knot's Hessian.
+  [[nodiscard]] RESIDUA_DEVICE fetched fetch(const tile_matrix& A) const {
+    return hold(A.rows, A.columns, [&](int i, int j) { return load_tile(warps(), A, i, j); });
   }
-  RESIDUA_DEVICE void multiply_transposed(double* y, const double* start, double sign, const tile_matrix& A,
-                                          const double* x) const {
-    multiply_vector<true>(y, start, sign, A, x);
+  [[nodiscard]] RESIDUA_DEVICE fetched fetch(const transpose<by_tiles>& A) const {
+    return hold(A.of.columns, A.of.rows, [&](int i, int j) { return load_tile<true>(warps(), A.of, i, j); });
+  }
+  [[nodiscard]] RESIDUA_DEVICE fetched fetch(const symmetric_matrix<by_tiles>& A) const {
+    return hold(A.rows, A.columns, [&](int i, int j) {
+      return j <= i ? load_tile(warps(), A, i, j) : load_tile<true>(warps(), A, i, j);
+    });
+  }
+
+  RESIDUA_DEVICE void multiply(double* y, const double* start, double sign, const fetched& A,
+                               const double* x) const {
+    const auto entries = [&](const double* from, int count) {
+      return register_matrix<1, N + M>::of([&](int /*only*/, int j) {
+        return j < count ? load_entries(warps(), from + j * tile_edge) : fragment{};
+      });
+    };
+    const auto of_x = entries(x, A.columns), before = entries(start, start != nullptr ? A.rows : 0);
+    __syncwarp();  // y may be `start`.
+    RESIDUA_UNROLL
+    for (int i = 0; i < N + M; ++i) {
+      if (i >= A.rows) continue;
+      const double term = sign * lane_product(A.held, i, of_x, A.columns);
+      store_entries(warps(), y + i * tile_edge, plus_row_sums(warps(), before.tile[0][i], term));
+    }
+    __syncwarp();
   }
   template <bool Transposed>
   RESIDUA_DEVICE void recur(const chain<by_tiles>& own) const {
@@ -85,10 +104,10 @@ class small_team : public tile_team {
   template <class Visit>
   RESIDUA_DEVICE void in_turn(int count, Visit visit) const {
     const int pairs = warps().count >= 4 ? 2 : 1, pair = warps().own / 2;
-    small_team own(warps());
     int done = 0;
     RESIDUA_UNROLL_BY(1)
     for (int index = pair < pairs ? pair : count; index < count; index += pairs) {
+      small_team own({opaque(warps().lane), warps().own, warps().count});
       own.meetings_before = 2 * (index - done);
       visit(own, index);
       done = index + 1;
@@ -102,18 +121,13 @@ class small_team : public tile_team {
   }
 
  private:
-  // The team is one warp.
-  template <bool Transposed>
-  RESIDUA_DEVICE void multiply_vector(double* y, const double* start, double sign, const tile_matrix& A,
-                                      const double* x) const {
-    const int rows = (Transposed ? A.columns : A.rows) / tile_edge,
-              columns = (Transposed ? A.rows : A.columns) / tile_edge;
-    with_constant<1, N + M>(rows, [&](auto down) {
-      with_constant<1, N + M>(columns, [&](auto across) {
-        multiply_in_registers<decltype(down)::value, decltype(across)::value, Transposed>(
-            warps().lane, y, start, sign, A.data, x);
-      });
-    });
+  template <class TileAt>
+  static RESIDUA_DEVICE fetched hold(int height, int width, TileAt tile_at) {
+    const int rows = height / tile_edge, columns = width / tile_edge;
+    const auto tile = [&](int i, int j) {
+      return i < rows && j < columns ? tile_at(i * tile_edge, j * tile_edge) : fragment{};
+    };
+    return {register_matrix<N + M, N + M>::of(tile), rows, columns};
   }
 };
 // NOLINTEND(bugprone-derived-method-shadowing-base-method)

@@ -90,9 +90,13 @@ class tile_team {
                                const double* x) const {
     multiply_by_rows<false>(warps_, y, start, sign, A, x);
   }
-  RESIDUA_DEVICE void multiply_transposed(double* y, const double* start, double sign, const tile_matrix& A,
-                                          const double* x) const {
-    multiply_by_rows<true>(warps_, y, start, sign, A, x);
+  RESIDUA_DEVICE void multiply(double* y, const double* start, double sign, const transpose<by_tiles>& A,
+                               const double* x) const {
+    multiply_by_rows<true>(warps_, y, start, sign, A.of, x);
+  }
+  template <class Operand>
+  static RESIDUA_DEVICE Operand fetch(const Operand& A) {
+    return A;
   }
   template <bool Transposed>
   RESIDUA_DEVICE void recur(const chain<by_tiles>& own) const {
@@ -102,7 +106,8 @@ class tile_team {
   template <class Visit>
   RESIDUA_DEVICE void in_turn(int count, Visit visit) const {
     RESIDUA_UNROLL_BY(1)
-    for (int index = 0; index < count; ++index) visit(*this, index);
+    for (int index = 0; index < count; ++index)
+      visit(tile_team({opaque(warps_.lane), warps_.own, warps_.count}), index);
   }
 
   // A small matrix in the registers of one warp, and a larger one as a front with no neighbours.
@@ -125,7 +130,6 @@ class tile_team {
     for_each(size, size, [&](int i, int j) { Z(i, j) = Zt(j, i) = i <= j ? front(i, j) : 0; });
   }
 
-  [[nodiscard]] RESIDUA_DEVICE tile_team for_any_size() const { return *this; }
   [[nodiscard]] RESIDUA_DEVICE tile_team for_joins() const { return *this; }
   [[nodiscard]] RESIDUA_DEVICE const tile_warps& warps() const { return warps_; }
 

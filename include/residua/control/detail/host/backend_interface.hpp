@@ -30,14 +30,13 @@ struct call {
     memset(reinterpret_cast<char*>(results + index) + gap, 0, offsetof(result<T>, cost) - gap);
   }
 
+  // `storage` is the workspace's.
   template <class Workspace>
-  [[nodiscard]] RESIDUA_HOST_DEVICE result<T> run(Workspace& ws, std::size_t index) const {
+  [[nodiscard]] RESIDUA_HOST_DEVICE result<T> run(const Workspace& ws, double* storage,
+                                                  std::size_t index) const {
     const settings<T> chosen = own != nullptr ? own[index] : common;
-    if (resolves) ws.state = ws.saved_state();
-    // A member that was skipped has the factor of an earlier solve, but the arrays have the shape of the
-    // last.
-    ws.state.has_terminal_rows = limits.has_terminal_rows;
-    return solve_member(ws, resolves ? task::resolve : task::solve, problem, limits, solution, chosen, index);
+    return solve_member(ws, resolves ? task::resolve : task::solve, factor_state::in(storage), problem,
+                        limits, solution, chosen, index);
   }
 };
 

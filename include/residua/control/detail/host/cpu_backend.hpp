@@ -39,9 +39,11 @@ class cpu_backend final : public backend_interface<T> {
   void run(const call<T>& arguments, optional_stream /*stream*/) override {
     batched::detail::share_out(
         side_, sizes_.batch, layout_.matrices(), workers_, [&](std::size_t index, std::size_t worker) {
-          workspace<cpu_group> ws({{&kernels_}}, dimensions_of(sizes_), layout_.segments,
-                                  storage_[keeps_factors_ ? index : worker], scratch_[worker]);
-          arguments.store(index, arguments.run(ws, index));
+          const workspace<cpu_group> ws{
+              {{&kernels_},
+               placement::of(dimensions_of(sizes_), layout_, storage_[keeps_factors_ ? index : worker],
+                             scratch_[worker])}};
+          arguments.store(index, arguments.run(ws, ws.group.member.storage, index));
         });
   }
 

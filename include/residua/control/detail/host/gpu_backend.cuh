@@ -40,9 +40,9 @@ __global__ void __launch_bounds__(block_plan::max_warps* block::detail::warp_siz
   for (std::size_t index = first; index < plan.batch; index += gridDim.x / blocks) {
     double* const storage =
         plan.storage + (plan.keeps_factors ? index : first) * plan.block.storage_elements(true);
-    auto ws = workspace_in_block<N, M>(plan.given, plan.block, true, control_scratch, storage,
-                                       static_cast<int>(own_block));
-    const result<T> found = arguments.run(ws, index);
+    const auto ws = workspace_in_block<N, M>(plan.given, plan.block, true, control_scratch, storage,
+                                             static_cast<int>(own_block));
+    const result<T> found = arguments.run(ws, storage, index);
     if (threadIdx.x == 0 && own_block == 0) arguments.store(index, found);
   }
 }

@@ -20,34 +20,35 @@ template <class Workspace, class Team>
 RESIDUA_HOST_DEVICE void sweep_segment(const Workspace& ws, const Team& team, int s, int segments,
                                        int level) {
   using storage = typename Workspace::storage;
-  const int n = ws.size().n;
   const segment_ends own = segment_ends::of(s, segments, ws.knots());
-  const auto scratch = step_scratch<storage>::in(ws.scratch(s), ws.size());
-  const segment_memory<storage> memory(ws, s);
   const bool summarises = level == summarising;
-
-  matrix<storage> P_after = ws.cost_to_go(ws.knots());
-  if (!summarises && s + 1 < segments) P_after = segment_memory<storage>(ws, s + 1).summary_at(level).P;
   if (segments > 1) {
-    team.for_each(n, n, [&](int i, int j) {
+    const segment_memory<storage> memory(ws, s);
+    team.for_each(ws.size().n, ws.size().n, [&](int i, int j) {
       (summarises ? memory.summary_at(0).Phi : memory.transition())(i, j) = i == j ? 1 : 0;
       if (summarises) memory.summary_at(0).Psi(i, j) = 0;
     });
   }
+  // On the GPU, an address that is found anew costs less than one that is kept across a step.
+  const auto scratch = [&] { return step_scratch<storage>::in(ws.scratch(s), ws.size()); };
+  const auto memory = [&](int segment) { return segment_memory<storage>(ws, segment); };
+  const auto P_after = [&](const auto& crew, int k) {
+    if (k + 1 < own.end && level != knots_apart)
+      return last_cost_to_go(crew, ws.cost_to_go(k + 1), scratch());
+    return !summarises && s + 1 < segments ? memory(s + 1).summary_at(level).P : ws.cost_to_go(ws.knots());
+  };
   team.in_turn(own.end - own.first, [&](const auto& crew, int index) {
     const int k = own.end - 1 - index;
-    const stage<storage> knot = ws.stage_at(k);
     stage_factor<storage> out = ws.factor_at(k);
-    if (summarises && k == own.first) out.P = memory.summary_at(0).P;
-    const double* const weights = ws.state.has_weights ? ws[vector_name::weight].z(k) : nullptr;
-    const bool is_last = index == 0 || level == knots_apart;
-    riccati_step(crew, knot, weights,
-                 is_last ? P_after : last_cost_to_go(crew, ws.cost_to_go(k + 1), scratch), out,
-                 ws[vector_name::diagonal].u(k), scratch);
+    if (summarises && k == own.first) out.P = memory(s).summary_at(0).P;
+    riccati_step(crew, ws.stage_at(k), ws.form.has_weights ? ws[vector_name::weight].z(k) : nullptr,
+                 P_after(crew, k), out, ws[vector_name::diagonal].u(k), scratch());
     if (summarises) {
-      prepend(crew.for_joins(), memory.summary_at(0), memory.summary_at(0), knot, out.Ft, scratch);
+      const summary<storage> so_far = memory(s).summary_at(0);
+      prepend(crew.for_joins(), so_far, so_far, ws.stage_at(k), ws.factor_at(k).Ft, scratch());
     } else if (segments > 1) {
-      prepend_closed_loop(crew.for_joins(), memory.transition(), memory.transition(), out.Ft, scratch);
+      const matrix<storage> Phi = memory(s).transition();
+      prepend_closed_loop(crew.for_joins(), Phi, Phi, ws.factor_at(k).Ft, scratch());
     }
   });
 }
@@ -86,7 +87,7 @@ RESIDUA_CONTROL_OUT_OF_LINE fault test_pivots(const Workspace ws) {
 // After a pivot has failed. If each knot's cost is convex by itself, so is the whole, and the cause is
 // rounding, as where A is huge. This overwrites the factor.
 template <class Workspace>
-RESIDUA_HOST_DEVICE bool is_convex_at_each_knot(const Workspace& ws) {
+RESIDUA_CONTROL_OUT_OF_LINE bool is_convex_at_each_knot(const Workspace ws) {
   using dense = typename Workspace::dense;
   const layout s = ws.size();
   sweep(ws, 1, knots_apart);
@@ -105,19 +106,23 @@ RESIDUA_HOST_DEVICE bool is_convex_at_each_knot(const Workspace& ws) {
   return ws.group.combine(fails).value == 0;
 }
 
-// Factors with the weights if `ws.state` has them. Where the segments fail their check, this and every later
-// factorisation of the member take the plain order.
+struct factorisation {
+  factor_form form;
+  fault failure;
+};
+
+// Factors in the workspace's form. Where the segments fail their check, it takes the plain order, and so
+// should every later factorisation of the member.
 template <class Workspace>
-RESIDUA_HOST_DEVICE bool factor(Workspace& ws) {
-  if (const int segments = ws.state.segments; segments > 1) {
+RESIDUA_CONTROL_OUT_OF_LINE factorisation factor(Workspace ws) {
+  if (const int segments = ws.form.segments; segments > 1) {
     sweep(ws, segments, summarising);
     const int level = join_segments(ws, segments);
     sweep(ws, segments, level);
-    if (!segments_agree(ws, segments, level)) ws.state.segments = 1;
+    if (!segments_agree(ws, segments, level)) ws.form.segments = 1;
   }
-  if (ws.state.segments == 1) sweep(ws, 1, 0);
-  ws.state.failure = test_pivots(ws);
-  return !ws.state.failure;
+  if (ws.form.segments == 1) sweep(ws, 1, 0);
+  return {ws.form, test_pivots(ws)};
 }
 
 }  // namespace residua::control::detail

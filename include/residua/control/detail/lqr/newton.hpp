@@ -15,20 +15,25 @@ namespace residua::control::detail {
 template <class Workspace>
 RESIDUA_CONTROL_OUT_OF_LINE void find_residual(const Workspace any) {
   any.with_fixed_sizes([](const auto& ws) {
-    const layout s = ws.size();
-    const knot_vector z = ws[vector_name::iterate], terms = ws[vector_name::terms];
-    const knot_vector residual = ws[vector_name::residual], Hz = ws[vector_name::spare];
-    ws.group.for_each_knot(s.knots, [&](const auto& team, int k) {
-      const auto knot = ws.stage_at(k);
-      team.multiply(Hz.z(k), nullptr, 1, knot.H, z.z(k));
-      team.multiply(residual.z(k), Hz.z(k), 1, knot.Wt, z.costate(k + 1));
-      if (k > 0) team.multiply_transposed(residual.costate(k), nullptr, 1, ws.stage_at(k - 1).Wt, z.z(k - 1));
-      if (s.rows > 0) team.for_any_size().multiply_transposed(z.rows(k), nullptr, 1, knot.Et, z.z(k));
+    ws.group.for_each_knot(ws.knots(), [&](const auto& team, int k) {
+      const layout s = ws.size();
+      const knot_vector z = ws[vector_name::iterate], terms = ws[vector_name::terms];
+      const knot_vector residual = ws[vector_name::residual], Hz = ws[vector_name::spare];
+      const auto H = team.fetch(symmetric(ws.stage_at(k).H));
+      const auto Wt = team.fetch(ws.stage_at(k).Wt);
+      team.multiply(Hz.z(k), nullptr, 1, H, z.z(k));
+      const auto W = team.fetch(transposed(ws.stage_at(k).Wt));
+      team.multiply(residual.z(k), Hz.z(k), 1, Wt, z.costate(k + 1));
+      const bool has_next = k + 1 < s.knots;
+      if (has_next) team.multiply(residual.costate(k + 1), nullptr, 1, W, z.z(k));
       team.for_each(s.m, [&](int i) { residual.u(k)[i] += terms.u(k)[i]; });
       team.for_each(s.n, [&](int i) {
         residual.x(k)[i] += terms.x(k)[i] - z.costate(k)[i];
-        residual.costate(k)[i] = (k > 0 ? residual.costate(k)[i] : 0) + terms.costate(k)[i] - z.x(k)[i];
+        double* const defect = residual.costate(k + 1);
+        if (has_next) defect[i] = defect[i] + terms.costate(k + 1)[i] - z.x(k + 1)[i];
+        if (k == 0) residual.costate(0)[i] = terms.costate(0)[i] - z.x(0)[i];
       });
+      evaluate_rows(ws, team, z, k);
     });
   });
 }
@@ -43,7 +48,7 @@ RESIDUA_CONTROL_OUT_OF_LINE void add_forces(const Workspace any, bool with_resid
     ws.group.for_each_knot(s.knots, [&](const auto& team, int k) {
       team.for_each(s.w(),
                     [&](int i) { g.z(k)[i] = (with_residual ? residual.z(k)[i] : 0) + force.z(k)[i]; });
-      if (s.rows > 0) team.for_any_size().multiply(g.z(k), g.z(k), 1, ws.stage_at(k).Et, force.rows(k));
+      if (s.rows > 0) team.multiply(g.z(k), g.z(k), 1, ws.stage_at(k).Et, force.rows(k));
     });
   });
 }

@@ -99,7 +99,7 @@ RESIDUA_HOST_DEVICE void prepend(const Team& team, const summary<Storage>& to, c
   // V = Phi B G^-T     Psi += V V'
   const auto PhiB = matrix<Storage>::in(scratch.H.data, n, m);
   const auto V = matrix<Storage>::in(PhiB.end(), n, m);
-  team.multiply({PhiB, {}, 1, later.Phi, knot.Wt.block(0, 0, m, n)});
+  team.multiply({PhiB, {}, 1, later.Phi, knot.Bt()});
   team.multiply({V, {}, 1, PhiB, scratch.Zt});
   team.multiply({to.Psi, later.Psi, 1, V, V});
   prepend_closed_loop(team, to.Phi, later.Phi, Ft, scratch);
@@ -130,26 +130,31 @@ RESIDUA_HOST_DEVICE void join(const Team& team, const summary<Storage>& to, cons
   prepend(team, to, later, knot, out.Ft, scratch);
 }
 
+// One level of step 2, for segment s.
+template <class Workspace, class Team>
+RESIDUA_CONTROL_OUT_OF_LINE void extend_summary(const Workspace ws, const Team team, int s, int level) {
+  using memory = segment_memory<typename Workspace::storage>;
+  const memory own(ws, s);
+  const auto to = own.summary_at(level + 1), from = own.summary_at(level);
+  if (const int later = s + (1 << level); later < ws.form.segments)
+    return join(team, to, from, memory(ws, later).summary_at(level), own);
+  team.fill(to.P, from.P);
+  team.fill(to.Phi, from.Phi);
+  team.fill(to.Psi, from.Psi);
+}
+
 // Step 2. Returns the level whose summaries reach to the end of the horizon. The first segment needs none.
 template <class Workspace>
-RESIDUA_CONTROL_OUT_OF_LINE int join_segments(const Workspace any, int segments) {
-  using memory = segment_memory<typename Workspace::storage>;
+RESIDUA_HOST_DEVICE int join_segments(const Workspace& any, int segments) {
   int level = 0;
-  any.with_fixed_sizes([&](const auto& ws) {
-    RESIDUA_UNROLL_BY(1)
-    for (int span = 1; span < segments - 1; span *= 2, ++level) {
+  RESIDUA_UNROLL_BY(1)
+  for (; (1 << level) < segments - 1; ++level) {
+    any.with_fixed_sizes([&](const auto& ws) {
       ws.group.for_each_segment(segments, [&](const auto& team, int s) {
-        if (s == 0) return;
-        const memory own(ws, s);
-        const auto to = own.summary_at(level + 1), from = own.summary_at(level);
-        if (s + span < segments)
-          return join(team.for_joins(), to, from, memory(ws, s + span).summary_at(level), own);
-        team.fill(to.P, from.P);
-        team.fill(to.Phi, from.Phi);
-        team.fill(to.Psi, from.Psi);
+        if (s > 0) extend_summary(ws, team.for_joins(), s, level);
       });
-    }
-  });
+    });
+  }
   return level;
 }
 
@@ -168,7 +173,7 @@ RESIDUA_HOST_DEVICE bool segments_agree(const Workspace& ws, int segments, int l
     const double* const curvature = ws[vector_name::curvature].x(k);
     team.for_each(n, n, [&](int i, int j) {
       const double mismatch = (P(i, j) - assumed(i, j)) / max_mismatch;
-      const bool is_stiff = i == j && ws.state.has_weights && P(i, i) > max_stiffening * curvature[i];
+      const bool is_stiff = i == j && ws.form.has_weights && P(i, i) > max_stiffening * curvature[i];
       if (is_stiff || !(mismatch * mismatch <= std::fabs(P(i, i) * P(j, j)))) disagrees.note(1);
     });
   });

@@ -54,7 +54,7 @@ RESIDUA_HOST_DEVICE void riccati_step(const Team& team, const stage<Storage>& kn
 
   // K = -G^-T Y'     F = A + B K
   team.multiply({out.Kt, {}, -1, scratch.Y, out.Z});
-  team.multiply({out.Ft, knot.Wt.block(m, 0, n, n), 1, out.Kt, knot.B});
+  team.multiply({out.Ft, knot.At(), 1, out.Kt, knot.B});
 }
 
 // Where the next step best reads the P that a step has just stored.

@@ -22,7 +22,7 @@ template <class Workspace>
 RESIDUA_HOST_DEVICE void recur_backward(const Workspace& ws, const knot_vector& v) {
   using memory = segment_memory<typename Workspace::storage>;
   const layout size = ws.size();
-  const int segments = ws.state.segments;
+  const int segments = ws.form.segments;
   const double* const zero = v.costate(size.knots);
   // Returns the last value.
   const auto run = [&](const auto& team, int s, const knot_vector& to, const double* later) {
@@ -52,7 +52,7 @@ template <class Workspace>
 RESIDUA_HOST_DEVICE void recur_forward(const Workspace& ws, const knot_vector& z) {
   using memory = segment_memory<typename Workspace::storage>;
   const layout size = ws.size();
-  const int segments = ws.state.segments;
+  const int segments = ws.form.segments;
   const auto run = [&](const auto& team, int s, const knot_vector& to, const double* earlier) {
     const auto [first, end] = segment_ends::of(s, segments, size.knots);
     team.template recur<true>({min_of(end, size.knots - 1) - first, earlier, to.x(first + 1), z.x(first + 1),
@@ -75,24 +75,16 @@ RESIDUA_HOST_DEVICE void recur_forward(const Workspace& ws, const knot_vector& z
   });
 }
 
-// From the d in the place of u, the rest of z and the general rows. `offsets` may be null.
+// That recurrence, compiled once for its two callers.
 template <class Workspace>
-RESIDUA_CONTROL_OUT_OF_LINE void roll_out(const Workspace any, vector_name name, const double* offsets) {
-  any.with_fixed_sizes([=](const auto& ws) {
-    const layout s = ws.size();
-    const knot_vector z = ws[name];
-    const auto offset = [&](int k) { return offsets != nullptr ? offsets + k * s.record() : nullptr; };
-    ws.group.for_each_knot(s.knots, [&](const auto& team, int k) {
-      if (k > 0) return team.multiply(z.x(k), offset(k), 1, ws.stage_at(k - 1).B, z.u(k - 1));
-      team.for_each(s.n, [&](int i) { z.x(0)[i] = offsets != nullptr ? offsets[i] : 0; });
-    });
-    recur_forward(ws, z);
-    ws.group.for_each_knot(s.knots, [&](const auto& team, int k) {
-      team.multiply_transposed(z.u(k), z.u(k), 1, ws.factor_at(k).Kt, z.x(k));
-      if (s.rows > 0)
-        team.for_any_size().multiply_transposed(z.rows(k), nullptr, 1, ws.stage_at(k).Et, z.z(k));
-    });
-  });
+RESIDUA_CONTROL_OUT_OF_LINE void roll_out(const Workspace any, vector_name name) {
+  any.with_fixed_sizes([=](const auto& ws) { recur_forward(ws, ws[name]); });
+}
+
+// The general rows of knot k, from its z.
+template <class Workspace, class Team>
+RESIDUA_HOST_DEVICE void evaluate_rows(const Workspace& ws, const Team& team, const knot_vector& z, int k) {
+  if (z.size.rows > 0) team.multiply(z.rows(k), nullptr, 1, transposed(ws.stage_at(k).Et), z.z(k));
 }
 
 // g is in the z of `gradient`, and e in the costate of `offsets`.
@@ -100,23 +92,35 @@ template <class Workspace>
 RESIDUA_CONTROL_OUT_OF_LINE void substitute(const Workspace any, vector_name solution, vector_name gradient,
                                             vector_name offsets) {
   any.with_fixed_sizes([&](const auto& ws) {
-    const layout s = ws.size();
-    const knot_vector z = ws[solution], g = ws[gradient], e = ws[offsets], spare = ws[vector_name::spare];
-
-    ws.group.for_each_knot(s.knots, [&](const auto& team, int k) {
-      team.multiply(z.costate(k), g.x(k), 1, ws.factor_at(k).Kt, g.u(k));
-      team.multiply(z.costate(k), z.costate(k), 1, ws.factor_at(k).P, e.costate(k));
+    ws.group.for_each_knot(ws.knots(), [&](const auto& team, int k) {
+      const knot_vector z = ws[solution], g = ws[gradient], e = ws[offsets];
+      const auto Kt = team.fetch(ws.factor_at(k).Kt);
+      const auto P = team.fetch(symmetric(ws.factor_at(k).P));
+      team.multiply(z.costate(k), g.x(k), 1, Kt, g.u(k));
+      team.multiply(z.costate(k), z.costate(k), 1, P, e.costate(k));
     });
-    recur_backward(ws, z);
-    ws.group.for_each_knot(s.knots, [&](const auto& team, int k) {
-      team.multiply(z.u(k), g.u(k), 1, ws.stage_at(k).Wt.block(0, 0, s.m, s.n), z.costate(k + 1));
-      team.multiply_transposed(spare.u(k), nullptr, 1, ws.factor_at(k).Z, z.u(k));
-      team.multiply(z.u(k), nullptr, -1, ws.factor_at(k).Z, spare.u(k));
+    recur_backward(ws, ws[solution]);
+    ws.group.for_each_knot(ws.knots(), [&](const auto& team, int k) {
+      const knot_vector z = ws[solution], g = ws[gradient], e = ws[offsets], spare = ws[vector_name::spare];
+      const auto Bt = team.fetch(ws.stage_at(k).Bt());
+      const auto Zt = team.fetch(transposed(ws.factor_at(k).Z));
+      const auto Z = team.fetch(ws.factor_at(k).Z);
+      const auto B = team.fetch(ws.stage_at(k).B);
+      if (k == 0) team.for_each(z.size.n, [&](int i) { z.x(0)[i] = e.costate(0)[i]; });
+      team.multiply(z.u(k), g.u(k), 1, Bt, z.costate(k + 1));
+      team.multiply(spare.u(k), nullptr, 1, Zt, z.u(k));
+      team.multiply(z.u(k), nullptr, -1, Z, spare.u(k));
+      if (k + 1 < ws.knots()) team.multiply(z.x(k + 1), e.costate(k + 1), 1, B, z.u(k));
     });
-    roll_out(any, solution, e.costate(0));
-    ws.group.for_each_knot(s.knots, [&](const auto& team, int k) {
-      team.for_each(s.n, [&](int i) { spare.x(k)[i] = z.x(k)[i] - e.costate(k)[i]; });
-      team.multiply(z.costate(k), z.costate(k), 1, ws.factor_at(k).P, spare.x(k));
+    roll_out(any, solution);
+    ws.group.for_each_knot(ws.knots(), [&](const auto& team, int k) {
+      const knot_vector z = ws[solution], e = ws[offsets], spare = ws[vector_name::spare];
+      const auto K = team.fetch(transposed(ws.factor_at(k).Kt));
+      const auto P = team.fetch(symmetric(ws.factor_at(k).P));
+      team.for_each(z.size.n, [&](int i) { spare.x(k)[i] = z.x(k)[i] - e.costate(k)[i]; });
+      team.multiply(z.u(k), z.u(k), 1, K, z.x(k));
+      team.multiply(z.costate(k), z.costate(k), 1, P, spare.x(k));
+      evaluate_rows(ws, team, z, k);
     });
   });
 }

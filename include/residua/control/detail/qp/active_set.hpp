@@ -8,6 +8,7 @@
 #pragma once
 
 #include <residua/control/detail/lqr/newton.hpp>
+#include <residua/control/detail/out_of_line.hpp>
 #include <residua/control/detail/qp/limited_problem.hpp>
 #include <residua/core/annotations.hpp>
 
@@ -80,10 +81,16 @@ RESIDUA_HOST_DEVICE void close_gaps(const limited_problem<Workspace>& qp) {
 
 enum class held_outcome : int { converged, misplaced, released, creeps, stalled };
 
+struct held_solve {
+  held_outcome outcome;
+  double distance;  // Of the last measurement.
+};
+
 // Solves with the sides held, and refines while they stay in place.
 template <class Workspace>
-RESIDUA_HOST_DEVICE held_outcome solve_held(limited_problem<Workspace>& qp, measurement& last) {
+RESIDUA_CONTROL_OUT_OF_LINE held_solve solve_held(const limited_problem<Workspace> qp) {
   constexpr int max_steps = 8;
+  measurement last;
   double before = infinity;
   bool has_closed = false;
   RESIDUA_UNROLL_BY(1)
@@ -99,17 +106,18 @@ RESIDUA_HOST_DEVICE held_outcome solve_held(limited_problem<Workspace>& qp, meas
     });
     last = qp.measure();
     take_step(qp.ws);
-    if (last.error <= qp.stop.aim) return held_outcome::converged;
+    if (last.error <= qp.stop.aim()) return {held_outcome::converged, last.distance};
     // A side that is misplaced by no more than the step's own error may yet be right.
-    const bool is_misplaced = last.misplaced > max_of(0.01 * last.error, qp.stop.aim);
+    const bool is_misplaced = last.misplaced > max_of(0.01 * last.error, qp.stop.aim());
     const bool is_falling = goal::is_falling(last.error, before);
     const double gap = max_of(last.slack, last.stretch);
-    const bool drifts = gap > qp.stop.aim && gap < 1e-5 && gap > 1e3 * qp.give * last.moves;
+    const bool drifts = gap > qp.stop.aim() && gap < 1e-5 && gap > 1e3 * qp.give * last.moves;
     if (drifts && (is_misplaced || !is_falling)) {
       // Releases are exact, but take a factorisation each. While anything moves, the rows are only nearly
       // dependent, and a small gap can stand for a large error.
-      const bool may_close = !has_closed && gap <= qp.stop.rounding && last.moves <= gap;
-      if (!(may_close && qp.releases >= 2) && release_blocking_side(qp)) return held_outcome::released;
+      const bool may_close = !has_closed && gap <= qp.stop.rounding() && last.moves <= gap;
+      if (!(may_close && qp.releases >= 2) && release_blocking_side(qp))
+        return {held_outcome::released, last.distance};
       if (may_close) {
         close_gaps(qp);
         has_closed = true;
@@ -117,13 +125,13 @@ RESIDUA_HOST_DEVICE held_outcome solve_held(limited_problem<Workspace>& qp, meas
         continue;
       }
     }
-    if (is_misplaced) return held_outcome::misplaced;
+    if (is_misplaced) return {held_outcome::misplaced, last.distance};
     if (!is_falling) break;
     before = last.error;
   }
   if (qp.can_stiffen(last.error) && last.stretch > 1e-4 * last.error && last.error <= 1e-4)
-    return held_outcome::creeps;
-  return qp.is_acceptable(last) ? held_outcome::converged : held_outcome::stalled;
+    return {held_outcome::creeps, last.distance};
+  return {qp.is_acceptable(last) ? held_outcome::converged : held_outcome::stalled, last.distance};
 }
 
 // Starts from the sides' pieces and multipliers. To go on, each round must end at half the last one's
@@ -131,7 +139,7 @@ RESIDUA_HOST_DEVICE held_outcome solve_held(limited_problem<Workspace>& qp, meas
 // iterate as it was.
 template <class Workspace>
 RESIDUA_HOST_DEVICE fault solve_by_active_set(limited_problem<Workspace>& qp, double distance) {
-  const double give = qp.give;
+  const float give = qp.give;
   qp.give = max_of(qp.held_give, qp.least_give);
   const auto weight = [&](const limit_row& row, const side& own, double /*sign*/) {
     return stiffness_of(row, own, qp.give);
@@ -139,8 +147,7 @@ RESIDUA_HOST_DEVICE fault solve_by_active_set(limited_problem<Workspace>& qp, do
   qp.ws.copy(vector_name::kept, vector_name::iterate);
   const int last_release = qp.releases + 24;
   while (qp.stop.has_time() && qp.factor_with(weight)) {
-    measurement last;
-    const held_outcome outcome = solve_held(qp, last);
+    const auto [outcome, reached] = solve_held(qp);
     if (outcome != held_outcome::released) qp.settle();
     if (outcome == held_outcome::converged) return {solve_status::converged};
     qp.for_each_side(
@@ -149,8 +156,8 @@ RESIDUA_HOST_DEVICE fault solve_by_active_set(limited_problem<Workspace>& qp, do
       if (++qp.releases == last_release) break;
     } else if (outcome == held_outcome::creeps) {
       qp.stiffen();
-    } else if (outcome == held_outcome::misplaced && last.distance < distance) {
-      distance = last.distance / 2;
+    } else if (outcome == held_outcome::misplaced && reached < distance) {
+      distance = reached / 2;
     } else {
       break;
     }

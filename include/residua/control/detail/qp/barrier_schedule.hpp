@@ -11,7 +11,7 @@ class barrier_schedule {
  public:
   RESIDUA_HOST_DEVICE explicit barrier_schedule(double mu) : first_mu_(mu) {}
 
-  [[nodiscard]] RESIDUA_HOST_DEVICE double top_give() const { return top_give_; }
+  [[nodiscard]] RESIDUA_HOST_DEVICE float top_give() const { return top_give_; }
   [[nodiscard]] RESIDUA_HOST_DEVICE double first_mu() const { return first_mu_; }
 
   // Limits that work against each other need far larger multipliers than each would alone. A short first step
@@ -25,13 +25,14 @@ class barrier_schedule {
   // The springs stiffen as mu falls. Stiff from the start, they would let the multipliers of limits that
   // leave no interior grow without bound. A run of short steps suggests that there is no solution, and with
   // softer springs the steps settle on the proof of that.
-  RESIDUA_HOST_DEVICE double next_give(double give, double mu, double length) {
+  RESIDUA_HOST_DEVICE float next_give(float give, double mu, double length) {
     short_steps_ = length < 0.1 ? short_steps_ + 1 : 0;
     if (short_steps_ == 6 && top_give_ == first_give) {
       first_mu_ = mu;
-      return top_give_ = 1e-5;
+      return top_give_ = 1e-5F;
     }
-    return min_of(give, max_of(mu > 0 ? agreed(top_give_ * mu / first_mu_) : 0, 1e-11));
+    return static_cast<float>(
+        min_of<double>(give, max_of(mu > 0 ? agreed(top_give_ * mu / first_mu_) : 0, 1e-11)));
   }
 
   // Whether the error has stopped falling. Short steps count for little, as they lead up to such a proof.
@@ -43,10 +44,10 @@ class barrier_schedule {
   }
 
  private:
-  static constexpr double first_give = 1e-8;
+  static constexpr float first_give = 1e-8F;
 
   double first_mu_;
-  double top_give_ = first_give;
+  float top_give_ = first_give;
   double least_error_ = infinity;
   double waited_ = 0;
   int starts_left_ = 3;

@@ -40,10 +40,10 @@ RESIDUA_HOST_DEVICE void recur_adjoint(const Workspace& ws) {
   ws.group.for_each_segment(1, [&](const auto& team, int /*only*/) {
     const int last = s.knots - 1;
     team.template recur<false>({s.knots, adjoint.x(s.knots), adjoint.x(last), adjoint.x(last), -s.record(),
-                                ws.stage_at(last).Wt.block(s.m, 0, s.n, s.n), -s.knot()});
+                                ws.stage_at(last).At(), -s.knot()});
   });
   ws.group.for_each_knot(s.knots - 1, [&](const auto& team, int k) {
-    team.multiply(adjoint.u(k), adjoint.u(k), 1, ws.stage_at(k).Wt.block(0, 0, s.m, s.n), adjoint.x(k + 1));
+    team.multiply(adjoint.u(k), adjoint.u(k), 1, team.fetch(ws.stage_at(k).Bt()), adjoint.x(k + 1));
   });
 }
 
@@ -70,7 +70,7 @@ RESIDUA_HOST_DEVICE double least_change(const limited_problem<Workspace>& qp, Bo
     const double entry = adjoint.z(k)[i];
     if (entry == 0) return;
     change += i < s.m ? -std::fabs(entry) * room.u(k)[i] : entry * defect.costate(k)[i - s.m];
-    change -= 1e-14 * std::fabs(entry) * max_of(scale.of(k, i), std::fabs(qp.iterate[k * s.record() + i]));
+    change -= 1e-14 * std::fabs(entry) * max_of(scale.of(k, i), std::fabs(ws[vector_name::iterate].z(k)[i]));
   });
   return ws.group.combine(change);
 }

@@ -7,6 +7,7 @@
 #include <cmath>
 
 #include <residua/control/detail/lqr/newton.hpp>
+#include <residua/control/detail/out_of_line.hpp>
 #include <residua/control/detail/qp/barrier.hpp>
 #include <residua/control/detail/qp/barrier_schedule.hpp>
 #include <residua/control/detail/qp/infeasibility.hpp>
@@ -49,7 +50,8 @@ struct pair_sums {
 
 // The Newton step for a target, in the workspace and in the sides.
 template <class Workspace>
-RESIDUA_HOST_DEVICE pair_sums find_barrier_step(const limited_problem<Workspace>& qp, barrier_target target) {
+RESIDUA_CONTROL_OUT_OF_LINE pair_sums find_barrier_step(const limited_problem<Workspace> qp,
+                                                        barrier_target target) {
   const auto equations = [&](const limit_row& row, const side& own, double sign) {
     return barrier_side(row, own, qp.give, qp.excess(row, own, sign), target);
   };
@@ -141,7 +143,7 @@ struct barrier_iteration {
 
 // Follows a factorisation. `before` is the last iteration's error.
 template <class Workspace>
-RESIDUA_HOST_DEVICE barrier_iteration examine(const limited_problem<Workspace>& qp, double before) {
+RESIDUA_CONTROL_OUT_OF_LINE barrier_iteration examine(const limited_problem<Workspace> qp, double before) {
   barrier_iteration it;
   find_residual(qp.ws);
   const pair_sums predictor = find_barrier_step(qp, {});
@@ -150,13 +152,14 @@ RESIDUA_HOST_DEVICE barrier_iteration examine(const limited_problem<Workspace>& 
   const double error = it.measured.error;
   const bool stagnates = !goal::is_falling(error, before) && predictor.length() > 0.5;
   it.creeps = stagnates && qp.can_stiffen(error) && stretch_of_step(qp) > 0.01 * error;
-  if (error <= qp.stop.aim || (stagnates && !it.creeps && qp.is_acceptable(it.measured))) {
+  if (error <= qp.stop.aim() || (stagnates && !it.creeps && qp.is_acceptable(it.measured))) {
     it.verdict = {solve_status::converged};
     return it;
   }
   const pair_sums corrector = correct(qp, predictor, it.length);
   it.mu = corrector.mu(it.length);
-  it.verdict = prove_infeasible(qp);
+  // Limits that contradict each other soon put an end to long steps that halve the error.
+  if (!(it.length > 0.5 && goal::is_falling(error, before))) it.verdict = prove_infeasible(qp);
   if (!it.verdict && (!is_finite(it.mu + it.length) || std::isnan(error)))
     it.verdict = {solve_status::stalled};
   return it;

@@ -35,32 +35,32 @@ struct measurement {
   }
 };
 
+// Like the workspace, it is a value that each thread has, and that travels in registers.
 template <class Workspace>
 struct limited_problem {
-  Workspace& ws;
-  const limit_list<Workspace>& rows;
-  goal& stop;
-  const double* iterate = ws[vector_name::iterate].data;
-  const double* step = ws[vector_name::step].data;
+  Workspace ws;
+  limit_list rows;
+  goal stop;
+  double least_level;  // For a solution that is zero throughout.
+  bool has_factor = true;
   // A step errs by about epsilon / give, and leaves about `give` of a held row's excess.
-  double give = 0;
-  double held_give = 1e-9;  // What the active-set method starts with.
-  double least_give = 1e-20;
-  int releases = 0;        // See active_set.hpp.
-  double least_level = 0;  // For a solution that is zero throughout.
+  float give = 0;
+  float held_give = 1e-9F;  // What the active-set method starts with.
+  float least_give = 1e-20F;
+  int releases = 0;  // See active_set.hpp.
 
   [[nodiscard]] RESIDUA_HOST_DEVICE double excess(const limit_row& row, const side& own, double sign) const {
-    return sign * iterate[row.at] - own.bound;
+    return sign * ws[vector_name::iterate][row.at] - own.bound;
   }
   [[nodiscard]] RESIDUA_HOST_DEVICE double step_of(const limit_row& row, double sign) const {
-    return sign * step[row.at];
+    return sign * ws[vector_name::step][row.at];
   }
 
   // Sets each row's entry of a vector to the sum of term(row, side, sign) over its sides.
   template <class Term>
   RESIDUA_HOST_DEVICE void gather(vector_name name, Term term) const {
     const knot_vector to = ws[name];
-    rows.for_each([&](limit_row& row) {
+    rows.for_each(ws, [&](limit_row& row) {
       double sum = 0;
       row.for_each_side([&](side& own, double sign) { sum += term(row, own, sign); });
       to[row.at] = sum;
@@ -68,8 +68,9 @@ struct limited_problem {
   }
   template <class Visit>
   RESIDUA_HOST_DEVICE void for_each_side(Visit visit) const {
-    rows.for_each(
-        [&](limit_row& row) { row.for_each_side([&](side& own, double sign) { visit(row, own, sign); }); });
+    rows.for_each(ws, [&](limit_row& row) {
+      row.for_each_side([&](side& own, double sign) { visit(row, own, sign); });
+    });
   }
 
   // One iteration. The cost is convex, so only rounding can fail a pivot, and softer springs mend that.
@@ -77,16 +78,18 @@ struct limited_problem {
   RESIDUA_HOST_DEVICE bool factor_with(Weight weight) {
     ++stop.iterations;
     gather(vector_name::weight, weight);
-    ws.state.has_weights = true;
-    if (factor(ws)) return true;
-    ws.state.failure = {solve_status::stalled};
+    ws.form.has_weights = true;
+    const factorisation made = factor(ws);
+    ws.form.segments = made.form.segments;
+    has_factor = !made.failure;
+    if (has_factor) return true;
     least_give = give *= 100;
     return false;
   }
 
   [[nodiscard]] RESIDUA_HOST_DEVICE measurement measure() const {
     const scales<Workspace> scale(ws);
-    const double moves = measure_step(ws, stop.offset_share, least_level);
+    const double moves = measure_step(ws, stop.offset_share(), least_level);
     measurement found{moves, moves};
     scale.find_rows();
     for_each_side([&](const limit_row& row, const side& own, double sign) {
@@ -108,17 +111,17 @@ struct limited_problem {
   // unstable dynamics carry off. But an error that is acceptable already is
   // not worth springs that drown the gains in rounding errors.
   [[nodiscard]] RESIDUA_HOST_DEVICE bool can_stiffen(double error) const {
-    return give > max_of(least_give, error <= stop.acceptable ? 2e-13 : 0);
+    return give > max_of(least_give, error <= stop.acceptable() ? 2e-13F : 0);
   }
   RESIDUA_HOST_DEVICE void stiffen() {
-    give = max_of(0.01 * give, least_give);
+    give = max_of(0.01F * give, least_give);
     held_give = min_of(held_give, give);
   }
 
   // For an error that has stopped falling. Limits may contradict each other by a rounding error, but a side
   // that is held short of its bound is on the wrong piece.
   [[nodiscard]] RESIDUA_HOST_DEVICE bool is_acceptable(const measurement& measured) const {
-    return measured.error <= stop.acceptable && measured.slack <= 1e-3 * stop.acceptable;
+    return measured.error <= stop.acceptable() && measured.slack <= 1e-3 * stop.acceptable();
   }
 
   // Moves each side to the piece that its multiplier and its excess suggest.

@@ -2,8 +2,10 @@
 #pragma once
 
 #include <cmath>
+#include <cstdint>
 
 #include <residua/control/detail/lqr/refinement.hpp>
+#include <residua/control/detail/out_of_line.hpp>
 #include <residua/control/detail/qp/active_set.hpp>
 #include <residua/control/detail/qp/interior_point.hpp>
 #include <residua/control/detail/qp/limited_problem.hpp>
@@ -40,29 +42,31 @@ RESIDUA_HOST_DEVICE void leave_out_fixed_row(limit_row& row, double value) {
 
 // Whether such a row that is hard is passed by more than that share of its scale, as last found.
 template <class Workspace>
-RESIDUA_HOST_DEVICE fault test_fixed_rows(const limited_problem<Workspace>& qp, double share) {
-  const scales<Workspace> scale(qp.ws);
+RESIDUA_CONTROL_OUT_OF_LINE fault test_fixed_rows(const Workspace ws, limit_list rows, double share) {
+  const scales<Workspace> scale(ws);
   fault found;
-  qp.rows.for_each([&](const limit_row& row) {
+  rows.for_each(ws, [&](const limit_row& row) {
     if (row.compliance > 0 || !row.is_hard()) return;
-    const double value = qp.ws[vector_name::iterate][row.at], above = value - row.sides[0].given_bound;
+    const double value = ws[vector_name::iterate][row.at], above = value - row.sides[0].given_bound;
     const double excess = max_of(above, row.is_equality() ? -above : -value - row.sides[1].given_bound);
     found.note(excess > share * scale.of(row.knot, row.place), solve_status::infeasible, row.knot);
   });
-  return qp.ws.group.combine(found);
+  return ws.group.combine(found);
 }
 
 template <class Workspace>
-RESIDUA_HOST_DEVICE first_look look_at_limits(const limited_problem<Workspace>& qp) {
-  const scales<Workspace> scale(qp.ws);
-  qp.ws.clear(vector_name::step);
-  static_cast<void>(measure_step(qp.ws, qp.stop.offset_share));
+RESIDUA_CONTROL_OUT_OF_LINE first_look look_at_limits(const Workspace ws, limit_list rows,
+                                                      double offset_share) {
+  const scales<Workspace> scale(ws);
+  ws.clear(vector_name::step);
+  static_cast<void>(measure_step(ws, offset_share));
   scale.find_rows();
   first_look look;
-  qp.rows.for_each([&](limit_row& row) {
-    if (row.compliance == 0) leave_out_fixed_row(row, qp.ws[vector_name::iterate][row.at]);
+  rows.for_each(ws, [&](limit_row& row) {
+    const double value = ws[vector_name::iterate][row.at];
+    if (row.compliance == 0) leave_out_fixed_row(row, value);
     row.for_each_side([&](side& own, double sign) {
-      const double shift = row.settle(0, qp.excess(row, own, sign)).shift;
+      const double shift = row.settle(0, sign * value - own.bound).shift;
       const double term = shift * shift / row.compliance;
       own.piece = row.is_equality() || own.multiplier > 0 ? piece::on_bound : piece::inside;
       // The multiplier of a side that was beyond its bound has been rounded to the caller's type since.
@@ -71,57 +75,73 @@ RESIDUA_HOST_DEVICE first_look look_at_limits(const limited_problem<Workspace>& 
                                own.bound != 0 ? row.compliance / own.bound / own.bound : 0};
     });
   });
-  return qp.ws.group.combine(look);
+  return ws.group.combine(look);
 }
+
+struct limited_outcome {
+  fault verdict;
+  factor_form form;
+  bool has_factor;
+  std::uint32_t iterations;
+};
 
 // The active-set method and the interior-point method take turns, until one of them has a verdict.
 template <class Workspace>
-RESIDUA_HOST_DEVICE fault meet_limits(limited_problem<Workspace>& qp, const first_look& look, bool is_warm) {
-  const double level = max_of(scales<Workspace>(qp.ws).level(), std::sqrt(look.farthest));
-  // The solution without limits may be any number of times larger than they are.
-  qp.least_level = min_of(1e-6 * level, 1 / std::sqrt(look.finest));
-  if (!is_warm) qp.settle();
-  const double mu = agreed(max_of(look.farthest / 25, 1e-18 * level * level));
-  interior_point barrier(mu > 0 ? mu : 1);
-  double distance = 4 * look.distance;
+RESIDUA_CONTROL_OUT_OF_LINE limited_outcome meet_limits(const Workspace ws, limit_list rows, goal stop,
+                                                        double least_level, double first_mu,
+                                                        double distance) {
+  limited_problem<Workspace> qp{ws, rows, stop, least_level};
+  interior_point barrier(first_mu);
   fault outcome;
   for (bool is_first = true; !outcome; is_first = false) {
     outcome = solve_by_active_set(qp, distance);
     if (!outcome && is_first && !qp.stop.has_time()) {
       qp.ws.clear(vector_name::force);
-      return {solve_status::iteration_limit};
+      return {{solve_status::iteration_limit}, qp.ws.form, qp.has_factor, qp.stop.iterations};
     }
     if (!outcome) outcome = barrier.go_on(qp, distance);
   }
   qp.gather(vector_name::force,
             [](const limit_row& /*row*/, const side& own, double sign) { return sign * own.multiplier; });
-  return outcome;
+  return {outcome, qp.ws.form, qp.has_factor, qp.stop.iterations};
 }
 
 // The iterate is one substitution with the factor that has no weights. Leaves the multipliers in the forces.
 template <class Workspace>
-RESIDUA_HOST_DEVICE fault solve_limited(Workspace& ws, const limit_list<Workspace>& rows, goal& stop,
-                                        bool is_warm) {
-  rows.find_compliances();
-  limited_problem<Workspace> qp{ws, rows, stop};
-  first_look look = look_at_limits(qp);
-  if (const fault passed = test_fixed_rows(qp, stop.contradiction())) return passed;
-  if (!is_finite(look.distance)) return {solve_status::non_finite};
+RESIDUA_CONTROL_OUT_OF_LINE limited_outcome solve_limited(const Workspace ws, limit_list rows, goal stop,
+                                                          bool is_warm) {
+  const auto unweighted = [&](fault verdict) {
+    return limited_outcome{verdict, ws.form, true, stop.iterations};
+  };
+  rows.find_compliances(ws);
+  first_look look = look_at_limits(ws, rows, stop.offset_share());
+  if (const fault passed = test_fixed_rows(ws, rows, stop.contradiction())) return unweighted(passed);
+  if (!is_finite(look.distance)) return unweighted({solve_status::non_finite});
 
-  fault outcome;
   if (look.binding == 0) {
-    outcome = {refine(ws, stop)};
-    if (outcome.status != solve_status::converged) return outcome;
+    const refinement refined = refine(ws, stop);
+    stop.iterations = refined.iterations;
+    if (refined.status != solve_status::converged) return unweighted({refined.status});
     // More than one step means that the first was beyond the tolerance, and so may have passed a limit.
-    if (stop.iterations > 1) look = look_at_limits(qp);
+    if (refined.iterations > 1) look = look_at_limits(ws, rows, stop.offset_share());
   }
-  if (look.binding > 0) outcome = meet_limits(qp, look, is_warm);
-  if (outcome.status != solve_status::converged) return outcome;
+  limited_outcome outcome = unweighted({solve_status::converged});
+  if (look.binding > 0) {
+    const double level = max_of(scales<Workspace>(ws).level(), std::sqrt(look.farthest));
+    // The solution without limits may be any number of times larger than they are.
+    const double least_level = min_of(1e-6 * level, 1 / std::sqrt(look.finest));
+    const double mu = agreed(max_of(look.farthest / 25, 1e-18 * level * level));
+    const limited_problem<Workspace> qp{ws, rows, stop, least_level};
+    if (!is_warm) qp.settle();
+    outcome = meet_limits(ws, rows, stop, least_level, mu > 0 ? mu : 1, 4 * look.distance);
+  }
+  if (outcome.verdict.status != solve_status::converged) return outcome;
 
   // The scales may have been far larger without the limits.
-  const fault passed = test_fixed_rows(qp, stop.acceptable);
-  if (!passed) return outcome;
-  return test_fixed_rows(qp, stop.contradiction()) ? passed : fault{solve_status::stalled, passed.knot};
+  if (const fault passed = test_fixed_rows(ws, rows, stop.acceptable()))
+    outcome.verdict =
+        test_fixed_rows(ws, rows, stop.contradiction()) ? passed : fault{solve_status::stalled, passed.knot};
+  return outcome;
 }
 
 }  // namespace residua::control::detail
