@@ -11,6 +11,7 @@
 #include <cmath>
 #include <cstdint>
 #include <cstring>
+#include <tuple>
 #include <utility>
 #include <vector>
 
@@ -61,11 +62,11 @@ TEST_CASE("one persistent block gives the same bits wherever its scratch is") {
 }
 
 TEST_CASE("each column of CG gets the bits that it gets alone, whatever the others hold") {
-  const auto [form, lanes] = GENERATE(std::pair(lowering::graph_loop, 1U),
-                                      std::pair(lowering::graph_loop, 4U), std::pair(lowering::gated, 1U));
-  CAPTURE(to_string(form), lanes);
-  constexpr std::size_t order = 131;
-  const auto A = sparse::with_hubs<float>(order);
+  const auto [form, lanes, order] =
+      GENERATE(std::tuple(lowering::graph_loop, 1U, 131UL), std::tuple(lowering::graph_loop, 4U, 131UL),
+               std::tuple(lowering::gated, 1U, 131UL), std::tuple(lowering::graph_loop, 1U, 2500UL));
+  CAPTURE(to_string(form), lanes, order);
+  const auto A = sparse::shuffled(sparse::with_hubs<float>(order));
   // A thread takes eight columns, so the last two are those of other blocks.
   std::vector<std::vector<float>> loads(form == lowering::gated ? 4 : 10, std::vector<float>(order, 0));
   loads[0][7] = NAN;
@@ -75,6 +76,7 @@ TEST_CASE("each column of CG gets the bits that it gets alone, whatever the othe
 
   const auto matrix = A.csr();
   const residua::csr_operator rows(matrix, residua::host, {lanes, 16});
+  CHECK((rows.view().scattered_columns > 0) == (order > 131));
   const residua::stop_rule<float> stop{.relative = 1e-2F};
   auto solver = residua::compile(residua::cg(rows, residua::jacobi(rows, residua::host)),
                                  residua::in_columns(loads.size(), emulated::target{form, 2, 5, 12}));

@@ -66,8 +66,8 @@ auto jacobi_on(const residua::csr_matrix<T>& matrix, residua::csr_options produc
 }
 
 template <class T>
-void check_many_loads(const route& where, std::size_t order, unsigned count, residua::csr_options product) {
-  const auto A = with_hubs<T>(order);
+void check_many_loads(const route& where, const entries<T>& A, unsigned count, residua::csr_options product) {
+  const std::size_t order = A.rows.size();
   const auto matrix = A.csr();
   columns<T> loads;
   for (unsigned c = 0; c < count; ++c) loads.push_back(random_values<T>(order, c));
@@ -79,11 +79,23 @@ void check_many_loads(const route& where, std::size_t order, unsigned count, res
 }
 
 ON_EVERY_LOWERING("any number of columns of any type are solved, with true residuals", "") {
-  check_many_loads<double>(where, 300, 1, {});
-  check_many_loads<double>(where, 21'000, 9, {});  // Enough chunks for the CPU's threads.
-  check_many_loads<float>(where, 1500, 17, {.lanes = 4, .long_row = 64});
-  check_many_loads<residua::complex<float>>(where, 300, 2, {.lanes = 32});
-  check_many_loads<residua::complex<double>>(where, 300, 5, {.lanes = 1, .long_row = 32});
+  check_many_loads(where, with_hubs<double>(300), 1, {});
+  check_many_loads(where, with_hubs<double>(21'000), 9, {});  // Enough chunks for the CPU's threads.
+  check_many_loads(where, with_hubs<float>(1500), 17, {.lanes = 4, .long_row = 64});
+  check_many_loads(where, with_hubs<residua::complex<float>>(300), 2, {.lanes = 32});
+  check_many_loads(where, with_hubs<residua::complex<double>>(300), 5, {.lanes = 1, .long_row = 32});
+}
+
+ON_EVERY_LOWERING("columns whose reads are scattered get the same bits as alone", "") {
+  const auto is_interleaved = [](const entries<double>& A) {
+    const auto matrix = A.csr();
+    return residua::csr_operator(matrix, residua::host, {.lanes = 1}).view().scattered_columns > 0;
+  };
+  CHECK(!is_interleaved(tridiagonal<double>(3000, 4, -1)));
+  CHECK(is_interleaved(shuffled(tridiagonal<double>(3000, 4, -1))));
+  check_many_loads(where, shuffled(tridiagonal<double>(3000, 4, -1)), 3, {});
+  check_many_loads(where, shuffled(with_hubs<float>(5000)), 9, {});
+  check_many_loads(where, shuffled(with_hubs<residua::complex<double>>(2000)), 5, {.lanes = 4});
 }
 
 // A chain that floats beside one that is held. A load on the first is solved only if it is in balance.

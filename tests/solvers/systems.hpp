@@ -6,6 +6,7 @@
 #include <complex>
 #include <cstddef>
 #include <cstdint>
+#include <numeric>
 #include <random>
 #include <vector>
 
@@ -122,6 +123,20 @@ std::vector<T> joined(const std::vector<std::vector<T>>& columns) {
 template <class T>
 std::vector<T> column_of(const std::vector<T>& all, std::size_t column, std::size_t rows) {
   return {all.data() + column * rows, all.data() + (column + 1) * rows};
+}
+
+/// The same system, with its unknowns in a random order.
+template <class T>
+entries<T> shuffled(const entries<T>& A) {
+  std::vector<std::size_t> place(A.rows.size());
+  std::iota(place.begin(), place.end(), 0);
+  std::ranges::shuffle(place, std::mt19937(static_cast<unsigned>(place.size())));
+  entries<T> other{A.rows};
+  for (std::size_t i = 0; i < place.size(); ++i) {
+    other.rows[place[i]] = A.rows[i];
+    for (auto& entry : other.rows[place[i]]) entry.column = place[entry.column];
+  }
+  return other;
 }
 
 /// Hermitian and diagonally dominant. Row 0 is full, row 1 half full, and the others are short.

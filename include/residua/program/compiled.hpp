@@ -16,8 +16,8 @@
 #include <vector>
 
 #include <residua/program/detail/analysis/arguments.hpp>
+#include <residua/program/detail/lowering/columns/host_columns.hpp>
 #include <residua/program/detail/lowering/executor.hpp>
-#include <residua/program/detail/lowering/host_columns.hpp>
 #include <residua/program/detail/lowering/host_executor.hpp>
 #include <residua/program/detail/lowering/nested_launch.hpp>
 #include <residua/program/target.hpp>

@@ -80,6 +80,8 @@ class csr_operator {
     const unsigned lanes = 1U << plan_->strategy.lane_bits;
     text += (lanes == 1 ? " One thread takes a row" : " " + std::to_string(lanes) + " threads share a row") +
             (plan_->lanes_were_given ? ", as asked." : ", to have most rows' entries in flight at once.");
+    if (plan_->scatters_reads)
+      text += " Its reads are scattered, so several right-hand sides are interleaved.";
     if (plan_->pieces.size() == 0) return text;
     return text + " Rows of more than " + std::to_string(1U << plan_->strategy.long_bits) +
            " entries would hold up their warps, so a first pass sums them in " +
@@ -110,6 +112,7 @@ class csr_operator {
   struct plan {
     std::size_t longest;
     bool lanes_were_given;
+    bool scatters_reads;
     detail::csr_strategy strategy;
     detail::buffer<detail::csr_piece<Index>> pieces;
     std::vector<Index> granule_offsets;
@@ -129,14 +132,16 @@ class csr_operator {
     const auto bits = [](unsigned power) { return static_cast<unsigned>(std::countr_zero(power)); };
 
     detail::csr_strategy strategy;
+    bool scatters_reads = false;
     if (source_.side() == backend::gpu || options.lanes > 0) {
       strategy.lane_bits = options.lanes > 0
                                ? bits(options.lanes)
                                : detail::choose_lane_bits(offsets.size() - 1, source_.entries(), longest);
       strategy.long_bits = options.long_row > 0 ? bits(options.long_row)
                                                 : detail::choose_long_bits(strategy.lane_bits, longest);
+      scatters_reads = source_.scatters_reads(side);
     }
-    return std::make_shared<const plan>(plan{longest, options.lanes > 0, strategy,
+    return std::make_shared<const plan>(plan{longest, options.lanes > 0, scatters_reads, strategy,
                                              detail::uploaded(detail::cut_long_rows(offsets, strategy), side),
                                              detail::every_nth(offsets, detail::range_granule)});
   }
@@ -149,7 +154,8 @@ class csr_operator {
             plan_->pieces.data(),
             pieces,
             pieces == 0 ? 0 : (source_.entries() >> plan_->strategy.long_bits) + 1,
-            plan_->granule_offsets.data()};
+            plan_->granule_offsets.data(),
+            plan_->scatters_reads ? columns() : 0};
   }
 
   detail::csr_source<value_type, Index> source_;

@@ -10,7 +10,7 @@
 #include <residua/core/detail/lanes.cuh>
 #include <residua/core/detail/vec.hpp>
 #include <residua/program/detail/lowering/block_range.hpp>
-#include <residua/program/detail/lowering/column_pack.hpp>
+#include <residua/program/detail/lowering/columns/column_pack.hpp>
 #include <residua/sparse/detail/csr_rows.hpp>
 
 namespace residua::detail {
@@ -101,9 +101,15 @@ RESIDUA_DEVICE void prepare_rows(const csr_rows<T, Index, Sum>& A, thread_group<
   const auto lane = static_cast<unsigned>(group.rank % warp_lanes);
   for (std::size_t k = group.rank / warp_lanes; k < A.piece_count; k += group.size / warp_lanes) {
     const csr_piece<Index> piece = A.pieces[k];
-    const Sum sum = lane_sum(
+    const packed_t<Sum, X> sum = lane_sum(
         sum_entries<Sum>(A.matrix, piece.first_entry, piece.entries, lane, fixed_lanes<warp_lanes>{}, x));
-    if (lane == 0) reinterpret_cast<Sum*>(A.workspace)[piece.partial] = sum;
+    if (lane != 0) continue;
+    Sum* const place = reinterpret_cast<Sum*>(A.workspace) + piece.partial;
+    if constexpr (packs_columns<X>) {
+      x.put_in_each_workspace(place, sum);
+    } else {
+      *place = sum;
+    }
   }
 }
 

@@ -12,7 +12,7 @@
 #include <residua/core/detail/arithmetic.hpp>
 #include <residua/core/detail/vec.hpp>
 #include <residua/program/detail/lowering/block_range.hpp>
-#include <residua/program/detail/lowering/column_pack.hpp>
+#include <residua/program/detail/lowering/columns/column_pack.hpp>
 
 namespace residua::detail {
 
@@ -80,7 +80,8 @@ struct csr_rows {
   const csr_piece<Index>* pieces;
   std::size_t piece_count;
   std::size_t partial_count;
-  const Index* granule_offsets;  ///< On the host: the offset of each granule of rows, and the last.
+  const Index* granule_offsets;       ///< On the host: the offset of each granule of rows, and the last.
+  std::size_t scattered_columns = 0;  ///< See column_pack.hpp.
   csr_slice<T, Index> own{matrix};
   std::byte* workspace = nullptr;
   unsigned cache_offset = 0;
@@ -143,6 +144,16 @@ inline unsigned choose_lane_bits(std::size_t rows, std::size_t entries, std::siz
   if (tiny) return bits;
   while (bits < most && longest > in_flight() && rows << (bits + 1) <= idle_threads) ++bits;
   return bits;
+}
+
+/// Whether most of these consecutive entries have a 32-byte sector of the operand to themselves. On a mesh in
+/// a good order, five or more share one.
+template <class T, class Index>
+bool is_scattered(std::vector<Index> indices) {
+  constexpr auto in_sector = static_cast<Index>(max_of<std::size_t>(32 / sizeof(T), 1));
+  for (Index& index : indices) index /= in_sector;
+  std::ranges::sort(indices);
+  return 2 * std::ranges::unique(indices).size() < indices.size();
 }
 
 /// A first pass costs a kernel or a barrier, which only a row far longer than the others repays.

@@ -105,6 +105,20 @@ class csr_source {
                ", but the " + std::to_string(columns_) + " columns count from 0");
   }
 
+  /// Whether a product's reads of x are scattered, in at least a third of a few samples of the entries.
+  template <class Side>
+  [[nodiscard]] bool scatters_reads(const call_side<Side>& side) const {
+    constexpr std::size_t samples = 6, length = 256;
+    if (entries() < 2 * samples * length) return false;
+    const auto opened = open(side_of(side));
+    std::size_t scattered = 0;
+    for (std::size_t k = 0; k < samples; ++k) {
+      const Index* const first = arrays_.indices + entries() / (2 * samples) * (2 * k + 1);
+      scattered += is_scattered<T>(downloaded(cuda::std::span(first, length), side)) ? 1 : 0;
+    }
+    return 3 * scattered >= samples;
+  }
+
  private:
   std::size_t columns_;
   backend side_;

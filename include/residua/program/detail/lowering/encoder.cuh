@@ -20,7 +20,8 @@
 #include <cstdint>
 #include <type_traits>
 
-#include <residua/program/detail/lowering/column_work.cuh>
+#include <residua/program/detail/lowering/columns/column_work.cuh>
+#include <residua/program/detail/lowering/columns/pack_work.cuh>
 #include <residua/program/detail/lowering/executor.hpp>
 #include <residua/program/detail/lowering/pass_work.cuh>
 #include <residua/program/detail/lowering/workspace.cuh>
@@ -129,7 +130,7 @@ class encoder {
       state_type* const own = memory_.shared_state() + column;
       const gate entry = plan_.has_gates() || in_lockstep() ? gate{&own->position, at.position} : gate{};
       const bindings_type fixed = memory_.layout().of_column(first, column);
-      encode_product(stage, fixed, own, entry);
+      if (!together || !stores_packs<Pass>()) encode_product(stage, fixed, own, entry);
       if (!together && (threads > 0 || work::has_ending))
         out_.launch(work{stage, fixed, own, entry, memory_.barrier_state(), next}, threads, uses_of<Pass>,
                     "");
@@ -145,19 +146,46 @@ class encoder {
                        std::uint32_t position, [[maybe_unused]] const Branch& next) {
     const column_layout& layout = memory_.layout();
     [[maybe_unused]] const column_set<bindings_type, state_type> columns{
-        first, memory_.shared_state(), memory_.barrier_state().partials, layout, position};
+        first, memory_.shared_state(), memory_.barrier_state().partials, memory_.packs(), layout, position};
     [[maybe_unused]] const unsigned blocks = threads > 0 ? out_.template blocks_for<Alone>(threads) : 0;
-    if constexpr (Pass::has_elements) {
-      using work = columns_work<Pass, bindings_type, state_type>;
-      const unsigned groups = residua::detail::ceil_div(layout.count, work::columns_to_a_block);
+    if constexpr (takes_packs<Pass, bindings_type>) {
+      if (blocks > 0) encode_packs(stage, columns, blocks);
+    } else if constexpr (Pass::has_elements) {
       if (blocks > 0)
-        out_.launch_blocks(work{stage, columns}, groups * blocks, uses_of<Pass>, "all columns of ");
+        out_.launch_blocks(column_elements_work<Pass, bindings_type, state_type>{stage, columns},
+                           layout.count * blocks, uses_of<Pass>, "all columns of ");
     }
     if constexpr (Alone::has_ending) {
       out_.launch_blocks(
           column_endings_work<Pass, bindings_type, state_type, Branch>{stage, columns, blocks, next},
           layout.count, uses_of<Pass>, "the endings of ");
     }
+  }
+
+  // Each group of columns gets that many blocks for its rows.
+  template <class Pass>
+  void encode_packs(const Pass& stage, const column_set<bindings_type, state_type>& columns,
+                    unsigned blocks) {
+    const auto launch = [&]<class Work>(const Work& work, unsigned of_group, const char* prefix) {
+      out_.launch_blocks(work, Work::pack::groups(columns.layout) * of_group, uses_of<Pass>, prefix);
+    };
+    if (!stores_packs<Pass>())
+      return launch(column_rows_work<Pass, bindings_type, state_type, false>{stage, columns}, blocks,
+                    "all columns of ");
+    using storing = store_packs_work<Pass, bindings_type, state_type>;
+    using first_pass = packs_first_pass_work<Pass, bindings_type, state_type>;
+    const auto& matrix = get<typename Pass::product_type::matrix>(columns.first.operators);
+    launch(storing{stage, columns}, out_.template blocks_for<storing>(matrix.scattered_columns),
+           "interleaving the columns for ");
+    if (const std::size_t threads = matrix.first_pass_threads(); threads > 0)
+      launch(first_pass{stage, columns}, out_.template blocks_for<first_pass>(threads), "first pass of ");
+    launch(column_rows_work<Pass, bindings_type, state_type, true>{stage, columns}, blocks,
+           "all columns of ");
+  }
+
+  template <class Pass>
+  [[nodiscard]] bool stores_packs() const {
+    return bytes_of_packs<Pass>(ready_.fixed, ready_.columns) > 0;
   }
 
   // What must precede the kernel of a pass, for one column.

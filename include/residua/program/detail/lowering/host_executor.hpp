@@ -15,7 +15,7 @@
 #include <residua/core/detail/arithmetic.hpp>
 #include <residua/core/detail/vec.hpp>
 #include <residua/program/detail/language/element.hpp>
-#include <residua/program/detail/lowering/columns.hpp>
+#include <residua/program/detail/lowering/columns/columns.hpp>
 #include <residua/program/detail/lowering/executor.hpp>
 #include <residua/runtime/detail/buffer.hpp>
 #include <residua/runtime/detail/cancellation.hpp>

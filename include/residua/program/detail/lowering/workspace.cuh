@@ -8,7 +8,8 @@
 
 #include <residua/core/detail/arithmetic.hpp>
 #include <residua/program/detail/lowering/choice.hpp>
-#include <residua/program/detail/lowering/columns.hpp>
+#include <residua/program/detail/lowering/columns/column_pack.hpp>
+#include <residua/program/detail/lowering/columns/columns.hpp>
 #include <residua/program/detail/lowering/executor.hpp>
 #include <residua/program/detail/lowering/thread_work.cuh>
 #include <residua/runtime/detail/buffer.hpp>
@@ -48,6 +49,24 @@ struct column_layout {
   }
 };
 
+/// With larger totals, a thread's for each of its columns would take shared memory from the cache.
+template <class Pass, class Bindings>
+concept takes_packs = shares_rows<Pass, Bindings> && sizeof(totals_t<Pass>) <= 16;
+
+/// For the stored operand of a pass whose reads are scattered, or 0. Two columns would gain nothing.
+template <class Pass, class Bindings>
+std::size_t bytes_of_packs([[maybe_unused]] const Bindings& fixed, [[maybe_unused]] std::size_t columns) {
+  if constexpr (takes_packs<Pass, Bindings>) {
+    using matrix = typename Pass::product_type::matrix;
+    const auto groups =
+        residua::detail::ceil_div<std::size_t>(columns, residua::detail::pack_width<value_t<matrix>>);
+    if (columns > 2)
+      return groups * get<matrix>(fixed.operators).scattered_columns *
+             sizeof(residua::detail::stored_pack<value_t<matrix>>);
+  }
+  return 0;
+}
+
 template <class Program>
 class workspace {
  public:
@@ -74,6 +93,11 @@ class workspace {
     if (const std::size_t needed = bytes_of_columns(staged, ready.columns); needed > staging_.size())
       staging_ = {needed, side};
     layout_.staging_stride = column_stride(staged);
+    std::size_t packed = 0;
+    for_each_pass(ready.text, [&]<class Pass>(const Pass& /*stage*/) {
+      packed = std::max(packed, bytes_of_packs<Pass>(ready.fixed, ready.columns));
+    });
+    if (packed > packs_.size()) packs_ = {packed, side};
     for_each_type(operators_t<Program>{}, [&]<class Symbol>(Symbol /*symbol*/) {
       auto& view = get<Symbol>(ready.fixed.operators);
       if constexpr (cooperative_view<decltype(view)>) view.workspace = staging();
@@ -92,7 +116,11 @@ class workspace {
   /// For use within one pass: the workspace of a cooperative product, or the product of an operator
   /// that knows no gate, until a gated kernel moves it.
   [[nodiscard]] std::byte* staging() const { return staging_.data(); }
-  [[nodiscard]] std::size_t bytes() const { return control_.bytes() + scratch_.bytes() + staging_.bytes(); }
+  /// Likewise, for the stored packs of an operand.
+  [[nodiscard]] std::byte* packs() const { return packs_.data(); }
+  [[nodiscard]] std::size_t bytes() const {
+    return control_.bytes() + scratch_.bytes() + staging_.bytes() + packs_.bytes();
+  }
 
  private:
   static constexpr std::size_t line =
@@ -122,6 +150,7 @@ class workspace {
   residua::detail::buffer<std::byte> control_;
   residua::detail::buffer<std::byte> scratch_;
   residua::detail::buffer<std::byte> staging_;
+  residua::detail::buffer<std::byte> packs_;
 };
 
 }  // namespace residua::program::detail

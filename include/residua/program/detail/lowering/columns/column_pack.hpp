@@ -1,5 +1,9 @@
 // One value of each of several columns. An operator's view with `takes_column_packs` accepts an x whose
 // elements are such packs, in `row` and in `for_each_row`, and so loads each entry once for all the columns.
+//
+// A scattered read costs a whole sector of memory for one value. A view that makes such reads gives the
+// length of x as its `scattered_columns`, and otherwise 0. The columns of x are then first copied into an
+// array of packs, where one read serves them all.
 #pragma once
 
 #include <type_traits>
@@ -33,6 +37,13 @@ struct column_pack {
     return results;
   }
 };
+
+/// The columns that a thread of the GPU takes through a row together.
+template <class T>
+inline constexpr unsigned pack_width = sizeof(T) > 8 ? 4 : 8;
+
+template <class T>
+struct alignas(16) stored_pack : column_pack<T, pack_width<T>> {};
 
 template <class X>
 concept packs_columns = requires { X::packed_columns; };

@@ -10,8 +10,8 @@
 #include <utility>
 #include <vector>
 
-#include <residua/program/detail/lowering/column_pack.hpp>
-#include <residua/program/detail/lowering/columns.hpp>
+#include <residua/program/detail/lowering/columns/column_pack.hpp>
+#include <residua/program/detail/lowering/columns/columns.hpp>
 #include <residua/program/detail/lowering/host_executor.hpp>
 
 namespace residua::program::detail {
