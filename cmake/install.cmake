@@ -15,7 +15,7 @@ endforeach()
 install(DIRECTORY include/residua TYPE INCLUDE COMPONENT headers)
 install(FILES LICENSE TYPE DOC COMPONENT headers)
 
-write_basic_package_version_file(residua-config-version.cmake COMPATIBILITY SameMinorVersion ARCH_INDEPENDENT)
+write_basic_package_version_file(residua-config-version.cmake COMPATIBILITY SameMajorVersion ARCH_INDEPENDENT)
 install(FILES cmake/residua-batched.cmake cmake/residua-config.cmake cmake/residua-fftw.cmake cmake/residua-toolkit.cmake
               ${PROJECT_BINARY_DIR}/residua-config-version.cmake
         DESTINATION ${package_dir} COMPONENT headers)

@@ -53,5 +53,5 @@ class Components(Outside):
         self.assertIn("The component sparse is missing", self.refusal("REQUIRED COMPONENTS sparse"))
         self.assertIn("block", self.targets("REQUIRED COMPONENTS block OPTIONAL_COMPONENTS sparse"))
 
-    def test_another_minor_version_is_refused(self) -> None:
-        self.assertIn("compatible with requested version", self.refusal("0.0 REQUIRED"))
+    def test_a_later_version_is_refused(self) -> None:
+        self.assertIn("compatible with requested version", self.refusal("0.3 REQUIRED"))

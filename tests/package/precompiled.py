@@ -9,7 +9,7 @@ PROJECT = """
 cmake_minimum_required(VERSION 3.25)
 set(CMAKE_CUDA_ARCHITECTURES 75-virtual)
 project(precompiled LANGUAGES CXX CUDA)
-find_package(residua 0.1 REQUIRED)
+find_package(residua 0.2 REQUIRED)
 
 residua_add_batched_library(my_solvers ${REQUEST})
 add_executable(program program.cpp)
