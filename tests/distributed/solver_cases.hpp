@@ -10,6 +10,10 @@
 #include "distributed/harness.hpp"
 #include "support/data.hpp"
 #include "support/misleading_checks.hpp"
+#include "support/mpi/rank_solve_steps.hpp"
+
+SUPPORT_EXTERN_MULTIGRID(residua::on_host, double);
+SUPPORT_EXTERN_MULTIGRID(residua::on_device, double);
 
 namespace over_ranks {
 

@@ -83,6 +83,14 @@ class Solving(OnRanks):
         self.assertAlmostEqual(report["null_share"], alone["null_share"], delta=1e-6)
         self.assert_like_one_process(2, f"{flags} --max-imbalance 1", delta=1e-4)
 
+    def test_a_complex_null_vector(self) -> None:
+        A = chain(7, 2, -1j) | {(0, 0): 1, (6, 6): 1}
+        self.save(A, Array([1] * 7, (7,)))
+        null = [(-A[1, 0]) ** i for i in range(7)]
+        (self.folder / "null.npy").write_bytes(Array(null, (7,), "<c16").npy())
+        report, _ = self.assert_like_one_process(3, "--rhs b.npy --null-space null.npy --max-imbalance 1")
+        self.assertAlmostEqual(report["null_share"], abs(sum(null)) / 7, delta=1e-12)
+
     def test_a_free_truss_with_its_rigid_motions(self) -> None:
         A, motions = truss(4)
         self.save(A, Array(times(A, [math.sin(i * i) for i in range(32)]), (32,)))
