@@ -46,7 +46,9 @@ def _field(index: int) -> Any:
     def view(result: "PackedControlResult") -> Array:
         layout = result.layout
         entries = result.memory[layout.starts[index] : layout.starts[index] + layout.counts[index]]
-        return (entries.view(result.word) if index == 0 else entries).reshape(layout.shapes[index])
+        field = (entries.view(result.word) if index == 0 else entries).reshape(layout.shapes[index])
+        # To PyTorch's autograd, writing to one view would otherwise change them all.
+        return field.data if hasattr(field, "grad_fn") else field
 
     return functools.cached_property(view)
 

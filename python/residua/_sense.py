@@ -125,7 +125,8 @@ class SenseSolver:
         self._maps, self._slots = _maps_of(scan), _slots(scan)
         self._order = sorted(range(scan.images), key=lambda i: (self._set_up(i), self._maps.numbers[i]))
 
-        is_tightened = fieldmap is not None and scan.real == "float32"
+        # Without a penalty, further iterations would only fit the noise.
+        is_tightened = fieldmap is not None and scan.real == "float32" and (beta > 0 or bool(relative_beta))
         self._tolerance = _SINGLE_TOLERANCE_WITH_FIELD if is_tightened else None
         if field_accuracy is None:
             field_accuracy = 1e-4 if scan.real == "float32" else 1e-8
@@ -278,7 +279,7 @@ def sense(
 
     `fieldmap` is the off-resonance of each pixel in Hz, and `times` broadcasts to the samples, in seconds.
     The time segments leave an error of `field_accuracy`: by default 1e-4, or 1e-8 in double precision.
-    The default `tolerance` is 1e-5, or 1e-6 with a field map, and in double precision 1e-10.
+    The default `tolerance` is 1e-5, or 1e-6 with a field map and a penalty, and in double precision 1e-10.
 
     The penalty is on the differences of neighbouring pixels, where `delta` makes it keep edges above that
     height, or with "tikhonov" on the pixels. `relative_beta` gives beta as a fraction of the mean diagonal

@@ -135,15 +135,15 @@ def test_offres64_reaches_its_minimiser_by_default() -> None:
     assert np.linalg.norm(result.x - load("minimiser_quad")) <= 2e-4 * np.linalg.norm(load("minimiser_quad"))
 
 
-def test_a_field_map_tightens_the_default_tolerance() -> None:
+@pytest.mark.parametrize(("beta", "tolerance"), [(1e-3, 1e-6), (0, 1e-5)])
+def test_a_field_map_tightens_the_default_tolerance_under_a_penalty(beta: float, tolerance: float) -> None:
     kspace, sens = noise(4, *SAMPLES).astype("complex64"), noise(4, *SHAPE).astype("complex64")
     field = {"fieldmap": uniform(-40, 110, *SHAPE), "times": uniform(0, 0.012, 9)}
-    solver = residua.SenseSolver(kspace, sens, traj=uniform(-0.5, 0.5, *SAMPLES, 2) * SHAPE, **field)
-    assert (
-        solver.solve(kspace).relative_residual
-        <= 1e-6
-        < solver.solve(kspace, tolerance=1e-5).relative_residual
-    )
+    traj = uniform(-0.5, 0.5, *SAMPLES, 2) * SHAPE
+    solver = residua.SenseSolver(kspace, sens, traj=traj, beta=beta, **field)
+    tight, loose = (solver.solve(kspace, tolerance=given).iterations for given in (1e-6, 1e-5))
+    assert tight > loose
+    assert solver.solve(kspace).iterations == (tight if tolerance == 1e-6 else loose)
 
 
 def test_cartesian_frames_have_their_own_masks_and_statuses() -> None:

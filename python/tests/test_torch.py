@@ -298,3 +298,12 @@ def test_cuda_graph() -> None:
     graph.replay()
     expected = residua.solve_control(**qp("soft") | {"x0": -qp("soft")["x0"]})
     assert_allclose(result.check().u.cpu(), expected.u, atol=1e-9)
+
+
+def test_writing_to_one_field_of_a_result_leaves_the_gradient_of_another(device: str) -> None:
+    result = residua.solve_control(**tensors(lqr(), device, requires_grad=False))
+    weights = torch.ones_like(result.x, requires_grad=True)
+    loss = (result.x * weights).sum()
+    result.u.clamp_(-0.1, 0.1)
+    loss.backward()
+    assert torch.equal(weights.grad, result.x)
