@@ -93,7 +93,7 @@ ON_EVERY_LOWERING("columns whose reads are scattered get the same bits as alone"
   };
   CHECK(!is_interleaved(tridiagonal<double>(3000, 4, -1)));
   CHECK(is_interleaved(shuffled(tridiagonal<double>(3000, 4, -1))));
-  check_many_loads(where, shuffled(tridiagonal<double>(3000, 4, -1)), 3, {});
+  check_many_loads(where, shuffled(tridiagonal<double>(3000, 4, -1)), 4, {});
   check_many_loads(where, shuffled(with_hubs<float>(5000)), 9, {});
   check_many_loads(where, shuffled(with_hubs<residua::complex<double>>(2000)), 5, {.lanes = 4});
 }

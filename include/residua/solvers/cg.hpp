@@ -124,7 +124,7 @@ class cg_solver : public program_solver<detail::operator_value_t<Matrix>,
   }
 
   /// Later solves use the operators of `method`; see `program::compiled::rebind`. The options stay. The
-  /// workspace grows only for a CSR matrix with long rows.
+  /// workspace grows only for a CSR matrix with long rows, or with scattered reads of several columns.
   void rebind(const cg_method<Matrix, Preconditioner>& method) { this->rebind_method(method); }
 
   /// Both are the order of A.

@@ -14,7 +14,8 @@ inline constexpr int limit_row_elements = 29;
 // A group may interleave this many `limit_row`s, so their list has room for as many more.
 inline constexpr int records_interleaved = 32;
 
-// Each has a record for each knot and one more, which stays zero: [u; x; the general rows; a costate].
+// Each has a record for each knot: [u; x; the general rows; a costate]. One more follows, which is zero in
+// all but `scale`.
 enum class vector_name : int {
   // These belong to the factor.
   weight,     // What each row adds to the Hessian, along its own normal.
@@ -30,7 +31,7 @@ enum class vector_name : int {
   gradient,  // The gradient that a step is solved for.
   force,     // What each row adds to the gradient, along its own normal.
   spare,
-  kept,  // An iterate to return to. Only limits need it.
+  kept,  // The variances, and later an iterate to return to. Only limits need it.
   count,
 };
 inline constexpr int lasting_vectors = static_cast<int>(vector_name::iterate);

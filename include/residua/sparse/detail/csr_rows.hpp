@@ -153,7 +153,8 @@ bool is_scattered(std::vector<Index> indices) {
   constexpr auto in_sector = static_cast<Index>(max_of<std::size_t>(32 / sizeof(T), 1));
   for (Index& index : indices) index /= in_sector;
   std::ranges::sort(indices);
-  return 2 * std::ranges::unique(indices).size() < indices.size();
+  const auto repeats = std::ranges::unique(indices);
+  return 2 * repeats.size() < indices.size();
 }
 
 /// A first pass costs a kernel or a barrier, which only a row far longer than the others repays.

@@ -109,7 +109,8 @@ class csr_source {
   template <class Side>
   [[nodiscard]] bool scatters_reads(const call_side<Side>& side) const {
     constexpr std::size_t samples = 6, length = 256;
-    if (entries() < 2 * samples * length) return false;
+    // Each sample is a wait, which multigrid's transfers between levels need not pay.
+    if (arrays_.rows != columns_ || entries() < 2 * samples * length) return false;
     const auto opened = open(side_of(side));
     std::size_t scattered = 0;
     for (std::size_t k = 0; k < samples; ++k) {

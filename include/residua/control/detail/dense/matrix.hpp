@@ -30,9 +30,9 @@
 //   team.recur<Transposed>(chain)                   a `chain`, in a segment
 //   team.invert_factor(Z, Zt, A, pivots, scratch)   Z = G^-T and Zt = G^-1, where A = G G'
 //
-// A null `start` is zero, and `start` may be y. Only the lower triangle of the A to be factored counts, and
-// past `pivots` rows it is the identity. A pivot that fails leaves NaN or Inf on the diagonal of Z. `scratch`
-// holds a copy of A, and one block of the grain's size.
+// A null `start` is zero, and `start` may be y, but x may not. Only the lower triangle of the A to be
+// factored counts, and past `pivots` rows it is the identity. A pivot that fails leaves NaN or Inf on the
+// diagonal of Z. `scratch` holds a copy of A, and one block of the grain's size.
 #pragma once
 
 #include <cstddef>

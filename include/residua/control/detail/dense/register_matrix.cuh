@@ -86,15 +86,14 @@ RESIDUA_DEVICE double lane_product(const register_matrix<Rows, Columns>& A, int 
   return sums.element[0] + sums.element[1];
 }
 
-// start + sign A x
+// start + A x
 template <int Rows, int Columns>
 RESIDUA_DEVICE register_matrix<1, Rows> plus_times_vector(const tile_warps& warp,
-                                                          const register_matrix<1, Rows>& start, double sign,
+                                                          const register_matrix<1, Rows>& start,
                                                           const register_matrix<Rows, Columns>& A,
                                                           const register_matrix<1, Columns>& x) {
-  return register_matrix<1, Rows>::of([&](int /*only*/, int i) {
-    return plus_row_sums(warp, start.tile[0][i], sign * lane_product(A, i, x));
-  });
+  return register_matrix<1, Rows>::of(
+      [&](int /*only*/, int i) { return plus_row_sums(warp, start.tile[0][i], lane_product(A, i, x)); });
 }
 
 // sums(i, j) += A(i) B(j)'. Without tensor cores, the lanes hand each other two columns at a time.

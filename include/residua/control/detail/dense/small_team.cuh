@@ -39,9 +39,10 @@ RESIDUA_DEVICE_OUT_OF_LINE void recur_in_registers(tile_warps warps, chain<by_ti
     }
     meet(warps, turn - met);
     auto x = load_vector<N>(warps, rest.x);
+    __syncwarp();  // `to` may be `start`.
     RESIDUA_UNROLL
     for (int link = 0; link < per_turn; ++link) {
-      x = plus_times_vector(warps, start[link], 1, A[link], x);
+      x = plus_times_vector(warps, start[link], A[link], x);
       if (link < rest.links) store_vector(warps, rest.from(link).to, x);
     }
     meet(warps);

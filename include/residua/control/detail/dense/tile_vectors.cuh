@@ -42,6 +42,7 @@ RESIDUA_DEVICE void multiply_row(const tile_warps& warps, double* y, const doubl
       sum += lane_product(row, 0, load_vector<tiles>(warps, x + left));
     });
   }
+  __syncwarp();  // y may be `start`.
   store_entries(warps, y + top, plus_row_sums(warps, before, sign * sum));
 }
 

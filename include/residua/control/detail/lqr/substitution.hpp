@@ -75,9 +75,9 @@ RESIDUA_HOST_DEVICE void recur_forward(const Workspace& ws, const knot_vector& z
   });
 }
 
-// That recurrence, compiled once for its two callers.
+// It is compiled once for its two callers.
 template <class Workspace>
-RESIDUA_CONTROL_OUT_OF_LINE void roll_out(const Workspace any, vector_name name) {
+RESIDUA_CONTROL_OUT_OF_LINE void recur_forward(const Workspace any, vector_name name) {
   any.with_fixed_sizes([=](const auto& ws) { recur_forward(ws, ws[name]); });
 }
 
@@ -112,7 +112,7 @@ RESIDUA_CONTROL_OUT_OF_LINE void substitute(const Workspace any, vector_name sol
       team.multiply(z.u(k), nullptr, -1, Z, spare.u(k));
       if (k + 1 < ws.knots()) team.multiply(z.x(k + 1), e.costate(k + 1), 1, B, z.u(k));
     });
-    roll_out(any, solution);
+    recur_forward(any, solution);
     ws.group.for_each_knot(ws.knots(), [&](const auto& team, int k) {
       const knot_vector z = ws[solution], e = ws[offsets], spare = ws[vector_name::spare];
       const auto K = team.fetch(transposed(ws.factor_at(k).Kt));

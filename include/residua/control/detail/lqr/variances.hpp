@@ -39,7 +39,7 @@ RESIDUA_CONTROL_OUT_OF_LINE void find_variances(const Workspace any) {
         team.multiply(z.u(k), nullptr, 1, Z, noise.u(k));
         if (k + 1 < s.knots) team.multiply(z.x(k + 1), nullptr, 1, B, z.u(k));
       });
-      roll_out(any, vector_name::step);
+      recur_forward(any, vector_name::step);
       ws.group.for_each_knot(ws.knots(), [&](const auto& team, int k) {
         const knot_vector z = ws[vector_name::step], variance = ws[vector_name::kept];
         team.multiply(z.u(k), z.u(k), 1, team.fetch(transposed(ws.factor_at(k).Kt)), z.x(k));

@@ -88,9 +88,10 @@ struct limited_outcome {
 // The active-set method and the interior-point method take turns, until one of them has a verdict.
 template <class Workspace>
 RESIDUA_CONTROL_OUT_OF_LINE limited_outcome meet_limits(const Workspace ws, limit_list rows, goal stop,
-                                                        double least_level, double first_mu,
-                                                        double distance) {
+                                                        double least_level, double first_mu, double distance,
+                                                        bool is_warm) {
   limited_problem<Workspace> qp{ws, rows, stop, least_level};
+  if (!is_warm) qp.settle();
   interior_point barrier(first_mu);
   fault outcome;
   for (bool is_first = true; !outcome; is_first = false) {
@@ -131,9 +132,7 @@ RESIDUA_CONTROL_OUT_OF_LINE limited_outcome solve_limited(const Workspace ws, li
     // The solution without limits may be any number of times larger than they are.
     const double least_level = min_of(1e-6 * level, 1 / std::sqrt(look.finest));
     const double mu = agreed(max_of(look.farthest / 25, 1e-18 * level * level));
-    const limited_problem<Workspace> qp{ws, rows, stop, least_level};
-    if (!is_warm) qp.settle();
-    outcome = meet_limits(ws, rows, stop, least_level, mu > 0 ? mu : 1, 4 * look.distance);
+    outcome = meet_limits(ws, rows, stop, least_level, mu > 0 ? mu : 1, 4 * look.distance, is_warm);
   }
   if (outcome.verdict.status != solve_status::converged) return outcome;
 

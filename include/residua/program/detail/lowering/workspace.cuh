@@ -53,14 +53,14 @@ struct column_layout {
 template <class Pass, class Bindings>
 concept takes_packs = shares_rows<Pass, Bindings> && sizeof(totals_t<Pass>) <= 16;
 
-/// For the stored operand of a pass whose reads are scattered, or 0. Two columns would gain nothing.
+/// For the stored operand of a pass whose reads are scattered, or 0. Three columns would gain little.
 template <class Pass, class Bindings>
 std::size_t bytes_of_packs([[maybe_unused]] const Bindings& fixed, [[maybe_unused]] std::size_t columns) {
   if constexpr (takes_packs<Pass, Bindings>) {
     using matrix = typename Pass::product_type::matrix;
     const auto groups =
         residua::detail::ceil_div<std::size_t>(columns, residua::detail::pack_width<value_t<matrix>>);
-    if (columns > 2)
+    if (columns > 3)
       return groups * get<matrix>(fixed.operators).scattered_columns *
              sizeof(residua::detail::stored_pack<value_t<matrix>>);
   }

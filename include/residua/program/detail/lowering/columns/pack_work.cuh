@@ -136,9 +136,8 @@ struct column_rows_work {
   using pack = operand_pack<Pass, Bindings, State, Stored>;
   static constexpr unsigned max_threads = pass_threads;
   static constexpr unsigned min_blocks = min_pack_blocks;
-  static constexpr unsigned columns_to_a_block = pack::packed_columns;
   /// Each thread's totals for each column, as the operands take its registers.
-  static constexpr std::size_t shared_bytes = columns_to_a_block * pass_threads * sizeof(totals_type);
+  static constexpr std::size_t shared_bytes = pack::packed_columns * pass_threads * sizeof(totals_type);
 
   Pass stage;
   column_set<Bindings, State> columns;
@@ -151,11 +150,11 @@ struct column_rows_work {
     const pack x(stage, columns, block.group);
     if (x.running == 0) return;
     RESIDUA_UNROLL
-    for (unsigned c = 0; c < columns_to_a_block; ++c) totals_of(c)[threadIdx.x] = {};
+    for (unsigned c = 0; c < pack::packed_columns; ++c) totals_of(c)[threadIdx.x] = {};
 
     for_each_row(x.matrix(), block.threads(), x, [&](std::size_t i, const auto& products) {
       RESIDUA_UNROLL
-      for (unsigned c = 0; c < columns_to_a_block; ++c) {
+      for (unsigned c = 0; c < pack::packed_columns; ++c) {
         if (!x.has(c)) continue;
         const Bindings fixed = columns.fixed(x.first + c);
         const memory<Bindings, const State> where{fixed, columns.states[x.first + c]};
@@ -166,7 +165,7 @@ struct column_rows_work {
 
     if constexpr (has_sums<Pass>) {
       RESIDUA_UNROLL_BY(1)
-      for (unsigned c = 0; c < columns_to_a_block; ++c) {
+      for (unsigned c = 0; c < pack::packed_columns; ++c) {
         if (!x.has(c)) continue;
         const totals_type own = totals_of(c)[threadIdx.x];
         __syncthreads();  // The sums of the warps take the place of the threads'.
