@@ -4,7 +4,7 @@ file(STRINGS include/residua/core/version.hpp residua_version REGEX "^#define RE
 list(TRANSFORM residua_version REPLACE ".* " "")
 list(JOIN residua_version . residua_version)
 project(residua VERSION ${residua_version}
-  DESCRIPTION "Conjugate-gradient solvers that never leave the GPU" LANGUAGES CXX)
+  DESCRIPTION "Solvers that never leave the GPU" LANGUAGES CXX)
 
 option(RESIDUA_BUILD_TESTS "Build the tests, and the examples that they run" ${PROJECT_IS_TOP_LEVEL})
 option(RESIDUA_BUILD_BENCHMARKS "Build the benchmarks" ${PROJECT_IS_TOP_LEVEL})

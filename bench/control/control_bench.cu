@@ -72,7 +72,8 @@ class resident_batch {
 
  private:
   void read(const fs::path& folder, std::size_t member) {
-    for (const fs::path file : fs::directory_iterator(folder)) {
+    for (const fs::directory_entry& entry : fs::directory_iterator(folder)) {
+      const fs::path& file = entry.path();
       if (file.extension() != ".npy") continue;
       const auto whole = residua::io::read_npy<float>(file);
       const std::size_t size = whole.values.size() / whole.shape[0];

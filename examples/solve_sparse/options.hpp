@@ -87,6 +87,7 @@ inline void add_options(CLI::App& app, options& chosen) {
   app.add_flag("--explain", chosen.explain,
                "Print the lowering, its reason and its kernels on standard error");
   support::add_common_options(app, chosen.common);
+  app.get_option("--precision")->description("Arithmetic and output type (default: double)");
   app.footer(
       "Exit status: 0 converged, or ran the budget that --tol 0 asked for;\n"
       "1 did not converge (x is still written); 2 bad usage or input.");

@@ -1,4 +1,4 @@
-"""Batches of symmetric positive definite block-tridiagonal systems."""
+"""Batches of symmetric definite block-tridiagonal systems."""
 
 import functools
 from typing import Any, NamedTuple

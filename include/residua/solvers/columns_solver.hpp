@@ -45,7 +45,8 @@ class pending_columns : pending_solve<T, Program> {
 /// iteration's pass over A. Each has its own steps, tests and result, as if it were solved alone, and costs
 /// nothing once it has ended. An enqueued operator is applied to one column after another.
 ///
-/// It owns k times the workspace of a `cg_solver`, which it is like in all else. It is no operator.
+/// It owns k times the workspace of a `cg_solver`, and up to k + 7 vectors more for a matrix whose reads are
+/// scattered. It is like that solver in all else, but is no operator.
 template <class Method>
 class columns_solver : public program_solver<detail::operator_value_t<decltype(Method::A)>,
                                              program::named<typename Method::source>> {
