@@ -38,11 +38,16 @@ function(residua_add_compute_sanitizer_runs name)
   math(EXPR last_shard "${RESIDUA_SANITIZER_SHARDS} - 1")
   foreach(tool memcheck racecheck synccheck initcheck)
     set(cases "~[slow]")
+    set(kernels "")
     if(tool STREQUAL racecheck)
       # The exclusions below would leave it no case.
       if(name STREQUAL sense_tests)
         continue()
       endif()
+      # It checks only shared memory, which these kernels do not use, and set-ups launch them by the thousand.
+      foreach(name_part for_each_index_kernel 3amg11step_kernel 3amg12fused_kernel)
+        list(APPEND kernels --kernel-name-exclude kns=${name_part})
+      endforeach()
       # In a WHILE node it reports races between the shared memory of different kernels, and crashes. The gated lowering
       # runs the same kernels.
       string(APPEND cases "~[while]")
@@ -57,7 +62,7 @@ function(residua_add_compute_sanitizer_runs name)
     foreach(shard RANGE ${last_shard})
       # The check of stream order, a default from CUDA 13.1 on, reports on graphs; see docs/contributing/testing.md.
       residua_add_compute_sanitizer_run(${name}/${tool}/${shard} ${name}
-        OPTIONS --tool ${tool} --track-stream-ordered-races no
+        OPTIONS --tool ${tool} ${kernels} --track-stream-ordered-races no
         ARGUMENTS "${cases}" --allow-running-no-tests --shard-count ${RESIDUA_SANITIZER_SHARDS} --shard-index ${shard}
         ${ARGN})
     endforeach()
