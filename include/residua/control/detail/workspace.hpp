@@ -45,6 +45,7 @@ struct factor_state {
   fault unsettled;  // Why the solve did not find which limits bind, if it did not.
   bool has_terminal_rows = false;
 
+  // NOLINTNEXTLINE(readability-non-const-parameter): the state is written through it.
   static RESIDUA_HOST_DEVICE factor_state& in(double* storage) {
     return *reinterpret_cast<factor_state*>(storage);
   }

@@ -53,12 +53,12 @@ struct member_threads {
 
   // A cluster's barrier empties the L1 cache, and so costs nine times a block's.
   RESIDUA_DEVICE void sync() const {
-#if defined(__CUDA_ARCH__) && __CUDA_ARCH__ >= 900
     if (blocks() > 1) {
+#if defined(__CUDA_ARCH__) && __CUDA_ARCH__ >= 900
       asm volatile("barrier.cluster.arrive.release; barrier.cluster.wait.acquire;" ::: "memory");
       return;
-    }
 #endif
+    }
     __syncthreads();
   }
 

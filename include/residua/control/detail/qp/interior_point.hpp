@@ -159,7 +159,8 @@ RESIDUA_CONTROL_OUT_OF_LINE barrier_iteration examine(const limited_problem<Work
   const pair_sums corrector = correct(qp, predictor, it.length);
   it.mu = corrector.mu(it.length);
   // Limits that contradict each other soon put an end to long steps that halve the error.
-  if (!(it.length > 0.5 && goal::is_falling(error, before))) it.verdict = prove_infeasible(qp);
+  const bool advances = it.length > 0.5 && goal::is_falling(error, before);
+  if (!advances) it.verdict = prove_infeasible(qp);
   if (!it.verdict && (!is_finite(it.mu + it.length) || std::isnan(error)))
     it.verdict = {solve_status::stalled};
   return it;
