@@ -7,6 +7,7 @@
 #include <catch2/catch_test_macros.hpp>
 #include <cmath>
 #include <limits>
+#include <vector>
 
 #include <residua/stop/stop_rule.hpp>
 
@@ -73,8 +74,39 @@ inline problem tied_chain(double at_ends) {
   return system;
 }
 
+/// A chain whose solution is `wanted`, with a tie from each of `firsts` to the next unknown. No sum rounds
+/// while the penalty is under 1 / (16 epsilon).
+inline problem chain_with_ties(const values& wanted, const std::vector<int>& firsts, double penalty) {
+  problem system = tridiag::scalar_chain(-1, 2, values(10));
+  for (const int i : firsts) add_spring(system, i, i + 1, penalty);
+  for (int i = 0; i < 10; ++i) {
+    for (int j = std::max(i - 1, 0); j < std::min(i + 2, 10); ++j)
+      system.b[i] += matrix_entry(system, i, j) * wanted[j];
+  }
+  return system;
+}
+
+/// The ties are stretched, so they fill b, and the tolerance lets off all that moves them. With five of them
+/// no light row is left. The error must be what the condition allows, or the solve must fail.
+template <class T, class Solver>
+void check_stretched_ties(const Solver& solver) {
+  constexpr double epsilon = std::numeric_limits<T>::epsilon();
+  const values wanted{1, 2, 3, 4, 5, 6, 5, 4, 3, 1};
+  for (const std::vector<int>& firsts : {std::vector{0, 5}, {3, 4, 6}, {0, 2, 4, 6, 8}}) {
+    for (const double share : {0x1p-10, 0x1p-5}) {
+      const problem system = rounded_to<T>(chain_with_ties(wanted, firsts, share / epsilon));
+      const outcome found = solver.template solve<T, 1, 10>(system, {});
+      CAPTURE(sizeof(T), firsts, share, found.status, found.iterations);
+      if (share < 0.01) CHECK(found.status == solve_status::converged);
+      if (found.status == solve_status::converged) CHECK(relative_error(found.x, wanted) < 4 * share);
+    }
+  }
+}
+
 template <class Solver>
 void check_tie(const Solver& solver) {
+  check_stretched_ties<float>(solver);
+  check_stretched_ties<double>(solver);
   const outcome held = solver.template solve<double, 1, 10>(rounded_to<double>(tied_chain(2)), {});
   CHECK(held.status == solve_status::converged);
   // Rounding x leaves the pair's rows a residual of 1e-4.

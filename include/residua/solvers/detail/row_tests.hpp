@@ -123,14 +123,22 @@ RESIDUA_HOST_DEVICE curvature_of_x<real_t<T>> curvature_terms(real_t<T> factor, 
 /// The sums of the scaled tests.
 struct scaled_sums {
   rough_square_sum unit_free, unit_free_allowed, in_x, in_x_allowed;
+  rough_square_sum root_of_work, root_of_allowed, x, x_over_root;
   curvature_of_x<double> along_x;
   error_along_b<double> along_b;
   double unsolved = 0;
 
   RESIDUA_HOST_DEVICE scaled_sums operator+(const scaled_sums& other) const {
-    return {unit_free + other.unit_free, unit_free_allowed + other.unit_free_allowed,
-            in_x + other.in_x,           in_x_allowed + other.in_x_allowed,
-            along_x + other.along_x,     along_b + other.along_b,
+    return {unit_free + other.unit_free,
+            unit_free_allowed + other.unit_free_allowed,
+            in_x + other.in_x,
+            in_x_allowed + other.in_x_allowed,
+            root_of_work + other.root_of_work,
+            root_of_allowed + other.root_of_allowed,
+            x + other.x,
+            x_over_root + other.x_over_root,
+            along_x + other.along_x,
+            along_b + other.along_b,
             unsolved + other.unsolved};
   }
 
@@ -141,22 +149,31 @@ struct scaled_sums {
     const curvature_of_x<Real> of_x{static_cast<Real>(along_x.curvature),
                                     static_cast<Real>(along_x.rounding)};
     const error_along_b<Real> of_b{static_cast<Real>(along_b.error), static_cast<Real>(along_b.size)};
-    const bool errs = of_b.is_gross(stop_rule<Real>::default_relative, of_x);
-    return {of_x.is_flat(), errs, left.is_negligible(), left.excess(), static_cast<Real>(unsolved)};
+    const hidden_error<Real> hidden{root_of_work.root<Real>(), root_of_allowed.root<Real>(), x.root<Real>(),
+                                    x_over_root.root<Real>()};
+    return {of_x.is_flat(),       of_b.is_gross(stop_rule<Real>::default_relative, of_x),
+            hidden.is_possible(), left.is_negligible(),
+            left.excess(),        static_cast<Real>(unsolved)};
   }
 };
 
-/// Only a `Precise` residual shows the error along b. In any other, rounding drowns it.
+/// Only a `Precise` residual shows the error along b, or a hidden one. In any other, rounding drowns them.
 template <number T, bool Precise>
 RESIDUA_HOST_DEVICE scaled_sums scaled_terms(real_t<T> factor, const row_sizes<real_t<T>>& row, T x,
                                              T unpinned_x, T b, T r) {
   using real = real_t<T>;
   const auto left = scaled_residual<real>::of_row(row, stop_rule<real>::default_relative);
   const curvature_of_x<real> along_x = curvature_terms<T>(factor, unpinned_x, b - r, row.diagonal);
+  const auto hidden =
+      hidden_error<real>::of_row(row, Precise ? size_of(x) : 0, stop_rule<real>::default_relative);
   scaled_sums terms{rough_square_sum::of(left.unit_free),
                     rough_square_sum::of(left.unit_free_allowed),
                     rough_square_sum::of(left.in_x),
                     rough_square_sum::of(left.in_x_allowed),
+                    rough_square_sum::of(hidden.root_of_work),
+                    rough_square_sum::of(hidden.root_of_allowed),
+                    rough_square_sum::of(hidden.x),
+                    rough_square_sum::of(hidden.x_over_root),
                     {along_x.curvature, along_x.rounding},
                     {},
                     unless_solved<real, Precise>(row, row.residual)};

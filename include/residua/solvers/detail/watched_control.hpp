@@ -153,7 +153,8 @@ RESIDUA_HOST_DEVICE solve_result<Real> assess_residual(watched_control<Real>& co
 template <class Real, bool KnowsPins>
 RESIDUA_HOST_DEVICE solve_result<Real> assess_scaled(watched_control<Real>& control,
                                                      const scaled_sums& sums) {
-  const scaled_findings<Real> found = sums.findings<Real>();
+  scaled_findings<Real> found = sums.findings<Real>();
+  found.may_hide_error = control.convergence.doubts(control.norms(), found.may_hide_error);
   const bool is_unsure = KnowsPins && found.is_singular;
   control.follows_up = is_unsure || found.drops_rows();
   return control.plan(is_unsure ? keep_going : control.convergence.check(found), found);

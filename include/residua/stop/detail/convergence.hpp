@@ -119,6 +119,7 @@ struct convergence_test {
   std::uint32_t inner_solves = 0;
   T last_start = limits<T>::infinity;  // The residual before the last inner solve.
   T min_excess = limits<T>::infinity;
+  T solved_again_from = limits<T>::infinity;  // | |A| |x| + |b| | before the last such inner solve.
   inner_end last_end = inner_end::criterion_met;
   std::uint8_t idle_restarts = 0;  // Since `min_excess` last fell.
   // The updated residual once fell as far as asked, so b lies in the range of A. Until then, the rounding
@@ -142,6 +143,17 @@ struct convergence_test {
   [[nodiscard]] RESIDUA_HOST_DEVICE bool needs_scaled_tests(solve_status status,
                                                             const residual_norms<T>& norms) const {
     return rule.no_tolerance && status == solve_status::converged && norms.rhs != 0;
+  }
+
+  // Whether an x that passed the tests is to be solved for again, given `hidden_error::is_possible`.
+  //
+  // CG that did all its work in three steps has seen three eigenvalues, and nothing of those along which r
+  // now lies. Solving again leaves an error of epsilon times the condition times the correction. That is as
+  // good as x can be, unless the correction was larger than x.
+  [[nodiscard]] RESIDUA_HOST_DEVICE bool doubts(const residual_norms<T>& norms, bool may_be_tied) const {
+    const bool ended_abruptly = inner_solves == 1 && iterations.done <= 3 && last_start > norms.rhs / 2 &&
+                                norms.residual > norms.rounding_floor();
+    return (may_be_tied || ended_abruptly) && !(solved_again_from / 2 < norms.magnitude);
   }
 
   // Rows of several weights may take an inner solve for each weight before the excess falls.
@@ -173,7 +185,7 @@ struct convergence_test {
       const T fraction = max_of(1 / (4 * scaled_residual<T>::slack * found.excess), epsilon);
       return {0, fraction * fraction};
     }
-    if (found.errs_along_b) return {0, rule.relative * rule.relative};
+    if (found.solves_again()) return {0, rule.relative * rule.relative};
     const T target = rule.target(norms.rhs);
     const bool restarts = rule.no_tolerance ? met_a_criterion : inner_solves > 0;
     const T aim = restarts ? max_of(target / 2, min_of(norms.residual, norms.rounding_floor()) / 16) : target;
@@ -190,6 +202,7 @@ struct convergence_test {
     ++inner_solves;
     last_start = found.needs_restart() ? limits<T>::infinity : start.residual;
     if (!found.needs_restart()) return;
+    if (succeeded && found.solves_again()) solved_again_from = start.magnitude;
     const bool fell = found.excess < progress * min_excess;
     idle_restarts = fell ? 0 : static_cast<std::uint8_t>(idle_restarts + 1);
     if (fell) min_excess = found.excess;

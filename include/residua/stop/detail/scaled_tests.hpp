@@ -134,11 +134,38 @@ struct scaled_residual {
   }
 };
 
+// Where a penalty ties unknowns together, they move as one against the light rows around them alone. A
+// residual that is nothing beside the penalty can then be all of that force. Each member is one row's term,
+// or the 2-norm of those, without the rows that are pinned.
+template <class T>
+struct hidden_error {
+  T root_of_work;     // sqrt(|x| |r|)
+  T root_of_allowed;  // sqrt(|x| allowance / D)
+  T x;
+  T x_over_root;  // x / sqrt(D)
+
+  static RESIDUA_HOST_DEVICE hidden_error of_row(const row_sizes<T>& row, T x, T tolerance) {
+    if (row.diagonal == 0 || row.is_pinned()) return {0, 0, 0, 0};
+    const T root_of_x = std::sqrt(x);
+    const T inverse_root = 1 / std::sqrt(row.diagonal);
+    return {root_of_x * std::sqrt(row.residual),
+            root_of_x * (std::sqrt(row.allowance(tolerance)) * inverse_root), x, x * inverse_root};
+  }
+
+  // The light rows have the stiffness k = x'x / x'(x / D). This is the test of r / D, with k in place of D
+  // and rows weighted by |x|, which keeps a mere change of units from failing it. Double has digits to spare.
+  [[nodiscard]] RESIDUA_HOST_DEVICE bool is_possible() const {
+    constexpr T root_of_slack = limits<T>::single ? 4 : 64;
+    return root_of_work * (x_over_root / x) > root_of_slack * root_of_allowed;
+  }
+};
+
 // The outcome of the tests.
 template <class T>
 struct scaled_findings {
   bool is_singular = false;
   bool errs_along_b = false;
+  bool may_hide_error = false;
   bool is_negligible = false;  // This and the next are of the scaled_residual.
   T excess = 0;
   // Where rows are in excess, those with only rounding errors left are dropped from r, or they would drown
@@ -148,7 +175,11 @@ struct scaled_findings {
   T unsolved = 0;
 
   [[nodiscard]] RESIDUA_HOST_DEVICE bool drops_rows() const { return excess > 1; }
-  [[nodiscard]] RESIDUA_HOST_DEVICE bool needs_restart() const { return drops_rows() || errs_along_b; }
+  // Whether to solve for all of r, as deeply as for b. That removes a hidden error, or finds A singular.
+  [[nodiscard]] RESIDUA_HOST_DEVICE bool solves_again() const {
+    return (errs_along_b || may_hide_error) && !drops_rows();
+  }
+  [[nodiscard]] RESIDUA_HOST_DEVICE bool needs_restart() const { return drops_rows() || solves_again(); }
 };
 
 }  // namespace residua::detail

@@ -93,6 +93,7 @@ RESIDUA_HOST_DEVICE solve_result<T> solve_to_rule(CgState& cg, const stop_rule<T
     scalars.norms = measured.norms;
     if (convergence.needs_scaled_tests(status, scalars.norms)) {
       scalars.found = test_solution(cg, measured);
+      scalars.found.may_hide_error = convergence.doubts(scalars.norms, scalars.found.may_hide_error);
       status = convergence.check(scalars.found);
     }
     if (status != keep_going) return convergence.final_result(cg, status, scalars.norms);

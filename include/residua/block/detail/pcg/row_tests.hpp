@@ -90,6 +90,22 @@ RESIDUA_HOST_DEVICE scaled_findings<T> test_scaled_residual(CgState& cg, T toler
   return found;
 }
 
+RESIDUA_CALLS_EITHER_SIDE
+template <class CgState, class T>
+RESIDUA_HOST_DEVICE bool may_hide_error(CgState& cg, T tolerance) {
+  using hidden = residua::detail::hidden_error<T>;
+  const auto four_terms = [=](const cg_row<T>& row, T(&four)[4]) {
+    const hidden terms = hidden::of_row(sizes_of(row), std::fabs(row.x), tolerance);
+    four[0] = terms.root_of_work;
+    four[1] = terms.root_of_allowed;
+    four[2] = terms.x;
+    four[3] = terms.x_over_root;
+  };
+  T norms[4];
+  cg.norm_rows(four_terms, norms);
+  return hidden{norms[0], norms[1], norms[2], norms[3]}.is_possible();
+}
+
 // All that CG must pass when it is given no tolerance.
 RESIDUA_CALLS_EITHER_SIDE
 template <class CgState, class T>
@@ -104,6 +120,7 @@ RESIDUA_HOST_DEVICE scaled_findings<T> test_solution(CgState& cg, const measurem
   });
   scaled_findings<T> found = test_scaled_residual(cg, tolerance);
   found.errs_along_b = error_along_b{sums.first, sums.second}.is_gross(tolerance, measured.along_x);
+  if (!found.needs_restart()) found.may_hide_error = may_hide_error(cg, tolerance);
   return found;
 }
 
