@@ -257,6 +257,7 @@ TEST_CASE("control: a limit that only the refined solution passes is not overloo
 }
 
 TEST_CASE("control: at any tolerance, a rounding error is no proof of infeasibility") {
+  require_side();
   // The input has no effect, and x(2) is exactly on its limit, but x(1) is rounded up on the way.
   instance problem = scalar_problem(3, 1, 0, 1, 1);
   problem.given["B"] = {0, 0};

@@ -49,6 +49,7 @@ TEST_CASE("control: a given tolerance is met in fewer iterations") {
 }
 
 TEST_CASE("control: a fault in the data has its status and its knot") {
+  require_side();
   instance problem = planted(kind::soft, small, 1);
   const auto expect = [&](solve_status status, int knot) {
     const outcome found = solve<float>(problem);

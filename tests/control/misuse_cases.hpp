@@ -22,6 +22,7 @@ static_assert(std::is_constructible_v<control::view<const float>, cuda::std::spa
 static_assert(!std::is_constructible_v<control::view<float>, const std::vector<float>&>);
 
 TEST_CASE("control: a shape beyond the limits is refused") {
+  require_side();
   const auto plan = [](const control::shape& sizes, const control::options& choices = {}) {
     return control::solver<float>(sizes, side, choices);
   };

@@ -4,14 +4,18 @@
 #include <vector>
 
 #include "control/placed.hpp"
+#include "support/gpu.hpp"
 #include "support/precompiled/control_solvers.hpp"
 
 namespace control_test {
 
 #ifdef __CUDACC__
 inline constexpr residua::on_device side{};
+/// A case whose first solve is inside an assertion must skip before it.
+inline void require_side() { REQUIRE_GPU(); }
 #else
 inline constexpr residua::on_host side{};
+inline void require_side() {}
 #endif
 
 template <class T>
