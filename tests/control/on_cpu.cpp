@@ -2,6 +2,7 @@
 #include <atomic>
 
 #include "control/answer_cases.hpp"
+#include "control/lent_cases.hpp"
 #include "control/loop_cases.hpp"
 #include "control/misuse_cases.hpp"
 #include "control/soak_cases.hpp"

@@ -5,6 +5,7 @@
 
 #include "control/answer_cases.hpp"
 #include "control/in_kernel_cases.cuh"
+#include "control/lent_cases.hpp"
 #include "control/loop_cases.hpp"
 #include "control/misuse_cases.hpp"
 #include "control/soak_cases.hpp"

@@ -68,7 +68,8 @@ struct options {
   batched::method method = batched::method::automatic;  ///< The algorithm.
   batched::preconditioner preconditioner = batched::preconditioner::stair;  ///< For `pcg`.
   batched::path path = batched::path::automatic;  ///< A path that does not fit is refused. The CPU has one.
-  bool keep_factors = false;  ///< For `cholesky`: allows `factor`, and the solves that use it.
+  bool keep_factors = false;       ///< For `cholesky`: allows `factor`, and the solves that use it.
+  bool borrows_workspace = false;  ///< It works in the bytes that `use_workspace` is given.
 };
 
 /// The memory of one call, which stays the caller's. Arrays are in C order and vectors are not padded.

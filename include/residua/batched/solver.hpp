@@ -13,6 +13,7 @@
 #include <residua/batched/detail/cpu/cpu_backend.hpp>
 #include <residua/batched/detail/validation.hpp>
 #include <residua/batched/problem.hpp>
+#include <residua/runtime/detail/lent_workspace.hpp>
 #include <residua/runtime/detail/validate_rule.hpp>
 #include <residua/runtime/optional_stream.hpp>
 #include <residua/runtime/side.hpp>
@@ -33,8 +34,8 @@ class gpu_backend;
 /// With `dynamic_size`, they are about a hundred, which takes minutes. A `Method` other than `automatic`
 /// leaves the other method out. For `WithGpu`, see `cpu_solver`.
 ///
-/// A solver owns a workspace, so its calls must not run at the same time, and it must outlive any graph that
-/// they were captured in.
+/// Calls that share a workspace must not run at the same time, and it must outlive any graph that they were
+/// captured in. It is the solver's own, unless that has the option `borrows_workspace`.
 template <class T, std::uint32_t StateSize = dynamic_size, method Method = method::automatic,
           bool WithGpu = true>
 class solver {
@@ -61,6 +62,15 @@ class solver {
   /// `solve` on the solver's own stream: that of its side, or the last given to `use_stream`.
   void solve_async(const systems<T>& memory, const stop_rule<T>& stop = {}) { solve(memory, stop, stream_); }
   void use_stream(optional_stream stream) { stream_ = stream; }
+
+  /// With `borrows_workspace`: the calls that follow work in these bytes, which may hold anything, and so
+  /// have no factors. There must be at least `workspace_bytes()`, on the solver's side, and aligned to 16, or
+  /// for full speed to 256. On the GPU each call enqueues what clearing it needs.
+  void use_workspace(cuda::std::span<std::byte> bytes) { borrow(bytes, detail::contents::junk); }
+
+  /// The same for bytes that `solve_factored` could have used, or a copy of them. They must come from a
+  /// solver of the same type, shape and options, on the same model of processor, which cannot be checked.
+  void use_factored_workspace(cuda::std::span<std::byte> bytes) { borrow(bytes, detail::contents::factors); }
 
   /// Factors each matrix, for any number of calls of `solve_factored`, whose results report a pivot that
   /// failed. The stream is as for `solve`. Needs `keep_factors`.
@@ -111,7 +121,8 @@ class solver {
   /// The method, the path and the reasons for them, in sentences for people.
   [[nodiscard]] std::string explain() const;
 
-  /// The memory that the solver has allocated, on the side where it runs.
+  /// The memory that the solver has allocated, on the side where it runs, or with `borrows_workspace` what it
+  /// must be lent. On the CPU that is only the kept factors, as each thread's scratch stays the solver's own.
   [[nodiscard]] std::size_t workspace_bytes() const;
 
  private:
@@ -130,6 +141,13 @@ class solver {
     if (!backend_) detail::throw_usage_error("it was moved from");
   }
 
+  void borrow(cuda::std::span<std::byte> bytes, detail::contents held) {
+    const std::size_t needed = workspace_bytes();
+    lent_.accept(bytes, needed);
+    if (needed > 0) backend_->use_workspace(bytes.data(), held);
+    has_factored_ = held == detail::contents::factors;
+  }
+
   void run(const systems<T>& memory, const stop_rule<T>& stop, optional_stream stream, detail::job job);
   void run_factor(cuda::std::span<const T> S, optional_stream stream);
   void form(preconditioner kind, cuda::std::span<T> Pinv, cuda::std::span<const T> S, optional_stream stream);
@@ -139,6 +157,7 @@ class solver {
   bool method_was_asked_for_;
   bool has_factored_ = false;
   optional_stream stream_;
+  residua::detail::lent_workspace lent_;
   std::unique_ptr<detail::backend_interface<T>> backend_;
 };
 
@@ -156,7 +175,8 @@ solver<T, StateSize, Method, WithGpu>::solver(const shape& sizes, const options&
     : sizes_(sizes),
       choices_(detail::resolve_method(choices, Method, sizes)),
       method_was_asked_for_(choices.method != method::automatic || Method != method::automatic),
-      stream_(gpu.stream) {
+      stream_(gpu.stream),
+      lent_("batched solver", choices.borrows_workspace, choices.backend) {
   detail::validate_shape(sizes);
   if (StateSize != dynamic_size && sizes.state_size != StateSize) {
     detail::throw_usage_error("it was compiled for " + std::to_string(StateSize) + " states, but got " +
@@ -187,13 +207,14 @@ template <class T, std::uint32_t StateSize, method Method, bool WithGpu>
 void solver<T, StateSize, Method, WithGpu>::run(const systems<T>& memory, const stop_rule<T>& stop,
                                                 optional_stream stream, detail::job job) {
   if (job != detail::job::solve) require_kept_factors();
-  require_plan();
+  lent_.require(workspace_bytes());
   if (job == detail::job::solve_with_kept_factors && sizes_.shares_matrix)
     detail::throw_usage_error("solve_with_kept_factors needs a matrix for each system");
   if (job == detail::job::solve_factored && !has_factored_)
     detail::throw_usage_error(
         "solve_factored must follow factor, or a solve that had no guess and skipped nothing");
   detail::validate_systems(sizes_, choices_.preconditioner, memory);
+  if (lent_.borrows()) detail::require_apart(lent_, memory);
   residua::detail::validate_rule(stop, "batched solver");
   if (sizes_.batch > 0) {
     backend_->check_arrays(memory, stream);
@@ -215,8 +236,9 @@ void solver<T, StateSize, Method, WithGpu>::run(const systems<T>& memory, const 
 template <class T, std::uint32_t StateSize, method Method, bool WithGpu>
 void solver<T, StateSize, Method, WithGpu>::run_factor(cuda::std::span<const T> S, optional_stream stream) {
   require_kept_factors();
-  require_plan();
+  lent_.require(workspace_bytes());
   detail::require_strips({"S", S}, sizes_);
+  lent_.require_apart("S", S.data(), S.size_bytes());
   if (sizes_.batch > 0) {
     // The GPU only refuses, and changes nothing. The CPU may be cancelled halfway.
     if (choices_.backend == backend::cpu) has_factored_ = false;

@@ -38,6 +38,8 @@ struct options {
   std::uint32_t segments = 0;
   /// Allows `resolve`. Each member then has a workspace of its own, where otherwise only those under way do.
   bool keep_factors = false;
+  /// It works in the bytes that `use_workspace` is given.
+  bool borrows_workspace = false;
 };
 
 }  // namespace residua::control

@@ -13,6 +13,7 @@
 #include <residua/control/detail/host/validation.hpp>
 #include <residua/control/options.hpp>
 #include <residua/control/problem.hpp>
+#include <residua/runtime/detail/lent_workspace.hpp>
 #include <residua/runtime/optional_stream.hpp>
 #include <residua/runtime/side.hpp>
 
@@ -38,8 +39,8 @@ struct batch_settings {
 ///
 /// With `States` and `Inputs` given, its kernel is compiled for those sizes. For `WithGpu`, see `cpu_solver`.
 ///
-/// A solver owns a workspace, so its calls must not run at the same time, and it must outlive any graph that
-/// they were captured in.
+/// Calls that share a workspace must not run at the same time, and it must outlive any graph that they were
+/// captured in. It is the solver's own, unless that has the option `borrows_workspace`.
 template <class T, std::uint32_t States = dynamic_size, std::uint32_t Inputs = dynamic_size,
           bool WithGpu = true>
 class solver {
@@ -100,16 +101,37 @@ class solver {
   /// Sets the stream of those two.
   void use_stream(optional_stream stream) { stream_ = stream; }
 
+  /// With `borrows_workspace`: the calls that follow work in these bytes, which may hold anything, and so
+  /// have no factors. There must be at least `workspace_bytes()`, on the solver's side, and aligned to 16, or
+  /// for full speed to 256. On the GPU each call enqueues what clearing it needs.
+  void use_workspace(cuda::std::span<std::byte> bytes) { borrow(bytes, detail::contents::junk); }
+
+  /// The same for bytes that a solve with that `has_terminal_rows` has left, or a copy of them. They must
+  /// come from a solver of the same type, shape and options, on the same model of processor, which cannot be
+  /// checked. `resolve` writes to them too, but leaves the factors as they are.
+  void use_factored_workspace(cuda::std::span<std::byte> bytes, bool has_terminal_rows) {
+    borrow(bytes, detail::contents::factors);
+    has_terminal_rows_ = has_terminal_rows;
+  }
+
   /// The order of elimination and the reason for it, for people.
   [[nodiscard]] std::string explain() const { return backend().explain(); }
 
-  /// The memory that the solver has allocated, on the side where it runs.
+  /// The memory that the solver has allocated, on the side where it runs, or with `borrows_workspace` what it
+  /// must be lent. On the CPU that is only the kept factors, as each thread's scratch stays the solver's own.
   [[nodiscard]] std::size_t workspace_bytes() const { return backend().workspace_bytes(); }
 
  private:
   [[nodiscard]] detail::backend_interface<T>& backend() const {
     if (!backend_) detail::throw_usage_error("it was moved from");
     return *backend_;
+  }
+
+  void borrow(cuda::std::span<std::byte> bytes, detail::contents held) {
+    const std::size_t needed = workspace_bytes();
+    lent_.accept(bytes, needed);
+    if (needed > 0) backend().use_workspace(bytes.data(), held);
+    has_solved_ = held == detail::contents::factors;
   }
 
   void run(detail::call<T> arguments, std::size_t results, std::size_t own_settings, optional_stream stream) {
@@ -121,7 +143,8 @@ class solver {
     require_batch("results", results);
     if (own_settings > 0) require_batch("settings", own_settings);
     if (own_settings == 0) arguments.own = nullptr;
-    detail::validate(arguments, sizes_);
+    if (lent_.borrows()) lent_.require(workspace_bytes());
+    detail::validate(arguments, sizes_, lent_);
     try {
       if (sizes_.batch > 0) backend().run(arguments, stream);
     } catch (const cancelled&) {
@@ -135,6 +158,7 @@ class solver {
   bool has_solved_ = false;
   bool has_terminal_rows_ = false;
   optional_stream stream_;
+  residua::detail::lent_workspace lent_;
   std::unique_ptr<detail::backend_interface<T>> backend_;
 };
 
@@ -148,13 +172,15 @@ template <class T, std::uint32_t States, std::uint32_t Inputs, bool WithGpu>
 solver<T, States, Inputs, WithGpu>::solver(const shape& sizes, on_host side, const options& choices)
     : sizes_(detail::validated(sizes, choices, States, Inputs)),
       keeps_factors_(choices.keep_factors),
+      lent_("control solver", choices.borrows_workspace, residua::backend::cpu),
       backend_(std::make_unique<detail::cpu_backend<T>>(sizes_, choices, side)) {}
 
 template <class T, std::uint32_t States, std::uint32_t Inputs, bool WithGpu>
 solver<T, States, Inputs, WithGpu>::solver(const shape& sizes, const on_device& side, const options& choices)
     : sizes_(detail::validated(sizes, choices, States, Inputs)),
       keeps_factors_(choices.keep_factors),
-      stream_(side.stream) {
+      stream_(side.stream),
+      lent_("control solver", choices.borrows_workspace, residua::backend::gpu) {
   if constexpr (WithGpu) {
     // A file without the kernel must not compile this: the linker could give its copy to the others.
     using on_gpu = detail::gpu_backend<T, States, Inputs>;

@@ -9,9 +9,12 @@
 
 #include <residua/batched/detail/batch_view.hpp>
 #include <residua/batched/problem.hpp>
+#include <residua/runtime/detail/lent_workspace.hpp>
 #include <residua/runtime/optional_stream.hpp>
 
 namespace residua::batched::detail {
+
+using residua::detail::contents;
 
 // The arrays of a call have been validated, and its batch is not empty.
 template <class T>
@@ -19,6 +22,8 @@ class backend_interface {
  public:
   virtual ~backend_interface() = default;
 
+  // Only with `borrows_workspace`. There are `workspace_bytes()` of them, which is not 0.
+  virtual void use_workspace(std::byte* lent, contents held) = 0;
   // Throws for an array that the processor cannot reach. It precedes a solve.
   virtual void check_arrays(const systems<T>& /*memory*/, optional_stream /*stream*/) const {}
   // Its job is not `factor`, and only with `solve_factored` do systems share a

@@ -1,4 +1,4 @@
-// The GPU back end: it allocates and configures when it is built, and afterwards only launches.
+// The GPU back end: it allocates and configures when it is built, and afterwards only enqueues.
 #pragma once
 
 #include <cuda_runtime.h>
@@ -46,7 +46,7 @@ class gpu_backend final : public backend_interface<T> {
  public:
   // `choices.method` is not automatic, and `Method` has it.
   gpu_backend(const shape& sizes, const options& choices, const on_device& side)
-      : sizes_(sizes), kind_(choices.preconditioner), device_("batched solver"), builder_(sizes) {
+      : sizes_(sizes), choices_(choices), device_("batched solver"), builder_(sizes) {
     const device_traits device = device_traits::of(device_.number());
     if constexpr (has_pcg) {
       if (choices.method == method::pcg) choice_ = choose_pcg<T, StateSize>(sizes, choices.path, device);
@@ -59,14 +59,24 @@ class gpu_backend final : public backend_interface<T> {
       }
     }
     if (choices.path != path::automatic) choice_.reason = "it was asked for";
-    prepare(choice_, device, side);
-    if (unrefined_) prepare(*unrefined_, device, side);
-    if (choices.method == method::pcg && kind_ != preconditioner::given)
-      own_Pinv_ = allocate<T>(sizes.matrices() * sizes.matrix_elements(), side).data();
-    if (choices.keep_factors) {
-      factoring_.b = factoring_.x = allocate<T>(sizes.matrices() * sizes.unknowns(), side, 0);
-      factoring_.results = allocate<solve_result<T>>(sizes.matrices(), side);
-    }
+    prepare(choice_, device);
+    if (unrefined_) prepare(*unrefined_, device);
+    for_each_part([&]<class Element>(Element*& start, const part& piece) {
+      if (choices.borrows_workspace) {
+        workspace_bytes_ += piece.padded_bytes();
+      } else {
+        start = static_cast<Element*>(allocate(piece, side));
+      }
+    });
+  }
+
+  void use_workspace(std::byte* lent, contents held) override {
+    lent_ = {lent, workspace_bytes_};
+    factors_are_junk_ = held == contents::junk;
+    for_each_part([&]<class Element>(Element*& start, const part& piece) {
+      start = reinterpret_cast<Element*>(lent);
+      lent += piece.padded_bytes();
+    });
   }
 
   void check_arrays(const systems<T>& memory, optional_stream stream) const override {
@@ -76,32 +86,34 @@ class gpu_backend final : public backend_interface<T> {
                   {"Pinv", memory.Pinv},
                   {"stop_rules", memory.stop_rules},
                   {"skip", memory.skip}},
-                 {{"x", memory.x}, {"results", memory.results}}, stream);
+                 {{"x", memory.x}, {"results", memory.results}, {"the workspace", lent_}}, stream);
   }
 
   void solve(batch_view<T> batch, optional_stream stream) override {
+    const kernel_choice<T>& choice = batch.stop_rules != nullptr ? choice_ : choice_for(batch.common_rule);
     residua::detail::wait_unless_named(stream);
+    clear_lent_parts(batch, choice, stream);
     if constexpr (has_pcg) {
       if (own_Pinv_ != nullptr) {
-        builder_.enqueue(kind_, own_Pinv_, batch.first.S, sizes_.shares_matrix ? nullptr : batch.skip,
-                         stream.get());
+        builder_.enqueue(choices_.preconditioner, own_Pinv_, batch.first.S,
+                         sizes_.shares_matrix ? nullptr : batch.skip, stream.get());
         batch.first.Pinv = own_Pinv_;
       }
     }
-    const kernel_choice<T>& choice = batch.stop_rules != nullptr ? choice_ : choice_for(batch.common_rule);
     launch(choice.kernel, choice.launch(sizes_.batch), stream.get(), batch, choice.work);
     residua::detail::wait_unless_named(stream);
   }
 
   void factor(cuda::std::span<const T> S, optional_stream stream) override {
-    check_access({operand("S", S)}, {}, stream);
-    factoring_.S = S;
-    batch_view<T> batch(sizes_, factoring_, {.max_iterations = 0});
+    check_access({operand("S", S)}, {operand("the workspace", lent_)}, stream);
+    const cuda::std::span<T> b(zeros_, sizes_.matrices() * sizes_.unknowns());
+    batch_view<T> batch(sizes_, {S, b, b, {unread_results_, sizes_.matrices()}}, {.max_iterations = 0});
     batch.job = job::factor;
     launch_shape shape = choice_.launch(sizes_.matrices());
     if (sizes_.matrices() == 1 && choice_.work.blocks_per_system == 1)
       shape.threads = std::max<unsigned>(shape.threads, choice_.threads_for_one_system);
     residua::detail::wait_unless_named(stream);
+    clear_lent_parts(batch, choice_, stream);
     launch(choice_.kernel, shape, stream.get(), batch, choice_.work);
     residua::detail::wait_unless_named(stream);
   }
@@ -131,6 +143,15 @@ class gpu_backend final : public backend_interface<T> {
   [[nodiscard]] std::size_t workspace_bytes() const override { return workspace_bytes_; }
 
  private:
+  // One array of the workspace.
+  struct part {
+    std::size_t bytes;
+    std::optional<int> filler;  // The first value of every byte, where that matters.
+
+    // In a loan that is aligned as an allocation is, each part is too.
+    [[nodiscard]] std::size_t padded_bytes() const { return ceil_div<std::size_t>(bytes, 256) * 256; }
+  };
+
   [[nodiscard]] const kernel_choice<T>& choice_for(const stop_rule<T>& stop) const {
     const bool refines =
         stop.relative == stop_rule<T>::no_tolerance && stop.absolute == 0 && stop.max_iterations > 0;
@@ -149,50 +170,87 @@ class gpu_backend final : public backend_interface<T> {
     }
   }
 
-  void prepare(kernel_choice<T>& choice, const device_traits& device, const on_device& side) {
+  static void prepare(kernel_choice<T>& choice, const device_traits& device) {
     residua::detail::allow_shared_memory(reinterpret_cast<const void*>(choice.kernel), device.shared_limit);
-    block_work<T>& work = choice.work;
-    work.prefetches = choice.prefetch_bytes > 0;
-    work.vectors = allocate<T>(sizes_.batch * choice.vector_elements, side).data();
-    // Ones are NaN, for a system that has not been factored, and an empty mailbox.
-    work.factors = allocate<T>(sizes_.matrices() * choice.factor_elements, side, 0xff).data();
-    work.messages = allocate<T>(sizes_.batch * choice.message_elements, side, 0xff).data();
-    if (choice.path == path::grid && work.messages == nullptr) {
-      const std::size_t totals = sizes_.batch * block::detail::partial_rows * work.blocks_per_system;
-      work.block_totals = allocate<T>(totals, side).data();
-      work.barriers = allocate<unsigned>(sizes_.batch * barrier_spacing, side, 0).data();
+    choice.work.prefetches = choice.prefetch_bytes > 0;
+  }
+
+  // Calls visit(the pointer to it, part) for each part that the plan needs. The other pointers stay null,
+  // which the kernels go by.
+  template <class Visit>
+  void for_each_part(const Visit& visit) {
+    const auto need = [&]<class Element>(Element*& start, std::size_t count, std::optional<int> filler) {
+      if (count > 0) visit(start, part{count * sizeof(Element), filler});
+    };
+    for (kernel_choice<T>* const choice : {&choice_, unrefined_ ? &*unrefined_ : nullptr}) {
+      if (choice == nullptr) continue;
+      block_work<T>& work = choice->work;
+      need(work.vectors, sizes_.batch * choice->vector_elements, std::nullopt);
+      // Ones are NaN, for a system that has not been factored, and an empty mailbox.
+      need(work.factors, sizes_.matrices() * choice->factor_elements, 0xff);
+      need(work.messages, sizes_.batch * choice->message_elements, 0xff);
+      if (choice->path == path::grid && choice->message_elements == 0) {
+        need(work.block_totals, sizes_.batch * block::detail::partial_rows * work.blocks_per_system,
+             std::nullopt);
+        need(work.barriers, sizes_.batch * barrier_spacing, 0);
+      }
+    }
+    if (choices_.method == method::pcg && choices_.preconditioner != preconditioner::given)
+      need(own_Pinv_, sizes_.matrices() * sizes_.matrix_elements(), std::nullopt);
+    if (choices_.keep_factors) {
+      need(zeros_, sizes_.matrices() * sizes_.unknowns(), 0);
+      need(unread_results_, sizes_.matrices(), std::nullopt);
     }
   }
 
-  // Null for no elements. `filler` is the value of every byte.
-  template <class Element>
-  cuda::std::span<Element> allocate(std::size_t count, const on_device& side,
-                                    std::optional<int> filler = std::nullopt) {
-    const std::size_t bytes = count * sizeof(Element);
-    if (bytes == 0) return {};
+  void* allocate(const part& piece, const on_device& side) {
     const std::string action =
-        "batched solver: allocating a workspace of " + std::to_string(bytes) + " bytes";
+        "batched solver: allocating a workspace of " + std::to_string(piece.bytes) + " bytes";
     try {
-      allocations_.emplace_back(bytes, side);
+      allocations_.emplace_back(piece.bytes, side);
     } catch (const cuda_error& failure) {
       throw cuda_error(failure.code(), action);
     }
     void* const memory = allocations_.back().data();
-    workspace_bytes_ += bytes;
-    if (filler) residua::detail::fill_workspace(memory, *filler, bytes, action);
-    return {static_cast<Element*>(memory), count};
+    workspace_bytes_ += piece.bytes;
+    if (piece.filler) residua::detail::fill_workspace(memory, *piece.filler, piece.bytes, action);
+    return memory;
+  }
+
+  // Fills only what this launch could read before it writes, or leave as junk for a later one. The mailboxes
+  // and barriers are filled every time: junk there would hang the device, and a graph may be replayed after
+  // its workspace has served something else.
+  void clear_lent_parts(const batch_view<T>& batch, const kernel_choice<T>& choice, cuda::stream_ref stream) {
+    if (lent_.empty()) return;
+    const bool factors_all =
+        !batch.uses_kept_factors() && batch.first.guess == nullptr && batch.skip == nullptr;
+    const bool clears_factors = choices_.keep_factors && factors_are_junk_ && !factors_all;
+    for_each_part([&](void* start, const part& piece) {
+      const bool is_read = start == choice.work.messages || start == choice.work.barriers ||
+                           (start == choice.work.factors && clears_factors) ||
+                           (start == zeros_ && batch.job == job::factor);
+      if (is_read && piece.filler) {
+        check_cuda(cudaMemsetAsync(start, *piece.filler, piece.bytes, stream.get()),
+                   "batched solver: clearing the workspace");
+      }
+    });
+    factors_are_junk_ = false;
   }
 
   shape sizes_;
-  preconditioner kind_;
+  options choices_;
   residua::detail::planned_device device_;
   std::conditional_t<has_pcg, preconditioner_builder<T, StateSize>, no_builder> builder_;
   kernel_choice<T> choice_{};
   std::optional<kernel_choice<T>> unrefined_;
   std::size_t workspace_bytes_ = 0;
   std::vector<residua::detail::buffer<std::byte>> allocations_;
+  cuda::std::span<std::byte> lent_;
+  bool factors_are_junk_ = false;
   T* own_Pinv_ = nullptr;
-  systems<T> factoring_;  // A kernel that only factors still takes a b of zeros, and gives results.
+  // A kernel that only factors still takes a b of zeros, and gives results.
+  T* zeros_ = nullptr;
+  solve_result<T>* unread_results_ = nullptr;
 };
 
 }  // namespace residua::batched::detail

@@ -3,9 +3,11 @@
 
 #include <cstddef>
 #include <cuda/std/span>
+#include <initializer_list>
 #include <string>
 
 #include <residua/batched/problem.hpp>
+#include <residua/runtime/detail/lent_workspace.hpp>
 #include <residua/runtime/detail/overlap.hpp>
 #include <residua/runtime/error.hpp>
 
@@ -113,6 +115,19 @@ void validate_systems(const shape& sizes, preconditioner kind, const systems<T>&
   require_apart(x, Pinv);
   if (x.data != b.data) require_apart(x, b);
   if (x.data != guess.data) require_apart(x, guess);
+}
+
+template <class T>
+void require_apart(const residua::detail::lent_workspace& lent, const systems<T>& memory) {
+  for (const operand& array : std::initializer_list<operand>{{"S", memory.S},
+                                                             {"b", memory.b},
+                                                             {"x", memory.x},
+                                                             {"results", memory.results},
+                                                             {"guess", memory.guess},
+                                                             {"Pinv", memory.Pinv},
+                                                             {"stop_rules", memory.stop_rules},
+                                                             {"skip", memory.skip}})
+    lent.require_apart(array.name, array.data, array.bytes);
 }
 
 }  // namespace residua::batched::detail

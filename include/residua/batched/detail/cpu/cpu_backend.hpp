@@ -8,7 +8,6 @@
 #include <cuda/std/span>
 #include <string>
 #include <string_view>
-#include <vector>
 
 #include <residua/batched/detail/backend_interface.hpp>
 #include <residua/batched/detail/batch_view.hpp>
@@ -56,13 +55,23 @@ class cpu_backend final : public backend_interface<T> {
             std::max(scratch, static_cast<std::size_t>(lane_scratch_registers(layout) * in_lanes_.lanes));
       }
       const std::size_t factors = choices.keep_factors ? sizes.matrices() : workers_ * group_;
-      matrices_ = {factors, layout.elements(), side};
-      if (choices.keep_factors) failed_knots_.assign(factors, 0);
+      matrices_ = {factors, layout.elements(), side, borrows_factors()};
+      if (choices.keep_factors) failed_knots_ = {1, factors, side, borrows_factors()};
     } else if (forms_preconditioners()) {
       matrices_ = {sizes.shares_matrix ? 1 : workers_, sizes.matrix_elements(), side};
     }
     vectors_ = {workers_, cpu_cg_vectors * cpu_vector_pitch<T>(sizes.unknowns()), side};
     scratch_ = {workers_, scratch, side};
+  }
+
+  // The kernels read padding that they never write.
+  void use_workspace(std::byte* lent, contents held) override {
+    matrices_.place_at(lent);
+    failed_knots_.place_at(lent + matrices_.bytes());
+    if (held == contents::factors) return;
+    failed_knots_.clear(0);
+    detail::share_out({}, sizes_.matrices(), sizes_.matrix_elements(), workers_,
+                      [&](std::size_t index, std::size_t /*worker*/) { matrices_.clear(index); });
   }
 
   void solve(batch_view<T> batch, optional_stream /*stream*/) override {
@@ -91,8 +100,8 @@ class cpu_backend final : public backend_interface<T> {
         system_view<T> system{};
         system.size = extent_of(sizes_);
         system.S = S.data() + index * sizes_.matrix_elements();
-        factor_preconditioner<T>{matrices_[index], &failed_knots_[index], scratch_[worker]}.factor(kernels_,
-                                                                                                   system);
+        factor_preconditioner<T>{matrices_[index], failed_knots_[0] + index, scratch_[worker]}.factor(
+            kernels_, system);
       });
     }
   }
@@ -115,11 +124,16 @@ class cpu_backend final : public backend_interface<T> {
            " instructions" + (in_lanes_.factor != nullptr ? ", factoring a system in each lane" : "");
   }
   [[nodiscard]] std::size_t workspace_bytes() const override {
-    return vectors_.bytes() + scratch_.bytes() + matrices_.bytes() + failed_knots_.size() * sizeof(int);
+    const std::size_t of_matrices = matrices_.bytes() + failed_knots_.bytes();
+    if (choices_.borrows_workspace) return borrows_factors() ? of_matrices : 0;
+    return vectors_.bytes() + scratch_.bytes() + of_matrices;
   }
 
  private:
   static constexpr bool may_use_lanes = Method != method::pcg && StateSize <= max_states_in_lanes<T>;
+
+  // What belongs to a worker is never borrowed, so that the size of a loan does not depend on the threads.
+  [[nodiscard]] bool borrows_factors() const { return choices_.borrows_workspace && choices_.keep_factors; }
 
   [[nodiscard]] bool forms_preconditioners() const {
     return choices_.method == method::pcg && choices_.preconditioner != preconditioner::given;
@@ -186,7 +200,7 @@ class cpu_backend final : public backend_interface<T> {
     using block::detail::factor_use;
     const system_view<T> system = batch.system(index);
     int unkept = 0;
-    int& failed_knot = choices_.keep_factors ? failed_knots_[batch.matrix_of(index)] : unkept;
+    int& failed_knot = choices_.keep_factors ? failed_knots_[0][batch.matrix_of(index)] : unkept;
     factor_use use = factor_use::fresh;
     if (is_factored) {
       failed_knot = no_knot;
@@ -219,8 +233,9 @@ class cpu_backend final : public backend_interface<T> {
   std::size_t group_ = 1;  // The systems that a worker takes at once.
   aligned_rooms<T> vectors_;
   aligned_rooms<T> scratch_;
-  aligned_rooms<T> matrices_;      // A Pinv or a group's factors for each worker, or all the kept factors.
-  std::vector<int> failed_knots_;  // Of the kept factors. It is 0 until a system has been factored.
+  aligned_rooms<T> matrices_;  // A Pinv or a group's factors for each worker, or all the kept factors.
+  aligned_rooms<int>
+      failed_knots_;  // One room, for the kept factors. Each is 0 until a system has been factored.
 };
 
 }  // namespace residua::batched::detail

@@ -8,9 +8,12 @@
 #include <residua/control/detail/solve_member.hpp>
 #include <residua/control/problem.hpp>
 #include <residua/core/annotations.hpp>
+#include <residua/runtime/detail/lent_workspace.hpp>
 #include <residua/runtime/optional_stream.hpp>
 
 namespace residua::control::detail {
+
+using residua::detail::contents;
 
 // The arguments of one call, which have been validated.
 template <class T>
@@ -45,6 +48,8 @@ class backend_interface {
  public:
   virtual ~backend_interface() = default;
 
+  // Only with `borrows_workspace`. There are `workspace_bytes()` of them, which is not 0.
+  virtual void use_workspace(std::byte* lent, contents held) = 0;
   // The batch is not empty.
   virtual void run(const call<T>& arguments, optional_stream stream) = 0;
   [[nodiscard]] virtual std::string explain() const = 0;

@@ -24,6 +24,7 @@ class cpu_backend final : public backend_interface<T> {
       : sizes_(sizes),
         side_(side),
         keeps_factors_(choices.keep_factors),
+        borrows_(choices.borrows_workspace),
         layout_(layout::of(dimensions_of(sizes), by_columns::grain,
                            std::max(static_cast<int>(choices.segments), 1))),
         workers_(std::min(batched::detail::available_threads(), sizes.batch)),
@@ -33,7 +34,13 @@ class cpu_backend final : public backend_interface<T> {
     residua::detail::require_exact_host_math<T>();
     const std::size_t rooms = keeps_factors_ ? sizes.batch : workers_;
     room_for(rooms, layout_.storage(true));
-    storage_ = {rooms, layout_.storage(true), side};
+    storage_ = {rooms, layout_.storage(true), side, borrows_ && keeps_factors_};
+  }
+
+  void use_workspace(std::byte* lent, contents held) override {
+    storage_.place_at(lent);
+    if (held == contents::factors) return;
+    for (std::size_t index = 0; index < sizes_.batch; ++index) factor_state::in(storage_[index]) = {};
   }
 
   void run(const call<T>& arguments, optional_stream /*stream*/) override {
@@ -51,12 +58,17 @@ class cpu_backend final : public backend_interface<T> {
     return describe_order(layout_.segments) + ", on the CPU: one thread a member, " +
            std::to_string(workers_) + " at a time, with " + name_of(set_) + " instructions";
   }
-  [[nodiscard]] std::size_t workspace_bytes() const override { return storage_.bytes() + scratch_.bytes(); }
+  // What belongs to a worker is never borrowed, so that the size of a loan does not depend on the threads.
+  [[nodiscard]] std::size_t workspace_bytes() const override {
+    if (borrows_) return keeps_factors_ ? storage_.bytes() : 0;
+    return storage_.bytes() + scratch_.bytes();
+  }
 
  private:
   shape sizes_;
   on_host side_;
   bool keeps_factors_;
+  bool borrows_;
   layout layout_;
   std::size_t workers_;
   batched::detail::instruction_set set_;

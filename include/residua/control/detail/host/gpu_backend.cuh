@@ -1,5 +1,5 @@
 // The GPU back end: one kernel, with a block or a cluster for each member. It allocates when it is built, and
-// afterwards only launches.
+// afterwards only enqueues.
 #pragma once
 
 #include <cuda_runtime.h>
@@ -59,11 +59,17 @@ class gpu_backend final : public backend_interface<T> {
         choices.keep_factors ? sizes.batch : std::min(sizes.batch, std::max<std::size_t>(at_once(block), 1));
     launch_.grid = static_cast<unsigned>(rooms * block.blocks);
 
-    storage_ = {room_for(rooms, block.storage_elements(true)), side};
+    const std::size_t elements = room_for(rooms, block.storage_elements(true));
+    workspace_bytes_ = elements * sizeof(double);
+    if (!choices.borrows_workspace) storage_ = {elements, side};
     plan_ = {given, block, sizes.batch, storage_.data(), choices.keep_factors};
-    if (choices.keep_factors && sizes.batch > 0)  // No member has a factor yet.
-      residua::detail::fill_workspace(storage_.data(), 0, storage_.bytes(),
-                                      "control solver: clearing the workspace");
+    if (choices.keep_factors && storage_.size() > 0)  // No member has a factor yet.
+      residua::detail::fill_workspace(storage_.data(), 0, workspace_bytes_, clearing);
+  }
+
+  void use_workspace(std::byte* lent, contents held) override {
+    plan_.storage = reinterpret_cast<double*>(lent);
+    factors_are_junk_ = plan_.keeps_factors && held == contents::junk;
   }
 
   void run(const call<T>& arguments, optional_stream stream) override {
@@ -73,7 +79,12 @@ class gpu_backend final : public backend_interface<T> {
       if (array.entries(sizes_.batch) > 0)
         check(array.name, array.data, array.is_output ? intent::modify : intent::read);
     }
+    if (storage_.size() == 0) check("the workspace", plan_.storage, intent::modify);
     residua::detail::wait_unless_named(stream);
+    // Only a member that is skipped would keep its junk, for `resolve` to take for a factor.
+    if (factors_are_junk_ && (arguments.own != nullptr || arguments.common.skip))
+      check_cuda(cudaMemsetAsync(plan_.storage, 0, workspace_bytes_, stream.get()), clearing);
+    factors_are_junk_ = false;
     residua::detail::launch(kernel(), launch_, stream.get(), arguments, plan_);
     residua::detail::wait_unless_named(stream);
   }
@@ -86,9 +97,11 @@ class gpu_backend final : public backend_interface<T> {
            std::to_string(launch_.threads) + " threads and " + std::to_string(launch_.shared_bytes) +
            " bytes of shared memory";
   }
-  [[nodiscard]] std::size_t workspace_bytes() const override { return storage_.bytes(); }
+  [[nodiscard]] std::size_t workspace_bytes() const override { return workspace_bytes_; }
 
  private:
+  static constexpr const char* clearing = "control solver: clearing the workspace";
+
   static auto kernel() { return solve_batch<T, States, Inputs>; }
 
   static residua::detail::launch_shape launch_of(const block_plan& block) {
@@ -140,7 +153,9 @@ class gpu_backend final : public backend_interface<T> {
   residua::detail::planned_device device_;
   const char* reason_ = "";
   residua::detail::launch_shape launch_;
-  residua::detail::buffer<double> storage_;
+  std::size_t workspace_bytes_ = 0;
+  residua::detail::buffer<double> storage_;  // Empty if it borrows.
+  bool factors_are_junk_ = false;
   batch_plan plan_{};
 };
 

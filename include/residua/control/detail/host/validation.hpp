@@ -11,6 +11,7 @@
 #include <residua/control/detail/arrays.hpp>
 #include <residua/control/detail/host/backend_interface.hpp>
 #include <residua/control/options.hpp>
+#include <residua/runtime/detail/lent_workspace.hpp>
 #include <residua/runtime/detail/overlap.hpp>
 #include <residua/runtime/error.hpp>
 
@@ -157,13 +158,16 @@ inline void validate_strides(const operand& array, std::size_t batch) {
 }
 
 template <class T>
-void validate(const call<T>& arguments, const shape& sizes) {
+void validate(const call<T>& arguments, const shape& sizes, const residua::detail::lent_workspace& lent) {
   const auto arrays = operands_of(arguments, sizes);
   for (const operand& array : arrays) {
     if (array.data == nullptr) continue;
     const std::size_t entries = array.entries(sizes.batch);
     if (array.shape.rows == 0)
       throw_usage_error(std::string(array.name) + " was given, but the shape has no general rows");
+    // Of an array with strides, only the first entry is sure to lie where a dense one's would.
+    lent.require_apart(array.name, array.data,
+                       (array.is_dense() ? entries : min_of<std::size_t>(entries, 1)) * array.element_bytes);
     if (!array.is_dense()) {
       if (entries > 0) validate_strides(array, sizes.batch);
       continue;

@@ -11,24 +11,33 @@
 
 namespace residua::batched::detail {
 
-// They start out as zero.
+// Their own memory starts out as zero.
 template <class T>
 class aligned_rooms {
  public:
   aligned_rooms() = default;
-  aligned_rooms(std::size_t rooms, std::size_t elements, on_host side = {})
-      : pitch_((elements + line - 1) / line * line), elements_(rooms * pitch_, side) {
-    std::fill_n(elements_.data(), elements_.size(), T(0));
+  // Rooms that are `borrowed` have no memory until `place_at`, and are only as well aligned as that.
+  aligned_rooms(std::size_t rooms, std::size_t elements, on_host side = {}, bool borrowed = false)
+      : rooms_(rooms),
+        pitch_((elements + line - 1) / line * line),
+        own_(borrowed ? 0 : rooms * pitch_, side),
+        first_(own_.data()) {
+    std::fill_n(own_.data(), own_.size(), T(0));
   }
 
-  [[nodiscard]] T* operator[](std::size_t room) { return elements_.data() + room * pitch_; }
-  [[nodiscard]] std::size_t bytes() const { return elements_.bytes(); }
+  void place_at(std::byte* lent) { first_ = reinterpret_cast<T*>(lent); }
+  void clear(std::size_t room) { std::fill_n((*this)[room], pitch_, T(0)); }
+
+  [[nodiscard]] T* operator[](std::size_t room) { return first_ + room * pitch_; }
+  [[nodiscard]] std::size_t bytes() const { return rooms_ * pitch_ * sizeof(T); }
 
  private:
   static constexpr std::size_t line = max_simd_bytes / sizeof(T);
 
+  std::size_t rooms_ = 0;
   std::size_t pitch_ = 0;
-  residua::detail::buffer<T> elements_;
+  residua::detail::buffer<T> own_;
+  T* first_ = nullptr;
 };
 
 }  // namespace residua::batched::detail
