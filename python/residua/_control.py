@@ -7,7 +7,7 @@ from ._control_outputs import Layout, PackedControlResult, layout_of
 from ._control_shapes import PROBLEM, Problem, given_arrays, sizes_of
 from ._dtypes import Array, working_dtype
 from ._places import Place, place_of
-from ._plans import Plan, core, plan_for_call, require_settings
+from ._plans import Plan, core, own_plan, plan_for_call, require_settings
 from ._results import ControlResult
 
 NATIVE: dict[str, Any] = {"float32": core.control_float32, "float64": core.control_float64}
@@ -26,11 +26,15 @@ def run(
     outputs: Sequence[Array],
     settings: Settings,
     warm_start: bool,
+    workspace: Array = None,
 ) -> None:
     export = plan.place.export
     problem = [export(arrays[name]) if name in arrays else None for name in PROBLEM]
     fields = layout.export(plan.place, outputs)
-    plan.run("solve", layout.operations, problem, fields, layout.has_terminal_rows, *settings, warm_start)
+    lent = None if workspace is None else export(workspace)
+    plan.run(
+        "solve", layout.operations, problem, fields, layout.has_terminal_rows, *settings, warm_start, lent
+    )
 
 
 def _taken(problem: Mapping[str, Array]) -> tuple[Place, str, dict[str, Array]]:
@@ -56,10 +60,10 @@ def solve_control(
     require_settings(tolerance, max_iterations)
     place, dtype, arrays = _taken(problem)
     sizes = sizes_of(arrays, steps)
-    plan = plan_for_call(NATIVE[dtype], place, *sizes.for_plan())
+    plan, workspace = plan_for_call(NATIVE[dtype], place, sizes.for_plan())
     result = PackedControlResult.empty(place, layout_of(sizes, dtype))
     settings = Settings(tolerance, max_iterations, regularisation)
-    run(plan, result.layout, arrays, [result.memory], settings, False)
+    run(plan, result.layout, arrays, [result.memory], settings, False, workspace)
     return plan.finish(result, check, tolerance)
 
 
@@ -69,7 +73,7 @@ class ControlSolver:
     def __init__(self, *, steps: int | None = None, **problem: Unpack[Problem]) -> None:
         place, self._dtype, self._arrays = _taken(problem)
         self._sizes = sizes_of(self._arrays, steps)
-        self._plan = Plan(NATIVE[self._dtype], place, *self._sizes.for_plan())
+        self._plan = own_plan(NATIVE[self._dtype], place, self._sizes.for_plan())
         self._layout = layout_of(self._sizes, self._dtype)
         self._last: PackedControlResult | None = None
 

@@ -92,8 +92,8 @@ class Sizes(NamedTuple):
     def shape(self, axes: tuple[str, ...]) -> tuple[int, ...]:
         return (*self.batch, *(getattr(self, axis) for axis in axes))
 
-    def for_plan(self, keep_factors: bool = False) -> tuple[int, ...]:
-        return self.members, self.knots, self.n, self.m, self.rows, keep_factors
+    def for_plan(self) -> tuple[int, ...]:
+        return self.members, self.knots, self.n, self.m, self.rows
 
 
 def given_arrays(problem: Mapping[str, Array]) -> dict[str, Array]:

@@ -2,6 +2,7 @@
 
 import functools
 import sys
+import threading
 from collections.abc import Mapping
 from typing import Any
 
@@ -82,6 +83,10 @@ class Place:
     def allocate(self, size: int) -> Any:
         return self.export(self.empty((size,), "uint8"))
 
+    def scratch(self, size: int) -> Array:
+        """Bytes for the work that is enqueued next, which the caller may then drop."""
+        return self.empty((size,), "uint8")
+
     def export(self, array: Array) -> Any:
         """What the extension takes: a DLPack capsule, or an array that gives one. Streams are left alone."""
         return array
@@ -91,9 +96,6 @@ class Place:
 
     def stream(self) -> int:
         return 0
-
-    def is_capturing(self) -> bool:
-        return False
 
 
 class TorchPlace(Place):
@@ -141,9 +143,6 @@ class TorchPlace(Place):
     def stream(self) -> int:
         return 0 if self.device == CPU else int(self._stream_on(self.device))
 
-    def is_capturing(self) -> bool:
-        return self.device != CPU and bool(self.xp.cuda.is_current_stream_capturing())
-
 
 class CupyPlace(Place):
     """CuPy works on the current device's stream, wherever an array lies."""
@@ -183,8 +182,19 @@ class CupyPlace(Place):
     def stream(self) -> int:
         return int(self.xp.cuda.get_current_stream(self.device).ptr)
 
-    def is_capturing(self) -> bool:
-        return bool(self.xp.cuda.get_current_stream(self.device).is_capturing())
+    def scratch(self, size: int) -> Array:
+        if self.xp.cuda.get_current_stream(self.device).is_capturing():
+            return _scratch_of_graphs(self, size, self.stream(), threading.current_thread())
+        return super().scratch(size)
+
+
+@functools.cache
+def _scratch_of_graphs(place: Place, size: int, stream: int, thread: threading.Thread) -> Array:
+    """It is never freed: CuPy's pool would give it to others, though a graph may be replayed at any time.
+
+    One handle can stand for a different stream in each thread.
+    """
+    return place.empty((size,), "uint8")
 
 
 NUMPY = Place(np, CPU)

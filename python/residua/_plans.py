@@ -6,6 +6,7 @@ import math
 import threading
 from typing import Any, TypeVar
 
+from ._dtypes import Array
 from ._interrupts import interruptibly
 from ._places import CPU, Place
 from ._results import Outcome
@@ -14,11 +15,9 @@ core: Any = importlib.import_module("residua._core")
 
 AnyOutcome = TypeVar("AnyOutcome", bound=Outcome)
 
-_STREAM_PER_THREAD = 2  # cudaStreamPerThread: one handle for a different stream in each thread.
-
 
 class Plan:
-    """One of the extension's solvers. Unless `pooled`, its workspace is not the caller's allocator's."""
+    """One of the extension's solvers. What it allocates is from the caller's allocator, if it is `pooled`."""
 
     def __init__(self, native: Any, place: Place, *arguments: object, pooled: bool = True) -> None:
         self.place = place
@@ -41,25 +40,41 @@ class Plan:
         return result.check(fixed_budget=tolerance == 0) if check and self.place.device == CPU else result
 
 
-def _plan_for_stream(native: Any, place: Place, stream: object, pooled: bool, *sizes: int) -> Plan:
-    return Plan(native, place, *sizes, pooled=pooled)
+def own_plan(native: Any, place: Place, sizes: tuple[int, ...]) -> Plan:
+    """Of a batched solver that has its own workspace, and keeps no factors."""
+    return Plan(native, place, *sizes, False, False)
 
 
-_recent_plans = functools.lru_cache(8)(_plan_for_stream)
-_captured_plans = functools.cache(_plan_for_stream)  # A graph may be replayed at any time, so these stay.
+class BorrowingPlan(Plan):
+    """Of a batched solver whose calls each bring a workspace. So it serves any stream, and no graph needs it.
+
+    Its threads' scratch on the CPU is not pooled, as it outlives the operator that may have built the plan.
+    """
+
+    def __init__(self, native: Any, place: Place, sizes: tuple[int, ...], keep_factors: bool) -> None:
+        super().__init__(native, place, *sizes, keep_factors, True, pooled=False)
+        self.workspace_bytes: int = self._solver.workspace_bytes()
+
+    def scratch(self) -> Array:
+        """A workspace for one call, or None if it needs none."""
+        return self.place.scratch(self.workspace_bytes) if self.workspace_bytes else None
 
 
-def shared_plan(native: Any, place: Place, *sizes: int, pooled: bool = True) -> Plan:
-    """A plan that later calls on this stream use too, as building and freeing one waits for the device."""
-    handle = place.stream()
-    stream = handle, threading.current_thread() if handle == _STREAM_PER_THREAD else None
-    if place.is_capturing():
-        return _captured_plans(native, place, stream, False, *sizes)
-    return _recent_plans(native, place, stream, pooled, *sizes)
+shared_plan = functools.lru_cache(8)(BorrowingPlan)
 
 
-def plan_for_call(native: Any, place: Place, *sizes: int) -> Plan:
-    return Plan(native, place, *sizes) if place.device == CPU else shared_plan(native, place, *sizes)
+def plan_for_call(native: Any, place: Place, sizes: tuple[int, ...]) -> tuple[Plan, Array]:
+    """With the workspace to give it, if any. On the CPU, threads that shared a plan would take turns."""
+    if place.device == CPU:
+        return own_plan(native, place, sizes), None
+    plan = shared_plan(native, place, sizes, False)
+    return plan, plan.scratch()
+
+
+@functools.lru_cache(256)
+def workspace_bytes(native: Any, device: int, sizes: tuple[int, ...], keep_factors: bool) -> int:
+    """That of a `BorrowingPlan`, for a compiler, which has no arrays yet."""
+    return int(native(device, 0, None, *sizes, keep_factors, True).workspace_bytes())
 
 
 def require_settings(tolerance: float | None, max_iterations: int | None) -> None:

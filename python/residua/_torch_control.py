@@ -1,6 +1,7 @@
 """The operators residua::control and residua::control_adjoint. Both return the fields of a ControlResult.
 
-The first adds its figures. `names` says which of the problem's arrays the tensors are. Each has all its axes.
+The first adds its figures and its workspace. `names` says which of the problem's arrays the tensors are. Each
+has all its axes.
 """
 
 from typing import Any
@@ -9,13 +10,14 @@ import torch
 from torch import Tensor
 
 from ._control import NATIVE, Settings, run
-from ._control_outputs import Layout, layout_of
-from ._control_shapes import FIRST_MULTIPLIER, PROBLEM, SOLUTION, Sizes
+from ._control_outputs import layout_of
+from ._control_shapes import PROBLEM, SOLUTION, Sizes
 from ._dtypes import dtype_name
 from ._gradients import ControlGradients
 from ._places import place_of_array
+from ._plans import shared_plan
 from ._results import CONTROL_WORDS, ControlResult
-from ._torch_support import Turn, figures_of, is_unused, merged, split
+from ._torch_support import figures_of, is_unused, merged, needs_gradient, split, traced_workspace, workspaces
 
 
 def _sizes(tensors: list[Tensor], names: str) -> Sizes:
@@ -28,22 +30,6 @@ def _sizes(tensors: list[Tensor], names: str) -> Sizes:
     )
 
 
-def _prepare(
-    tensors: list[Tensor], names: str, keep_factors: bool, pooled: bool
-) -> tuple[Turn, Layout, dict[str, Tensor]]:
-    place, sizes, dtype = (
-        place_of_array("A", tensors[0].detach()),
-        _sizes(tensors, names),
-        dtype_name(tensors[0]),
-    )
-    problem = {
-        name: place.take(name, tensor.detach(), dtype, contiguous=False).expand(sizes.shape(PROBLEM[name]))
-        for name, tensor in zip(names.split(), tensors, strict=True)
-    }
-    turn = Turn(NATIVE[dtype], place, pooled, *sizes.for_plan(keep_factors))
-    return turn, layout_of(sizes, dtype), problem
-
-
 def _solve(
     tensors: list[Tensor],
     names: str,
@@ -52,83 +38,91 @@ def _solve(
     regularisation: float,
     check: bool,
     keep_factors: bool,
-    pooled: bool,
 ) -> list[Tensor]:
-    turn, layout, problem = _prepare(tensors, names, keep_factors, pooled)
-    outputs = _fields(tensors, names)
-    with turn:
-        run(turn.plan, layout, problem, outputs, Settings(tolerance, max_iterations, regularisation), False)
-        turn.leaves_factor_of(outputs[0])
-    return [*outputs, figures_of(turn.plan.finish(ControlResult(*outputs), check, tolerance))]
+    place, dtype = place_of_array("A", tensors[0].detach()), dtype_name(tensors[0])
+    sizes = _sizes(tensors, names)
+    problem = {
+        name: place.take(name, tensor.detach(), dtype, contiguous=False).expand(sizes.shape(PROBLEM[name]))
+        for name, tensor in zip(names.split(), tensors, strict=True)
+    }
+    plan = shared_plan(NATIVE[dtype], place, sizes.for_plan(), keep_factors)
+    outputs, settings = _fields(tensors[0], sizes), Settings(tolerance, max_iterations, regularisation)
+    workspace, kept = workspaces(plan, keep_factors)
+    run(plan, layout_of(sizes, dtype), problem, outputs, settings, False, workspace)
+    return [*outputs, figures_of(plan.finish(ControlResult(*outputs), check, tolerance)), kept]
 
 
-def _solve_adjoint(
-    tensors: list[Tensor],
-    names: str,
-    tolerance: float | None,
-    max_iterations: int,
-    regularisation: float,
-    solved: list[Tensor],
-    terms: list[Tensor],
-    pooled: bool,
-) -> list[Tensor]:
-    turn, layout, problem = _prepare(tensors, names, True, pooled)
-    plan, place, outputs = turn.plan, turn.plan.place, _fields(tensors, names)
-    with turn:
-        if not turn.has_factor_of(solved[0]):
-            for i in range(1 + FIRST_MULTIPLIER, len(outputs)):
-                place.assign(outputs[i], solved[i])
-            run(plan, layout, problem, outputs, Settings(tolerance, max_iterations, regularisation), True)
-        given = [place.export(place.convert(term.detach(), layout.dtype, False)) for term in terms]
-        plan.run("resolve", layout.operations, given, layout.export(place, outputs))
-        turn.leaves_factor_of(solved[0])
+def _adjoint_sizes(terms: list[Tensor], rows: int, row_knots: int) -> Sizes:
+    """The terms are c, q, r and x0."""
+    batch, steps, m = terms[2].shape
+    return Sizes((batch,), steps, terms[3].shape[1], m, rows, row_knots)
+
+
+def _solve_adjoint(terms: list[Tensor], rows: int, row_knots: int, workspace: Tensor) -> list[Tensor]:
+    place, dtype = place_of_array("c", terms[0].detach()), dtype_name(terms[0])
+    sizes = _adjoint_sizes(terms, rows, row_knots)
+    layout, outputs = layout_of(sizes, dtype), _fields(terms[0], sizes)
+    given = [place.export(place.convert(term.detach(), dtype, False)) for term in terms]
+    arrays = given, layout.export(place, outputs), layout.has_terminal_rows, place.export(workspace)
+    shared_plan(NATIVE[dtype], place, sizes.for_plan(), True).run("resolve", layout.operations, *arrays)
     return outputs
 
 
-def _fields(tensors: list[Tensor], names: str, *options: object) -> list[Tensor]:
+def _fields(like: Tensor, sizes: Sizes) -> list[Tensor]:
     """Each is an allocation of its own, as an operator's outputs may not share memory."""
+    report = like.new_empty((*sizes.batch, CONTROL_WORDS[dtype_name(like)]), dtype=torch.int32)
+    return [report, *(like.new_empty(sizes.shape(axes)) for axes in SOLUTION.values())]
+
+
+def _outputs(tensors: list[Tensor], names: str, *options: Any) -> list[Tensor]:
     sizes, A = _sizes(tensors, names), tensors[0]
-    report = A.new_empty((*sizes.batch, CONTROL_WORDS[dtype_name(A)]), dtype=torch.int32)
-    return [report, *(A.new_empty(sizes.shape(axes)) for axes in SOLUTION.values())]
+    workspace = traced_workspace(NATIVE[dtype_name(A)], A, sizes.for_plan(), options[-1])
+    return [*_fields(A, sizes), A.new_empty((A.shape[0], len(ControlResult.FIGURES))), workspace]
 
 
-def _outputs(tensors: list[Tensor], names: str, *options: object) -> list[Tensor]:
-    A = tensors[0]
-    return [*_fields(tensors, names), A.new_empty((A.shape[0], len(ControlResult.FIGURES)))]
+def _adjoint_outputs(terms: list[Tensor], rows: int, row_knots: int, workspace: Tensor) -> list[Tensor]:
+    return _fields(terms[0], _adjoint_sizes(terms, rows, row_knots))
 
 
 def result_of(outputs: list[Tensor]) -> ControlResult:
+    """Of the outputs but the workspace."""
     return ControlResult(*outputs[:-1], figures=outputs[-1])
 
 
 def _save(ctx: Any, inputs: tuple[Any, ...], output: list[Tensor]) -> None:
     tensors, ctx.names, *ctx.settings = inputs[:5]
-    ctx.pooled = inputs[-1]
-    ctx.save_for_backward(*tensors, *output[:-1])
+    ctx.has_factors = inputs[-1]
+    ctx.save_for_backward(*tensors, *output[:-2], output[-1])
     ctx.set_materialize_grads(False)
 
 
 def _backward(ctx: Any, gradients: list[Tensor]) -> tuple[list[Tensor | None] | None, ...]:
-    names, saved = ctx.names.split(), list(ctx.saved_tensors)
-    tensors, solved = saved[: len(names)], saved[len(names) :]
+    names, (*saved, workspace) = ctx.names.split(), ctx.saved_tensors
+    tensors, solved = saved[: len(names)], ControlResult(*saved[len(names) :])
 
     def adjoint(terms: list[Tensor]) -> ControlResult:
-        return ControlResult(*solve_adjoint(tensors, ctx.names, *ctx.settings, solved, terms, ctx.pooled))
+        factors = workspace
+        if not ctx.has_factors:  # The call was traced without gradients, as for an export.
+            factors = solve([tensor.detach() for tensor in tensors], ctx.names, *ctx.settings, False, True)[
+                -1
+            ]
+        row_knots, rows = solved.g_multipliers.shape[1:]
+        return ControlResult(*solve_adjoint(terms, rows, row_knots, factors))
 
     problem = dict(zip(names, tensors, strict=True))
-    found = ControlGradients(torch, problem, ControlResult(*solved), result_of(gradients), adjoint, is_unused)
+    found = ControlGradients(torch, problem, solved, result_of(gradients[:-1]), adjoint, is_unused)
     needed = zip(names, ctx.needs_input_grad[0], strict=True)
-    return [found.of(name) if is_needed else None for name, is_needed in needed], *[None] * 7
+    return [found.of(name) if is_needed else None for name, is_needed in needed], *[None] * 6
 
 
 def _vmap(info: Any, axes: tuple[Any, ...], tensors: list[Tensor], *options: object) -> object:
     tensors = [merged(tensor, axis, info.batch_size) for tensor, axis in zip(tensors, axes[0], strict=True)]
-    return split(solve(tensors, *options), info.batch_size)
+    return split(solve(tensors, *options[:-1], needs_gradient(tensors)), info.batch_size)
 
 
 solve = torch.library.custom_op("residua::control", _solve, mutates_args=())
 solve_adjoint = torch.library.custom_op("residua::control_adjoint", _solve_adjoint, mutates_args=())
 solve.register_fake(_outputs)
-solve_adjoint.register_fake(_fields)
+solve_adjoint.register_fake(_adjoint_outputs)
 solve.register_autograd(_backward, setup_context=_save)
 solve.register_vmap(_vmap)

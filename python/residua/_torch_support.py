@@ -1,53 +1,42 @@
-"""What the PyTorch operators share. Each takes and returns tensors with exactly one batch axis."""
+"""What the PyTorch operators share. Each takes and returns tensors with exactly one batch axis.
 
-import threading
-import weakref
-from typing import Any, Self
+A solve's last output is the workspace that has its factors, which is empty unless it was to `keep_factors`.
+An adjoint writes to that without saying so. It changes only scratch, which no later call reads, and to
+declare it would cost a copy or forbid a second backward pass.
+"""
+
+from collections.abc import Sequence
+from typing import Any
 
 import torch
 from torch import Tensor
 
 from ._dtypes import Array
 from ._gradients import no_gradient
-from ._places import Place
-from ._plans import Plan, shared_plan
+from ._places import CPU
+from ._plans import BorrowingPlan, workspace_bytes
 from ._results import Outcome
 
 
-class _Factor:
-    def __init__(self) -> None:
-        self.lock = threading.Lock()
-        self.owner: weakref.ref[object] | None = None
+def needs_gradient(tensors: Sequence[Tensor]) -> bool:
+    return bool(torch.is_grad_enabled()) and any(tensor.requires_grad for tensor in tensors)
 
 
-_factors: weakref.WeakKeyDictionary[Plan, _Factor] = weakref.WeakKeyDictionary()
+def workspaces(plan: BorrowingPlan, keep_factors: bool) -> tuple[Array, Tensor]:
+    """The one to solve in, and the one to return."""
+    kept = plan.place.empty((plan.workspace_bytes if keep_factors else 0,), "uint8")
+    return kept if keep_factors else plan.scratch(), kept
 
 
-class Turn:
-    """The sole use of a shared plan, within a `with` block.
-
-    The plan's factor belongs to one forward call, which is known by the memory of the report that it
-    returned. Any other call's adjoint must factor again. So must one in a graph, whose replays go unseen.
-    """
-
-    def __init__(self, native: Any, place: Place, pooled: bool, *sizes: int) -> None:
-        self.plan = shared_plan(native, place, *sizes, pooled=pooled)
-        self._factor = _factors.setdefault(self.plan, _Factor())
-
-    def __enter__(self) -> Self:
-        self._factor.lock.acquire()
-        self._owner, self._factor.owner = self._factor.owner, None
-        return self
-
-    def __exit__(self, *error: object) -> None:
-        self._factor.lock.release()
-
-    def has_factor_of(self, report: Array) -> bool:
-        is_owner = self._owner is not None and self._owner() is report.untyped_storage()
-        return is_owner and not self.plan.place.is_capturing()
-
-    def leaves_factor_of(self, report: Array) -> None:
-        self._factor.owner = weakref.ref(report.untyped_storage())
+def traced_workspace(native: Any, like: Tensor, sizes: tuple[int, ...], keep_factors: bool) -> Tensor:
+    """No formula gives its length, so where a size is symbolic that is found only at run time."""
+    if not keep_factors:
+        length: Any = 0
+    elif any(isinstance(size, torch.SymInt) for size in sizes):
+        length = torch.library.get_ctx().new_dynamic_size()
+    else:
+        length = workspace_bytes(native, like.get_device() if like.is_cuda else CPU, sizes, True)
+    return like.new_empty((length,), dtype=torch.uint8)
 
 
 def figures_of(result: Outcome) -> Tensor:
@@ -75,6 +64,7 @@ def merged(tensor: Array, axis: int | None, length: int) -> Array:
     return (tensor.expand(length, *tensor.shape) if axis is None else tensor.movedim(axis, 0)).flatten(0, 1)
 
 
-def split(outputs: list[Array], length: int) -> tuple[list[Array], list[int]]:
-    """Undoes `merged`, and says where the axis of `vmap` is."""
-    return [output.unflatten(0, (length, -1)) for output in outputs], [0] * len(outputs)
+def split(outputs: list[Array], length: int) -> tuple[list[Array], list[int | None]]:
+    """Undoes `merged`, and says where the axis of `vmap` is. The workspace serves all, and has none."""
+    *fields, workspace = outputs
+    return [*(field.unflatten(0, (length, -1)) for field in fields), workspace], [*[0] * len(fields), None]

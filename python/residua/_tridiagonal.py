@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 from ._dtypes import Array, working_dtype
 from ._places import Place, place_of
-from ._plans import Plan, core, plan_for_call, require_settings
+from ._plans import Plan, core, own_plan, plan_for_call, require_settings
 from ._results import RESULT_WORDS, Result
 
 NATIVE: dict[str, Any] = {"float32": core.tridiagonal_float32, "float64": core.tridiagonal_float64}
@@ -21,8 +21,8 @@ class Sizes(NamedTuple):
     def of_x(self) -> tuple[int, ...]:
         return (*self.batch, self.knots, self.n)
 
-    def for_plan(self, keep_factors: bool = False) -> tuple[int, ...]:
-        return self.batch[0] if self.batch else 1, self.knots, self.n, self.shares_matrix, keep_factors
+    def for_plan(self) -> tuple[int, ...]:
+        return self.batch[0] if self.batch else 1, self.knots, self.n, self.shares_matrix
 
 
 def sizes_of(S: Array, b: Array) -> Sizes:
@@ -55,9 +55,10 @@ def run(
     b: Array,
     tolerance: float | None,
     max_iterations: int | None,
+    workspace: Array = None,
     is_factored: bool = False,
 ) -> Result:
-    """S and b are contiguous, and of that type."""
+    """S and b are contiguous, and of that type. If the call `is_factored`, the workspace has the factor."""
     place, export = plan.place, plan.place.export
     of_x, of_report, operations = _demands(sizes, dtype)
     x, report = place.empty(of_x, dtype), place.empty(of_report, "int32")
@@ -65,7 +66,8 @@ def run(
         place.assign(x, b)
         b = x
     arrays = export(S), export(b), export(x), export(report)
-    plan.run("solve", operations, *arrays, tolerance, max_iterations, is_factored)
+    lent = None if workspace is None else export(workspace)
+    plan.run("solve", operations, *arrays, tolerance, max_iterations, lent, is_factored)
     return Result(report, x)
 
 
@@ -90,8 +92,8 @@ def solve_tridiagonal(
     require_settings(tolerance, max_iterations)
     place, dtype, S, b = _taken(S, b)
     sizes = sizes_of(S, b)
-    plan = plan_for_call(NATIVE[dtype], place, *sizes.for_plan())
-    return plan.finish(run(plan, sizes, dtype, S, b, tolerance, max_iterations), check, tolerance)
+    plan, workspace = plan_for_call(NATIVE[dtype], place, sizes.for_plan())
+    return plan.finish(run(plan, sizes, dtype, S, b, tolerance, max_iterations, workspace), check, tolerance)
 
 
 class TridiagonalSolver:
@@ -101,7 +103,7 @@ class TridiagonalSolver:
         place, self._dtype, S, b = _taken(S, b)
         self._shapes = tuple(S.shape), tuple(b.shape)
         self._sizes = sizes_of(S, b)
-        self._plan = Plan(NATIVE[self._dtype], place, *self._sizes.for_plan())
+        self._plan = own_plan(NATIVE[self._dtype], place, self._sizes.for_plan())
 
     def solve(
         self,

@@ -11,6 +11,7 @@ from ._dtypes import Array, dtype_name, working_dtype
 from ._places import has_tangent
 from ._plans import require_settings
 from ._results import ControlResult, Result
+from ._torch_support import needs_gradient
 
 __all__ = ["solve_control", "solve_tridiagonal"]
 
@@ -20,7 +21,7 @@ def _require_constant(name: str, value: object) -> None:
     if isinstance(value, list | tuple):
         for entry in value:
             _require_constant(name, entry)
-    elif isinstance(value, torch.Tensor) and (_needs_gradient([value]) or has_tangent(torch, value)):
+    elif isinstance(value, torch.Tensor) and (needs_gradient([value]) or has_tangent(torch, value)):
         raise TypeError(f"{name} would lose its gradient: only an array that is one tensor has any")
     elif isinstance(value, complex) or (hasattr(value, "dtype") and "complex" in dtype_name(value)):
         raise TypeError(f"{name} is complex, but must hold real numbers")
@@ -47,18 +48,6 @@ def _taken(given: Mapping[str, Array]) -> dict[str, Array]:
     }
 
 
-def _needs_gradient(tensors: list[Array]) -> bool:
-    return bool(torch.is_grad_enabled()) and any(tensor.requires_grad for tensor in tensors)
-
-
-def _plan_options(tensors: list[Array]) -> tuple[bool, bool]:
-    """Whether the plan keeps its factor, and whether its workspace is from PyTorch's allocator.
-
-    The CUDA graphs of `torch.compile` let none of that allocator's memory outlive an operator.
-    """
-    return _needs_gradient(tensors), not torch.compiler.is_compiling()
-
-
 def solve_tridiagonal(
     S: Array,
     b: Array,
@@ -72,7 +61,7 @@ def solve_tridiagonal(
     S, b = _taken({"S": S, "b": b}).values()
     sizes = _tridiagonal.sizes_of(S, b)
     S, b = S if S.ndim == 4 else S[None], b.expand(*(sizes.batch or (1,)), -1, -1)
-    outputs = _torch_tridiagonal.solve(S, b, tolerance, max_iterations, check, *_plan_options([S, b]))
+    outputs = _torch_tridiagonal.solve(S, b, tolerance, max_iterations, check, needs_gradient([S, b]))[:-1]
     return _torch_tridiagonal.result_of(outputs if sizes.batch else [output[0] for output in outputs])
 
 
@@ -93,5 +82,5 @@ def solve_control(
     batched = _control_shapes.Sizes((sizes.members,), *sizes[1:])
     tensors = [array.expand(batched.shape(PROBLEM[name])) for name, array in arrays.items()]
     settings = tolerance, max_iterations, regularisation
-    outputs = _torch_control.solve(tensors, " ".join(arrays), *settings, check, *_plan_options(tensors))
+    outputs = _torch_control.solve(tensors, " ".join(arrays), *settings, check, needs_gradient(tensors))[:-1]
     return _torch_control.result_of(outputs if sizes.batch else [output[0] for output in outputs])

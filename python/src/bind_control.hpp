@@ -15,6 +15,7 @@
 #include <utility>
 #include <vector>
 
+#include "fresh_workspace.hpp"
 #include "plan.hpp"
 #include "solvers.hpp"
 
@@ -64,35 +65,40 @@ void bind_control(nb::module_& module, const char* name) {
 
   const auto build = [](plan<solver>* self, int device, stream_handle stream, allocator allocate,
                         std::size_t batch, std::uint32_t knots, std::uint32_t states, std::uint32_t inputs,
-                        std::uint32_t rows, bool keep_factors) {
+                        std::uint32_t rows, bool keep_factors, bool borrows) {
     new (self) plan<solver>(device, stream, std::move(allocate), [&](const auto& side) {
-      return std::make_unique<solver>(control::shape{states, inputs, rows, knots, batch}, side,
-                                      control::options{.keep_factors = keep_factors});
+      return std::make_unique<solver>(
+          control::shape{states, inputs, rows, knots, batch}, side,
+          control::options{.keep_factors = keep_factors, .borrows_workspace = borrows});
     });
   };
 
   const auto solve = [](plan<solver>& self, stream_handle stream,
                         const std::array<std::optional<input>, problem_arrays>& problem,
                         const fields& written, bool has_terminal_rows, std::optional<T> tolerance,
-                        std::uint32_t limit, T regularisation, bool warm_start) {
+                        std::uint32_t limit, T regularisation, bool warm_start,
+                        const std::optional<output>& workspace) {
     const auto given = views_of<const T>(problem, "MMvMMMvv0vvvvMMvvvvvv");
     const control::settings<T> chosen{tolerance.value_or(control::settings<T>::no_tolerance), limit,
                                       regularisation, warm_start};
     self.run([&](solver& planned) {
+      if (workspace) use_fresh_workspace(planned, self.device(), span_of<std::byte>(*workspace));
       planned.solve(problem_of<T>(given), limits_of<T>(given, has_terminal_rows), solution_in<T>(written),
                     report_in<T>(written), {chosen}, stream_of(stream));
     });
   };
 
   const auto resolve = [](plan<solver>& self, stream_handle stream,
-                          const std::array<std::optional<input>, term_arrays>& terms, const fields& written) {
+                          const std::array<std::optional<input>, term_arrays>& terms, const fields& written,
+                          bool has_terminal_rows, const output& workspace) {
     self.run([&](solver& planned) {
+      planned.use_factored_workspace(span_of<std::byte>(workspace), has_terminal_rows);
       planned.resolve(terms_of<T>(views_of<const T>(terms, "vvv0")), solution_in<T>(written),
                       report_in<T>(written), {}, stream_of(stream));
     });
   };
 
-  plan_class<solver>(module, name).def("__init__", build).def("solve", solve).def("resolve", resolve);
+  borrower_class<solver>(module, name).def("__init__", build).def("solve", solve).def("resolve", resolve);
 }
 
 }  // namespace binding

@@ -4,6 +4,7 @@
 #include <nanobind/stl/optional.h>
 
 #include <atomic>
+#include <cstddef>
 #include <cstdint>
 #include <exception>
 #include <memory>
@@ -50,6 +51,8 @@ class plan {
     work(*solver_);
   }
 
+  [[nodiscard]] int device() const { return device_; }
+
   /// Ends the work that is running on the CPU, if any is, by an exception.
   void cancel() { cancel_ = true; }
 
@@ -65,6 +68,16 @@ class plan {
 template <class Solver>
 nb::class_<plan<Solver>> plan_class(nb::module_& module, const char* name) {
   return nb::class_<plan<Solver>>(module, name).def("cancel", &plan<Solver>::cancel);
+}
+
+/// The same for a solver that can borrow its workspace.
+template <class Solver>
+nb::class_<plan<Solver>> borrower_class(nb::module_& module, const char* name) {
+  return plan_class<Solver>(module, name).def("workspace_bytes", [](plan<Solver>& self) {
+    std::size_t bytes = 0;
+    self.run([&](const Solver& planned) { bytes = planned.workspace_bytes(); });
+    return bytes;
+  });
 }
 
 /// Python's `tolerance` and `max_iterations`, where None is the library's default.

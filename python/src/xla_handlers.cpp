@@ -1,8 +1,12 @@
 // Every buffer is dense, and has all the batch's axes in front. One without elements is an array left out. S
 // and the arrays of a control problem may hold one member, which all share. In the latter, any other axis of
 // length 1 is shared too.
+//
+// The last result is the workspace. A call that `is_factored` also takes it as its last argument, in the same
+// memory.
 #include "xla_handlers.hpp"
 
+#include <cuda_runtime_api.h>
 #include <xla/ffi/api/ffi.h>
 
 #include <array>
@@ -13,6 +17,7 @@
 #include <memory>
 #include <string>
 
+#include "fresh_workspace.hpp"
 #include "solvers.hpp"
 #include "xla_plans.hpp"
 
@@ -57,13 +62,17 @@ control::view<const T> shared_view_of(const ffi::AnyBuffer& buffer, std::size_t 
 }
 
 struct call {
-  place where;
+  int device;
+  cudaStream_t stream;
   ffi::RemainingArgs arguments;
   ffi::RemainingRets results;
   ffi::Dictionary attributes;
 
   [[nodiscard]] ffi::AnyBuffer input(std::size_t i) const { return arguments.get<ffi::AnyBuffer>(i).value(); }
   [[nodiscard]] ffi::AnyBuffer output(std::size_t i) const { return *results.get<ffi::AnyBuffer>(i).value(); }
+  [[nodiscard]] cuda::std::span<std::byte> workspace() const {
+    return elements_of<std::byte>(output(results.size() - 1));
+  }
   template <class T>
   [[nodiscard]] T option(const char* name) const {
     return static_cast<T>(attributes.get<double>(name).value());
@@ -72,7 +81,7 @@ struct call {
   // On a device the statuses are not there yet.
   template <class Result>
   void check(cuda::std::span<Result> report) const {
-    if (where.device != cpu || !option<bool>("check")) return;
+    if (device != cpu || !option<bool>("check")) return;
     const bool is_budget = option<double>("tolerance") == 0;
     for (std::size_t i = 0; i < report.size(); ++i) {
       const residua::solve_status status = report[i].status;
@@ -82,7 +91,7 @@ struct call {
   }
 };
 
-// (S, b) -> (x, report)
+// (S, b) -> (x, report, workspace)
 struct tridiagonal {
   template <class T>
   static void run(const call& c) {
@@ -93,54 +102,55 @@ struct tridiagonal {
     const batched::systems<T> systems{elements_of<const T>(c.input(0)), elements_of<const T>(c.input(1)),
                                       elements_of<T>(c.output(0)), report};
     const residua::stop_rule<T> stop{c.option<T>("tolerance"), 0, c.option<std::uint32_t>("max_iterations")};
+    const batched::options choices{.keep_factors = c.option<bool>("keep_factors"), .borrows_workspace = true};
+
+    const auto work = [&](solver& planned) {
+      if (c.option<bool>("is_factored")) {
+        planned.use_factored_workspace(c.workspace());
+        planned.solve_factored(systems, stop, c.stream);
+      } else {
+        use_fresh_workspace(planned, c.device, c.workspace());
+        planned.solve(systems, stop, c.stream);
+      }
+    };
     xla_plans<solver>::run(
-        c.where, {shape.batch, shape.knots, shape.state_size, shares_matrix},
-        [&](const auto& side) { return std::make_unique<solver>(shape, side); },
-        [&](solver& planned) { planned.solve(systems, stop, c.where.stream); });
+        c.device, {shape.batch, shape.knots, shape.state_size, shares_matrix, choices.keep_factors},
+        [&](const auto& side) { return std::make_unique<solver>(shape, side, choices); }, work);
     c.check(report);
   }
 };
 
-// (problem) -> (solution, report), or for the adjoint
-// (problem, multipliers, terms) -> (solution, report, adjoint solution, its report).
-//
-// XLA may run other solves between a forward call and its adjoint, so no factor outlives a call. The adjoint
-// starts from the forward multipliers, which share their memory with its own, and so finds the active set at
-// once.
+// (problem) -> (solution, report, workspace). Multipliers after the problem are a warm start, in the memory
+// of the solution's. A call that is factored takes the linear terms for the problem.
 struct optimal_control {
   template <class T>
   static void run(const call& c) {
     using solver = control::solver<T>;
     const std::size_t batch_axes = c.output(solution_arrays).dimensions().size() - 1;
-    const auto inputs = [&](std::size_t first) {
-      return [&c, first, batch_axes](std::size_t i) {
-        return shared_view_of<T>(c.input(first + i), batch_axes);
-      };
-    };
-    const auto outputs = [&](std::size_t first) {
-      return [&c, first](std::size_t i) { return control::view<T>(elements_of<T>(c.output(first + i))); };
-    };
-    const bool is_adjoint = c.arguments.size() > problem_arrays;
+    const auto inputs = [&](std::size_t i) { return shared_view_of<T>(c.input(i), batch_axes); };
+    const control::solution<T> solved =
+        solution_of<T>([&](std::size_t i) { return control::view<T>(elements_of<T>(c.output(i))); });
     const auto report = elements_of<control::result<T>>(c.output(solution_arrays));
     const ffi::AnyBuffer x = c.output(0), u = c.output(1), g = c.output(solution_arrays - 1);
     const control::shape shape{extent(x, 1), extent(u, 1), extent(g, 1), extent(x, 2), report.size()};
     const control::settings<T> chosen{c.option<T>("tolerance"), c.option<std::uint32_t>("max_iterations"),
-                                      c.option<T>("regularisation"), is_adjoint};
+                                      c.option<T>("regularisation"), c.arguments.size() > problem_arrays};
+    const control::options choices{.keep_factors = c.option<bool>("keep_factors"), .borrows_workspace = true};
+    const bool has_terminal_rows = extent(g, 2) == shape.knots;
 
     const auto work = [&](solver& planned) {
-      planned.solve(problem_of<T>(inputs(0)), limits_of<T>(inputs(0), extent(g, 2) == shape.knots),
-                    solution_of<T>(outputs(0)), report, {chosen}, c.where.stream);
-      if (!is_adjoint) return;
-      planned.resolve(terms_of<T>(inputs(c.arguments.size() - term_arrays)),
-                      solution_of<T>(outputs(solution_arrays + 1)),
-                      elements_of<control::result<T>>(c.output(c.results.size() - 1)), {}, c.where.stream);
+      if (c.option<bool>("is_factored")) {
+        planned.use_factored_workspace(c.workspace(), has_terminal_rows);
+        planned.resolve(terms_of<T>(inputs), solved, report, {}, c.stream);
+      } else {
+        use_fresh_workspace(planned, c.device, c.workspace());
+        planned.solve(problem_of<T>(inputs), limits_of<T>(inputs, has_terminal_rows), solved, report,
+                      {chosen}, c.stream);
+      }
     };
     xla_plans<solver>::run(
-        c.where, {shape.batch, shape.knots, shape.states, shape.inputs, shape.rows, is_adjoint},
-        [&](const auto& side) {
-          return std::make_unique<solver>(shape, side, control::options{.keep_factors = is_adjoint});
-        },
-        work);
+        c.device, {shape.batch, shape.knots, shape.states, shape.inputs, shape.rows, choices.keep_factors},
+        [&](const auto& side) { return std::make_unique<solver>(shape, side, choices); }, work);
     c.check(report);
   }
 };
@@ -148,7 +158,7 @@ struct optimal_control {
 template <class Target>
 ffi::Error on_any(std::int32_t device, cudaStream_t stream, ffi::RemainingArgs arguments,
                   ffi::RemainingRets results, ffi::Dictionary attributes) try {
-  const call c{{device, stream}, arguments, results, attributes};
+  const call c{device, stream, arguments, results, attributes};
   if (c.output(0).element_type() == ffi::F32) {
     Target::template run<float>(c);
   } else {

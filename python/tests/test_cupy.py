@@ -42,6 +42,19 @@ def test_control_in_a_loop() -> None:
     assert_allclose(moved.cost.get(), expected.cost)
 
 
+def test_graph_keeps_its_workspace_from_the_pool() -> None:
+    with cupy.cuda.Stream(non_blocking=True) as stream:
+        given = {name: cupy.asarray(array) for name, array in qp("soft").items()}
+        residua.solve_control(**given).check()
+        before = cupy.get_default_memory_pool().used_bytes()
+        stream.begin_capture()
+        result = residua.solve_control(**given)
+        graph = stream.end_capture()
+        assert cupy.get_default_memory_pool().used_bytes() - before > 2 * vars(result)["memory"].nbytes
+        graph.launch(stream)
+        assert_allclose(result.check().u.get(), residua.solve_control(**qp("soft")).u, atol=1e-9)
+
+
 def test_cg() -> None:
     A, x = 4 * np.eye(40) + np.eye(40, k=1) + np.eye(40, k=-1), np.cos(np.arange(40))
     matrix = pytest.importorskip("cupyx.scipy.sparse").csr_matrix(cupy.asarray(A))

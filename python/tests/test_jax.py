@@ -1,5 +1,6 @@
 """residua.jax, on the CPU and on a GPU."""
 
+import re
 from collections.abc import Iterator
 from typing import Any
 
@@ -171,12 +172,63 @@ def test_vmap_of_solves_and_of_gradients() -> None:
     assert_allclose(jax.vmap(residua.jax.solve_tridiagonal)(S, b).x, dense_solve(S, b))
 
 
-def test_second_forward_call_leaves_the_first_gradient_alone() -> None:
-    problem = qp("soft")
-    compiled = jax.jit(loss)
-    _, backward = jax.vjp(compiled, problem)
-    jax.grad(compiled)(qp("soft", seed=1))
-    assert_gradients(lambda p: mixed_loss(residua.solve_control(**p)), problem, backward(1.0)[0])
+def system_loss(arrays: Arrays, solvers: Any = residua.jax) -> Any:
+    return 1e3 * (solvers.solve_tridiagonal(**arrays).x ** 3).sum()
+
+
+SYSTEM: Arrays = dict(zip("Sb", strips(2, 4, 3), strict=True))
+CASES: dict[str, tuple[Arrays, str, Any, Any]] = {
+    "tridiagonal": (SYSTEM, "b", system_loss, lambda a: system_loss(a, residua)),
+    "shared": (SYSTEM | {"S": SYSTEM["S"][0]}, "b", system_loss, lambda a: system_loss(a, residua)),
+    "control": (qp("soft"), "x0", loss, lambda p: mixed_loss(residua.solve_control(**p))),
+}
+"""The arrays, the name of one to vary, and the loss in JAX and in NumPy."""
+
+
+@pytest.mark.parametrize("kind", CASES)
+def test_backward_has_only_the_saved_factor(kind: str) -> None:
+    """It serves twice, and after another call. Once it is wiped, none is made."""
+    arrays, name, function, expected = CASES[kind]
+    _, backward = jax.vjp(jax.jit(function), arrays)
+    jax.grad(function)({name: 2 * array for name, array in arrays.items()})
+    for _ in range(2):
+        assert_gradients(expected, arrays, backward(1.0)[0])
+    filler = 0 if kind == "control" else 0xFF
+    wiped = jax.tree.map(lambda a: jax.numpy.full_like(a, filler) if a.dtype == "uint8" else a, backward)
+    assert np.isnan(wiped(1.0)[0][name]).all()
+
+
+@pytest.mark.parametrize("kind", CASES)
+@pytest.mark.parametrize("over", ["vmap", "vmap of jit", "two vmaps", "scan", "cond"])
+def test_gradient_over_many_solves_factors_once(kind: str, over: str) -> None:
+    arrays, name, function, expected = CASES[kind]
+    stacked = np.stack([arrays[name], -arrays[name], 2 * arrays[name]])
+
+    def one(value: Any) -> Any:
+        return function(arrays | {name: value})
+
+    def unless_negated(value: Any) -> Any:
+        return jax.lax.cond((value * arrays[name]).sum() > 0, one, lambda value: 0.0, value)
+
+    many = {
+        "vmap": jax.vmap(one),
+        "vmap of jit": jax.vmap(jax.jit(one)),
+        "two vmaps": lambda values: jax.vmap(jax.vmap(one), 1)(values[None]),
+        "scan": lambda values: jax.lax.map(one, values),
+        "cond": jax.vmap(unless_negated),
+    }[over]
+    gradient = jax.jit(jax.grad(lambda values: many(values).sum()))
+    assert sorted(re.findall(r"is_factored = (\d)", gradient.lower(stacked).as_text())) == ["0", "1"]
+    found = gradient(stacked)
+    for i in 0, 2:
+        assert_gradients(lambda a: expected(arrays | a), {name: stacked[i]}, {name: found[i]})
+
+
+def test_mapped_forward_pass_with_an_unmapped_gradient() -> None:
+    """Neither S nor the gradient of a sum has the axis of vmap."""
+    S, b = strips(3, 4, 3)
+    gradient = jax.grad(jax.jit(lambda b: residua.jax.solve_tridiagonal(S[0], b).x.sum()))
+    assert_allclose(jax.vmap(gradient)(b), [dense_solve(S[0], np.ones_like(b[0]))] * 3)
 
 
 def test_single_precision() -> None:

@@ -20,8 +20,8 @@ from problems import (
 )
 
 import residua
-from residua._places import Place
-from residua._plans import _recent_plans
+from residua._places import TorchPlace
+from residua._plans import shared_plan
 
 torch = pytest.importorskip("torch")
 
@@ -174,10 +174,98 @@ def test_each_backward_call_has_its_own_factor(
         assert_gradients(loss, pair[i], gradients(given[i]))
 
 
-def test_backward_uses_the_kept_factor(device: str, monkeypatch: pytest.MonkeyPatch) -> None:
-    found = loss(tensors(qp("soft"), device), residua.torch)
-    monkeypatch.setattr("residua._torch_control.run", lambda *arguments: pytest.fail("it solved again"))
-    found.backward()
+def differentiated(how: str) -> Any:
+    def direct(arrays: Arrays) -> Any:
+        return loss(arrays, residua.torch)
+
+    def mapped(arrays: Arrays) -> Any:
+        name = "b" if "b" in arrays else "x0"
+        return torch.vmap(lambda one: direct(arrays | {name: one}))(
+            arrays[name].expand(2, *arrays[name].shape)
+        ).mean()
+
+    if how == "compiled":
+        return torch.compile(direct, fullgraph=True, backend="aot_eager", dynamic=False)
+    return mapped if how == "mapped" else direct
+
+
+@pytest.mark.parametrize("kind", ["tridiagonal", "shared", "soft"])
+@pytest.mark.parametrize("how", ["direct", "compiled", "mapped"])
+def test_backward_has_only_the_saved_factor(kind: str, how: str, device: str) -> None:
+    """A copy of it will do, twice, after another call and without the plan. If it is wiped, none is made."""
+    workspaces = []
+
+    def copied(tensor: Any) -> Any:
+        if tensor.dtype == torch.uint8:
+            workspaces.append(tensor := tensor.clone())
+        return tensor
+
+    given, forward = tensors(PROBLEMS[kind], device), differentiated(how)
+    with torch.autograd.graph.saved_tensors_hooks(copied, lambda tensor: tensor):
+        found = forward(given)
+    forward(tensors({name: 2 * array for name, array in PROBLEMS[kind].items()}, device))
+    shared_plan.cache_clear()
+
+    def backward() -> Arrays:
+        each = torch.autograd.grad(found, list(given.values()), retain_graph=True)
+        return {name: gradient.cpu().numpy() for name, gradient in zip(given, each, strict=True)}
+
+    for _ in range(2):
+        assert_gradients(loss, PROBLEMS[kind], backward())
+    (workspace,) = workspaces
+    workspace.fill_(0 if kind == "soft" else 0xFF)
+    assert np.isnan(backward()["x0" if kind == "soft" else "b"]).all()
+
+
+@pytest.mark.parametrize("kind", ["tridiagonal", "shared", "soft"])
+@pytest.mark.parametrize("junk", [0x3F, 0xFF])
+def test_workspace_is_a_tensor_that_may_hold_junk(
+    kind: str, junk: int, device: str, monkeypatch: pytest.MonkeyPatch
+) -> None:
+    workspaces, empty = [], TorchPlace.empty
+
+    def spoilt(place: TorchPlace, shape: tuple[int, ...], dtype: str) -> Any:
+        tensor = empty(place, shape, dtype)
+        if dtype == "uint8":
+            workspaces.append(tensor.fill_(junk))
+        return tensor
+
+    monkeypatch.setattr(TorchPlace, "empty", spoilt)
+    given = tensors(PROBLEMS[kind], device)
+    loss(given, residua.torch).backward()
+    assert_gradients(loss, PROBLEMS[kind], gradients(given))
+    (workspace,) = workspaces
+    assert (workspace != junk).any()
+    for solvers in residua, residua.torch:
+        assert_allclose(loss(tensors(PROBLEMS[kind], device, False), solvers).item(), loss(PROBLEMS[kind]))
+
+
+@pytest.mark.parametrize("kind", ["tridiagonal", "soft"])
+def test_call_that_was_exported_without_gradients_still_has_them(kind: str) -> None:
+    class Loss(torch.nn.Module):  # type: ignore[name-defined, misc]
+        def forward(self, arrays: Arrays) -> Any:
+            return loss(arrays, residua.torch)
+
+    exported = torch.export.export(Loss(), (tensors(PROBLEMS[kind], "cpu", False),)).module()
+    given = tensors(PROBLEMS[kind], "cpu")
+    exported(given).backward()
+    assert_gradients(loss, PROBLEMS[kind], gradients(given))
+
+
+@pytest.mark.parametrize("kind", ["tridiagonal", "control"])
+def test_one_compilation_serves_any_batch(kind: str) -> None:
+    compiled = torch.compile(lambda arrays: loss(arrays, residua.torch), fullgraph=True, backend="aot_eager")
+    for batch in 6, 7:
+        arrays = (
+            dict(zip("Sb", strips(batch, 4, 3), strict=True)) if kind == "tridiagonal" else lqr(batch=batch)
+        )
+        given = tensors(arrays, "cpu")
+        for tensor in given.values():
+            if len(tensor) == batch:
+                torch._dynamo.mark_dynamic(tensor, 0)
+        with torch.compiler.set_stance("default" if batch == 6 else "fail_on_recompile"):
+            compiled(given).backward()
+        assert_gradients(loss, arrays, gradients(given))
 
 
 @pytest.mark.parametrize("kind", ["tridiagonal", "soft"])
@@ -190,26 +278,6 @@ def test_compile(kind: str, device: str) -> None:
         given = tensors(arrays, device)
         compiled(given).backward()
         assert_gradients(loss, arrays, gradients(given))
-
-
-@pytest.mark.parametrize("kind", ["tridiagonal", "soft"])
-def test_workspace_is_from_pytorch_unless_compiled(
-    kind: str, device: str, monkeypatch: pytest.MonkeyPatch
-) -> None:
-    requests: list[int] = []
-    allocate = Place.allocate
-
-    def counted(place: Place, size: int) -> Any:
-        requests.append(size)
-        return allocate(place, size)
-
-    monkeypatch.setattr(Place, "allocate", counted)
-    _recent_plans.cache_clear()
-    compiled = torch.compile(lambda arrays: loss(arrays, residua.torch), fullgraph=True, backend="aot_eager")
-    compiled(tensors(PROBLEMS[kind], device)).backward()
-    assert not requests
-    loss(tensors(PROBLEMS[kind], device), residua.torch).backward()
-    assert requests
 
 
 def test_kept_solver_checks_each_tensor(device: str) -> None:
@@ -298,6 +366,28 @@ def test_cuda_graph() -> None:
     graph.replay()
     expected = residua.solve_control(**qp("soft") | {"x0": -qp("soft")["x0"]})
     assert_allclose(result.check().u.cpu(), expected.u, atol=1e-9)
+
+
+@needs_gpu
+@pytest.mark.parametrize("solvers", [residua, residua.torch])
+def test_each_graph_has_its_own_workspace_from_pytorch(solvers: Any) -> None:
+    problems = [lqr(batch=16, steps=200, seed=seed) for seed in range(2)]
+    given = [tensors(problem, "cuda", False) for problem in problems]
+    solvers.solve_control(**given[0]).check()
+    graphs, results = [torch.cuda.CUDAGraph() for _ in given], []
+    for graph, arrays in zip(graphs, given, strict=True):
+        with torch.cuda.graph(graph):
+            torch.cuda.reset_peak_memory_stats()
+            results.append(solvers.solve_control(**arrays))
+            lent = torch.cuda.max_memory_allocated() - torch.cuda.memory_allocated()
+        assert lent > sum(array.nbytes for array in problems[0].values())
+    shared_plan.cache_clear()
+    for graph in graphs:
+        with torch.cuda.stream(torch.cuda.Stream()):
+            graph.replay()
+    torch.cuda.synchronize()
+    for problem, result in zip(problems, results, strict=True):
+        assert_allclose(result.check().u.cpu(), residua.solve_control(**problem).u, atol=1e-9)
 
 
 def test_writing_to_one_field_of_a_result_leaves_the_gradient_of_another(device: str) -> None:
