@@ -103,8 +103,45 @@ void check_stretched_ties(const Solver& solver) {
   }
 }
 
+/// What rounding leaves in the pinned rows is far more than the force on the tied pair.
+template <class Solver>
+void check_tie_between_pins(const Solver& solver) {
+  problem system = tridiag::pinned_chain(10, 1e50);
+  system.b[0] *= 1.7702992193310104;
+  system.b[9] *= 0.9541263047655948;
+  add_spring(system, 4, 5, 0x1p40);
+  system.b[4] += 0x1p40;
+  system.b[5] -= 0x1p40;
+  const double first = system.b[0] / 1e50, slope = (system.b[9] / 1e50 + 1 - first) / 8;
+  values expected;
+  for (int i = 0; i < 10; ++i) expected.push_back(first + (i < 5 ? i * slope : (i - 1) * slope - 1));
+  const outcome found = solver.template solve<double, 1, 10>(rounded_to<double>(system), {});
+  CHECK(found.status == solve_status::converged);
+  CHECK(relative_error(found.x, expected) < 0x1p-10);
+}
+
+/// CG ends in one step on a free complete graph. What is then left of this b is a null vector.
+template <class Solver>
+void check_abrupt_end(const Solver& solver) {
+  const values no_strips(std::size_t{3} * 256 * 16);
+  problem system{16, 16, no_strips, no_strips, values(256), values(256)};
+  problem jacobi = system;
+  for (int i = 0; i < 256; ++i) {
+    if (i >= 12) matrix_entry(system, i, i) = 1;
+    for (int j = i + 1; j < 12; ++j) add_spring(system, i, j, 1);
+    matrix_entry(jacobi, i, i) = i < 12 ? 1.0 / 11 : 1;
+  }
+  system.Pinv = jacobi.S;
+  for (int i = 0; i < 12; ++i) system.b[i] = std::cos(i) - std::cos((i + 5) % 12) + 1e-11;
+  const outcome found = solver.template solve<double, 16, 16>(system, {});
+  CHECK(found.status == solve_status::converged);
+  CHECK(largest(found.x) < 0.2);
+}
+
 template <class Solver>
 void check_tie(const Solver& solver) {
+  check_tie_between_pins(solver);
+  check_abrupt_end(solver);
   check_stretched_ties<float>(solver);
   check_stretched_ties<double>(solver);
   const outcome held = solver.template solve<double, 1, 10>(rounded_to<double>(tied_chain(2)), {});

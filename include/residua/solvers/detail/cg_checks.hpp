@@ -121,7 +121,7 @@ struct cg_checks : cg_passes<T, Kind> {
     using namespace program;
     constexpr program::scalar<"p.Ap, p.Dp", curvature_of_x<real>> along_p;
     const auto tested = [&](const auto& product, const auto& matrix, const auto& Ap) {
-      return with_result(program::apply(product, matrix, p, r = call<kept_residual<T>>(control, r, d),
+      return with_result(program::apply(product, matrix, p, r = call<kept_residual<T>>(control, r, d, x, p),
                                         along_p = sum(call<curvature_terms<T>>(factor, p, Ap, diagonal))),
                          call<assess_unpinned<real>>(control, along_p));
     };

@@ -127,6 +127,7 @@ struct scaled_sums {
   curvature_of_x<double> along_x;
   error_along_b<double> along_b;
   double unsolved = 0;
+  double unpinned = 0;  ///< The 1-norm of r in the rows that are not pinned.
 
   RESIDUA_HOST_DEVICE scaled_sums operator+(const scaled_sums& other) const {
     return {unit_free + other.unit_free,
@@ -139,7 +140,8 @@ struct scaled_sums {
             x_over_root + other.x_over_root,
             along_x + other.along_x,
             along_b + other.along_b,
-            unsolved + other.unsolved};
+            unsolved + other.unsolved,
+            unpinned + other.unpinned};
   }
 
   template <class Real>
@@ -176,7 +178,8 @@ RESIDUA_HOST_DEVICE scaled_sums scaled_terms(real_t<T> factor, const row_sizes<r
                     rough_square_sum::of(hidden.x_over_root),
                     {along_x.curvature, along_x.rounding},
                     {},
-                    unless_solved<real, Precise>(row, row.residual)};
+                    unless_solved<real, Precise>(row, row.residual),
+                    Precise && !row.is_pinned() ? row.residual : 0};
   const auto add = [&](real x_part, real b_part, real r_part) {
     const auto along_b = error_along_b<real>::of_row(x_part, b_part, Precise ? r_part : 0, factor);
     terms.along_b = terms.along_b + error_along_b<double>{along_b.error, along_b.size};

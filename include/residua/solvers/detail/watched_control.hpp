@@ -39,6 +39,7 @@ struct watched_control : cg_control<Real> {
     patience<Real> allowed = rules.rule.cg_patience();
     if (is_patient) allowed.iterations = allowed.endless;
     watch = {allowed, suspicion, {rules.iterations.done, limit}};
+    if (found.seeks_hidden_error()) watch.prefer_start();
     earlier_end = rules.last_end;
     had_false_alarm = false;
     solve_result<Real> so_far = this->prepare(status, norms(), found);
@@ -154,9 +155,11 @@ template <class Real, bool KnowsPins>
 RESIDUA_HOST_DEVICE solve_result<Real> assess_scaled(watched_control<Real>& control,
                                                      const scaled_sums& sums) {
   scaled_findings<Real> found = sums.findings<Real>();
-  found.may_hide_error = control.convergence.doubts(control.norms(), found.may_hide_error);
+  found.may_hide_error =
+      sums.unpinned > 0 && control.convergence.doubts(control.norms(), found.may_hide_error);
+  if (found.seeks_hidden_error()) found.unsolved = static_cast<Real>(sums.unpinned);
   const bool is_unsure = KnowsPins && found.is_singular;
-  control.follows_up = is_unsure || found.drops_rows();
+  control.follows_up = is_unsure || found.changes_residual();
   return control.plan(is_unsure ? keep_going : control.convergence.check(found), found);
 }
 
@@ -175,9 +178,11 @@ RESIDUA_HOST_DEVICE Real factor_of_sums(const watched_control<Real>& control) {
   return control.norms().inverse_scale();
 }
 
-/// r for the next inner solve.
+/// r for the next inner solve. `unpinned_x` differs from x in the rows that are pinned.
 template <class T>
-RESIDUA_HOST_DEVICE T kept_residual(const watched_control<real_t<T>>& control, T r, T unsolved) {
+RESIDUA_HOST_DEVICE T kept_residual(const watched_control<real_t<T>>& control, T r, T unsolved, T x,
+                                    T unpinned_x) {
+  if (control.findings.seeks_hidden_error()) return unpinned_x == x ? r : T{};
   return control.findings.drops_rows() ? unsolved : r;
 }
 

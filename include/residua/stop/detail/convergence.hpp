@@ -171,7 +171,7 @@ struct convergence_test {
 
   // A power of two near |r|: it changes no rounding, and keeps the dot products in range however b is scaled.
   static RESIDUA_HOST_DEVICE T scale_for(const residual_norms<T>& norms, const scaled_findings<T>& found) {
-    return power_of_two_below(found.drops_rows() ? found.unsolved : norms.residual);
+    return power_of_two_below(found.changes_residual() ? found.unsolved : norms.residual);
   }
 
   // Below epsilon times its start, an updated residual says nothing about the true one. A restart aims under

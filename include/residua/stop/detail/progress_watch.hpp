@@ -50,6 +50,10 @@ class progress_watch {
     set_checkpoint(iterations);
   }
 
+  // If the inner solve fails, it goes back to its start. One that seeks a hidden error under a singular A
+  // lowers the residual by steps that are mostly null vectors.
+  RESIDUA_HOST_DEVICE void prefer_start() { min_rr_ = 0; }
+
   // `known_flat` is for a solver that measures each direction anyway.
   RESIDUA_HOST_DEVICE void note_step(T alpha, T beta, T rz, bool known_flat = false) {
     descent_ += alpha * rz;

@@ -170,12 +170,18 @@ struct scaled_findings {
   T excess = 0;
   // Where rows are in excess, those with only rounding errors left are dropped from r, or they would drown
   // the others in the next inner solve. To meet the tolerance is not enough for that: where a penalty ties
-  // two unknowns, all that moves the pair lies in the last digits of their rows. This is the 1-norm of the
-  // rest.
+  // two unknowns, all that moves the pair lies in the last digits of their rows. To look for a hidden error,
+  // only the pinned rows are dropped. This is the 1-norm of the rest.
   T unsolved = 0;
 
   [[nodiscard]] RESIDUA_HOST_DEVICE bool drops_rows() const { return excess > 1; }
-  // Whether to solve for all of r, as deeply as for b. That removes a hidden error, or finds A singular.
+  [[nodiscard]] RESIDUA_HOST_DEVICE bool seeks_hidden_error() const {
+    return may_hide_error && !errs_along_b && !drops_rows();
+  }
+  [[nodiscard]] RESIDUA_HOST_DEVICE bool changes_residual() const {
+    return drops_rows() || seeks_hidden_error();
+  }
+  // Whether to solve for r again, as deeply as for b. That removes a hidden error, or finds A singular.
   [[nodiscard]] RESIDUA_HOST_DEVICE bool solves_again() const {
     return (errs_along_b || may_hide_error) && !drops_rows();
   }

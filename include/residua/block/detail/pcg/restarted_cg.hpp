@@ -50,6 +50,7 @@ RESIDUA_HOST_DEVICE bool run_inner_solve(CgState& cg, Scalars& scalars, Criterio
   inner_replay<T>& replay = scalars.replay;
   inner_cg<T> inner{replay.allowance(convergence.iterations)};
   progress_watch<T> watch(allowed, suspicion, inner.iterations);
+  if (scalars.found.seeks_hidden_error()) watch.prefer_start();
   const residual_products<T>& last = inner.products;
   inner_end end{};
   cg.restart(1 / scalars.scale());  // r /= scale; d = p = 0
@@ -94,6 +95,7 @@ RESIDUA_HOST_DEVICE solve_result<T> solve_to_rule(CgState& cg, const stop_rule<T
     if (convergence.needs_scaled_tests(status, scalars.norms)) {
       scalars.found = test_solution(cg, measured);
       scalars.found.may_hide_error = convergence.doubts(scalars.norms, scalars.found.may_hide_error);
+      if (scalars.found.seeks_hidden_error()) drop_pinned_rows(cg, scalars.found);
       status = convergence.check(scalars.found);
     }
     if (status != keep_going) return convergence.final_result(cg, status, scalars.norms);

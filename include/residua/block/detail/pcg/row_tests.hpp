@@ -106,6 +106,17 @@ RESIDUA_HOST_DEVICE bool may_hide_error(CgState& cg, T tolerance) {
   return hidden{norms[0], norms[1], norms[2], norms[3]}.is_possible();
 }
 
+RESIDUA_CALLS_EITHER_SIDE
+template <class CgState, class T>
+RESIDUA_HOST_DEVICE void drop_pinned_rows(CgState& cg, scaled_findings<T>& found) {
+  const auto drop_if_pinned = [](const cg_row<T>& row) {
+    if (sizes_of(row).is_pinned()) row.r = 0;
+    return sum_pair<T>{std::fabs(row.r), 0};
+  };
+  found.unsolved = cg.sum_rows(drop_if_pinned).first;
+  found.may_hide_error = found.unsolved > 0;
+}
+
 // All that CG must pass when it is given no tolerance.
 RESIDUA_CALLS_EITHER_SIDE
 template <class CgState, class T>
