@@ -26,7 +26,12 @@ __global__ void kernel(float* x, const float* S, const float* Pinv, const float*
 
 
 def batched_solver(arguments: str) -> str:
-    return f"#include <residua/batched.cuh>\ntemplate class residua::batched::solver<{arguments}>;\n"
+    return f"""#include <residua/batched.cuh>
+void solve(const residua::batched::systems<float>& systems) {{
+  residua::batched::solver<{arguments}> solver({{14, 32, 1}}, residua::on_device{{}});
+  solver.solve(systems);
+}}
+"""
 
 
 class Table(NamedTuple):

@@ -45,13 +45,24 @@ class solver {
   /// where there is no GPU or too little memory.
   explicit solver(const shape& sizes,
                   const options& choices = {.backend = WithGpu ? backend::gpu : backend::cpu})
-      : solver(sizes, choices, on_host{}, on_device{}) {}
+      : solver(sizes, choices, unplanned{}) {
+    if (choices.backend == backend::cpu) {
+      plan(on_host{});
+    } else {
+      plan(on_device{});
+    }
+  }
 
   /// The same for a side, which replaces `choices.backend`, and may give the workspace a memory resource.
+  /// These compile that side's back end alone.
   solver(const shape& sizes, on_host side, const options& choices = {})
-      : solver(sizes, for_backend(choices, backend::cpu), side, on_device{}) {}
+      : solver(sizes, for_backend(choices, backend::cpu), unplanned{}) {
+    plan(side);
+  }
   solver(const shape& sizes, const on_device& side, const options& choices = {})
-      : solver(sizes, for_backend(choices, backend::gpu), on_host{}, side) {}
+      : solver(sizes, for_backend(choices, backend::gpu), unplanned{}) {
+    plan(side);
+  }
 
   /// Factors each system, or forms its preconditioner, and solves it; each gets its own result, and no
   /// system affects another. Given a stream, the call only enqueues kernels, so it can be captured in a
@@ -126,8 +137,10 @@ class solver {
   [[nodiscard]] std::size_t workspace_bytes() const;
 
  private:
-  // `choices.backend` says which of the two sides counts.
-  solver(const shape& sizes, const options& choices, on_host cpu, const on_device& gpu);
+  struct unplanned {};
+  solver(const shape& sizes, const options& choices, unplanned /*tag*/);
+  void plan(on_host side);
+  void plan(const on_device& side);
 
   static options for_backend(options choices, backend side) {
     choices.backend = side;
@@ -170,28 +183,34 @@ using cpu_solver = solver<T, dynamic_size, Method, false>;
 // These are defined outside the class, so that `extern template` spares a file from compiling the kernels.
 
 template <class T, std::uint32_t StateSize, method Method, bool WithGpu>
-solver<T, StateSize, Method, WithGpu>::solver(const shape& sizes, const options& choices, on_host cpu,
-                                              const on_device& gpu)
+solver<T, StateSize, Method, WithGpu>::solver(const shape& sizes, const options& choices, unplanned /*tag*/)
     : sizes_(sizes),
       choices_(detail::resolve_method(choices, Method, sizes)),
       method_was_asked_for_(choices.method != method::automatic || Method != method::automatic),
-      stream_(gpu.stream),
       lent_("batched solver", choices.borrows_workspace, choices.backend) {
   detail::validate_shape(sizes);
   if (StateSize != dynamic_size && sizes.state_size != StateSize) {
     detail::throw_usage_error("it was compiled for " + std::to_string(StateSize) + " states, but got " +
                               detail::describe(sizes));
   }
-  if (choices.backend == backend::cpu) {
-    backend_ = std::make_unique<detail::cpu_backend<T, Method, StateSize>>(sizes, choices_, cpu);
-  } else if constexpr (WithGpu) {
+}
+
+template <class T, std::uint32_t StateSize, method Method, bool WithGpu>
+void solver<T, StateSize, Method, WithGpu>::plan(on_host side) {
+  backend_ = std::make_unique<detail::cpu_backend<T, Method, StateSize>>(sizes_, choices_, side);
+}
+
+template <class T, std::uint32_t StateSize, method Method, bool WithGpu>
+void solver<T, StateSize, Method, WithGpu>::plan(const on_device& side) {
+  stream_ = side.stream;
+  if constexpr (WithGpu) {
     // A file without the kernels must not compile this: the linker could give its copy to the others.
     using on_gpu = detail::gpu_backend<T, StateSize, Method>;
     constexpr bool has_kernels = requires { sizeof(on_gpu); };
     static_assert(
         has_kernels,
         "batched::solver needs <residua/batched.cuh> and nvcc. For the CPU alone, use batched::cpu_solver");
-    if constexpr (has_kernels) backend_ = std::make_unique<on_gpu>(sizes, choices_, gpu);
+    if constexpr (has_kernels) backend_ = std::make_unique<on_gpu>(sizes_, choices_, side);
   } else {
     detail::throw_usage_error("a cpu_solver has no GPU side, so its options must name backend::cpu");
   }
