@@ -99,7 +99,9 @@ class batch_reader {
   };
 
   static std::vector<sample> maps_of(scan& input, std::size_t image) {
-    return input.layout().maps == map_source::given ? input.maps(image) : calibrate(input, image).maps();
+    std::vector<sample> maps = input.maps(image);
+    if (maps.empty()) maps = calibrate(input, image).maps();
+    return maps;
   }
 
   scan* input_;

@@ -74,16 +74,19 @@ class reconstructor_in final : public reconstructor {
  private:
   using pixel = residua::complex<Real>;
   using solver = support::sense_reconstruction<Real>;
-  static constexpr bool in_float = std::is_same_v<Real, float>;
 
   [[nodiscard]] cuda::stream_ref stream() const { return stream_.get(); }
   [[nodiscard]] bool on_gpu() const { return backend_ == residua::backend::gpu; }
 
-  static std::vector<Real> widened(const shared_input<float>& values) {
-    return {values->begin(), values->end()};
-  }
-  static std::vector<pixel> widened(const shared_input<sample>& values) {
-    return {values->begin(), values->end()};
+  // In float, the input itself.
+  template <class T>
+  static decltype(auto) widened(const shared_input<T>& values) {
+    if constexpr (std::is_same_v<Real, float>) {
+      return *values;
+    } else {
+      using wide = std::conditional_t<std::is_same_v<T, sample>, pixel, Real>;
+      return std::vector<wide>(values->begin(), values->end());
+    }
   }
 
   // Moves the k-spaces to the solver's side. The timed work may be captured, so it can neither allocate nor
@@ -111,10 +114,9 @@ class reconstructor_in final : public reconstructor {
             .delta = chosen_.delta,
             .circulant = chosen_.circulant(),
             .history = chosen_.costs_path.empty() ? 0 : std::min(limit, last_costed_iterate) + 1,
-            .accuracy = in_float ? 1e-5 : 1e-10,
             .tikhonov = chosen_.tikhonov(),
             .relative_beta = chosen_.relative_beta.has_value(),
-            .field_accuracy = chosen_.field_accuracy.value_or(in_float ? 1e-4 : 1e-8),
+            .field_accuracy = chosen_.field_accuracy,
             .batch = maps_.size(),
             .maps_vary = layout_.maps_vary};
   }
@@ -122,11 +124,11 @@ class reconstructor_in final : public reconstructor {
   void plan(const batch_inputs& inputs) {
     std::optional<support::progress> shown;  // A scan of several images has a line of its own.
     if (layout_.images() == 1) shown.emplace("Planning");
-    const std::vector<Real> trajectory = widened(inputs.trajectory);
-    const std::vector<Real> weights = widened(inputs.weights);
-    const std::vector<pixel> maps = widened(inputs.images.front().maps);
-    const std::vector<Real> field_map = widened(inputs.field_map);
-    const std::vector<Real> times = widened(inputs.times);
+    const std::vector<Real>& trajectory = widened(inputs.trajectory);
+    const std::vector<Real>& weights = widened(inputs.weights);
+    const std::vector<pixel>& maps = widened(inputs.images.front().maps);
+    const std::vector<Real>& field_map = widened(inputs.field_map);
+    const std::vector<Real>& times = widened(inputs.times);
     const support::acquisition<Real> acquired{layout_.shape, span_of(trajectory), span_of(weights),
                                               span_of(maps), layout_.sets,        span_of(field_map),
                                               span_of(times)};

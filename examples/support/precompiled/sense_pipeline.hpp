@@ -33,6 +33,10 @@ class sense_pipeline : public sense_reconstruction<Real> {
   using method = residua::pwls_method<fourier, either_penalty, normal, circulant>;
   using batch = residua::pwls_batch<method>;
   static constexpr bool on_device = std::is_same_v<Target, residua::on_device>;
+  static constexpr bool in_float = std::is_same_v<Real, float>;
+  static constexpr double default_accuracy = in_float ? residua::nufft_options{}.accuracy : 1e-10;
+  static constexpr double default_field_accuracy =
+      in_float ? residua::off_resonance_options{}.accuracy : 1e-8;
 
  public:
   sense_pipeline(const Target& side, const acquisition<Real>& scan, const sense_choices& choices)
@@ -49,7 +53,7 @@ class sense_pipeline : public sense_reconstruction<Real> {
       cartesian_ = std::make_unique<cartesian_fft>(scan.shape, scan.weights, side);
     } else {
       nufft_ = std::make_unique<nufft>(scan.shape, scan.trajectory, side,
-                                       residua::nufft_options{choices.accuracy});
+                                       residua::nufft_options{choices.accuracy.value_or(default_accuracy)});
     }
     trajectory_.prefetch(side);
     weights_.prefetch(side);
@@ -112,6 +116,10 @@ class sense_pipeline : public sense_reconstruction<Real> {
     pending_ = solvers().solve_async(kspace, image, stop, options);
   }
 
+  [[nodiscard]] residua::solve_result<Real> result(std::size_t slot) override { return started(slot).get(); }
+  [[nodiscard]] std::vector<double> costs(std::size_t slot) override { return started(slot).history(); }
+  [[nodiscard]] bool preconditioned(std::size_t slot) override { return started(slot).preconditioned(); }
+
   [[nodiscard]] double data_curvature(std::size_t slot) const override { return slots_.at(slot).curvature; }
   [[nodiscard]] double beta(std::size_t slot) const override {
     return choices_.beta * (choices_.relative_beta ? data_curvature(slot) : 1);
@@ -136,10 +144,6 @@ class sense_pipeline : public sense_reconstruction<Real> {
     std::optional<circulant> M{};
   };
 
-  residua::solve_result<Real> result_of(std::size_t slot) override { return started(slot).get(); }
-  std::vector<double> costs_of(std::size_t slot) override { return started(slot).history(); }
-  bool was_preconditioned(std::size_t slot) override { return started(slot).preconditioned(); }
-
   [[nodiscard]] fourier encoding() const { return nufft_ ? fourier(*nufft_) : fourier(*cartesian_); }
   [[nodiscard]] std::size_t map_owners() const { return choices_.maps_vary ? choices_.batch : 1; }
   [[nodiscard]] batch& solvers() const {
@@ -154,7 +158,8 @@ class sense_pipeline : public sense_reconstruction<Real> {
   }
 
   void plan_with_field(reals field_map, reals times) {
-    plan_slots(residua::off_resonance(encoding(), field_map, times, side_, {choices_.field_accuracy}),
+    plan_slots(residua::off_resonance(encoding(), field_map, times, side_,
+                                      {choices_.field_accuracy.value_or(default_field_accuracy)}),
                [&](std::size_t slot) -> cuda::std::span<const pixel> {
                  return {kept_maps_[slot].data(), kept_maps_[slot].size()};
                });

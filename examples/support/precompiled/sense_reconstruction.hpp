@@ -35,13 +35,13 @@ struct acquisition {
 /// The penalty, and how it is minimised.
 struct sense_choices {
   double beta = 0;
-  std::optional<double> delta{};  ///< Of the hyperbola. None for the quadratic potential.
-  bool circulant = false;         ///< It is left out with several sets of maps.
-  std::size_t history = 0;        ///< How many costs to keep.
-  double accuracy = 1e-5;         ///< Of the NUFFT.
-  bool tikhonov = false;          ///< Penalise the pixels, not their differences. It takes no delta.
-  bool relative_beta = false;     ///< beta is a multiple of `data_curvature`, and follows it.
-  double field_accuracy = 1e-4;   ///< Of the time segmentation.
+  std::optional<double> delta{};           ///< Of the hyperbola. None for the quadratic potential.
+  bool circulant = false;                  ///< It is left out with several sets of maps.
+  std::size_t history = 0;                 ///< How many costs to keep.
+  std::optional<double> accuracy{};        ///< Of the NUFFT. None for the default of the precision.
+  bool tikhonov = false;                   ///< Penalise the pixels, not their differences. It takes no delta.
+  bool relative_beta = false;              ///< beta is a multiple of `data_curvature`, and follows it.
+  std::optional<double> field_accuracy{};  ///< The same, of the time segmentation.
   std::size_t batch = 1;   ///< The most k-spaces that one `start` takes. Each has a slot, with scratch.
   bool maps_vary = false;  ///< Whether each slot has maps of its own.
 };
@@ -86,9 +86,9 @@ class sense_reconstruction {
                      const residua::solve_options<Real>& options, residua::optional_stream stream) = 0;
 
   /// Of one k-space of the last `start`. These wait.
-  [[nodiscard]] residua::solve_result<Real> result(std::size_t slot = 0) { return result_of(slot); }
-  [[nodiscard]] std::vector<double> costs(std::size_t slot = 0) { return costs_of(slot); }
-  [[nodiscard]] bool preconditioned(std::size_t slot = 0) { return was_preconditioned(slot); }
+  [[nodiscard]] virtual residua::solve_result<Real> result(std::size_t slot = 0) = 0;
+  [[nodiscard]] virtual std::vector<double> costs(std::size_t slot = 0) = 0;
+  [[nodiscard]] virtual bool preconditioned(std::size_t slot = 0) = 0;
 
   /// The mean diagonal of A^H W A for the slot's maps: the scale on which beta acts.
   [[nodiscard]] virtual double data_curvature(std::size_t slot) const = 0;
@@ -100,11 +100,6 @@ class sense_reconstruction {
   [[nodiscard]] virtual residua::lowering chosen_lowering() const = 0;
   [[nodiscard]] virtual std::string explain() const = 0;
   [[nodiscard]] virtual std::vector<cudaGraph_t> graphs() const = 0;
-
- private:
-  virtual residua::solve_result<Real> result_of(std::size_t slot) = 0;
-  virtual std::vector<double> costs_of(std::size_t slot) = 0;
-  virtual bool was_preconditioned(std::size_t slot) = 0;
 };
 
 }  // namespace support
