@@ -5,6 +5,7 @@
 #include <catch2/generators/catch_generators.hpp>
 #include <optional>
 #include <utility>
+#include <vector>
 
 #include <residua/pwls.hpp>
 
@@ -84,6 +85,22 @@ TEST_CASE("Without a penalty, the preconditioner is applied while every sample h
     CHECK(preconditioned == (weight >= 0.5));
     CHECK(distance(image, expected) <= 1e-3);
   }
+}
+
+TEST_CASE("A fixed budget that diverges is a failure", "[while]") {
+  const acquisition scan = mri_oracle::cartesian({12, 10, 1}, 1);
+  const residua::cartesian_fft<float, test_side> F(shape_of(scan.image), start_side());
+  // N is A^H W A for maps of 1 / 2, so each inner solve goes four times too far.
+  const residua::sense<float, test_side> halved(F, std::vector(scan.pixels(), complex<float>(0.5F)),
+                                                start_side());
+  const residua::normal_operator<float, test_side> N(halved, std::vector(scan.pixels(), 1.0F), start_side());
+  auto solver =
+      residua::compile(residua::pwls(F, residua::tikhonov_penalty(0)).with_normal(N), test_target());
+  const resident<float> y(random_vector(scan.pixels(), 1)), x(scan.pixels());
+  const auto result =
+      solver.solve(y.span(), x.span(), {.relative = 0, .max_iterations = 60}, {residua::start::from_zero});
+  CHECK(result.status == residua::solve_status::stalled);
+  CHECK(result.iterations < 60);
 }
 
 }  // namespace mri_test

@@ -63,7 +63,7 @@ TEMPLATE_TEST_CASE("Off-resonance matches the exact sums in both forms of the no
   const auto x = random_vector(scan.unknowns(), 3);
   const auto direct = make_normal(A, scan, {.memory_budget = 0});
   CHECK(mentions(direct.explain(), "A, W and A^H in turn"));
-  CHECK(mentions(make_normal(A, scan).explain(), "a convolution for each"));
+  CHECK(mentions(make_normal(A, scan).explain(), cartesian ? "save no gridding" : "a convolution for each"));
   CHECK(distance(applied(direct, x), scan.normal(x)) <= default_field_accuracy);
 }
 

@@ -6,6 +6,7 @@
 #include <catch2/generators/catch_generators.hpp>
 #include <cmath>
 #include <cstddef>
+#include <cstdint>
 #include <vector>
 
 #include "mri/reconstruction_harness.hpp"
@@ -186,6 +187,66 @@ TEMPLATE_TEST_CASE("full Cartesian data that a field folds are not preconditione
   const exact_image image = from_zero(*solver, scan, {.relative = 1e-3F});
   CHECK_FALSE(solver->preconditioned());
   CHECK(std::abs(image[2] - image[3]) < 1e-3);
+}
+
+/// Every other line and the central ones, of one coil with a map of ones, moved by up to `jitter` cycles. A
+/// line takes 10 ms, under a smooth field that spans `hertz`.
+inline mri_oracle::acquisition half_of_the_lines(double jitter, double hertz) {
+  constexpr std::size_t size = 17;
+  mri_oracle::acquisition scan = mri_oracle::cartesian({size, size, 1}, 1);
+  scan.maps.assign(scan.pixels(), 1);
+  const exact_image shifts = mri_oracle::random_vector(scan.samples(), 6);
+  for (std::size_t m = 0; m < scan.samples(); ++m) {
+    double* const k = &scan.trajectory[3 * m];
+    if (hertz > 0) scan.field_map.push_back(static_cast<float>(hertz * (k[0] / 20 + k[1] * k[1] / 320)));
+    if (hertz > 0 && m < size) scan.times.push_back(static_cast<float>(0.01 * static_cast<double>(m) / size));
+    scan.weights[m] = m / size % 2 == 0 || std::abs(k[1]) < 2 ? 1 : 0;
+    k[0] = static_cast<float>(k[0] + jitter * std::sin(9 * shifts[m].real()));
+    k[1] = static_cast<float>(k[1] + jitter * std::sin(9 * shifts[m].imag()));
+  }
+  return scan;
+}
+
+TEMPLATE_TEST_CASE("undersampled data with no penalty give the least image that fits, however long the solve",
+                   "[while]", on_cpu, on_gpu) {
+  const auto [cartesian, jitter, hertz] = GENERATE(
+      table<bool, double, double>({{true, 0, 200}, {false, 0, 200}, {false, 0.1, 200}, {false, 0.1, 0}}));
+  CAPTURE(cartesian, jitter, hertz);
+  const mri_oracle::acquisition model = half_of_the_lines(jitter, hertz);
+  exact_image object(model.pixels());
+  for (std::size_t i = 0; i < object.size(); ++i) object[i] = mri_oracle::in_object(model.image, i) ? 1 : 0;
+  // As Tikhonov's beta vanishes, the minimiser becomes the least one.
+  const mri_oracle::pwls_problem problem{model, model.forward(object), 1e-8, std::nullopt, true};
+  const exact_image expected = problem.minimiser();
+  const double bound = cartesian ? 1e-3 : 1e-2;
+
+  const auto check = [&]<class Real>(Real tolerance) {
+    const auto scan = case_of<Real>(problem, cartesian);
+    const auto solver = plan(TestType::backend(), scan, {});
+    for (const std::uint32_t iterations : {100U, 2000U}) {
+      CAPTURE(tolerance, iterations);
+      CHECK(distance(from_zero(*solver, scan, budget<Real>(iterations)), expected) < bound);
+      CHECK((solver->result().converged() || solver->result().iterations == iterations));
+    }
+    CHECK(distance(from_zero(*solver, scan, {.relative = tolerance}), expected) < bound);
+    CHECK(solver->result().converged());
+    CHECK(distance(from_zero(*solver, scan, {.relative = tolerance / 10000}), expected) < bound);
+    CHECK(solver->result().status == residua::solve_status::stalled);
+  };
+  check(1e-6F);
+  check(1e-14);
+}
+
+TEMPLATE_TEST_CASE("coarse time segments do not blow up the spiral's null space", "[slow]", on_cpu, on_gpu) {
+  const backend side = TestType::backend();
+  const auto folder = require_data("mri/offres64");
+  const auto scan = bench::read_mri_case<float>(folder);
+  const auto error_at = [&](double accuracy, std::uint32_t iterations) {
+    return distance(
+        from_zero(*plan(side, scan, {.field_accuracy = accuracy}), scan, budget<float>(iterations)),
+        read_image(folder / "truth"));
+  };
+  CHECK(error_at(0.01, 500) < 1.1 * error_at(1e-4, 60));
 }
 
 TEMPLATE_TEST_CASE("the spiral with off-resonance reaches its exact minimiser at the default accuracy",

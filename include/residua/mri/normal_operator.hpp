@@ -31,7 +31,7 @@ struct normal_options {
 /// like A.
 ///
 /// With `off_resonance` it is one convolution for each time segment of its own. It has up to twice as many as
-/// A, and is within A's accuracy too.
+/// A, and is within A's accuracy too. For Cartesian data it is then A, W and A^H in turn.
 ///
 /// In float on the device, it and its preconditioner run as three fused kernels, or five for a volume. They
 /// take images of up to 512 pixels along each axis, and over 1 along the first two, unless rounding each
@@ -94,6 +94,9 @@ class normal_operator {
 
   /// Its copy of the weights, on its side and at a fixed address. `pwls` takes them from here.
   [[nodiscard]] cuda::std::span<const Real> weights() const { return plan_->kernel().weights(); }
+
+  /// Bounds its distance from A^H W A, as a share of its norm. `pwls` takes it from here.
+  [[nodiscard]] double accuracy() const { return plan_->accuracy(); }
 
   /// The mean of its diagonal, over the unknowns that a coil sees. A penalty's beta acts in proportion to
   /// this, so a multiple of it means the same whatever the scale of the maps and the weights. Waits.

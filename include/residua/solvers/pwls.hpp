@@ -37,7 +37,8 @@ struct pwls_method {
   }
 
   /// An operator for A^H W A that is faster than the three, such as `normal_operator`. Iterations use it, and
-  /// the result is still measured with A. If it has `weights()`, those are the weights.
+  /// the result is still measured with A. If it has `weights()`, those are the weights. If it is only close,
+  /// give it an `accuracy()` that bounds its relative error: CG then restarts before it amplifies that error.
   template <class Given>
   [[nodiscard]] pwls_method<Matrix, Penalty, detail::checked_t<Given, value_type>, Preconditioner>
   with_normal(const Given& normal) const {
@@ -68,7 +69,8 @@ struct pwls_method {
     const program::named<source> text(detail::pwls_switches{R.is_quadratic(), M.has_value(), history > 0});
     const auto with = [&](const auto&... more) {
       return use(text, source::A = A, source::AH = detail::adjoint_of(A),
-                 source::W = detail::weighting_of(A, W, N), source::R = R.terms(), more...);
+                 source::W = detail::weighting_of(A, W, N), source::R = R.terms(),
+                 source::accuracy = detail::accuracy_of(N), more...);
     };
     const auto with_any_M = [&](const auto&... more) {
       if constexpr (source::may_leave_out_M) {

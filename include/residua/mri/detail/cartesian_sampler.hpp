@@ -56,6 +56,7 @@ class cartesian_sampler final : public kspace_sampler<Real, Side> {
   }
   [[nodiscard]] std::size_t samples() const override { return image_.size(); }
   [[nodiscard]] const Real* trajectory() const override { return nullptr; }
+  [[nodiscard]] double accuracy() const override { return 0; }
   [[nodiscard]] std::uint64_t revision() const override { return revision_; }
   [[nodiscard]] std::size_t scratch_length(std::size_t /*coils*/) const override { return 0; }
   [[nodiscard]] std::size_t bytes() const override { return factors_.bytes() + mask_.bytes(); }

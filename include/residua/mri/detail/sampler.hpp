@@ -26,6 +26,8 @@ class kspace_sampler {
   /// In the memory of the side; null if the samples are the cells of the grid.
   [[nodiscard]] virtual const Real* trajectory() const = 0;
   [[nodiscard]] bool cartesian() const { return trajectory() == nullptr; }
+  /// Bounds the relative error of an element, rounding apart.
+  [[nodiscard]] virtual double accuracy() const = 0;
   /// 0 until the samples have positions, and different after each change of them.
   [[nodiscard]] virtual std::uint64_t revision() const = 0;
   /// The elements that `spread` works in, for up to so many coils.

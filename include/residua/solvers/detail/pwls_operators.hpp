@@ -91,6 +91,16 @@ weighting<operator_value_t<Matrix>> weighting_of(const Matrix& A, const sample_w
   return {W, in_use, A.rows()};
 }
 
+/// As `normal_trust` takes it.
+template <class Normal>
+double accuracy_of([[maybe_unused]] const Normal& N) {
+  if constexpr (requires { N.accuracy(); }) {
+    return N.accuracy();
+  } else {
+    return 0;
+  }
+}
+
 /// A preconditioner can change the x that a singular problem converges to. One that knows when has a
 /// `data_strength()`: a span of one element on its side, with `determines_image(penalty terms, |g(0)|)`.
 template <class Preconditioner>

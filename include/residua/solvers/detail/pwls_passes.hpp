@@ -71,6 +71,7 @@ struct pwls_passes : control_symbols<T, cg_control<real_t<T>>> {
   static constexpr program::linear_operator<"N", T> N{};
   static constexpr program::linear_operator<"M", T> M{};
   static constexpr program::parameter<"R", Terms> R{};
+  static constexpr program::parameter<"accuracy of N", double> accuracy{};
   static constexpr program::input<"y", T> y{};
   static constexpr program::input<"data strength", Strength> strength{};
   static constexpr program::scalar<"undetermined", double> undetermined{};  // If not 0, M is left out.
@@ -86,6 +87,8 @@ struct pwls_passes : control_symbols<T, cg_control<real_t<T>>> {
   static constexpr program::scalar<"p.Np", double> pNp{};
   static constexpr program::scalar<"p.h", double> ph{};
   static constexpr program::scalar<"R along p", line_terms> R_along_p{};
+  static constexpr program::scalar<"plateau", plateau<real>> stretch{};
+  static constexpr program::scalar<"trust", normal_trust<real>> trust{};
 
   static auto weighted(const auto& value) {
     return program::call(times_diagonal{}, W, program::element, value);
@@ -122,7 +125,6 @@ struct pwls_passes : control_symbols<T, cg_control<real_t<T>>> {
     using namespace program;
     constexpr program::scalar<"g.z", real> gz;
     constexpr program::scalar<"g.g", real> gg;
-    constexpr program::scalar<"plateau", plateau<real>> stretch;
     const auto watch = call<watch_for_plateau<real>>(control, stretch, head_start);
     const auto plain =
         map(statements..., gg = sum(squared(g))).then(call<set_nonlinear_beta<real>>(control, gg, gg), watch);
@@ -160,8 +162,9 @@ struct pwls_passes : control_symbols<T, cg_control<real_t<T>>> {
   static auto check_convergence() {
     using namespace program;
     constexpr program::scalar<"|g|", square_sum<real>> gradient;
+    constexpr program::scalar<"least |g|", gradient_record> record;
     return map(gradient = squares_of(h - grad_R(x)), p = 0, q = 0)
-        .then(result = call<assess_gradient<real>>(control, gradient, at_zero),
+        .then(result = call<assess_gradient<real>>(control, record, stretch, gradient, at_zero),
               base::result_log.set(0, result));
   }
 

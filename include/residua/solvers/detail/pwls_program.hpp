@@ -9,7 +9,8 @@
 // Process. 8 (1999), 688-699.
 //
 // Between inner solves h comes from A itself, so an N that is only close, such as the Toeplitz form, cannot
-// bring a false convergence. x += alpha p comes one iteration late, since R reads the neighbours of x.
+// bring a false convergence; pwls_trust.hpp says how long an inner solve may rely on it. x += alpha p comes
+// one iteration late, since R reads the neighbours of x.
 #pragma once
 
 #include <cstdint>
@@ -42,8 +43,8 @@ struct pwls_program : pwls_passes<T, Terms, HasNormal, MayPrecondition, Strength
         // x += alpha p, for the last iteration;  p = z + beta p
         base::with_z(switches, [](const auto& z) { return map(x += alpha * p, p = z + beta * p); }),
         // q = N p;  alpha ~ argmin cost(x + alpha p), which for a quadratic penalty needs no refining
-        base::apply_N(call<set_first_alpha<real>>(control, pNp, ph, R_along_p), pNp = real_dot(p, q),
-                      ph = real_dot(p, h), R_along_p = along_p_at(x)),
+        base::apply_N(call<set_first_alpha<real>>(control, base::trust, pNp, ph, R_along_p, base::accuracy),
+                      pNp = real_dot(p, q), ph = real_dot(p, h), R_along_p = along_p_at(x)),
         only_if(!switches.quadratic, refine, refine), log_cost, update_gradient);
 
     const auto inner_solve = sequence(

@@ -66,6 +66,7 @@ class gridding_sampler final : public kspace_sampler<Real, Side> {
   }
   [[nodiscard]] std::size_t samples() const override { return samples_; }
   [[nodiscard]] const Real* trajectory() const override { return trajectory_.data(); }
+  [[nodiscard]] double accuracy() const override { return accuracy_; }
   [[nodiscard]] std::uint64_t revision() const override { return revision_; }
   /// The sorted values, and on the device the partial sums after them.
   [[nodiscard]] std::size_t scratch_length(std::size_t coils) const override {

@@ -5,6 +5,7 @@
 #include <concepts>
 #include <cstddef>
 #include <cuda/std/span>
+#include <limits>
 #include <memory>
 #include <string>
 #include <utility>
@@ -86,6 +87,14 @@ class normal_plan {
     }
   }
 
+  /// A convolution has its own errors, and lacks those of A. Every form has the rounding of its FFTs.
+  [[nodiscard]] double accuracy() const {
+    constexpr double rounding = 64 * std::numeric_limits<Real>::epsilon();
+    const auto& field = encoding_->parts().field;
+    if (field && kernel_->segments().count() == 0) return rounding;
+    return std::fmax(encoding_->sampler().accuracy() + (field ? field->accuracy : 0), rounding);
+  }
+
   [[nodiscard]] double mean_diagonal(Side side) const {
     return detail::mean_diagonal(kernel_->spectrum(), product_.grid().size(), encoding_->coils(),
                                  image().size(), sums_, side);
@@ -96,8 +105,8 @@ class normal_plan {
     if (const std::size_t count = kernel_->segments().count(); count > 0)
       return joined("  off-resonance: a convolution for each of ", count, " time segments\n",
                     product_.explain());
-    return "  product: A, W and A^H in turn, as a kernel for each time segment would exceed the memory "
-           "budget\n";
+    return joined("  product: A, W and A^H in turn, as a kernel for each time segment would ",
+                  encoding_->sampler().cartesian() ? "save no gridding\n" : "exceed the memory budget\n");
   }
 
  private:

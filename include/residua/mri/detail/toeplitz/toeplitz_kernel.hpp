@@ -89,7 +89,8 @@ struct take_real_parts {
 template <class Real, class Side>
 class toeplitz_kernel {
  public:
-  /// It has no segments if their tables would exceed `budget`.
+  /// It has no segments if their tables would exceed `budget`. Nor has it for Cartesian data, where they
+  /// would save no gridding, take more FFTs than A and A^H do, and be less exact.
   toeplitz_kernel(const encoding_plan<Real, Side>& encoding, const box& grid, std::size_t budget,
                   const call_side<Side>& side)
       : sampler_(encoding.parts().sampler),
@@ -143,7 +144,7 @@ class toeplitz_kernel {
                                                         std::size_t budget,
                                                         const call_side<Side>& side) const {
     const auto& field = encoding.parts().field;
-    if (!field) return {};
+    if (!field || sampler_->cartesian()) return {};
     const segment_fit fit = field->fit_differences();
     const std::size_t bytes_per_segment =
         grid_.size() * sizeof(Real) +
