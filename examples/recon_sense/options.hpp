@@ -10,6 +10,7 @@
 #include <vector>
 
 #include <residua/core.hpp>
+#include <residua/mri.hpp>
 
 #include "recon_sense/output_names.hpp"
 #include "support/common_options.hpp"
@@ -179,6 +180,11 @@ inline void require_consistent(const options& chosen) {
   if (chosen.tikhonov() && !has_beta)
     throw std::runtime_error("--penalty tikhonov needs --beta or --relative-beta");
   if (!hyperbola && chosen.delta) throw std::runtime_error("--delta needs --potential hyper");
+  if (chosen.field_accuracy) {
+    const auto check =
+        chosen.in_float() ? residua::check_field_accuracy<float> : residua::check_field_accuracy<double>;
+    check(*chosen.field_accuracy, "--field-accuracy");
+  }
   if (!chosen.inputs.trajectory.empty() && chosen.inputs.maps.empty() && chosen.size.empty())
     throw std::runtime_error("--traj needs the image's size: give --sens, or --size Nx:Ny:Nz");
 }

@@ -70,6 +70,18 @@ class scan {
     return checked_reals(arrays_.field_map, image, residua::check_field_map<float>);
   }
 
+  // Refuses a field map that is too wide for the image's times.
+  void check_cycles(std::size_t image) {
+    if (!arrays_.field_map) return;
+    const std::vector<float> hertz = field_map(image);
+    const std::vector<float> seconds = times(image);
+    try {
+      residua::check_field_cycles(span_of(hertz), span_of(seconds));
+    } catch (const residua::usage_error& error) {
+      arrays_.field_map->refuse((layout_.images() > 1 ? layout_.name_of(image) + ": " : "") + error.what());
+    }
+  }
+
   // One for each sample of a coil, or of one shot if all shots have the same.
   [[nodiscard]] std::vector<float> times(std::size_t image) {
     if (!arrays_.times) return {};

@@ -6,6 +6,7 @@
 #include <functional>
 #include <map>
 #include <optional>
+#include <set>
 #include <string_view>
 #include <tuple>
 #include <utility>
@@ -66,7 +67,10 @@ struct surveyed_image {
 
 inline std::vector<surveyed_image> survey(scan& input) {
   const scan_layout& layout = input.layout();
-  if (layout.images() == 1) return {{}};  // Reading its batch checks it just as early.
+  if (layout.images() == 1) {
+    input.check_cycles(0);
+    return {{}};  // Reading its batch checks the rest just as early.
+  }
 
   const scan_arrays& arrays = input.arrays();
   const auto file = [](const std::optional<input_array>& array) { return array ? &*array : nullptr; };
@@ -79,6 +83,7 @@ inline std::vector<surveyed_image> survey(scan& input) {
 
   support::progress shown("Checking", static_cast<int>(layout.images()), "image");
   std::vector<surveyed_image> images;
+  std::set<std::pair<std::size_t, std::size_t>> checked_fields;
   for (std::size_t image = 0; image < layout.images(); ++image) {
     shown.start_run(static_cast<int>(image));
     if (!input.has_masks()) static_cast<void>(input.kspace(image));
@@ -87,6 +92,8 @@ inline std::vector<surveyed_image> survey(scan& input) {
     if (estimated && layout.maps_vary && its_maps == image) static_cast<void>(calibrate(input, image));
     images.push_back(
         {{field_map.of(image), times.of(image), trajectory.of(image), weights.of(image)}, {image, its_maps}});
+    const set_up_key& key = images.back().key;
+    if (checked_fields.emplace(key.field_map, key.times).second) input.check_cycles(image);
   }
   return images;
 }

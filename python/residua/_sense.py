@@ -4,7 +4,8 @@ import importlib
 import math
 import threading
 import warnings
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import partial
 from itertools import groupby
 from typing import Any, Literal
 
@@ -31,12 +32,39 @@ def _native(name: str) -> Any:
         ) from error
 
 
+def _check_each(scan: Scan, check: Callable[..., None], *inputs: Parts) -> None:
+    """Refuses a bad input of any image before the first is solved, and names that image."""
+    first: dict[tuple[int, ...], int] = {}
+    for image, index in enumerate(np.ndindex(scan.batch)):
+        if first.setdefault(tuple(parts.numbers[image] for parts in inputs), image) != image:
+            continue
+        try:
+            check(*(parts[image] for parts in inputs))
+        except ValueError as error:
+            raise ValueError(f"image {list(index)}: {error}" if index else str(error)) from None
+
+
 def _checked(scan: Scan) -> Scan:
-    """Refuses a bad trajectory or weight of any image before the first is solved."""
-    images = {(scan.traj.numbers[i], scan.weights.numbers[i]): i for i in range(scan.images)}
-    for image in images.values():
-        _native(f"check_sampling_{scan.dtype}")(scan.extents, scan.traj[image], scan.weights[image])
+    _check_each(scan, partial(_native(f"check_sampling_{scan.dtype}"), scan.extents), scan.traj, scan.weights)
     return scan
+
+
+def _check_penalty(
+    penalty: str, beta: float | None, relative_beta: float | None, delta: float | None
+) -> None:
+    if relative_beta is not None and beta:
+        raise ValueError("give beta or relative_beta, but not both")
+    for name, value in ("beta", beta), ("relative_beta", relative_beta):
+        if value is not None and not 0 <= value < math.inf:
+            raise ValueError(f"{name} must be finite and not negative, but is {value}")
+    if delta is not None and not 0 < delta < math.inf:
+        raise ValueError(f"delta must be finite and positive, but is {delta}")
+    if penalty not in ("roughness", "tikhonov"):
+        raise ValueError(f"penalty must be 'roughness' or 'tikhonov', but is {penalty!r}")
+    if penalty == "tikhonov" and delta is not None:
+        raise ValueError("delta is for differences, so it excludes penalty='tikhonov'")
+    if beta is None and relative_beta is None and (penalty == "tikhonov" or delta is not None):
+        raise ValueError(f"{'penalty' if delta is None else 'delta'} needs beta or relative_beta")
 
 
 def _estimate(scan: Scan, frames: Iterable[tuple[int, Array]]) -> Array:
@@ -102,7 +130,7 @@ class SenseSolver:
         fieldmap: Array = None,
         times: Array = None,
         field_accuracy: float | None = None,
-        beta: float = 0.0,
+        beta: float | None = None,
         relative_beta: float | None = None,
         penalty: Literal["roughness", "tikhonov"] = "roughness",
         delta: float | None = None,
@@ -110,32 +138,27 @@ class SenseSolver:
     ) -> None:
         if (fieldmap is None) != (times is None):
             raise ValueError("fieldmap, in Hz, and times, in seconds, need each other")
-        if relative_beta is not None and beta != 0:
-            raise ValueError("give beta or relative_beta, but not both")
-        if penalty not in ("roughness", "tikhonov"):
-            raise ValueError(f"penalty must be 'roughness' or 'tikhonov', but is {penalty!r}")
-        if penalty == "tikhonov" and delta is not None:
-            raise ValueError("delta is for differences, so it excludes penalty='tikhonov'")
+        _check_penalty(penalty, beta, relative_beta, delta)
+        strength = (beta or 0.0) if relative_beta is None else relative_beta
         scan = _checked(Scan(kspace, sens, traj, weights, shape, batch_axes, bool(sets)))
         self._dtype, self._batch, self._of_kspace = scan.dtype, scan.batch, scan.shape
         self._of_x = (*scan.batch, *scan.sets, *scan.image)
         self._traj, self._weights = scan.traj, scan.weights
         self._fieldmap = scan.nothing() if fieldmap is None else scan.per_pixel("fieldmap", fieldmap)
         self._times = scan.nothing() if times is None else scan.per_sample("times", times)
+        _check_each(scan, _native(f"check_field_{scan.dtype}"), self._fieldmap, self._times)
         self._maps, self._slots = _maps_of(scan), _slots(scan)
         self._order = sorted(range(scan.images), key=lambda i: (self._set_up(i), self._maps.numbers[i]))
 
         # Without a penalty, further iterations would only fit the noise.
-        is_tightened = fieldmap is not None and scan.real == "float32" and (beta > 0 or bool(relative_beta))
+        is_tightened = fieldmap is not None and scan.real == "float32" and strength > 0
         self._tolerance = _SINGLE_TOLERANCE_WITH_FIELD if is_tightened else None
-        if field_accuracy is None:
-            field_accuracy = 1e-4 if scan.real == "float32" else 1e-8
         inputs = self._traj, self._weights, self._maps, self._fieldmap, self._times
         arguments = (
             scan.extents,
             math.prod(scan.sets),
             *(parts[0] for parts in inputs),
-            beta if relative_beta is None else relative_beta,
+            strength,
             relative_beta is not None,
             penalty == "tikhonov",
             delta,
@@ -155,7 +178,7 @@ class SenseSolver:
             ("set_field", 0): (0, 0),
             **{("set_maps", slot): (0,) for slot in range(self._slots)},
         }
-        self._may_warn = beta > 0 or bool(relative_beta)
+        self._may_warn = strength > 0
         self._turn = threading.Lock()
 
     def solve(
@@ -222,8 +245,8 @@ class SenseSolver:
             if self._may_warn and beta < least_share * curvature:
                 self._may_warn = False
                 warnings.warn(
-                    f"a beta of {beta:.3g} has no effect beside the data's curvature of {curvature:.3g}: "
-                    "try relative_beta=0.01",
+                    f"a beta of {beta:.3g} is under a millionth of the data's curvature of {curvature:.3g}, "
+                    "and so has little effect: try relative_beta=0.01",
                     stacklevel=3,
                 )
 
@@ -256,7 +279,7 @@ def sense(
     fieldmap: Array = None,
     times: Array = None,
     field_accuracy: float | None = None,
-    beta: float = 0.0,
+    beta: float | None = None,
     relative_beta: float | None = None,
     penalty: Literal["roughness", "tikhonov"] = "roughness",
     delta: float | None = None,
@@ -283,7 +306,7 @@ def sense(
 
     The penalty is on the differences of neighbouring pixels, where `delta` makes it keep edges above that
     height, or with "tikhonov" on the pixels. `relative_beta` gives beta as a fraction of the mean diagonal
-    of A^H W A, so that it suits any scale of the maps and the weights.
+    of A^H W A, so that it suits any scale of the maps and the weights. With neither, there is no penalty.
     """
     solver = SenseSolver(
         kspace,

@@ -7,10 +7,10 @@
 #include <cstddef>
 #include <cstdint>
 #include <optional>
-#include <type_traits>
 #include <utility>
 
 #include <residua/mri/coil_maps.hpp>
+#include <residua/mri/field_map.hpp>
 #include <residua/mri/trajectory.hpp>
 
 #include "plan.hpp"
@@ -33,6 +33,13 @@ void check_sampling(extents image, const input& trajectory, const input& weights
 }
 
 template <class Real>
+void check_field(const input& field_map, const input& times) {
+  residua::check_field_map(span_of<const Real>(field_map));
+  residua::check_times(span_of<const Real>(times));
+  residua::check_field_cycles(span_of<const Real>(field_map), span_of<const Real>(times));
+}
+
+template <class Real>
 void bind_sense(nb::module_& module, const char* name) {
   using solver = support::sense_reconstruction<Real>;
   using pixel = residua::complex<Real>;
@@ -41,7 +48,8 @@ void bind_sense(nb::module_& module, const char* name) {
                         extents image, std::size_t sets, const input& trajectory, const input& weights,
                         const input& maps, const input& field_map, const input& times, double beta,
                         bool relative_beta, bool tikhonov, std::optional<double> delta, bool circulant,
-                        double field_accuracy, std::size_t batch, bool maps_vary) {
+                        std::optional<double> field_accuracy, std::size_t batch, bool maps_vary) {
+    if (field_accuracy) residua::check_field_accuracy<Real>(*field_accuracy, "field_accuracy");
     const support::acquisition<Real> scan{shape_of(image),
                                           span_of<const Real>(trajectory),
                                           span_of<const Real>(weights),
@@ -52,7 +60,6 @@ void bind_sense(nb::module_& module, const char* name) {
     const support::sense_choices choices{.beta = beta,
                                          .delta = delta,
                                          .circulant = circulant,
-                                         .accuracy = std::is_same_v<Real, float> ? 1e-5 : 1e-10,
                                          .tikhonov = tikhonov,
                                          .relative_beta = relative_beta,
                                          .field_accuracy = field_accuracy,
@@ -135,6 +142,8 @@ NB_MODULE(_mri, module) {
   binding::translate_errors();
   module.def("check_sampling_complex64", binding::check_sampling<float>);
   module.def("check_sampling_complex128", binding::check_sampling<double>);
+  module.def("check_field_complex64", binding::check_field<float>);
+  module.def("check_field_complex128", binding::check_field<double>);
   binding::bind_sense<float>(module, "sense_complex64");
   binding::bind_sense<double>(module, "sense_complex128");
   binding::bind_estimator<float>(module, "coil_map_estimator_complex64");

@@ -146,6 +146,25 @@ def test_a_field_map_tightens_the_default_tolerance_under_a_penalty(beta: float,
     assert solver.solve(kspace).iterations == (tight if tolerance == 1e-6 else loose)
 
 
+def test_undersampled_data_with_a_field_map_give_the_least_image_that_fits() -> None:
+    shape = (17, 17)
+    grid = centred(shape)
+    fieldmap, times = 10.0 * grid[..., 1] + 0.6 * grid[..., 0] ** 2, np.arange(17) * 6e-4
+    traj = grid[::2] + uniform(-0.1, 0.1, 9, 17, 2)
+    A = encoding(np.ones((1, 1, *shape)), traj, fieldmap, times)
+    kspace = A @ ((grid**2).sum(-1) < 40).ravel()
+    expected = np.linalg.lstsq(A, kspace)[0].reshape(shape)
+    solver = residua.SenseSolver(
+        data := kspace.reshape(1, 9, 17).astype("complex64"),
+        traj=traj,
+        shape=shape,
+        fieldmap=fieldmap,
+        times=times,
+    )
+    x = solver.solve(data, tolerance=0, max_iterations=500).x
+    assert np.linalg.norm(x - expected) < 0.01 * np.linalg.norm(expected)
+
+
 def test_cartesian_frames_have_their_own_masks_and_statuses() -> None:
     kspace, sens = noise(4, 3, *SHAPE), noise(3, *SHAPE)
     kspace[::2, :, 0] = kspace[1::2, :, 1] = 0
@@ -163,7 +182,7 @@ def test_a_relative_beta_suits_any_scale_and_a_weak_one_is_pointed_out() -> None
     A = encoding(sens[None], traj)
     expected = minimiser(A, kspace, roughness=0.2 * (abs(A) ** 2).sum(0).mean())
     assert_allclose(residua.sense(kspace, sens, traj=traj, relative_beta=0.2).x, expected[0], rtol=1e-6)
-    with pytest.warns(UserWarning, match="a beta of 0.01 has no effect.*relative_beta"):
+    with pytest.warns(UserWarning, match="a beta of 0.01 is under a millionth.*little effect.*relative_beta"):
         residua.sense(kspace, sens, traj=traj, beta=0.01)
 
 
@@ -223,11 +242,26 @@ def test_frames_that_cancel_give_the_maps_of_the_strongest() -> None:
     [
         ({"sens": noise(3, 4, *SHAPE)}, r"sens has shape \(3, 4, 3, 5\).*broadcast to \(2,\)"),
         ({"traj": np.ones((3, *SAMPLES, 2))}, "traj has shape"),
-        ({"traj": np.ones((2, *SAMPLES, 2)) * [[[[1.5]]], [[[9]]]]}, "out of range"),
+        ({"traj": np.ones((2, *SAMPLES, 2)) * [[[[1.5]]], [[[9]]]]}, r"image \[1\]: .*out of range"),
         ({"weights": np.ones((3, 1, 1))}, "weights has shape"),
         ({"fieldmap": np.ones(SHAPE)}, "need each other"),
         ({"fieldmap": np.ones(SHAPE[::-1]), "times": 0}, "fieldmap has shape"),
         ({"fieldmap": np.ones(SHAPE), "times": np.arange(9.0)}, "milliseconds"),
+        ({"fieldmap": np.ones(SHAPE), "times": [[[0.01]], [[10]]]}, r"image \[1\]: .*milliseconds"),
+        (
+            {"fieldmap": np.ones(SHAPE) * [[[1]], [[np.nan]]], "times": 0},
+            r"image \[1\]: the field map is NaN",
+        ),
+        (
+            {"fieldmap": np.eye(*SHAPE) * [[[1]], [[2e4]]], "times": np.arange(9) / 1e3},
+            r"image \[1\]: .*160 cycles",
+        ),
+        ({"fieldmap": np.ones(SHAPE), "times": 0, "field_accuracy": 1}, "^field_accuracy must be from 1e-11"),
+        ({"beta": -1}, "^beta must be"),
+        ({"relative_beta": -1}, "^relative_beta must be"),
+        ({"beta": 1, "delta": 0}, "^delta must be"),
+        ({"delta": 1}, "delta needs beta"),
+        ({"penalty": "tikhonov"}, "penalty needs beta"),
         ({"sens": None}, "give sens or shape"),
         ({"shape": (5, 3)}, "sens has shape"),
         ({"sets": True}, "sens has shape"),

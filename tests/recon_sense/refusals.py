@@ -74,6 +74,20 @@ class Refusals(Workbench):
             OFF_RESONANT | {"fieldmap": ones(16, 5)}, "fieldmap.cfl (16, 5, 1)", "axis 1", "16 x 4 x 1"
         )
 
+    def test_too_many_cycles_name_the_field_map_and_the_image(self) -> None:
+        field_map, times = OFF_RESONANT["fieldmap"], OFF_RESONANT["times"]
+        self.refuse(
+            OFF_RESONANT | {"fieldmap": field_map.with_value(0, 9000)}, "fieldmap.cfl: the field map spans"
+        )
+        frames = OFF_RESONANT | {"kspace": repeated(RADIAL["kspace"], 3)}
+        late_field = {"fieldmap": repeated(field_map, 3).with_value(191, 9000)}
+        late_times = {
+            "fieldmap": field_map.with_value(0, 900),
+            "times": repeated(times, 3).with_value(95, 0.2),
+        }
+        for late in late_field, late_times:
+            self.refuse(frames | late, "fieldmap.cfl: image 2 (2 on axis 10): ", "the limit is 128")
+
     def test_a_size_must_be_that_of_the_maps_and_of_cartesian_k_space(self) -> None:
         self.assert_refused(f"{self.save(RADIAL)} --size 16:4:2 -o image", "sens.cfl (16, 4, 1, 3)", "axis 2")
         inputs = self.save({"kspace": CARTESIAN["kspace"]})
@@ -156,6 +170,10 @@ class Refusals(Workbench):
             ("--kspace k --fieldmap f -o image", "requires --times"),
             ("--kspace k --times t -o image", "requires --fieldmap"),
             ("--field-accuracy 0.1", "requires --fieldmap"),
+            (
+                "--kspace k --fieldmap f --times t -o image --field-accuracy 1e-7",
+                "--field-accuracy must be from 2e-06",
+            ),
             ("--beta 1 --relative-beta 1", "excludes"),
             ("--penalty tikhonov", "needs --beta or --relative-beta"),
             ("--penalty tikhonov --beta 1 --potential hyper --delta 1", "excludes --penalty tikhonov"),

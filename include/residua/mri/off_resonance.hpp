@@ -1,8 +1,6 @@
 // A Fourier encoding in which each pixel's signal also turns at a frequency of its own.
 #pragma once
 
-#include <cmath>
-#include <concepts>
 #include <cstddef>
 #include <memory>
 #include <type_traits>
@@ -29,12 +27,9 @@ struct off_resonance_options {
 template <real_number Real, operator_side Side>
 class off_resonance : public fourier_operator<Real, Side> {
  public:
-  /// The most that the range of the field map times that of the times may be.
-  static constexpr double max_cycles = 128;
-
   /// `field_map` is in Hz, for each pixel. `times` is in seconds, for each sample of a coil, or for the first
   /// shot if the others repeat it. On the device they may come from either side. Plans and waits. Throws
-  /// `usage_error` if they fail `check_field_map` or `check_times`.
+  /// `usage_error` if they fail `check_field_map`, `check_times` or `check_field_cycles`.
   off_resonance(const fourier_operator<Real, Side>& encoding,
                 const std::type_identity_t<detail::operand_ref<const Real>>& field_map,
                 const std::type_identity_t<detail::operand_ref<const Real>>& times,
@@ -57,12 +52,6 @@ class off_resonance : public fourier_operator<Real, Side> {
     const auto field = std::make_shared<const detail::field_model<Real>>(detail::field_model<Real>{
         detail::uploaded(field_map, side), detail::uploaded(times, side), detail::interval::around(field_map),
         detail::interval::around(times), accuracy});
-    if (field->cycles() > max_cycles) {
-      throw usage_error(detail::joined("off_resonance: the field map spans ", 2 * field->band.radius,
-                                       " Hz and the times ", 2 * field->readout.radius, " s, which makes ",
-                                       field->cycles(), " cycles, and the limit is ", max_cycles,
-                                       "; check the units, and the field map outside the object"));
-    }
     auto parts = plan_of(encoding)->parts();
     parts.field = field;
     parts.segments = {*field, field->fit_signal(), field->band.centre, side};
@@ -71,12 +60,7 @@ class off_resonance : public fourier_operator<Real, Side> {
 
   static void check(const fourier_operator<Real, Side>& encoding, const std::vector<Real>& field_map,
                     const std::vector<Real>& times, double accuracy) {
-    constexpr double finest = std::same_as<Real, float> ? 2e-6 : 1e-11;
-    constexpr double coarsest = 0.1;
-    if (std::isnan(accuracy) || accuracy < finest || accuracy > coarsest) {
-      throw usage_error(detail::joined("off_resonance: the accuracy must be from ", finest, " to ", coarsest,
-                                       " in this precision, not ", accuracy));
-    }
+    check_field_accuracy<Real>(accuracy, "off_resonance: the accuracy");
     if (encoding.segments() > 0) throw usage_error("off_resonance: the encoding already has a field map");
     detail::require_elements("off_resonance", "the field map", field_map.size(), encoding.shape().pixels());
     if (times.empty() || encoding.samples() % times.size() != 0) {
@@ -85,6 +69,7 @@ class off_resonance : public fourier_operator<Real, Side> {
     }
     check_field_map<Real>({field_map.data(), field_map.size()});
     check_times<Real>({times.data(), times.size()});
+    check_field_cycles<Real>({field_map.data(), field_map.size()}, {times.data(), times.size()});
   }
 };
 
