@@ -1,8 +1,8 @@
 // Coil maps for a scan that has none.
 //
-// Estimated maps take up the phase of the image that they come from. So all echoes and frames of a slice get
-// the same maps, which keeps the changes of phase between them. The maps come from the frames of the first
-// echo that is not zero.
+// Estimated maps take up the phase of the image that they come from. So all images of a slice get the same
+// maps, which keeps the changes of phase between them. Echoes and the like differ in contrast, so the maps
+// come from the frames of the first that is not zero.
 #pragma once
 
 #include <cstddef>
@@ -25,17 +25,18 @@ inline std::size_t first_of_slice(const scan_layout& layout, std::size_t image) 
   return image;
 }
 
-// The images that differ from `first` only in their frame.
-inline std::vector<std::size_t> frames_from(const scan_layout& layout, std::size_t first) {
-  std::vector<std::size_t> frames{first};
+// The images that differ from `first` only along the chosen axes, on which it has index 0.
+inline std::vector<std::size_t> images_along(const scan_layout& layout, std::size_t first,
+                                             bool (*is_chosen)(std::size_t axis)) {
+  std::vector<std::size_t> images{first};
   std::size_t stride = 1;
   for (std::size_t i = 0; i < layout.outer.size(); stride *= layout.outer[i++]) {
-    if (!is_frame_axis(first_outer_axis + i)) continue;
-    const std::size_t so_far = frames.size();
+    if (!is_chosen(first_outer_axis + i)) continue;
+    const std::size_t so_far = images.size();
     for (std::size_t n = so_far; n < so_far * layout.outer[i]; ++n)
-      frames.push_back(frames[n - so_far] + stride);
+      images.push_back(images[n - so_far] + stride);
   }
-  return frames;
+  return images;
 }
 
 // Gathers the centre of k-space for the slice of an image, and refuses one that has none.
@@ -44,10 +45,10 @@ inline residua::coil_map_estimator<float> calibrate(scan& input, std::size_t ima
   residua::coil_map_estimator<float> estimator(layout.shape, layout.coils);
   if (layout.maps == map_source::ones) return estimator;
   const std::size_t first = first_of_slice(layout, image);
-  static_assert(echo_axis == first_outer_axis, "a frame's echoes are consecutive images");
-  const std::size_t echoes = input.arrays().kspace.extent(echo_axis);
-  for (std::size_t echo = 0; echo < echoes && !estimator.has_signal(); ++echo) {
-    for (const std::size_t frame : frames_from(layout, first + echo)) {
+  const auto is_like_echoes = [](std::size_t axis) { return shares_coils(axis) && !is_frame_axis(axis); };
+  for (const std::size_t echo : images_along(layout, first, is_like_echoes)) {
+    if (estimator.has_signal()) break;
+    for (const std::size_t frame : images_along(layout, echo, is_frame_axis)) {
       const std::vector<float> weights = input.weights(frame);
       estimator.add(span_of(input.trajectory(frame)), span_of(weights), span_of(input.kspace(frame)));
     }

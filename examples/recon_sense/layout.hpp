@@ -19,12 +19,13 @@ using sample = residua::complex<float>;
 inline constexpr std::size_t coil_axis = 3;
 inline constexpr std::size_t set_axis = 4;
 inline constexpr std::size_t first_outer_axis = 5;  // From here on, each index is a problem of its own.
-inline constexpr std::size_t echo_axis = 5;
+inline constexpr std::size_t slice_axis = 13;
 
 inline bool is_frame_axis(std::size_t axis) { return axis == 10 || axis == 11; }
 
-// Whether the images along an axis show one place, and so have the same coil maps.
-inline bool shares_coils(std::size_t axis) { return axis == echo_axis || is_frame_axis(axis); }
+// Whether the images along an axis show one place, and so have the same coil maps. BART gives no other
+// outer axis a meaning in space.
+inline bool shares_coils(std::size_t axis) { return axis != slice_axis; }
 
 enum class map_source : std::uint8_t { given, ones, estimated };
 

@@ -98,7 +98,7 @@ inline void print_problem(std::ostream& out, const run_summary& run) {
     print_row(out, "maps", "estimated from the centre of k-space; ESPIRiT (bart ecalib) gives better ones");
     for (std::size_t axis = first_outer_axis; axis < first_outer_axis + layout.outer.size(); ++axis) {
       if (shares_coils(axis) && layout.outer[axis - first_outer_axis] > 1)
-        print_row(out, "maps", "the same all along axis ", axis, "; slices belong on axis 13");
+        print_row(out, "maps", "the same all along axis ", axis, "; slices belong on axis ", slice_axis);
     }
   }
   if (!chosen.inputs.field_map.empty())
@@ -145,8 +145,8 @@ inline void print_summary(std::ostream& out, const run_summary& run) {
   if (run.picture_step > 1) print_row(out, "note", "the picture shows one image in ", run.picture_step);
 }
 
-// A penalty's share of the gradient is about beta over the data's curvature. Under a millionth it is lost in
-// float's rounding, and in double only a tolerance that is smaller still can see it.
+// A penalty's share of the gradient is about beta over the data's curvature. Under a millionth it is near
+// float's rounding, and in double it takes many iterations or a tolerance that is smaller still.
 inline void warn_of_weak_beta(std::ostream& out, const run_summary& run) {
   const options& chosen = run.chosen;
   double least_share = 1e-6;
@@ -156,9 +156,10 @@ inline void warn_of_weak_beta(std::ostream& out, const run_summary& run) {
     return image.beta > 0 && image.beta < least_share * image.data_curvature;
   });
   if (weak == 0) return;
-  out << "A beta of " << run.range_of(&image_report::beta) << " has no effect"
-      << (weak < run.images.size() ? " on " + run.share(weak) : "") << " beside the data's curvature of "
-      << run.range_of(&image_report::data_curvature) << ". Try --relative-beta 0.01.\n";
+  out << "A beta of " << run.range_of(&image_report::beta)
+      << " is under a millionth of the data's curvature of " << run.range_of(&image_report::data_curvature)
+      << (weak < run.images.size() ? " in " + run.share(weak) : "")
+      << ", and so has little effect. Try --relative-beta 0.01.\n";
 }
 
 inline void warn_of_zero_images(std::ostream& out, const run_summary& run) {
@@ -170,13 +171,13 @@ inline void warn_of_zero_images(std::ostream& out, const run_summary& run) {
       << " zero: the k-space, the weights or the maps are zero wherever the others are not.\n";
 }
 
-inline std::string remedy_for(residua::solve_status status, bool in_float) {
-  const std::string wider = in_float ? ", or --precision double" : "";
+inline std::string remedy_for(residua::solve_status status, const options& chosen) {
+  const std::string wider = chosen.in_float() ? ", or --precision double" : "";
   switch (status) {
     case residua::solve_status::iteration_limit:
       return "a larger --max-iters or --beta, or a looser --tol";
     case residua::solve_status::stalled:
-      return "a looser --tol" + wider;
+      return (chosen.runs_a_budget() ? "a larger --beta or fewer iterations" : "a looser --tol") + wider;
     case residua::solve_status::non_finite:
       return "rescaling the inputs and --beta" + wider;
     default:
@@ -192,7 +193,7 @@ inline void warn_of_failures(std::ostream& out, const run_summary& run) {
     if (support::succeeded(status, run.chosen.runs_a_budget()) || ++failed > most_named) continue;
     out << "Not converged: " << (run.images.size() > 1 ? run.layout.name_of(image.image) + ": " : "")
         << residua::to_string(status) << " at iterate " << image.result.iterations << ". Try "
-        << remedy_for(status, run.chosen.in_float()) << ".\n";
+        << remedy_for(status, run.chosen) << ".\n";
   }
   if (failed > most_named)
     out << "In all, " << run.share(failed) << " failed. --json has each one's status.\n";

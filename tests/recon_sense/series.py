@@ -97,7 +97,7 @@ class Series(Workbench):
         for penalty in ("roughness", "tikhonov"):
             flags = f"{self.save(files)} --relative-beta 0.2 --penalty {penalty} --tol 2e-6"
             reports = self.reconstruct(flags, "converged")["images"]
-            self.assertNotIn("no effect", self.errors)
+            self.assertNotIn("little effect", self.errors)
             for index, report in zip(indices(outer), reports, strict=True):
                 problem = Problem(files, index)
                 beta = 0.2 * problem.curvature()
@@ -105,14 +105,14 @@ class Series(Workbench):
                 found = part(load(self.folder / "image"), index).values
                 self.assertLess(distance(found, problem.minimiser(**{penalty: beta})), 1e-4)
 
-    def test_a_beta_without_effect_is_pointed_out(self) -> None:
+    def test_a_weak_beta_is_pointed_out(self) -> None:
         files = self.frames({})
         inputs = f"{self.save(files | {'sens': files['sens'].times(1e5)})} --max-iters 3"
         images = {}
         for beta in (0, 0.01, 1e9):
             self.reconstruct(f"{inputs} --beta {beta}")
             self.assertEqual(
-                "has no effect" in self.errors and "--relative-beta" in self.errors, beta == 0.01
+                "has little effect" in self.errors and "--relative-beta" in self.errors, beta == 0.01
             )
             images[beta] = self.image()
         self.assertLess(distance(images[0.01], images[0]), 1e-6)
@@ -127,6 +127,17 @@ class Series(Workbench):
         for size in ("5:3:1", "5:3"):
             report = self.reconstruct(f"{self.save(files)} --size {size} --beta 0.3 --tol 2e-6", "converged")
             self.assertEqual((report["maps"], self.image()), ("ones", expected))
+
+    def test_estimated_maps_keep_the_phase_along_every_axis_but_that_of_slices(self) -> None:
+        kspace = RandomScan((9, 9, 1), cartesian=True).kspace({})
+        self.reconstruct(f"{self.save({'kspace': kspace})} --tol 1e-5", "converged")
+        alone = self.image()
+        for axis in range(ECHO, 16):
+            values = [factor * value for factor in (0, 1, 1j) for value in kspace.values]
+            files = {"kspace": Array(with_outer(kspace.dimensions[:4], {axis: 3}), values)}
+            self.reconstruct(f"{self.save(files)} --tol 1e-5", "converged")
+            expected = [factor * x for factor in (0, 1, 1 if axis == SLICE else 1j) for x in alone]
+            self.assertLess(distance(self.image(), expected), 1e-5, axis)
 
     def test_each_image_has_its_own_status(self) -> None:
         files = self.frames({ECHO: 2, FRAME: 2})
