@@ -63,6 +63,45 @@ TEST_CASE("an exception on one rank reaches all, wherever the others are") {
   CHECK_THROWS_AS(communicator(MPI_COMM_NULL), residua::usage_error);
 }
 
+TEST_CASE("ranks that catch an error and fall back are not left waiting") {
+  const communicator ranks = world();
+  const auto fail_on = [&](int rank, const char* message) {
+    if (ranks.rank() == rank) throw std::range_error(message);
+  };
+  const int last = ranks.size() - 1;
+  const auto or_else = [&](const auto& attempt, const auto& fallback) {
+    try {
+      attempt();
+    } catch (const residua::rank_error&) {
+      fallback();
+    }
+  };
+  const auto count_ranks = [&] { return std::ssize(all_gather(ranks, 1)); };
+  const auto inner = [&] { ranks.together([&] { ranks.together([&] { fail_on(0, "inner"); }); }); };
+  const auto after_outer_failure = [&](const auto& attempt, const auto& fallback) {
+    CHECK_THROWS_WITH(ranks.together([&] {
+      fail_on(last, "outer");
+      or_else(attempt, fallback);
+    }),
+                      "outer" + on_last_rank());
+    CHECK(count_ranks() == ranks.size());
+  };
+  after_outer_failure(count_ranks, count_ranks);
+  after_outer_failure(inner, [] {});
+  after_outer_failure([&] { return place_on_machine(ranks); }, [&] { fail_on(0, "later"); });
+
+  std::ptrdiff_t counted = 0;
+  ranks.together([&] { or_else(inner, [&] { counted = count_ranks(); }); });
+  CHECK(counted == ranks.size());
+
+  const auto last_passes_it_on = [&] {
+    if (is_last(ranks)) throw;
+    count_ranks();
+  };
+  CHECK_THROWS_WITH(ranks.together([&] { or_else(inner, last_passes_it_on); }),
+                    last == 0 ? "inner" : "inner (on rank 0)");
+}
+
 TEST_CASE("a failure among some ranks reaches the others too") {
   MPI_Comm half = MPI_COMM_NULL;
   MPI_Comm_split(MPI_COMM_WORLD, world().rank() % 2, 0, &half);

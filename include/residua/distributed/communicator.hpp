@@ -3,6 +3,9 @@
 // Every collective call starts with a roll call, in which each rank says whether it has failed, and nothing
 // that can throw lies between that and the communication. A rank that has thrown answers the next roll call
 // from its handler in `together`, wherever the others are by then. So none is left waiting.
+//
+// The others may be within deeper calls, and catch the error there. But the failed rank has left the outer
+// `together`, so until they have left it too, their roll calls throw that error again and send nothing.
 #pragma once
 
 #include <mpi.h>
@@ -10,7 +13,9 @@
 #include <algorithm>
 #include <array>
 #include <cstddef>
+#include <cstdint>
 #include <exception>
+#include <limits>
 #include <memory>
 #include <new>
 #include <optional>
@@ -79,15 +84,15 @@ class communicator {
 
   /// Collective. Returns `work()`, or throws `rank_error` on every rank if `work` throws on any. It may make
   /// residua's collective calls on this communicator. Put any MPI call of your own between two `together`.
+  /// `work` may catch the `rank_error` of such a call and go on. If a rank failed outside that call, each
+  /// further one throws the same error, and so does this.
   template <class Work>
   auto together(const Work& work) const {  // NOLINT(modernize-use-nodiscard): `work` may return nothing.
     if constexpr (std::is_void_v<decltype(work())>) {
+      const detail::nested_scope within(*channel_);
       std::exception_ptr failure;
       try {
         work();
-      } catch (const rank_error& shared) {
-        if (shared.channel_ == handle()) throw;  // Every rank has it already.
-        failure = std::current_exception();
       } catch (...) {
         failure = std::current_exception();
       }
@@ -99,24 +104,56 @@ class communicator {
     }
   }
 
-  /// Internal, like `handle`. Throws `rank_error` on every rank if any has a failure.
+  /// Internal, like `handle`. Throws `rank_error` on every rank if any has a failure. That of the outermost
+  /// `together` counts.
   void roll_call(const std::exception_ptr& failure = nullptr) const {
-    std::array<int, 2> least{failure ? rank() : size(), failure ? 1 : 0};
-    MPI_Allreduce(MPI_IN_PLACE, least.data(), 2, MPI_INT, MPI_MIN, handle());
-    const auto [first, all_failed] = least;
-    if (first == size()) return;
+    if (channel_->failure) std::rethrow_exception(channel_->failure);
+    constexpr std::int64_t nobody = std::numeric_limits<std::int64_t>::max();
+    const std::int64_t depth = channel_->depth;
+    // The outermost failure with its first rank, and minus the depth of the innermost.
+    std::array<std::int64_t, 2> least{failure ? depth * size() + rank() : nobody, failure ? -depth : -nobody};
+    MPI_Allreduce(MPI_IN_PLACE, least.data(), 2, MPI_INT64_T, MPI_MIN, handle());
+    if (least[0] == nobody) return;
 
-    std::string message = rank() == first ? message_of(failure) : "";
-    auto length = static_cast<int>(message.size());
-    MPI_Bcast(&length, 1, MPI_INT, first, handle());
-    message.resize(static_cast<std::size_t>(length));
-    MPI_Bcast(message.data(), length, MPI_CHAR, first, handle());
-    if (all_failed == 0) message += " (on rank " + std::to_string(first) + ")";
-    throw rank_error(message, first, failure, handle());
+    channel_->failed_depth = static_cast<int>(least[0] / size());
+    const bool all_failed = -least[1] == channel_->failed_depth;
+    channel_->failure =
+        std::make_exception_ptr(shared_error(static_cast<int>(least[0] % size()), all_failed, failure));
+    std::rethrow_exception(channel_->failure);
   }
   [[nodiscard]] MPI_Comm handle() const noexcept { return channel_->handle; }
 
  private:
+  /// Collective. The error of rank `first`. One that comes from a deeper call keeps its rank and message.
+  [[nodiscard]] rank_error shared_error(int first, bool all_failed, const std::exception_ptr& failure) const {
+    std::string message;
+    int origin = first;
+    std::exception_ptr own = failure;
+    if (const std::optional<rank_error> deeper = as_own_error(failure)) {
+      message = deeper->what();
+      origin = deeper->rank();
+      own = deeper->own_failure();
+    } else if (rank() == first) {
+      message = message_of(failure) + (all_failed ? "" : " (on rank " + std::to_string(first) + ")");
+    }
+    std::array<int, 2> head{origin, static_cast<int>(message.size())};
+    MPI_Bcast(head.data(), 2, MPI_INT, first, handle());
+    message.resize(static_cast<std::size_t>(head[1]));
+    MPI_Bcast(message.data(), head[1], MPI_CHAR, first, handle());
+    return {message, head[0], own, handle()};
+  }
+
+  [[nodiscard]] std::optional<rank_error> as_own_error(const std::exception_ptr& failure) const {
+    try {
+      if (failure) std::rethrow_exception(failure);
+    } catch (const rank_error& shared) {
+      if (shared.channel_ == handle()) return shared;
+    } catch (...) {
+      return std::nullopt;
+    }
+    return std::nullopt;
+  }
+
   static std::string message_of(const std::exception_ptr& failure) {
     try {
       std::rethrow_exception(failure);

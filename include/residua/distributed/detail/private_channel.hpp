@@ -4,6 +4,7 @@
 
 #include <mpi.h>
 
+#include <exception>
 #include <memory>
 
 #include <residua/runtime/error.hpp>
@@ -24,6 +25,11 @@ struct private_channel {
   MPI_Comm handle = MPI_COMM_NULL;
   int rank = 0;
   int size = 0;
+  /// The calls of `together` that this rank is within.
+  mutable int depth = 0;
+  /// The `rank_error` that ends the one at `failed_depth`, until this rank has left that.
+  mutable std::exception_ptr failure;
+  mutable int failed_depth = 0;
 
   explicit private_channel(MPI_Comm original) {
     if (MPI_Comm_dup(original, &handle) != MPI_SUCCESS) throw error("MPI cannot duplicate the communicator");
@@ -69,6 +75,20 @@ struct private_channel {
     }();
     return created;
   }
+};
+
+/// The stay of this rank within one `together`.
+class nested_scope {
+ public:
+  explicit nested_scope(const private_channel& channel) : channel_(channel) { ++channel_.depth; }
+  nested_scope(const nested_scope&) = delete;
+  nested_scope& operator=(const nested_scope&) = delete;
+  ~nested_scope() {
+    if (--channel_.depth < channel_.failed_depth) channel_.failure = nullptr;
+  }
+
+ private:
+  const private_channel& channel_;
 };
 
 }  // namespace residua::detail
