@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "distributed/harness.hpp"
+#include "null_space/floating.hpp"
 
 namespace over_ranks {
 
@@ -104,9 +105,19 @@ TEST_CASE("vectors that are no null space are refused on all ranks") {
                      "0 elements are not 1 times the rank's");
   CHECK_FAILS_ON_ALL(residua::null_space(A, side, {.max_imbalance = is_last(world()) ? 1 : 0.5}),
                      "differs from that of rank 0" + on_last_rank());
-  const auto of_block =
-      A.on_own_block([&](const auto& block) { return residua::null_space<double>::none(block, side); });
+  const auto of_block = A.on_own_block(
+      [&](const auto& block) { return residua::null_space(block, dual_vector<double>(), side); });
   CHECK_FAILS_ON_ALL(projected_solver(A, of_block), "must be built on the distributed matrix");
+}
+
+TEST_CASE("neither a leak in some ranks nor a smooth vector passes as null") {
+  const std::vector<double> b = floating::end_to_end<double>(40);
+  CHECK(solve_singular(world(), floating::rod<double>(40), {}, b).converged());
+  CHECK(solve_singular(world(), floating::leaking_rod<double>(40, 2e-5), {}, b).status ==
+        solve_status::breakdown);
+  CHECK_FAILS_ON_ALL(solve_singular(world(), floating::rod<double>(1000), {floating::rod_mode(1000, 0, 1)},
+                                    std::vector<double>(1000)),
+                     "is not null: v'A v is 2.5e-06");
 }
 
 TEST_CASE("a solve finds that new values have lost the null space, even in the coupling alone") {

@@ -6,6 +6,7 @@
 #include <complex>
 #include <cstddef>
 #include <functional>
+#include <numbers>
 #include <vector>
 
 #include "solvers/systems.hpp"
@@ -29,6 +30,47 @@ inline long double norm(const exact_vector& v) {
   long double squares = 0;
   for (const exact value : v) squares += std::norm(value);
   return std::sqrt(squares);
+}
+
+/// Cells in a line, with free ends. The first half has the conductivity `left`, and the rest 1.
+template <class T>
+sparse::entries<T> rod(std::size_t cells, double left = 1) {
+  sparse::entries<T> A;
+  for (std::size_t i = 0; i < cells; ++i) {
+    const double before = i == 0 ? 0 : i <= cells / 2 ? left : 1;
+    const double after = i + 1 == cells ? 0 : i < cells / 2 ? left : 1;
+    auto& row = A.rows.emplace_back();
+    if (i > 0) row.push_back({i - 1, narrowed<T>(-before)});
+    if (i + 1 < cells) row.push_back({i + 1, narrowed<T>(-after)});
+    row.push_back({i, narrowed<T>(before + after)});
+  }
+  return A;
+}
+
+/// The same with a link from each cell of the first half to the ground, which makes it definite.
+template <class T>
+sparse::entries<T> leaking_rod(std::size_t cells, double link) {
+  sparse::entries<T> A = rod<T>(cells);
+  for (std::size_t i = 0; i < cells / 2; ++i) A.rows[i].back().value += narrowed<T>(link);
+  return A;
+}
+
+/// A flow of 1 from the first cell to the last.
+template <class T>
+std::vector<T> end_to_end(std::size_t cells) {
+  std::vector<T> b(cells);
+  b.front() = 1;
+  b.back() = -1;
+  return b;
+}
+
+/// The constant plus `amplitude` times a rod's lowest mode that is not null.
+inline std::vector<double> rod_mode(std::size_t cells, double constant, double amplitude) {
+  std::vector<double> v(cells);
+  for (std::size_t i = 0; i < cells; ++i)
+    v[i] = constant + amplitude * std::cos(std::numbers::pi * (static_cast<double>(i) + 0.5) /
+                                           static_cast<double>(cells));
+  return v;
 }
 
 /// Square grids with no boundary condition, which do not touch. With the units E, A is E' L E for the

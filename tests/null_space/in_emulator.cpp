@@ -20,12 +20,13 @@ namespace {
 struct ring {
   using value_type = double;
   std::size_t order;
+  double leak = 0;  // Of the first half, to the ground.
 
   [[nodiscard]] std::size_t rows() const { return order; }
   [[nodiscard]] std::size_t columns() const { return order; }
   template <class X>
   [[nodiscard]] double row(std::size_t i, const X& x) const {
-    return 2 * x[i] - x[(i + 1) % order] - x[(i + order - 1) % order];
+    return (i < order / 2 ? 2 + leak : 2) * x[i] - x[(i + 1) % order] - x[(i + order - 1) % order];
   }
 };
 
@@ -60,4 +61,18 @@ TEST_CASE("each lowering projects the constants out, whatever the order of its t
     for (std::size_t i = 0; i < A.order; ++i) CHECK(std::abs(x[i] - expected[i]) < 1e-9);
     CHECK(solve({form, blocks, 1000}).second == x);
   }
+}
+
+TEST_CASE("a leak is found in an operator of the caller's own") {
+  std::vector<double> b(24);
+  b[6] = 1;
+  b[18] = -1;
+  const auto status_with = [&](double leak) {
+    const ring A{b.size(), leak};
+    std::vector<double> x(b.size());
+    const emulated::target where{residua::lowering::persistent, 1, 1};
+    return residua::compile(residua::cg(A, residua::null_space(A, residua::host)), where).solve(b, x).status;
+  };
+  CHECK(status_with(1e-7) == residua::solve_status::converged);
+  CHECK(status_with(5e-5) == residua::solve_status::breakdown);
 }

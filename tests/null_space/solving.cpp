@@ -5,8 +5,13 @@
 #include <catch2/matchers/catch_matchers_floating_point.hpp>
 #include <cmath>
 #include <cstddef>
+#include <iomanip>
+#include <iterator>
 #include <limits>
 #include <memory>
+#include <sstream>
+#include <string>
+#include <utility>
 #include <vector>
 
 #include <residua/sparse.hpp>
@@ -171,6 +176,85 @@ TEMPLATE_TEST_CASE("a system that was stored in float32 converges in double", "[
   CHECK(found.converged());
   CHECK(system.error(found.x) < 1e-5);
   CHECK_THAT(found.null_share, WithinRel(system.A.relative_residual(system.b, found.x), 1e-3));
+}
+
+TEMPLATE_TEST_CASE("a definite matrix does not pass as singular", "[while]", on_cpu, on_gpu) {
+  const residua::backend backend = TestType::backend();
+  using floating::end_to_end, floating::leaking_rod;
+  for (const sparse_preconditioner M : all_preconditioners) {
+    CAPTURE(M);
+    // A link of 1e-6 is no larger than a rounding error of A could be, but x is 2% off.
+    for (const double link : {2e-5, 1e-6})
+      CHECK(solve(backend, leaking_rod<double>(600, link), end_to_end<double>(600), {M}).status ==
+            solve_status::breakdown);
+  }
+  CHECK(solve(backend, leaking_rod<float>(200, 1e-5), end_to_end<float>(200)).status ==
+        solve_status::breakdown);
+
+  const auto A = leaking_rod<double>(40, 2e-5);
+  const auto status_with = [&](const request<double>& asked, double scale = 1) {
+    std::vector<double> b = end_to_end<double>(40);
+    for (double& value : b) value *= scale;
+    return solve(backend, A, b, asked).status;
+  };
+  for (const double scale : {1.0, 1e-200, 1e200}) CHECK(status_with({}, scale) == solve_status::breakdown);
+  CHECK(status_with({.stop = {0, 0, 30}}) == solve_status::breakdown);
+  CHECK(status_with({.options = {.max_imbalance = 1}}) == solve_status::breakdown);
+  const double whole =
+      A.relative_residual(end_to_end<double>(40), solve(backend, A, end_to_end<double>(40)).x);
+  CHECK(status_with({.stop = {0.99 * whole}}) == solve_status::breakdown);
+  CHECK(status_with({.stop = {1.01 * whole}}) == solve_status::converged);
+}
+
+TEMPLATE_TEST_CASE("rounding errors of A that do not average out are accepted while x is right", "[while]",
+                   on_cpu, on_gpu) {
+  const auto in_seven_digits = [](double value) {
+    std::ostringstream text;
+    text << std::setprecision(7) << value;
+    return std::stod(text.str());
+  };
+  const auto solve_rounded = [&](std::size_t cells, double scale) {
+    // All rows of the first half have the same error.
+    auto A = floating::rod<double>(cells, 2.0 / 3);
+    for (auto& row : A.rows) {
+      for (auto& entry : row) entry.value = in_seven_digits(entry.value) * scale;
+    }
+    std::vector<double> b = floating::end_to_end<double>(cells);
+    const auto found = solve(TestType::backend(), A, b, {.stop = {1e-12}});
+    const auto links = static_cast<double>(cells) / 2;
+    return std::pair(found, std::abs((found.x.front() - found.x.back()) * scale / (2.5 * links - 1) - 1));
+  };
+  for (const double scale : {1.0, -1e-150}) {
+    const auto [found, error] = solve_rounded(60, scale);
+    CHECK(found.converged());
+    CHECK(found.null_share > 1e-5);
+    CHECK(error < 1e-3);
+  }
+  const auto [found, error] = solve_rounded(1000, 1);
+  CHECK(found.status == solve_status::breakdown);
+  CHECK(error > 1e-2);
+}
+
+TEMPLATE_TEST_CASE("a smooth vector does not pass as null on a fine mesh", "[while]", on_cpu, on_gpu) {
+  const residua::backend backend = TestType::backend();
+  const auto with = [&](std::size_t cells, const std::vector<std::pair<double, double>>& modes) {
+    std::vector<double> vectors;
+    for (const auto& [constant, amplitude] : modes)
+      std::ranges::copy(floating::rod_mode(cells, constant, amplitude), std::back_inserter(vectors));
+    return solve(backend, floating::rod<double>(cells), floating::end_to_end<double>(cells),
+                 {sparse_preconditioner::amg, vectors, {}, {}, {.max_imbalance = 1}})
+        .status;
+  };
+  CHECK(with(1000, {{1, 0}}) == solve_status::converged);
+  CHECK_REFUSED(with(1000, {{1, 0}, {0, 1}}), "vector 1 (counted from 0) is not null: v'A v is 2.5e-06");
+  CHECK_REFUSED(with(1000, {{1, 0}, {1, 0.01}}), "vector 1 (counted from 0) is not null: v'A v is 2.5e-06");
+  // Rounding of A could explain these, so only a solve can tell.
+  CHECK(with(1000, {{1, 0.5}}) == solve_status::breakdown);
+  CHECK(with(4000, {{1, 0}, {0, 1}}) == solve_status::breakdown);
+  // x solves A x = b all the same, so this is no lack of balance.
+  CHECK(solve(backend, floating::rod<double>(1000), floating::end_to_end<double>(1000),
+              {sparse_preconditioner::amg, floating::rod_mode(1000, 1, 0.5), {1e-8}})
+            .status == solve_status::breakdown);
 }
 
 TEMPLATE_TEST_CASE("a null space that lacks a vector gives no false convergence", "[while]", on_cpu, on_gpu) {

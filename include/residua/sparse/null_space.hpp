@@ -61,33 +61,19 @@ class null_space {
   template <detail::has_rows Matrix, class Side>
   null_space(const Matrix& A, const Side& side, null_space_options options = {})
       : null_space(none(A, side, options)) {
-    const auto own = detail::share_of(A);
+    const auto own = detail::rows_held_of(A);
     if (order_ > 0) own.together([&] { take_constants(own, side, options.first_index); });
   }
 
   /// The span of `vectors`, which lie one after another in a dual vector, or a span on `side`. They need not
   /// be orthogonal, and are not kept. Throws `usage_error`, naming the vector, for one that is zero, not
-  /// finite, not null, or a combination of those before it.
+  /// finite, not null, or a combination of those before it. With no vectors it owns nothing, so that the
+  /// choice needs no second type of solver.
   template <detail::has_rows Matrix, detail::operand_of<T> Vectors, class Side>
   null_space(const Matrix& A, const Vectors& vectors, const Side& side, null_space_options options = {})
       : null_space(none(A, side, options)) {
-    const auto own = detail::share_of(A);
+    const auto own = detail::rows_held_of(A);
     own.together([&] { take_vectors(own, vectors, side, options.first_index); });
-  }
-
-  /// One with no vectors, which owns nothing, so that the choice needs no second type of solver.
-  template <detail::has_rows Matrix, class Side>
-  [[nodiscard]] static null_space none(const Matrix& A, const Side& side, null_space_options options = {}) {
-    static_assert(std::is_same_v<detail::operator_value_t<Matrix>, value_type>,
-                  "a null space must have the value_type of its matrix");
-    detail::require_square("null_space", A.rows(), A.columns());
-    const auto own = detail::share_of(A);
-    own.together([&] {
-      if (!(options.max_imbalance >= 0)) detail::refuse_null_space("max_imbalance must be 0 or more");
-      if (own.gather(options.max_imbalance).front() != options.max_imbalance)
-        detail::refuse_null_space("max_imbalance differs from that of rank 0");
-    });
-    return null_space(own.count(), A.rows(), detail::backend_of(side), options.max_imbalance);
   }
 
   /// The order of A, or over ranks the rows of this one.
@@ -122,6 +108,20 @@ class null_space {
  private:
   null_space(std::size_t rows, std::size_t order, backend side, double max_imbalance)
       : basis_{.rows = rows}, order_(order), side_(side), max_imbalance_(max_imbalance) {}
+
+  template <detail::has_rows Matrix, class Side>
+  [[nodiscard]] static null_space none(const Matrix& A, const Side& side, null_space_options options) {
+    static_assert(std::is_same_v<detail::operator_value_t<Matrix>, value_type>,
+                  "a null space must have the value_type of its matrix");
+    detail::require_square("null_space", A.rows(), A.columns());
+    const auto own = detail::rows_held_of(A);
+    own.together([&] {
+      if (!(options.max_imbalance >= 0)) detail::refuse_null_space("max_imbalance must be 0 or more");
+      if (own.gather(options.max_imbalance).front() != options.max_imbalance)
+        detail::refuse_null_space("max_imbalance differs from that of rank 0");
+    });
+    return null_space(own.count(), A.rows(), detail::backend_of(side), options.max_imbalance);
+  }
 
   template <class Share, class Side>
   void take_constants(const Share& own, const Side& side, unsigned first_index) {
@@ -166,6 +166,7 @@ class null_space {
       if (!is_new || detail::first_refuting(rows, basis_.doubt[j]) < n)
         detail::refuse_null_space(name.text() +
                                   " depends on those before it: but for rounding, it lies in their span");
+      detail::require_flat(own, rows, basis_.doubt[j], name);
       Q.push_back(std::move(v));
     }
     basis_.count = static_cast<unsigned>(count);

@@ -94,7 +94,7 @@ class pending_projected : public pending_solve<T, program::named<Source>> {
 /// The stop rule holds for the part of b - A x that is orthogonal to the null space. A solve that meets it,
 /// or runs a fixed budget, still ends as `infeasible` if b is out of balance; see `null_space_options`. x is
 /// then the least-squares solution. It ends as `breakdown` if A has changed so that the vectors are no longer
-/// null.
+/// null, or if they are too far from null for this x.
 template <class Method>
 class projected_cg_solver : public program_solver<detail::operator_value_t<decltype(Method::A)>,
                                                   program::named<typename Method::source>> {

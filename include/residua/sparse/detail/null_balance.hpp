@@ -1,5 +1,5 @@
-// Whether A x = b has a solution at all: how much of b lies in the null space, and whether that is still
-// null.
+// Whether A x = b has a solution at all: how much of b lies in the null space. The sums also test Q, for
+// null_verdict.hpp.
 #pragma once
 
 #include <cmath>
@@ -16,10 +16,19 @@ template <class T, unsigned Capacity>
 struct load_sums {
   null_coordinates<wide_t<T>, Capacity> net;
   null_coordinates<double, Capacity> gross;
+  /// |q|'|A m| for the `null_mixture` m, which stands for |q|'|A q|.
+  null_coordinates<double, Capacity> leak;
+  double curvature = 0;  ///< m'A m over the number of vectors.
+  double magnitude = 0;  ///< |m|'|A| |m|, likewise.
   double refuting_rows = 0;
 
   RESIDUA_HOST_DEVICE load_sums operator+(const load_sums& other) const {
-    return {net + other.net, gross + other.gross, refuting_rows + other.refuting_rows};
+    return {net + other.net,
+            gross + other.gross,
+            leak + other.leak,
+            curvature + other.curvature,
+            magnitude + other.magnitude,
+            refuting_rows + other.refuting_rows};
   }
 };
 
@@ -82,12 +91,19 @@ struct load_terms {
     const null_row<real_t<T>> row = null_row_of<T>(S, i, mixture);
     const double inverse_root = row.diagonal > 0 ? 1 / std::sqrt(double{row.diagonal}) : 0;
     const double load = cuda::std::abs(b);
-    load_sums<T, Capacity> terms{S.Q.terms(i, b), {}};
+    load_sums<T, Capacity> terms{S.Q.terms(i, b),
+                                 {},
+                                 {},
+                                 double{row.curvature} / S.Q.count,
+                                 double{row.element} * row.magnitude / S.Q.count};
     real_t<T> doubt = 0;
     RESIDUA_UNROLL_NULL_VECTORS
     for (unsigned j = 0; j < Capacity; ++j) {
-      if (j < S.Q.count)
-        terms.gross.of[j] = (cuda::std::abs(S.Q.at(i, j)) + S.Q.doubt[j] * inverse_root) * load;
+      if (j < S.Q.count) {
+        const double q = cuda::std::abs(S.Q.at(i, j));
+        terms.gross.of[j] = (q + S.Q.doubt[j] * inverse_root) * load;
+        terms.leak.of[j] = q * row.product;
+      }
       doubt += S.Q.doubt[j];
     }
     terms.refuting_rows = row.refutes(doubt, /*leeway=*/4) ? 1 : 0;
@@ -106,8 +122,8 @@ RESIDUA_HOST_DEVICE double norm_of(const null_coordinates<Wide, Capacity>& c) {
 /// What the start of a solve finds out, and its end acts on.
 struct load_findings {
   double imbalance = 0;
+  double inverse_gross = 0;  ///< It keeps products of x and b in range.
   bool is_accepted = true;
-  bool is_refuted = false;  ///< The vectors are no longer null.
 };
 
 /// Only an absolute tolerance excuses a b that is all rounding noise.
@@ -122,7 +138,8 @@ RESIDUA_HOST_DEVICE load_findings assess_load(const load_sums<T, Capacity>& sums
   }
   imbalance = min_of(imbalance, 1.0);
   const auto allowed = max_of<double>(max_imbalance, rule.no_tolerance ? 0 : rule.relative);
-  return {imbalance, imbalance <= allowed || norm_of(sums.net) <= rule.absolute, sums.refuting_rows > 0};
+  const double gross = norm_of(sums.gross);
+  return {imbalance, gross > 0 ? 1 / gross : 0, imbalance <= allowed || norm_of(sums.net) <= rule.absolute};
 }
 
 /// `left_out` is Q'(b - A x).
@@ -132,17 +149,6 @@ RESIDUA_HOST_DEVICE load_balance<real_t<T>> balance_of(
     const null_coordinates<wide_t<T>, Capacity>& left_out) {
   return {static_cast<real_t<T>>(norm_of(left_out) / (control.rhs == 0 ? 1 : control.rhs)),
           static_cast<real_t<T>>(load.imbalance)};
-}
-
-/// A solve of the projected system is a success only if that system is the caller's.
-template <class Real>
-RESIDUA_HOST_DEVICE solve_result<Real> with_verdict(solve_result<Real> result, const load_findings& load,
-                                                    const resolved_rule<Real>& rule) {
-  const bool succeeded =
-      result.converged() || (rule.fixed_budget && result.status == solve_status::iteration_limit);
-  if (succeeded && !load.is_accepted) result.status = solve_status::infeasible;
-  if (succeeded && load.is_refuted) result.status = solve_status::breakdown;
-  return result;
 }
 
 }  // namespace residua::detail

@@ -89,6 +89,8 @@ auto precise_rows_of(const Matrix& A) {
 /// A row of A v may be this share of |A| |v| for a null vector v. That allows for A and v in float32, or
 /// printed with six digits.
 inline constexpr double null_tolerance = 1e-5;
+/// The most that float32, or printing with seven digits, changes an entry of A.
+inline constexpr double storage_error = 5e-7;
 
 /// What one row says of whether v is a null vector.
 template <class Real>
@@ -96,6 +98,8 @@ struct null_row {
   Real product;    ///< |A v|
   Real magnitude;  ///< |A| |v|
   Real diagonal;   ///< Absolute.
+  Real element;    ///< |v|
+  Real curvature;  ///< The term of v'A v.
 
   /// `doubt` is as in `null_basis`. NaN passes: a solve reports it as a status.
   [[nodiscard]] RESIDUA_HOST_DEVICE bool refutes(Real doubt, Real leeway = 1) const {
@@ -105,14 +109,18 @@ struct null_row {
 
 template <number T, class Rows, class Vector>
 RESIDUA_HOST_DEVICE null_row<real_t<T>> null_row_of(const Rows& A, std::size_t i, const Vector& v) {
+  const T element = v[i];
   const auto Av = A.row(i, v);
   const auto diagonal = A.row(i, typename diagonal_entry<T>::unit_vector{i});
   if constexpr (number<std::remove_const_t<decltype(Av)>>) {
     // Such a row is as large off the diagonal as on it, or a few times that.
     const real_t<T> weight = size_of(convert<T>(diagonal));
-    return {size_of(convert<T>(Av)), 4 * weight * size_of<T>(v[i]), weight};
+    return {size_of(convert<T>(Av)), 4 * weight * size_of(element), weight, size_of(element),
+            real_product(element, convert<T>(Av))};
   } else {
-    return {size_of(Av.subtracted_from(T{})), Av.magnitude(), size_of(diagonal.subtracted_from(T{}))};
+    const T negated = Av.subtracted_from(T{});
+    return {size_of(negated), Av.magnitude(), size_of(diagonal.subtracted_from(T{})), size_of(element),
+            -real_product(element, negated)};
   }
 }
 

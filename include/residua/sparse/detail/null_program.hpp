@@ -13,7 +13,7 @@
 
 #include <residua/program/detail/language/common_tail.hpp>
 #include <residua/solvers/detail/cg_checks.hpp>
-#include <residua/sparse/detail/null_balance.hpp>
+#include <residua/sparse/detail/null_verdict.hpp>
 
 namespace residua::detail {
 
@@ -103,7 +103,7 @@ struct projected_cg_program : cg_checks<T, Access, Kind> {
         program::detail::with_common_tail(when(!restarting, start()),
                                           loop(base::inner_solves, UINT32_MAX, restarting, inner_solve),
                                           sequence(map(x -= Qc(), p = x), check_convergence())),
-        step(base::result = call<with_verdict<real>>(base::result, load, base::rule),
+        step(base::result = call<with_verdict<T, Capacity>>(base::result, control, loads, load, Qv, along_x),
              balance = call<balance_of<T, Capacity>>(control, load, Qv),
              base::result_log.set(0, base::result), balance_log.set(0, balance)));
   }
@@ -113,7 +113,9 @@ struct projected_cg_program : cg_checks<T, Access, Kind> {
   static constexpr program::scalar<"Q'r", typename null::sums> Qr{};
   static constexpr program::scalar<"Q'v", typename null::sums> Qv{};  // Of the vector at hand.
   static constexpr program::scalar<"c", typename null::coordinates> c{};
+  static constexpr program::scalar<"load sums", load_sums<T, Capacity>> loads{};
   static constexpr program::scalar<"load", load_findings> load{};
+  static constexpr program::scalar<"x.Ax", energy_sums> along_x{};
 
   static auto along_Q(const auto& v) {
     return program::sum(program::call(null_terms{}, N, program::element, v));
@@ -125,13 +127,12 @@ struct projected_cg_program : cg_checks<T, Access, Kind> {
   /// test, as a large offset leaves its rounding errors behind.
   static auto start() {
     using namespace program;
-    constexpr program::scalar<"load sums", load_sums<T, Capacity>> sums;
     return sequence(
         map(p = call(null_mixture<T, Capacity>{}, N, program::element), Qv = along_Q(x))
             .then(c = rounded(Qv), base::begin_solve()),
         map(x -= Qc(), Qv = along_Q(x),
-            sums = sum(call(load_terms<T, Capacity>{}, N, program::element, whole(p), b)))
-            .then(c = rounded(Qv), load = call<assess_load<T, Capacity>>(sums, base::rule, max_imbalance)));
+            loads = sum(call(load_terms<T, Capacity>{}, N, program::element, whole(p), b)))
+            .then(c = rounded(Qv), load = call<assess_load<T, Capacity>>(loads, base::rule, max_imbalance)));
   }
 
   /// c is Q'(r - alpha w). What its rounding leaves in r goes into the next c, so nothing builds up.
@@ -164,16 +165,19 @@ struct projected_cg_program : cg_checks<T, Access, Kind> {
     const auto rhs = base::rhs = base::squares_of(b);
     const auto magnitude = base::magnitude = base::squares_of(w);
     const auto residual = base::residual = base::squares_of(r);
+    const auto energy_of = [](const auto& v) {
+      return along_x = sum(call<energy_terms<T>>(load, v, b - r, w));
+    };
     if constexpr (Access == matrix_access::precise) {
       return sequence(
           program::apply(base::Ax, base::precise_A, p, r = call<precise_difference<T>>(b, base::Ax) + 0 * p,
-                         w = call<magnitude_of<T>>(base::Ax), rhs, magnitude, Qv = along_Q(r))
+                         w = call<magnitude_of<T>>(base::Ax), rhs, magnitude, Qv = along_Q(r), energy_of(p))
               .then(c = rounded(Qv)),
           base::with_norm_test(map(r -= Qc(), residual)));
     } else {
       return sequence(program::apply(w, A, p, r = b - w + 0 * p, rhs, Qv = along_Q(r)).then(c = rounded(Qv)),
                       map(r -= Qc(), residual, p = base::scattered(p)),
-                      base::with_norm_test(program::apply(w, A, p, magnitude)));
+                      base::with_norm_test(program::apply(w, A, p, magnitude, energy_of(x))));
     }
   }
 };

@@ -66,7 +66,7 @@ template <class Matrix>
 concept has_rows = row_operator<Matrix> || spread_over_ranks<Matrix>;
 
 template <class Matrix>
-auto share_of(const Matrix& A) {
+auto rows_held_of(const Matrix& A) {
   if constexpr (spread_over_ranks<Matrix>) {
     return A.own_share();
   } else {
@@ -137,6 +137,35 @@ void require_null(const std::vector<null_row<Real>>& rows, Real doubt, const std
   share << rows[row].product / rows[row].magnitude << " of |A| |v|, where rounding explains "
         << null_tolerance;
   refuse_null_space(subject + " is not null: in " + name.row(row) + ", A v is " + share.str());
+}
+
+/// On a fine mesh a smooth v passes in every row, but all its terms of v'A v have one sign. Errors of A in
+/// the sixth digit are taken to average out, and those in the seventh need not. The doubt in v enters only
+/// times A v, as v'A v is of second order in it.
+template <class Share, class Real>
+void require_flat(const Share& own, const std::vector<null_row<Real>>& rows, Real doubt,
+                  null_vector_name name) {
+  double curvature = 0;
+  double magnitude = 0;
+  double of_doubt = 0;
+  square_sum<double> scatter;
+  for (const null_row<Real>& row : rows) {
+    curvature += row.curvature;
+    magnitude += double{row.element} * row.magnitude;
+    scatter.add(double{row.element} * row.magnitude);
+    if (row.diagonal > 0) of_doubt += doubt / std::sqrt(double{row.diagonal}) * row.product;
+  }
+  curvature = std::fabs(sum_of_shares(own, curvature));
+  magnitude = sum_of_shares(own, magnitude);
+  of_doubt = sum_of_shares(own, of_doubt);
+  const double explained =
+      storage_error * magnitude + null_tolerance * sum_of_shares(own, scatter).root() + of_doubt;
+  if (!(curvature > explained)) return;
+  std::ostringstream share;
+  share.precision(2);
+  share << curvature / magnitude << " of |v|'|A| |v|, where A with seven digits explains "
+        << explained / magnitude;
+  refuse_null_space(name.text() + " is not null: v'A v is " + share.str());
 }
 
 template <number To, class Values>
