@@ -90,11 +90,14 @@ bool simulate(int cells, residua::io::output_file& picture) {
 }  // namespace pressure
 
 int main(int argc, char** argv) try {
+  constexpr const char* usage = "usage: pressure PICTURE.png [CELLS ACROSS, from 4 to 2048]";
+  if (argc == 2 && (argv[1] == std::string_view("--help") || argv[1] == std::string_view("-h")))
+    return std::puts(usage) < 0 ? 2 : 0;
   const std::string_view size = argc == 3 ? argv[2] : "128";
   int cells = 0;
   const bool is_number = std::from_chars(size.begin(), size.end(), cells).ptr == size.end();
   if (argc < 2 || argc > 3 || argv[1][0] == '-' || !is_number || cells < 4 || cells > 2048)
-    throw std::runtime_error("usage: pressure PICTURE.png [CELLS ACROSS, from 4 to 2048]");
+    throw std::runtime_error(usage);
   residua::io::output_file picture(argv[1]);
   return pressure::simulate(cells, picture) ? 0 : 1;
 } catch (const std::exception& failure) {

@@ -1,6 +1,7 @@
 // Tells the user why a solve failed, and what to try.
 #pragma once
 
+#include <algorithm>
 #include <iomanip>
 #include <ostream>
 #include <sstream>
@@ -16,11 +17,18 @@ namespace solve_sparse {
 
 inline std::string advice_on_balance(const residua::load_balance<double>& balance, bool ran_a_budget) {
   std::ostringstream text;
-  text << std::setprecision(3) << "No x solves it: " << balance.null_share
-       << " of |b| lies in the null space, and the net load is " << balance.imbalance
-       << " of the gross. x is " << (ran_a_budget ? "as near as the budget came to " : "")
-       << "the least-squares solution. Balance b, or accept it with --max-imbalance.";
+  text << std::setprecision(3) << "The net load of b along the null space is " << balance.imbalance
+       << " of the gross, and " << balance.null_share
+       << " of |b| is left there. Check the vectors. If they are right, no x solves it, and x is "
+       << (ran_a_budget ? "as near as the budget came to " : "")
+       << "the least-squares solution. Then balance b, or accept it with --max-imbalance.";
   return text.str();
+}
+
+// Then CG itself did not fail, and the null space is at fault.
+inline bool solved_projected_system(const column_outcome& ended, const options& chosen) {
+  const double tolerance = chosen.common.tolerance.value_or(support::default_tolerance(chosen.in_float()));
+  return ended.result.relative_residual <= std::max(tolerance, 0.1 * ended.balance.null_share);
 }
 
 inline std::string advice(const column_outcome& ended, const options& chosen) {
@@ -60,6 +68,11 @@ inline std::string advice(const column_outcome& ended, const options& chosen) {
       return "The residual stopped falling or diverged, so A looks singular or indefinite. " + check_matrix +
              try_jacobi + or_double + if_singular;
     case breakdown:
+      if (chosen.has_null_space() && solved_projected_system(ended, chosen)) {
+        return "The vectors of --null-space are too far from null for this x. Check the vectors. If A is "
+               "definite, as with a weak link to the ground, drop --null-space. If it was rounded, store it "
+               "with more digits.";
+      }
       return "A looks singular or indefinite at this precision, and x is the best iterate. " + check_matrix +
              " and that no boundary condition is missing" + or_double + if_singular;
     case infeasible:

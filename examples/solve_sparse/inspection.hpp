@@ -2,11 +2,13 @@
 // does.
 #pragma once
 
+#include <algorithm>
 #include <cmath>
 #include <cstddef>
 #include <cuda/std/complex>
 #include <iomanip>
 #include <optional>
+#include <span>
 #include <sstream>
 #include <stdexcept>
 #include <string>
@@ -14,6 +16,7 @@
 
 #include <residua/sparse.hpp>
 
+#include "solve_sparse/options.hpp"
 #include "solve_sparse/problem.hpp"
 
 namespace solve_sparse {
@@ -38,6 +41,11 @@ bool has_part(Wide value, bool (*test)(double)) {
 }
 
 inline bool is_not_finite(double part) { return !std::isfinite(part); }
+
+template <class Wide>
+bool is_zero(std::span<const Wide> values) {
+  return std::ranges::all_of(values, [](Wide value) { return value == Wide{}; });
+}
 
 // Describes the first value whose real or imaginary part passes `test`.
 template <class Wide>
@@ -89,20 +97,40 @@ void require_symmetric(const problem<Wide>& system) {
   if (const auto found = residua::find_asymmetry(system.A)) refuse_asymmetry(system.A_path, *found);
 }
 
-// The library refuses the same rows, but counts them from 0 and knows no flags.
+// The library refuses the same rows, but counts them from 0, within a rank's block, and knows no flags. Over
+// ranks this is collective.
 template <class Real, class Wide>
-void require_invertible_diagonal(const problem<Wide>& system) {
+void require_usable_diagonal(const problem<Wide>& system, const options& chosen) {
+  if (chosen.uses(sparse_preconditioner::none)) return;
   std::vector<double> diagonal(system.A.rows());
+  std::vector<bool> is_empty(system.A.rows(), true);
   system.for_each_entry([&](std::size_t i, std::size_t j, Wide value) {
     if (i == j) diagonal[i] += cuda::std::real(value);
+    if (value != Wide{}) is_empty[i] = false;
   });
+  const double first =
+      cuda::std::real(system.from_all(Wide(diagonal.empty() ? 0 : diagonal.front())).front());
   for (std::size_t i = 0; i < diagonal.size(); ++i) {
-    if (!std::isinf(1 / static_cast<Real>(diagonal[i]))) continue;
-    throw std::runtime_error(
-        system.A_path + ": entry " + format_position(system.in_file(i), system.in_file(i)) + " is " +
-        format_value(diagonal[i]) + ", which the preconditioner cannot invert" +
-        (diagonal[i] == 0 ? ". A is not definite; --precond none tries all the same"
-                          : " at this precision. Rescale the system, or use --precond none"));
+    const std::size_t row = system.in_file(i);
+    const auto refuse_entry = [&](const std::string& cause) {
+      throw std::runtime_error(system.A_path + ": entry " + format_position(row, row) + " is " +
+                               format_value(diagonal[i]) + cause);
+    };
+    if (is_empty[i]) {
+      throw std::runtime_error(system.A_path + ": row " + std::to_string(row + 1) +
+                               " (counted from 1) is empty, which the preconditioner cannot invert. If its "
+                               "unknown is unused, put 1 on its "
+                               "diagonal and leave it out of any --null-space, or use --precond none");
+    }
+    if (std::isinf(1 / static_cast<Real>(diagonal[i]))) {
+      refuse_entry(std::string(", which the preconditioner cannot invert") +
+                   (diagonal[i] == 0 ? ". A is not definite; --precond none tries all the same"
+                                     : " at this precision. Rescale the system, or use --precond none"));
+    }
+    if (chosen.uses(sparse_preconditioner::amg) && std::copysign(1.0, diagonal[i]) * first < 0 &&
+        !std::isnan(diagonal[i]))
+      refuse_entry(" but entry (1, 1) is " + format_value(first) +
+                   ", so A is not definite, as multigrid needs");
   }
 }
 

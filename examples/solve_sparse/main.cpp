@@ -17,7 +17,6 @@
 #include "solve_sparse/verdict.hpp"
 #include "support/exit_status.hpp"
 #include "support/progress.hpp"
-#include "support/rounding.hpp"
 
 namespace solve_sparse {
 namespace {
@@ -37,12 +36,10 @@ solution<Wide> solve_as(const problem<Wide>& system, const options& chosen, resi
   using real = residua::real_t<T>;
   if (!chosen.skip_symmetry_check) require_symmetric(system);
   if (chosen.in_float()) require_float_range(system);
-  if (!chosen.uses(sparse_preconditioner::none)) require_invertible_diagonal<real>(system);
+  require_usable_diagonal<real>(system, chosen);
 
   const bool rounds = chosen.in_float() && changes_in_float(system);
-  support::common_options asked = chosen.common;
-  if (rounds) support::make_room_for_rounding(asked.tolerance);
-  solution<Wide> solved = solve<T>(system, chosen, backend, support::make_stop_rule<real>(asked));
+  solution<Wide> solved = solve<T>(system, chosen, backend, stop_rule_for<real>(chosen, rounds));
   const projector range(system);
   hold_to_files(solved, chosen, rounds,
                 [&](std::size_t j) { return measure_residual(system, system.b[j], solved.x[j], range); });
@@ -73,14 +70,10 @@ int run(const options& chosen) {
   require_square(chosen.A_path, header);
   side_files others(chosen, header.rows);
 
-  const auto run_in = [&]<class Narrow, class Wide>(Narrow, Wide) {
-    const problem<Wide> system = read_problem<Wide>(A_file, others, chosen);
-    return chosen.in_float() ? solve_and_report<Narrow>(system, chosen, backend, files)
-                             : solve_and_report<Wide>(system, chosen, backend, files);
-  };
   const bool is_complex = header.field == residua::io::matrix_market_field::complex || others.is_complex();
-  return is_complex ? run_in(residua::complex<float>{}, residua::complex<double>{})
-                    : run_in(float{}, double{});
+  return run_in_types(is_complex, chosen, [&]<class T, class Wide>(T, Wide) {
+    return solve_and_report<T>(read_problem<Wide>(A_file, others, chosen), chosen, backend, files);
+  });
 }
 
 }  // namespace

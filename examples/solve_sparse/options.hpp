@@ -76,7 +76,7 @@ inline void add_options(CLI::App& app, options& chosen) {
                 "For a singular A: the constants, or columns that span its null space")
           ->type_name("constant|FILE");
   app.add_option("--max-imbalance", chosen.max_imbalance,
-                 "The net load of b that is let off, as a share of the gross; 1 accepts any b")
+                 "The largest net load of b to accept, as a share of the gross; 1 accepts any b")
       ->check(support::check_not_negative)
       ->needs(null_space)
       ->capture_default_str();
@@ -104,6 +104,7 @@ inline void require_consistent(const options& chosen) {
             "--block-size needs --precond block-jacobi or amg");
   refuse_if(uses_blocks && !chosen.block_size,
             "--precond block-jacobi needs --block-size, the number of unknowns of a node");
+  refuse_if(uses_amg && chosen.block_size > 8U, "--precond amg takes a --block-size from 1 to 8");
   refuse_if(!chosen.near_null_path.empty() && !uses_amg, "--near-null needs --precond amg");
   refuse_if(chosen.lowering() == residua::lowering::persistent &&
                 (uses_amg || uses_blocks || chosen.has_null_space()),

@@ -48,6 +48,7 @@ struct outcome {
   std::string warning{};  // Of multigrid.
   double setup_us = 0;
   double solve_us = 0;
+  bool over_ranks = false;  // More than one.
 
   // The column with the worst status, and among those the most iterations.
   [[nodiscard]] std::size_t hardest() const {

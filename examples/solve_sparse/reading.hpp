@@ -135,6 +135,11 @@ class side_files {
     for (const columns<Wide>* vectors : {&system.near_null, &system.null_vectors}) {
       if (const auto found = find_value(*vectors, is_not_finite)) throw std::runtime_error(*found);
     }
+    for (std::size_t j = 0; j < system.near_null.count; ++j) {
+      if (!is_zero(system.near_null[j])) continue;
+      throw std::runtime_error(system.near_null.name + ": near-null vector " + std::to_string(j + 1) +
+                               " (counted from 1) is zero");
+    }
   }
 
  private:

@@ -86,7 +86,8 @@ inline void print_summary(std::ostream& out, const description& system, const op
 }
 
 inline void print_notes(std::ostream& out, const options& chosen, const outcome& ended) {
-  // Multigrid needs a few dozen iterations, each of which costs about six of Jacobi's, and a set-up.
+  // Multigrid needs a few dozen iterations, each of which costs about six of Jacobi's, and a set-up. Over
+  // ranks it has no coarse level that joins them, and needs many more.
   constexpr std::uint32_t long_solve = 300;
   const totals all(ended);
   if (!chosen.common.tolerance) support::print_floor_note(out, all, chosen.in_float());
@@ -101,7 +102,8 @@ inline void print_notes(std::ostream& out, const options& chosen, const outcome&
   if (!ended.warning.empty()) support::print_row(out, "note", ended.warning);
   const bool is_jacobi =
       chosen.uses(sparse_preconditioner::jacobi) || chosen.uses(sparse_preconditioner::block_jacobi);
-  if (is_jacobi && all.status == residua::solve_status::converged && all.iterations >= long_solve) {
+  if (is_jacobi && !ended.over_ranks && all.status == residua::solve_status::converged &&
+      all.iterations >= long_solve) {
     support::print_row(
         out, "note", "that took ", all.iterations,
         " iterations. If A comes from a mesh, multigrid may need a few dozen: try --precond amg");

@@ -33,15 +33,13 @@ struct first_rank {
   std::optional<side_files> vectors;
 };
 
-// Collective. A near-null vector may be zero on a whole block, as one of several bodies or fields is, and
-// multigrid would refuse it there. The constant takes its place, unless it is zero on every rank.
+// A near-null vector may be zero on a whole block, as one of several bodies or fields is, and multigrid would
+// refuse it there. The constant takes its place.
 template <class Wide>
-void fill_zero_parts(const residua::communicator& ranks, columns<Wide>& near_null) {
+void fill_zero_parts(columns<Wide>& near_null) {
   for (std::size_t j = 0; j < near_null.count; ++j) {
     const std::size_t rows = near_null[j].size();
-    const bool is_zero = std::ranges::all_of(near_null[j], [](Wide value) { return value == Wide{}; });
-    if (sum_over(ranks, is_zero ? 0 : 1) > 0 && is_zero)
-      std::fill_n(near_null.values.data() + j * rows, rows, Wide(1));
+    if (is_zero(near_null[j])) std::fill_n(near_null.values.data() + j * rows, rows, Wide(1));
   }
 }
 
@@ -69,7 +67,7 @@ description deal_out_vectors(part<Wide>& own, std::optional<first_rank>& first, 
   system.b = deal_out(own.ranks, whole.b, rows);
   system.guess = deal_out(own.ranks, whole.guess, rows);
   system.near_null = deal_out(own.ranks, whole.near_null, rows);
-  fill_zero_parts(own.ranks, system.near_null);
+  fill_zero_parts(system.near_null);
   system.null_vectors = deal_out(own.ranks, whole.null_vectors, rows);
   system.constants_are_null = chosen.constants_are_null();
   return about;
@@ -117,7 +115,8 @@ solution<Wide> solve(const part<Wide>& own, const options& chosen, residua::back
                 .explanation = answer.explanation,
                 .warning = first_text(own.ranks, answer.warning),
                 .setup_us = chosen.uses(sparse_preconditioner::none) ? 0 : support::median(answer.setup_us),
-                .solve_us = support::median(answer.solve_us)};
+                .solve_us = support::median(answer.solve_us),
+                .over_ranks = own.ranks.size() > 1};
   for (std::size_t j = 0; j < answer.results.size(); ++j) {
     ended.columns.push_back(column_outcome::of(answer.results[j]));
     ended.columns.back().history = answer.histories[j];
@@ -131,12 +130,10 @@ int solve_and_report(const part<Wide>& own, const description& about, const opti
   using real = residua::real_t<T>;
   const problem<Wide>& system = own.system;
   if (!chosen.skip_symmetry_check) require_symmetric(own);
-  if (!chosen.uses(sparse_preconditioner::none)) require_invertible_diagonal<real>(system);
+  require_usable_diagonal<real>(system, chosen);
 
-  const bool rounds = chosen.in_float() && sum_over(own.ranks, changes_in_float(system) ? 1 : 0) > 0;
-  support::common_options asked = chosen.common;
-  if (rounds) support::make_room_for_rounding(asked.tolerance);
-  solution<Wide> solved = solve<T>(own, chosen, backend, support::make_stop_rule<real>(asked));
+  const bool rounds = chosen.in_float() && on_any(own.ranks, changes_in_float(system));
+  solution<Wide> solved = solve<T>(own, chosen, backend, stop_rule_for<real>(chosen, rounds));
   const projector range(system);
   hold_to_files(solved, chosen, rounds,
                 [&](std::size_t j) { return own.measure(system.b[j], solved.x[j], range); });
@@ -163,16 +160,13 @@ int run(const residua::communicator& ranks, const options& chosen) {
   support::require_same_file(ranks, chosen.A_path);
   const bool vectors_are_complex = first && first->vectors.emplace(chosen, header.rows).is_complex();
 
-  const auto run_in = [&]<class Narrow, class Wide>(Narrow, Wide) {
+  const bool is_complex =
+      on_any(ranks, vectors_are_complex) || header.field == residua::io::matrix_market_field::complex;
+  return run_in_types(is_complex, chosen, [&]<class T, class Wide>(T, Wide) {
     part<Wide> own = ranks.together([&] { return read_part<Wide>(ranks, A_file, chosen); });
     const description about = deal_out_vectors(own, first, chosen);
-    return chosen.in_float() ? solve_and_report<Narrow>(own, about, chosen, backend, first)
-                             : solve_and_report<Wide>(own, about, chosen, backend, first);
-  };
-  const bool is_complex = sum_over(ranks, vectors_are_complex ? 1 : 0) > 0 ||
-                          header.field == residua::io::matrix_market_field::complex;
-  return is_complex ? run_in(residua::complex<float>{}, residua::complex<double>{})
-                    : run_in(float{}, double{});
+    return solve_and_report<T>(own, about, chosen, backend, first);
+  });
 }
 
 }  // namespace

@@ -1,8 +1,9 @@
-// The flags of solve_sparse, and the one that ranks cannot heed.
+// The flags of solve_sparse, and those that ranks cannot heed.
 #pragma once
 
 #include <CLI/CLI.hpp>
 #include <stdexcept>
+#include <string>
 
 #include "solve_sparse/options.hpp"
 
@@ -18,6 +19,12 @@ inline void add_options_for_ranks(CLI::App& app, options& chosen) {
 }
 
 inline void require_suited_to_ranks(const options& chosen) {
+  for (const std::string& path : {chosen.x_path, chosen.history_path}) {
+    if (!support::same_file(path, "/dev/stdout") || support::same_file(path, "/dev/null")) continue;
+    throw std::runtime_error(
+        "an output cannot go to standard output over ranks, as mpirun forwards that and could lose it "
+        "unnoticed; name a file");
+  }
   if (chosen.lowering() != residua::lowering::automatic && chosen.lowering() != residua::lowering::host) {
     throw std::runtime_error(
         "--lowering " + chosen.lowering_name +

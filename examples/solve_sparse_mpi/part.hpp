@@ -126,4 +126,9 @@ inline std::size_t sum_over(const residua::communicator& ranks, std::size_t own)
   return std::accumulate(all.begin(), all.end(), std::size_t{0});
 }
 
+// Collective.
+inline bool on_any(const residua::communicator& ranks, bool holds) {
+  return sum_over(ranks, holds ? 1 : 0) > 0;
+}
+
 }  // namespace solve_sparse

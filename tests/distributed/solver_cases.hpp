@@ -183,6 +183,16 @@ TEST_CASE("multigrid refuses blocks of opposite signs") {
   for (std::size_t i = first; i < 30; ++i) whole.rows[i].front().value = 2;
   CHECK_FAILS_ON_ALL(residua::distributed_csr(world(), rows_of(whole, own), side).on_own_block(build),
                      "row " + std::to_string(first) + " (counted from 0) differs in sign from that of row 0");
+  const residua::distributed_csr mixed(world(), rows_of(whole, own), side);
+  CHECK_FAILS_ON_ALL(
+      mixed.on_own_block([&](const auto& block) { return residua::any_preconditioner(build(block), side); }),
+      "differs in sign");
+  CHECK_NOTHROW(mixed.on_own_block(
+      [&](const auto& block) { return residua::any_preconditioner(residua::jacobi(block, side), side); }));
+  CHECK_THROWS_WITH(mixed.on_own_block([&](const auto& block) {
+    return residua::multigrid(block, side, {.block_size = 9});
+  }),
+                    "multigrid: the block size must be from 1 to 8, not 9");
 }
 
 TEST_CASE("the memory of a rank is its share") {

@@ -53,7 +53,7 @@ class Solving(OnRanks):
         words = f"A.mtx -o x.npy --device {self.device} --precond amg --near-null halves.txt"
         done = launch(ranks_of(2, TOOL, words), self.folder)
         self.assertEqual(done.returncode, 2, done)
-        self.assertIn("near-null vector 1 (counted from 0) is zero", messages(done, "solve_sparse_mpi")[0])
+        self.assertIn("near-null vector 2 (counted from 1) is zero", messages(done, "solve_sparse_mpi")[0])
 
     def test_every_preconditioner(self) -> None:
         A = free_grid(24)
@@ -101,6 +101,11 @@ class Solving(OnRanks):
         self.assert_like_one_process(3, f"{flags} block-jacobi")
         self.assert_like_one_process(2, f"{flags} amg --near-null rigid.txt")
 
+    def test_a_long_solve_promises_nothing_of_multigrid(self) -> None:
+        self.save(chain(800, 2))
+        self.assertEqual(self.spread(2, "")["iterations"], 400)
+        self.assertNotIn("amg", self.errors)
+
     def test_multigrid_on_more_ranks_than_rows(self) -> None:
         self.save(chain(3))
         self.spread(5, "--precond amg")
@@ -131,7 +136,7 @@ class Solving(OnRanks):
         self.save(chain(6))
         done = launch(ranks_of(2, TOOL, f"A.mtx -o x.txt --explain --device {self.device}"), self.folder)
         self.assertRegex(done.stdout.decode(), r"^ranks +2\nmatrix +rows 6, entries 16, double\n")
-        self.assertIn(b"1 rows read 1 ghosts from 1 of the other ranks", done.stderr)
+        self.assertIn(b"1 rows read a halo of 1 elements from 1 of the other ranks", done.stderr)
 
 
 class SolvingOnGpu(Solving):
@@ -182,7 +187,9 @@ class Faults(Workspace):
             ({(5, 0): 1}, "", ""),
             ({(5, 5): 0}, "", " (on rank 2)"),
             ({(3, 0): 1e60}, "--precision float --skip-symmetry-check", " (on rank 1)"),
-            ({(4, 4): -4, (5, 5): -4}, "--precond amg", ""),
+            ({(4, 4): -4, (5, 5): -4}, "--precond amg", " (on rank 2)"),
+            ({(3, 3): -4}, "--precond amg", " (on rank 1)"),
+            ({}, "--precond amg --block-size 16", ""),
         ]
         for change, flags, ending in cases:
             with self.subTest(change):
@@ -192,6 +199,8 @@ class Faults(Workspace):
     def test_a_vector_that_is_not_null_is_named_as_one_process_names_it(self) -> None:
         self.save(free_grid(3) | {(7, 7): 4}, Array([1] * 9, (9,)))
         self.assert_refused_alike("--rhs b.npy --null-space constant", " (on rank 2)")
+        (self.folder / "zero.txt").write_text("0\n" * 9)
+        self.assert_refused_alike("--precond amg --near-null zero.txt", " (on rank 0)")
 
     def test_a_bad_file_is_named_as_one_process_names_it(self) -> None:
         (self.folder / "A.mtx").write_text(SYMMETRIC + "3 3 3\n1 1 1\n3 2 1\n2 3 1\n")
@@ -223,3 +232,4 @@ class Faults(Workspace):
             ("- --device cpu", "must be a file and not a pipe"),
         ]:
             self.assertIn(cause, self.refusal(ranks_of(2, TOOL, f"{words} -o x.npy")))
+        self.assertIn("cannot go to standard output", self.refusal(ranks_of(2, TOOL, "A.mtx -o -")))

@@ -109,13 +109,19 @@ class Choices(Workspace):
                 whole = math.hypot(report["residual"], report["null_share"])
                 self.assertAlmostEqual(whole / relative_residual(A, b, self.x().values), 1, delta=1e-4)
 
-    def test_a_matrix_that_is_singular_to_six_digits_is_solved_and_pointed_out(self) -> None:
-        A = chain(100, 2, -1) | {(i, i): 2.000008 for i in range(1, 50)} | {(0, 0): 1, (99, 99): 1}
+    def test_a_matrix_that_is_nearly_singular_is_solved_only_if_x_hardly_depends_on_that(self) -> None:
         b: Vector = [1 if i < 50 else -1 for i in range(100)]
-        self.save(A, Array(b, (100,)))
-        report = self.solve("--rhs b.npy --null-space constant")
-        self.assertAlmostEqual(report["null_share"] / relative_residual(A, b, self.x().values), 1, delta=1e-6)
+
+        def solve_with(diagonal: float, status: str) -> None:
+            A = chain(100, 2, -1) | {(i, i): diagonal for i in range(1, 50)} | {(0, 0): 1, (99, 99): 1}
+            self.save(A, Array(b, (100,)))
+            share = self.solve("--rhs b.npy --null-space constant", status)["null_share"]
+            self.assertAlmostEqual(share / relative_residual(A, b, self.x().values), 1, delta=1e-6)
+
+        solve_with(2.0000005, "converged")
         self.assertIn("A is singular only to some of its digits", self.errors)
+        solve_with(2.000008, "breakdown")
+        self.assertRegex(self.errors, "too far from null.*Check the vectors.*drop --null-space")
 
     def test_a_b_out_of_balance_fails_in_either_precision_unless_it_is_accepted(self) -> None:
         A, x = free_grid(8), rough(64)
@@ -231,6 +237,7 @@ class ColumnFiles(Workspace):
             ("--null-space", table_of([1] * 3, [2] * 3), "vector 2 (counted from 1) depends on those before"),
             ("--null-space", table_of([1, math.nan, 1]), "v: element 2 (counted from 1) is nan"),
             ("--precond amg --near-null", table_of([1, math.inf, 1]), "v: element 2 (counted from 1) is inf"),
+            ("--precond amg --near-null", table_of([1] * 3, [0] * 3), "vector 2 (counted from 1) is zero"),
             ("--precond amg --near-null", Array([1] * 2, (2,)), "v: the near-null space has shape (2,)"),
         ):
             with self.subTest(cause):
@@ -245,6 +252,7 @@ class ColumnFiles(Workspace):
         for flags, cause in (
             ("--precond amg --block-size 2", "--block-size 2 does not divide the 3 rows of A"),
             ("--precond block-jacobi --block-size 0", "--block-size: expected a whole number from 1 to 32"),
+            ("--precond amg --block-size 9", "--precond amg takes a --block-size from 1 to 8"),
             ("--precond block-jacobi", "needs --block-size"),
             ("--block-size 3", "--block-size needs --precond"),
             ("--near-null b.npy", "--near-null needs --precond amg"),
@@ -265,3 +273,5 @@ class ColumnFiles(Workspace):
                 self.assert_refused(f"{USUAL} {flags}", cause)
         self.save(chain(3) | {(1, 1): 0})
         self.assert_refused(f"{USUAL} --precond amg", "(2, 2) is 0, which the preconditioner cannot invert")
+        self.save(chain(3) | {(1, 1): -4})
+        self.assert_refused(f"{USUAL} --precond amg", "entry (2, 2) is -4 but entry (1, 1) is 4")

@@ -6,6 +6,7 @@
 #include <cstdint>
 #include <memory>
 #include <string>
+#include <string_view>
 #include <utility>
 #include <vector>
 
@@ -71,20 +72,22 @@ class distributed_csr {
   [[nodiscard]] std::size_t bytes() const noexcept { return part_->bytes(); }
 
   /// Collective. Returns `build(block)`, where `block` is a `csr_operator` with this rank's rows and columns.
-  /// Any preconditioner of each rank's block is one of the whole matrix. An error counts rows in the block.
-  /// Where `build` returns a `multigrid`, the diagonal must have the same sign in all blocks.
+  /// Any preconditioner of each rank's block is one of the whole matrix. An error that speaks of rows counts
+  /// them in the block, and says where that starts. Where `build` returns a `multigrid`, even within an
+  /// `any_preconditioner`, the diagonal must have the same sign in all blocks.
   template <class Build>
   [[nodiscard]] auto on_own_block(const Build& build) const {
     auto built = ranks().together([&] {
       try {
         return build(std::as_const(part_->block));
       } catch (const usage_error& refusal) {
+        if (std::string_view(refusal.what()).find(" row") == std::string_view::npos) throw;
         throw usage_error("in the block from row " + std::to_string(own_range().first) + " on, " +
                           refusal.what());
       }
     });
-    if constexpr (detail::is_multigrid<decltype(built)>)
-      ranks().together([&] { detail::require_one_sign(*part_); });
+    if constexpr (requires { built.needs_one_sign(); })
+      ranks().together([&] { detail::require_one_sign(*part_, built.needs_one_sign()); });
     return built;
   }
 

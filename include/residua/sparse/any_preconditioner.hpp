@@ -72,7 +72,9 @@ class any_preconditioner {
   [[nodiscard]] std::size_t columns() const noexcept { return order_; }
   [[nodiscard]] std::string explain() const { return held_->explain(); }
 
-  /// Internal: see <residua/program/operator.hpp>.
+  /// Internal, like the next: as for `multigrid`.
+  [[nodiscard]] bool needs_one_sign() const { return held_->needs_one_sign(); }
+  /// See <residua/program/operator.hpp>.
   template <class Side>
   [[nodiscard]] std::shared_ptr<const void> open(Side side) const {
     return held_->open(stream_of(detail::side_of(side)));
@@ -91,6 +93,7 @@ class any_preconditioner {
     virtual void refresh(cuda::stream_ref stream) = 0;
     [[nodiscard]] virtual std::shared_ptr<const void> open(cuda::stream_ref stream) const = 0;
     [[nodiscard]] virtual std::string explain() const = 0;
+    [[nodiscard]] virtual bool needs_one_sign() const = 0;
   };
 
   template <class Preconditioner, class Side>
@@ -132,6 +135,14 @@ class any_preconditioner {
 
     [[nodiscard]] std::string explain() const override {
       return program::detail::list_operator<Side>({}, M_).explanation;
+    }
+
+    [[nodiscard]] bool needs_one_sign() const override {
+      if constexpr (requires { M_.needs_one_sign(); }) {
+        return M_.needs_one_sign();
+      } else {
+        return false;
+      }
     }
 
    private:

@@ -109,7 +109,9 @@ class multigrid {
   /// A table of the levels, and any warning. It is part of a solver's `explain()`.
   [[nodiscard]] std::string explain() const { return facts().explain(); }
 
-  /// Internal: see <residua/program/operator.hpp>.
+  /// Internal, like the next: a matrix whose blocks differ in sign is refused too.
+  [[nodiscard]] static bool needs_one_sign() noexcept { return true; }
+  /// See <residua/program/operator.hpp>.
   template <class Side>
   [[nodiscard]] std::array<detail::opened_vector<Side>, 3> open(Side side) const {
     detail::require_side(name, side_, side);

@@ -1,6 +1,7 @@
 // Multigrid refuses a diagonal of both signs, but on a rank it sees only the block.
 #pragma once
 
+#include <algorithm>
 #include <cstddef>
 #include <cuda/std/complex>
 #include <utility>
@@ -8,18 +9,14 @@
 
 #include <residua/distributed/collectives.hpp>
 #include <residua/distributed/detail/rank_part.hpp>
-#include <residua/sparse/multigrid.hpp>
+#include <residua/sparse/detail/multigrid/checks.hpp>
 
 namespace residua::detail {
 
-template <class Preconditioner>
-inline constexpr bool is_multigrid = false;
-template <class T, class Index>
-inline constexpr bool is_multigrid<multigrid<T, Index>> = true;
-
 /// Collective. Each block has one sign, so its first row speaks for it. NaN passes, as it does there.
 template <class T>
-void require_one_sign(const rank_part<T>& part) {
+void require_one_sign(const rank_part<T>& part, bool is_needed_here) {
+  if (std::ranges::max(all_gather(part.ranks, is_needed_here ? 1 : 0)) == 0) return;
   const auto offsets = part.split.block.offsets().read(host);
   const auto indices = part.split.block.indices().read(host);
   const auto values = part.split.block.values().read(host);

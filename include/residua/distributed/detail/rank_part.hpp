@@ -82,7 +82,7 @@ struct rank_rows {
     if (Precise) return "";
     return "From row " + std::to_string(part->own().first) + " of " + std::to_string(part->starts.back()) +
            " on, " + part->block.explain() + " Beside that block, " + std::to_string(part->boundary.size()) +
-           " rows read " + std::to_string(part->split.ghosts.size()) + " ghosts from " +
+           " rows read a halo of " + std::to_string(part->split.ghosts.size()) + " elements from " +
            std::to_string(part->halo.receives.size()) + " of the other ranks.";
   }
 
