@@ -10,6 +10,7 @@
 #include <algorithm>
 #include <cmath>
 #include <cstddef>
+#include <cstring>
 #include <numbers>
 #include <vector>
 
@@ -23,6 +24,8 @@ template <class Real>
 class prime_step {
   /// The columns i that are summed together, in registers.
   static constexpr std::size_t block = 4;
+  /// For the last of them, where it spares a block.
+  static constexpr std::size_t wide_block = 6;
 
  public:
   /// The p that is worth a step, or 1. The sum takes p^2 operations, and FFTW has better ways for a large p.
@@ -49,40 +52,51 @@ class prime_step {
   /// Turns x into y where it lies. `spare` is as long.
   void run(complex<Real>* __restrict line, complex<Real>* __restrict spare) const {
     // Rows j and p - j meet the same cosine and opposite sines, so their sum and difference halve the work.
+    // The difference takes the sine's factor i, which leaves sums of real multiples.
     std::copy_n(line, width_, spare);
     for (std::size_t low = width_, high = (radix_ - 1) * width_; low < high; low += width_, high -= width_) {
       for (std::size_t i = 0; i < width_; ++i) {
+        const complex<Real> difference = line[low + i] - line[high + i];
         spare[low + i] = line[low + i] + line[high + i];
-        spare[high + i] = line[low + i] - line[high + i];
+        spare[high + i] = {-difference.imag(), difference.real()};
       }
     }
-    for (std::size_t k = 0; k <= radix_ / 2; ++k) {
-      // The last block may overlap the one before.
-      for (std::size_t first = 0; first < width_; first += block)
-        sum_block(k, spare + std::min(first, width_ - block), line + std::min(first, width_ - block));
+    std::size_t first = 0;
+    for (; width_ - first > block && width_ - first != wide_block; first += block)
+      sum_columns<block>(spare + first, line + first);
+    if (width_ - first == wide_block) {
+      sum_columns<wide_block>(spare + first, line + first);
+    } else {  // It may overlap the one before.
+      sum_columns<block>(spare + width_ - block, line + width_ - block);
     }
     const complex<Real>* const __restrict twiddles = twiddles_.data();
     for (std::size_t n = width_; n < radix_ * width_; ++n) line[n] = product(line[n], twiddles[n]);
   }
 
  private:
-  /// Rows k and p - k.
-  void sum_block(std::size_t k, const complex<Real>* folded, complex<Real>* y) const {
-    const auto parts_of_row = [&](std::size_t j) {
-      return reinterpret_cast<const Real*>(folded + j * width_);
-    };
-    Real cosines[2 * block];
-    Real sines[2 * block]{};
-    std::copy_n(parts_of_row(0), 2 * block, cosines);
-    const complex<Real>* root = roots_.data() + k * (radix_ / 2);
-    for (std::size_t j = 1; j <= radix_ / 2; ++j, ++root) {
-      add_multiple<2 * block>(cosines, root->real(), parts_of_row(j));
-      add_multiple<2 * block>(sines, root->imag(), parts_of_row(radix_ - j));
-    }
-    complex<Real>* const mirror = y + (k == 0 ? 0 : radix_ - k) * width_;
-    for (std::size_t i = 0; i < block; ++i) {
-      y[k * width_ + i] = {cosines[2 * i] - sines[2 * i + 1], cosines[2 * i + 1] + sines[2 * i]};
-      mirror[i] = {cosines[2 * i] + sines[2 * i + 1], cosines[2 * i + 1] - sines[2 * i]};
+  /// Rows k and p - k come from the same two sums.
+  template <std::size_t Columns>
+  void sum_columns(const complex<Real>* folded, complex<Real>* y) const {
+    constexpr std::size_t parts = 2 * Columns;
+    const std::size_t radix = radix_;
+    const std::size_t pitch = 2 * width_;
+    const Real* const __restrict from = reinterpret_cast<const Real*>(folded);
+    Real* const __restrict to = reinterpret_cast<Real*>(y);
+    const complex<Real>* root = roots_.data();
+    for (std::size_t k = 0; k <= radix / 2; ++k) {
+      Real cosines[parts];
+      Real sines[parts]{};
+      std::memcpy(cosines, from, sizeof cosines);
+      for (std::size_t j = 1; j <= radix / 2; ++j, ++root) {
+        add_multiple<parts>(cosines, root->real(), from + j * pitch);
+        add_multiple<parts>(sines, root->imag(), from + (radix - j) * pitch);
+      }
+      Real mirror[parts];
+      std::memcpy(mirror, cosines, sizeof mirror);
+      add_multiple<parts>(mirror, Real{-1}, sines);
+      add_multiple<parts>(cosines, Real{1}, sines);
+      std::memcpy(to + (k == 0 ? 0 : radix - k) * pitch, mirror, sizeof mirror);
+      std::memcpy(to + k * pitch, cosines, sizeof cosines);
     }
   }
 
