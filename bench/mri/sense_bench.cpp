@@ -1,6 +1,6 @@
 // SENSE reconstruction in complex float, 20 iterations from zero, by the host's clock. On the GPU, plans are
-// made and the data are on the device; operators_bench.cu has the baselines. On the CPU, planning counts, and
-// the peer is BART.
+// made and the data are on the device; operators_bench.cu has the baselines. On the CPU, the whole process of
+// recon_sense is timed beside that of BART.
 #include <benchmark/benchmark.h>
 
 #include <algorithm>
@@ -17,7 +17,7 @@
 #include <residua/runtime/backend.hpp>
 
 #include "mri/acquisition_of.hpp"
-#include "mri/bart_pics.hpp"
+#include "mri/case_files.hpp"
 #include "mri/cases.hpp"
 #include "support/precompiled/sense_reconstruction.hpp"
 #include "support/wall_timer.hpp"
@@ -27,6 +27,8 @@ namespace {
 using scan_type = bench::mri_case<float>;
 using scan_source = std::function<std::optional<scan_type>()>;
 using sense_plan = support::sense_reconstruction<float>;
+
+constexpr const char* recon_sense = RECON_SENSE;  // Its path, or empty.
 
 double free_megabytes() {
   std::size_t available = 0;
@@ -125,32 +127,24 @@ double distance_up_to_scale(const scan_type::values& a, const scan_type::values&
   return std::sqrt(std::max(0.0, 1 - std::norm(ab) / (aa * bb)));
 }
 
-/// The two take turns on the same cost, with no preconditioner, and each keeps its best time of three. BART's
-/// also includes starting its process and mapping its files.
+/// The two take turns on the same cost, with no preconditioner, and each keeps its best time of three. Each
+/// time is that of a whole process, from its start through the files and the planning to its exit.
 void compare_with_pics(benchmark::State& state, const scan_type& scan) {
   constexpr double beta = 0.01;
   constexpr std::uint32_t iterations = 20;
-  const bench::bart_pics peer(scan);
-  const residua::dual_vector kspace(scan.kspace);
-  sense_plan::vector image(scan.shape.pixels());
-  const auto solve = [&] {
-    const auto solver =
-        sense_plan::on(residua::on_host{}, bench::acquisition_of(scan), {.beta = beta, .tikhonov = true});
-    solver->start(kspace, image, exactly(iterations), residua::start::from_zero);
-    require_all_iterations(*solver, 0, iterations);
-  };
+  const bench::case_files files(scan);
   double ours = INFINITY;
   double theirs = INFINITY;
   for ([[maybe_unused]] auto pass : state) {
     for (int turn = 0; turn < 3; ++turn) {
-      ours = std::min(ours, seconds_of(solve));
-      theirs = std::min(theirs, seconds_of([&] { peer.reconstruct(beta, iterations); }));
+      ours = std::min(ours, seconds_of([&] { files.run_recon_sense(recon_sense, beta, iterations); }));
+      theirs = std::min(theirs, seconds_of([&] { files.run_pics(beta, iterations); }));
     }
     state.SetIterationTime(ours);
   }
   state.counters["pics"] = 1e6 * theirs;
   state.counters["speed-up"] = theirs / ours;
-  state.counters["distance"] = distance_up_to_scale(image.to_vector(), peer.image());
+  state.counters["distance"] = distance_up_to_scale(files.image_of("recon_sense"), files.image_of("pics"));
 }
 
 /// Why a benchmark cannot run, or null.
@@ -159,11 +153,8 @@ using obstacle = const char* (*)();
 const char* lack_of_gpu() { return residua::gpu_available() ? nullptr : "needs a CUDA device"; }
 
 const char* lack_of_bart() {
-#ifdef RESIDUA_WITH_FFTW
-  return bench::bart_pics::is_installed() ? nullptr : "needs bart on the PATH";
-#else
-  return "needs FFTW";
-#endif
+  if (*recon_sense == '\0') return "needs recon_sense, built with FFTW";
+  return bench::case_files::has_bart() ? nullptr : "needs bart on the PATH";
 }
 
 void add(const std::string& name, obstacle lack, const scan_source& load,
