@@ -5,6 +5,7 @@
 #include <cstdint>
 #include <cstring>
 #include <initializer_list>
+#include <type_traits>
 
 #include <residua/core/annotations.hpp>
 #include <residua/core/detail/arithmetic.hpp>
@@ -56,8 +57,22 @@ RESIDUA_HOST_DEVICE T load_one(const T* from) {
   return load<1>(from).element[0];
 }
 
+template <class T, class = void>
+inline constexpr bool has_imaginary_part = false;
+template <class T>
+inline constexpr bool has_imaginary_part<T, std::void_t<decltype(T{}.imag())>> = true;
+
 template <class T>
 RESIDUA_HOST_DEVICE void store_one(T* to, const T& value) {
+#ifndef __CUDA_ARCH__
+  // A CPU stalls on a copy of the whole, whose parts it has just written one by one.
+  if constexpr (has_imaginary_part<T>) {
+    auto* const parts = reinterpret_cast<typename T::value_type*>(to);
+    parts[0] = value.real();
+    parts[1] = value.imag();
+    return;
+  }
+#endif
   store(to, vec<T, 1>{{value}});
 }
 
