@@ -136,7 +136,10 @@ class CgResult(Result):
             imbalance = self.imbalance.reshape(-1).tolist()[member]
             return f": b has an imbalance of {imbalance:.3g}. Balance it, or raise max_imbalance"
         if status == Status.BREAKDOWN:
-            return ": A looks indefinite or singular. If it is singular, give its whole null_space"
+            return (
+                ": A looks indefinite or singular. If it is singular, give its whole null_space, "
+                "and check that those vectors are null"
+            )
         return ""
 
 
