@@ -65,8 +65,8 @@ inline std::string describe_violation(const problem& given, const solution& solv
         if (is_soft || !(excess > worst)) continue;
         worst = excess;
         text.str("");
-        text << "; the output passes " << kind << (value < lower ? "_min" : "_max") << " by "
-             << std::setprecision(3) << excess << " at knot " << k << ", entry " << entry;
+        text << "passes " << kind << (value < lower ? "_min" : "_max") << " by " << std::setprecision(3)
+             << excess << " at knot " << k << ", entry " << entry;
       }
     }
   }
@@ -80,13 +80,19 @@ inline std::string describe_failure(const problem& given, const solution& solved
   const std::string knot = "at knot " + std::to_string(result.failed_knot);
   if (result.status == not_convex && result.failed_knot != residua::no_knot)
     return "the cost is not strictly convex in the inputs " + knot;
+  const std::string violation = result.status == non_finite ? "" : describe_violation(given, solved, member);
+  if (result.status == infeasible && result.failed_knot != residua::no_knot) {
+    return "a limit " + knot + " is among those that conflict" +
+           (violation.empty() ? ""
+                              : ". The output's worst violation there may be of another: it " + violation);
+  }
   std::ostringstream text;
   if (result.failed_knot != residua::no_knot) {
     text << "it fails " << knot;
   } else {
     text << "residual " << std::setprecision(3) << result.residual << " at iteration " << result.iterations;
   }
-  return text.str() + (result.status == non_finite ? "" : describe_violation(given, solved, member));
+  return text.str() + (violation.empty() ? "" : "; the output " + violation);
 }
 
 inline void print_failures(std::ostream& out, const problem& given, const options& chosen,
