@@ -5,6 +5,7 @@
 #include "control/lent_cases.hpp"
 #include "control/loop_cases.hpp"
 #include "control/misuse_cases.hpp"
+#include "control/rounding_cases.hpp"
 #include "control/soak_cases.hpp"
 
 namespace control_test {

@@ -8,6 +8,7 @@
 #include "control/lent_cases.hpp"
 #include "control/loop_cases.hpp"
 #include "control/misuse_cases.hpp"
+#include "control/rounding_cases.hpp"
 #include "control/soak_cases.hpp"
 #include "support/cuda_handles.hpp"
 #include "support/graph.hpp"

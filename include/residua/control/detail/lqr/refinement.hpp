@@ -40,8 +40,11 @@ struct goal {
   [[nodiscard]] RESIDUA_HOST_DEVICE bool is_met(double error, double before) const {
     return error <= aim() || (error <= acceptable() && !is_falling(error, before));
   }
-  // Limits that disagree by more are infeasible. However tight the tolerance, rounding alone never does.
-  [[nodiscard]] RESIDUA_HOST_DEVICE double contradiction() const { return max_of(acceptable(), 1e-12); }
+  // Limits that disagree by more than that share of what is acceptable are infeasible. However tight the
+  // tolerance, eight ulps of an entry's size never are: a scale is at least `offset_share` of that size.
+  [[nodiscard]] RESIDUA_HOST_DEVICE double contradiction(double share = 1) const {
+    return max_of(share * acceptable(), is_float ? 0x1p-20 : 2e-11);
+  }
   [[nodiscard]] RESIDUA_HOST_DEVICE bool has_time() const { return iterations < max_iterations; }
 
  private:

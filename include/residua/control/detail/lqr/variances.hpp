@@ -52,4 +52,44 @@ RESIDUA_CONTROL_OUT_OF_LINE void find_variances(const Workspace any) {
   });
 }
 
+// Whether the variance of a state after knot 0, or of a general row, is no more than the rounding errors of
+// terms that cancel, and those that it inherits from marked states. No input can then move the value.
+template <class Workspace>
+RESIDUA_HOST_DEVICE bool is_rounding_error(const Workspace& ws, int k, int place) {
+  const layout s = ws.size();
+  const knot_vector variance = ws[vector_name::kept];
+  const bool is_state = place < s.w();
+  const int from = is_state ? k - 1 : k, column = place - (is_state ? s.m : s.w());
+  const auto gains = is_state ? ws.stage_at(from).Wt : ws.stage_at(from).Et;
+  double errors = 0;
+  bool is_driven = false;
+  RESIDUA_UNROLL_BY(4)
+  for (int i = 0; i < s.w(); ++i) {
+    const double gain = gains(i, column), term = gain * variance.z(from)[i] * gain;
+    // The square of a sum of w terms is at most w times the sum of their squares.
+    errors += term < 0 ? -2 * s.w() * term : 1e-26 * term;
+    is_driven |= is_state && i < s.m && gain != 0;
+  }
+  return !is_driven && variance.z(k)[place] > 0 && variance.z(k)[place] <= errors;
+}
+
+// Follows `find_variances`, and marks such states by negating their variances.
+template <class Workspace>
+RESIDUA_CONTROL_OUT_OF_LINE void mark_rounding_errors(const Workspace ws) {
+  const layout s = ws.size();
+  largest has_any;
+  ws.group.for_each(s.knots, s.n, [&](int k, int i) {
+    if (k > 0 && is_rounding_error(ws, k, s.m + i)) has_any.note(1);
+  });
+  if (ws.group.combine(has_any).value == 0) return;
+
+  // Seldom reached, and it takes the knots in turn.
+  RESIDUA_UNROLL_BY(1)
+  for (int k = 1; k < s.knots; ++k) {
+    ws.group.for_each(s.n, [&](int i) {
+      if (is_rounding_error(ws, k, s.m + i)) ws[vector_name::kept].x(k)[i] *= -1;
+    });
+  }
+}
+
 }  // namespace residua::control::detail

@@ -84,6 +84,7 @@ enum class held_outcome : int { converged, misplaced, released, creeps, stalled 
 struct held_solve {
   held_outcome outcome;
   double distance;  // Of the last measurement.
+  bool has_closed;  // Whether it called `close_gaps`.
 };
 
 // Solves with the sides held, and refines while they stay in place.
@@ -106,7 +107,7 @@ RESIDUA_CONTROL_OUT_OF_LINE held_solve solve_held(const limited_problem<Workspac
     });
     last = qp.measure();
     take_step(qp.ws);
-    if (last.error <= qp.stop.aim()) return {held_outcome::converged, last.distance};
+    if (last.error <= qp.stop.aim()) return {held_outcome::converged, last.distance, has_closed};
     // A side that is misplaced by no more than the step's own error may yet be right.
     const bool is_misplaced = last.misplaced > max_of(0.01 * last.error, qp.stop.aim());
     const bool is_falling = goal::is_falling(last.error, before);
@@ -117,7 +118,7 @@ RESIDUA_CONTROL_OUT_OF_LINE held_solve solve_held(const limited_problem<Workspac
       // dependent, and a small gap can stand for a large error.
       const bool may_close = !has_closed && gap <= qp.stop.rounding() && last.moves <= gap;
       if (!(may_close && qp.releases >= 2) && release_blocking_side(qp))
-        return {held_outcome::released, last.distance};
+        return {held_outcome::released, last.distance, has_closed};
       if (may_close) {
         close_gaps(qp);
         has_closed = true;
@@ -125,13 +126,14 @@ RESIDUA_CONTROL_OUT_OF_LINE held_solve solve_held(const limited_problem<Workspac
         continue;
       }
     }
-    if (is_misplaced) return {held_outcome::misplaced, last.distance};
+    if (is_misplaced) return {held_outcome::misplaced, last.distance, has_closed};
     if (!is_falling) break;
     before = last.error;
   }
   if (qp.can_stiffen(last.error) && last.stretch > 1e-4 * last.error && last.error <= 1e-4)
-    return {held_outcome::creeps, last.distance};
-  return {qp.is_acceptable(last) ? held_outcome::converged : held_outcome::stalled, last.distance};
+    return {held_outcome::creeps, last.distance, has_closed};
+  return {qp.is_acceptable(last) ? held_outcome::converged : held_outcome::stalled, last.distance,
+          has_closed};
 }
 
 // Starts from the sides' pieces and multipliers. To go on, each round must end at half the last one's
@@ -147,11 +149,13 @@ RESIDUA_HOST_DEVICE fault solve_by_active_set(limited_problem<Workspace>& qp, do
   qp.ws.copy(vector_name::kept, vector_name::iterate);
   const int last_release = qp.releases + 24;
   while (qp.stop.has_time() && qp.factor_with(weight)) {
-    const auto [outcome, reached] = solve_held(qp);
-    if (outcome != held_outcome::released) qp.settle();
+    const auto [outcome, reached, has_closed] = solve_held(qp);
     if (outcome == held_outcome::converged) return {solve_status::converged};
-    qp.for_each_side(
-        [](const limit_row& /*row*/, side& own, double /*sign*/) { own.bound = own.given_bound; });
+    if (outcome != held_outcome::released) qp.settle();
+    if (has_closed) {
+      qp.for_each_side(
+          [](const limit_row& /*row*/, side& own, double /*sign*/) { own.bound = own.given_bound; });
+    }
     if (outcome == held_outcome::released) {
       if (++qp.releases == last_release) break;
     } else if (outcome == held_outcome::creeps) {

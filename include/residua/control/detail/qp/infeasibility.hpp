@@ -13,6 +13,7 @@
 #include <cmath>
 
 #include <residua/control/detail/lqr/newton.hpp>
+#include <residua/control/detail/out_of_line.hpp>
 #include <residua/control/detail/qp/limited_problem.hpp>
 #include <residua/core/annotations.hpp>
 
@@ -103,10 +104,26 @@ RESIDUA_HOST_DEVICE void find_effective_sizes(const Workspace& ws) {
   }
 }
 
-// Follows `measure`, and the step of the sides. Returns `infeasible` with the knot of the largest y, or no
-// fault.
+// Moves the bounds of the sides that have a y, which is in the forces, to that share of their scales from the
+// given ones. Left to the springs, an ulp of a position could fall to an input, of which it is thousands.
 template <class Workspace>
-RESIDUA_HOST_DEVICE fault prove_infeasible(const limited_problem<Workspace>& qp) {
+RESIDUA_CONTROL_OUT_OF_LINE void widen_bounds(const Workspace ws, limit_list rows, double share) {
+  const scales<Workspace> scale(ws);
+  rows.for_each(ws, [&](limit_row& row) {
+    const double force = ws[vector_name::force][row.at], move = share * scale.of(row.knot, row.place);
+    row.for_each_side([&](side& own, double sign) {
+      const double y = sign * force;
+      if ((y > 0 || (y < 0 && row.is_equality())) && move > std::fabs(own.bound - own.given_bound))
+        own.bound = own.given_bound + (y > 0 ? move : -move);
+    });
+  });
+}
+
+// Follows `measure`, and the step of the sides. Returns `infeasible` with the knot of the largest y, or no
+// fault. Limits that prove to contradict each other by too little for that are widened until they meet,
+// once the iterate has settled. Before that, its scales may be any number of times too large.
+template <class Workspace>
+RESIDUA_HOST_DEVICE fault prove_infeasible(const limited_problem<Workspace>& qp, bool has_settled) {
   const Workspace& ws = qp.ws;
   const layout s = ws.size();
   const scales<Workspace> scale(ws);
@@ -128,24 +145,27 @@ RESIDUA_HOST_DEVICE fault prove_infeasible(const limited_problem<Workspace>& qp)
     if (size_of_y(row, own) <= 1e-10 * largest_y) return 0.0;
     found.note(size_of_y(row, own) == largest_y, solve_status::infeasible, row.knot);
     const double y = own.step.lambda;
-    proof = proof + certificate{y * qp.excess(row, own, sign), std::fabs(y) * scale.of(row.knot, row.place)};
+    const double excess = sign * ws[vector_name::iterate][row.at] - own.given_bound;
+    proof = proof + certificate{y * excess, std::fabs(y) * scale.of(row.knot, row.place)};
     return sign * y;
   });
   add_forces(ws, false);
   ws.with_fixed_sizes([](const auto& fixed) { recur_adjoint(fixed); });
 
   proof = ws.group.combine(proof);
-  const double needed = 0.1 * qp.stop.contradiction() * proof.scale;
   const auto by_scale = [&](int k, int i) { return farthest_input * scale.of(k, i); };
   const double gap = proof.excess + least_change(qp, by_scale);
-  if (!(gap > needed)) return {};
+  if (!(gap > 0)) return {};
 
   // Seldom reached, and it takes the knots in turn.
   find_effective_sizes(ws);
   const auto by_effect = [&](int k, int i) {
     return max_of(by_scale(k, i), farthest_remedy * gap / proof.scale * ws[vector_name::spare].u(k)[i]);
   };
-  return proof.excess + least_change(qp, by_effect) > needed ? ws.group.combine(found) : fault{};
+  const double share = agreed((proof.excess + least_change(qp, by_effect)) / proof.scale);
+  if (share > qp.stop.contradiction(0.1)) return ws.group.combine(found);
+  if (has_settled && share > 0 && share <= qp.stop.acceptable()) widen_bounds(ws, qp.rows, share);
+  return {};
 }
 
 }  // namespace residua::control::detail

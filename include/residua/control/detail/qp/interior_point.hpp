@@ -160,7 +160,7 @@ RESIDUA_CONTROL_OUT_OF_LINE barrier_iteration examine(const limited_problem<Work
   it.mu = corrector.mu(it.length);
   // Limits that contradict each other soon put an end to long steps that halve the error.
   const bool advances = it.length > 0.5 && goal::is_falling(error, before);
-  if (!advances) it.verdict = prove_infeasible(qp);
+  if (!advances) it.verdict = prove_infeasible(qp, error < 1e-3);
   if (!it.verdict && (!is_finite(it.mu + it.length) || std::isnan(error)))
     it.verdict = {solve_status::stalled};
   return it;
@@ -199,7 +199,6 @@ class interior_point {
       const barrier_iteration it = examine(qp, error_);
       if (it.verdict.status == solve_status::converged) {
         take_step(qp.ws);
-        qp.settle();
         return it.verdict;
       }
       error_ = it.measured.error;

@@ -60,19 +60,17 @@ class limit_list {
   RESIDUA_HOST_DEVICE void find_compliances(const Workspace& ws) const {
     const layout s = ws.size();
     find_variances(ws);
+    mark_rounding_errors(ws);
     const knot_vector variance = ws[vector_name::kept];
     const scales<Workspace> scale(ws);
+    // A state whose terms cancel carries their rounding errors, so it has their reach.
     ws.group.sum_columns(
-        s.knots, s.w(), [&](int k, int i) { return largest{variance.z(k)[i]}; },
+        s.knots, s.w(),
+        [&](int k, int i) { return largest{max_of(variance.z(k)[i], -1e32 * variance.z(k)[i])}; },
         [&](int i, largest widest) { scale.reach(i) = min_of(scale.reach(i), std::sqrt(widest.value)); });
     for_each(ws, [&](limit_row& row) {
-      // A general row whose terms cancel to rounding errors cannot be moved at all.
-      double terms = 0;
-      for (int i = 0; row.place >= s.w() && i < s.w(); ++i) {
-        const double entry = ws.stage_at(row.knot).Et(i, row.place - s.w());
-        terms += entry * variance.z(row.knot)[i] * entry;
-      }
-      row.compliance = variance[row.at] > 1e-26 * terms ? variance[row.at] : 0;
+      const bool is_fixed = row.place >= s.w() && is_rounding_error(ws, row.knot, row.place);
+      row.compliance = variance[row.at] > 0 && !is_fixed ? variance[row.at] : 0;
     });
   }
 

@@ -28,7 +28,7 @@ struct side_variables {
 
 struct side {
   double given_bound;
-  double bound;  // The same, or for a moment a rounding error from it. Infinite where the side is left out.
+  double bound;  // The same, or a rounding error from it. Infinite where the side is left out.
 
   // For the active-set method, and the result.
   double multiplier;

@@ -19,10 +19,11 @@ struct first_look {
   double farthest = 0;  // Its largest term.
   double binding = 0;   // The sides that are passed, are equalities, or have a multiplier from a warm start.
   double finest = 0;    // The largest compliance / bound^2, of the bounds that are not zero.
+  double coarsest = 0;  // The largest bound^2 / compliance, of the hard sides that are on their bounds.
 
   RESIDUA_HOST_DEVICE first_look operator+(const first_look& other) const {
     return {distance + other.distance, max_of(farthest, other.farthest), binding + other.binding,
-            max_of(finest, other.finest)};
+            max_of(finest, other.finest), max_of(coarsest, other.coarsest)};
   }
 };
 
@@ -71,11 +72,66 @@ RESIDUA_CONTROL_OUT_OF_LINE first_look look_at_limits(const Workspace ws, limit_
       own.piece = row.is_equality() || own.multiplier > 0 ? piece::on_bound : piece::inside;
       // The multiplier of a side that was beyond its bound has been rounded to the caller's type since.
       if (own.multiplier > row.l1 * (1 - 0x1p-22)) own.piece = piece::beyond;
+      const bool touches =
+          row.is_hard() && std::fabs(sign * value - own.bound) < 1e-12 * std::fabs(own.bound);
       look = look + first_look{term, term, shift > 0 || own.piece != piece::inside ? 1.0 : 0.0,
-                               own.bound != 0 ? row.compliance / own.bound / own.bound : 0};
+                               own.bound != 0 ? row.compliance / own.bound / own.bound : 0,
+                               touches ? own.bound / row.compliance * own.bound : 0};
     });
   });
   return ws.group.combine(look);
+}
+
+// The floor of the scales rises with the dearest entry, and far from the origin it outgrows the limits. This
+// finds whether a side is out of place by that share of its own size: that of its row's bounds, or of its
+// terms along the horizon. A lone bound that is lost in the rounding of its scale counts as zero, which has
+// no size.
+template <class Workspace>
+RESIDUA_CONTROL_OUT_OF_LINE bool hides_misplaced_side(const Workspace ws, limit_list rows, double share) {
+  const layout s = ws.size();
+  const scales<Workspace> scale(ws);
+  const knot_vector z = ws[vector_name::iterate];
+  double* const sizes = ws[vector_name::spare].z(0);
+  ws.group.sum_columns(
+      s.knots, s.w(), [&](int k, int i) { return largest{std::fabs(z.z(k)[i])}; },
+      [&](int i, largest farthest) { sizes[i] = farthest.value; });
+  largest found;
+  rows.for_each(ws, [&](const limit_row& row) {
+    double shift = 0, size = 0;
+    int bounds = 0;
+    RESIDUA_UNROLL
+    for (int index = 0; index < 2; ++index) {
+      const side& own = row.sides[index];
+      if (own.given_bound == infinity) continue;
+      const double excess = (index == 0 ? z[row.at] : -z[row.at]) - own.given_bound;
+      if (own.bound < infinity) {
+        shift = max_of(shift, row.settle(own.multiplier, excess).shift);
+      } else if (row.is_hard()) {
+        shift = max_of(shift, row.is_equality() ? std::fabs(excess) : excess);
+      }
+      size = max_of(size, std::fabs(own.given_bound));
+      ++bounds;
+    }
+    if (shift <= share * size || size <= (bounds == 1 ? 1e-11 * scale.of(row.knot, row.place) : 0)) return;
+    double terms = row.place < s.w() ? sizes[row.place] : 0;
+    RESIDUA_UNROLL_BY(1)
+    for (int i = 0; row.place >= s.w() && i < s.w(); ++i)
+      terms += std::fabs(ws.stage_at(row.knot).Et(i, row.place - s.w())) * sizes[i];
+    if (shift > share * terms) found.note(1);
+  });
+  return ws.group.combine(found).value > 0;
+}
+
+// The verdict on an iterate that has converged by its scales. It must precede `settle`, which would wipe out
+// a multiplier of the wrong sign.
+template <class Workspace>
+RESIDUA_CONTROL_OUT_OF_LINE fault confirm(const Workspace ws, limit_list rows, goal stop) {
+  // The scales may have been far larger without the limits.
+  if (const fault passed = test_fixed_rows(ws, rows, stop.acceptable()))
+    return test_fixed_rows(ws, rows, stop.contradiction()) ? passed
+                                                           : fault{solve_status::stalled, passed.knot};
+  const bool is_wrong = hides_misplaced_side(ws, rows, 10 * max_of(stop.acceptable(), 1e-6));
+  return {is_wrong ? solve_status::stalled : solve_status::converged};
 }
 
 struct limited_outcome {
@@ -102,6 +158,10 @@ RESIDUA_CONTROL_OUT_OF_LINE limited_outcome meet_limits(const Workspace ws, limi
     }
     if (!outcome) outcome = barrier.go_on(qp, distance);
   }
+  if (outcome.status == solve_status::converged) {
+    outcome = confirm(qp.ws, qp.rows, qp.stop);
+    qp.settle();
+  }
   qp.gather(vector_name::force,
             [](const limit_row& /*row*/, const side& own, double sign) { return sign * own.multiplier; });
   return {outcome, qp.ws.form, qp.has_factor, qp.stop.iterations};
@@ -126,21 +186,15 @@ RESIDUA_CONTROL_OUT_OF_LINE limited_outcome solve_limited(const Workspace ws, li
     // More than one step means that the first was beyond the tolerance, and so may have passed a limit.
     if (refined.iterations > 1) look = look_at_limits(ws, rows, stop.offset_share());
   }
-  limited_outcome outcome = unweighted({solve_status::converged});
-  if (look.binding > 0) {
-    const double level = max_of(scales<Workspace>(ws).level(), std::sqrt(look.farthest));
-    // The solution without limits may be any number of times larger than they are.
-    const double least_level = min_of(1e-6 * level, 1 / std::sqrt(look.finest));
-    const double mu = agreed(max_of(look.farthest / 25, 1e-18 * level * level));
-    outcome = meet_limits(ws, rows, stop, least_level, mu > 0 ? mu : 1, 4 * look.distance, is_warm);
-  }
-  if (outcome.verdict.status != solve_status::converged) return outcome;
+  if (look.binding == 0) return unweighted(confirm(ws, rows, stop));
 
-  // The scales may have been far larger without the limits.
-  if (const fault passed = test_fixed_rows(ws, rows, stop.acceptable()))
-    outcome.verdict =
-        test_fixed_rows(ws, rows, stop.contradiction()) ? passed : fault{solve_status::stalled, passed.knot};
-  return outcome;
+  const double level = max_of(scales<Workspace>(ws).level(), std::sqrt(look.farthest));
+  // The solution without limits may be any number of times larger than they are. Or it may cost nothing, and
+  // miss one by an ulp, which is then all that the inputs can be right to.
+  const double least_level =
+      max_of(min_of(1e-6 * level, 1 / std::sqrt(look.finest)), 1e-5 * std::sqrt(look.coarsest));
+  const double mu = agreed(max_of(look.farthest / 25, 1e-18 * level * level));
+  return meet_limits(ws, rows, stop, least_level, mu > 0 ? mu : 1, 4 * look.distance, is_warm);
 }
 
 }  // namespace residua::control::detail

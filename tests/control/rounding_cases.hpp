@@ -1,0 +1,114 @@
+// Limits that are missed by a rounding error, and limits that rounding errors could hide.
+#pragma once
+
+#include <catch2/catch_template_test_macros.hpp>
+#include <catch2/generators/catch_generators.hpp>
+#include <cmath>
+#include <cstddef>
+
+#include "control/checks.hpp"
+#include "control/solving.hpp"
+
+namespace control_test {
+
+/// Adds arrays that are the same at that many knots.
+inline void repeat(instance& problem, int knots, const arrays& knot) {
+  for (const auto& [name, values] : knot) {
+    array& to = problem.given[name];
+    to.clear();
+    for (int k = 0; k < knots; ++k) to.insert(to.end(), values.begin(), values.end());
+  }
+}
+
+/// A position and a speed, by Euler's rule, with limits on the force and the speed.
+inline instance cart(int knots, const array& x0) {
+  constexpr double dt = 0.1F;
+  instance problem{2, 1, 0, knots, false, {{"x0", x0}}, {}};
+  repeat(problem, knots - 1,
+         {{"A", {1, dt, 0, 1}}, {"B", {0, dt}}, {"R", {0.125}}, {"u_min", {-2}}, {"u_max", {2}}});
+  repeat(problem, knots, {{"Q", {10, 0, 0, 1}}, {"x_min", {-infinity, -1.5}}, {"x_max", {infinity, 1.5}}});
+  return problem;
+}
+
+TEST_CASE("control: a cart that brakes some ulps too late for a wall has met it") {
+  // At full force it stops in three steps, after 0.1 (0.5 + 0.3 + 0.1).
+  const int ulps = GENERATE(1, 2, 4, 6, 100);
+  const bool is_equality = GENERATE(false, true);
+  CAPTURE(ulps, is_equality);
+  instance problem = cart(8, {static_cast<float>(-1.09 + ulps * 0x1p-23), 0.5});
+  repeat(problem, 8, {{"x_max", {-1, 1.5}}});
+  if (is_equality) problem.given["x_min"][6] = -1;
+  const outcome found = solve<float>(problem);
+  REQUIRE(found.result.status == (ulps < 100 ? solve_status::converged : solve_status::infeasible));
+  if (ulps == 100) return;
+  for (const std::size_t k : {0U, 1U}) CHECK(std::fabs(found.at("u")[k] + 2) < 1e-5);
+  CHECK(std::fabs(found.at("u")[2] + 1) < 1e-4);
+  CHECK(found.result.violation <= (ulps + 1) * 0x1p-23);
+  CHECK(solve<float>(problem, {.tolerance = 1e-9F}).result.status != solve_status::infeasible);
+}
+
+TEST_CASE("control: at any tolerance, an ulp of a float is no proof against a limit that no input reaches") {
+  require_side();
+  instance problem = cart(3, {-1 + 0x1p-23, 0});
+  repeat(problem, 3, {{"x_max", {-1, 1.5}}});
+  CHECK(solve<float>(problem).result.status == solve_status::converged);
+  CHECK(solve<float>(problem, {.tolerance = 1e-9F}).result.status == solve_status::stalled);
+}
+
+TEMPLATE_TEST_CASE("control: far from its goal, the solver may give up but not lie", "", float, double) {
+  const int exponent = GENERATE(20, 40, 47, 54, 67, 100);
+  const bool has_boxes = GENERATE(true, false);
+  CAPTURE(exponent, has_boxes);
+  if (!has_boxes && exponent > 47) return;  // Lone bounds are then lost in rounding.
+  instance problem = cart(11, {std::ldexp(1.0, exponent), 0});
+  if (!has_boxes) {
+    problem.given.erase("u_max");
+    problem.given.erase("x_max");
+  }
+  const outcome found = solve<TestType>(problem);
+  CHECK(found.result.status != solve_status::infeasible);
+  if (exponent == 20) CHECK(found.result.converged());
+  if (!found.result.converged()) return;
+  for (std::size_t k = 0; k < 7; ++k) CHECK(std::fabs(found.at("u")[k] + 2) < 1e-4);
+  CHECK(std::fabs(found.at("u")[7] + 1) < 1e-4);
+  CHECK(found.result.violation < 1e-5);
+}
+
+TEST_CASE("control: a state whose inputs cancel is one that no input reaches") {
+  // The third state is the first less three times the second, which is always 1. The fourth repeats it.
+  instance problem{4, 1, 0, 7, false, {{"x0", {1.3, 0.1, 1, 1}}}, {}};
+  repeat(problem, 6,
+         {{"A", {1, 0, 0, 0, 0, 1, 0, 0, 1, -3, 0, 0, 0, 0, 1, 0}}, {"B", {0.3, 0.1, 0, 0}}, {"R", {1}}});
+  repeat(problem, 7,
+         {{"Q", {1, 0, 0, 0, 0, 1, 0, 0, 0, 0, 1, 0, 0, 0, 0, 1}}, {"x_min", array(4, -infinity)}});
+  problem.given["u_min"] = array(6, -0.125);
+  const array expected = solve<double>(problem).at("u");
+  REQUIRE(std::fabs(expected[0] + 0.125) < 1e-9);
+
+  const std::size_t entry = GENERATE(2U, 3U);
+  const double miss = GENERATE(4e-15, 1e-11, 1e-3);
+  CAPTURE(entry, miss);
+  problem.given["x_min"][20 + entry] = 1 + miss;  // At knot 5.
+  const outcome found = solve<double>(problem);
+  if (miss == 1e-3) {
+    CHECK(found.result.status == solve_status::infeasible);
+    CHECK(found.result.failed_knot == 5);
+  } else {
+    CHECK(found.result.status == solve_status::converged);
+    CHECK(error_by_entry(found.at("u"), expected, 1) < 1e-9);
+  }
+}
+
+TEST_CASE("control: a course that costs nothing and misses a limit by an ulp needs no input") {
+  const double speed = GENERATE(0.3, 0.7, 1.1);
+  CAPTURE(speed);
+  instance problem = cart(7, {-0.6, speed});
+  problem.given.erase("Q");
+  const double position = solve<double>(problem).at("x")[8];
+  problem.given["x_min"][8] = problem.given["x_max"][8] = std::nextafter(position, 1.0);
+  const outcome found = solve<double>(problem);
+  CHECK(found.result.status == solve_status::converged);
+  for (const double u : found.at("u")) CHECK(std::fabs(u) < 1e-12);
+}
+
+}  // namespace control_test
