@@ -2,8 +2,7 @@
 // and the arrays of a control problem may hold one member, which all share. In the latter, any other axis of
 // length 1 is shared too.
 //
-// The last result is the workspace. A call that `is_factored` also takes it as its last argument, in the same
-// memory.
+// The last result is the workspace. A call that `is_factored` also takes it as its last argument.
 #include "xla_handlers.hpp"
 
 #include <cuda_runtime_api.h>
@@ -73,6 +72,19 @@ struct call {
   [[nodiscard]] cuda::std::span<std::byte> workspace() const {
     return elements_of<std::byte>(output(results.size() - 1));
   }
+  // Gives a result the values of the argument that is aliased to it. On a GPU, XLA drops the alias where the
+  // argument is a slice of the arrays of a loop.
+  void carry_over(std::size_t argument, std::size_t result) const {
+    const ffi::AnyBuffer from = input(argument), to = output(result);
+    if (device == cpu || from.untyped_data() == to.untyped_data()) return;
+    residua::check_cuda(cudaMemcpyAsync(to.untyped_data(), from.untyped_data(), to.size_bytes(),
+                                        cudaMemcpyDeviceToDevice, stream),
+                        "copying an argument");
+  }
+  [[nodiscard]] cuda::std::span<std::byte> factored_workspace() const {
+    carry_over(arguments.size() - 1, results.size() - 1);
+    return workspace();
+  }
   template <class T>
   [[nodiscard]] T option(const char* name) const {
     return static_cast<T>(attributes.get<double>(name).value());
@@ -106,7 +118,7 @@ struct tridiagonal {
 
     const auto work = [&](solver& planned) {
       if (c.option<bool>("is_factored")) {
-        planned.use_factored_workspace(c.workspace());
+        planned.use_factored_workspace(c.factored_workspace());
         planned.solve_factored(systems, stop, c.stream);
       } else {
         use_fresh_workspace(planned, c.device, c.workspace());
@@ -140,9 +152,11 @@ struct optimal_control {
 
     const auto work = [&](solver& planned) {
       if (c.option<bool>("is_factored")) {
-        planned.use_factored_workspace(c.workspace(), has_terminal_rows);
+        planned.use_factored_workspace(c.factored_workspace(), has_terminal_rows);
         planned.resolve(terms_of<T>(inputs), solved, report, {}, c.stream);
       } else {
+        for (std::size_t i = problem_arrays; i < c.arguments.size(); ++i)
+          c.carry_over(i, solution_arrays - (c.arguments.size() - i));
         use_fresh_workspace(planned, c.device, c.workspace());
         planned.solve(problem_of<T>(inputs), limits_of<T>(inputs, has_terminal_rows), solved, report,
                       {chosen}, c.stream);
