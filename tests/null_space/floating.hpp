@@ -36,9 +36,10 @@ inline long double norm(const exact_vector& v) {
 template <class T>
 sparse::entries<T> rod(std::size_t cells, double left = 1) {
   sparse::entries<T> A;
+  const auto link_after = [&](std::size_t cell) { return cell < cells / 2 ? left : 1; };
   for (std::size_t i = 0; i < cells; ++i) {
-    const double before = i == 0 ? 0 : i <= cells / 2 ? left : 1;
-    const double after = i + 1 == cells ? 0 : i < cells / 2 ? left : 1;
+    const double before = i == 0 ? 0 : link_after(i - 1);
+    const double after = i + 1 == cells ? 0 : link_after(i);
     auto& row = A.rows.emplace_back();
     if (i > 0) row.push_back({i - 1, narrowed<T>(-before)});
     if (i + 1 < cells) row.push_back({i + 1, narrowed<T>(-after)});
