@@ -58,6 +58,8 @@ function(residua_add_compute_sanitizer_runs name)
     elseif(tool STREQUAL synccheck)
       # In that case's graph it takes every barrier for divergent, even in a kernel that has nothing else.
       string(APPEND cases "~[callers_while]")
+      # This kernel has no barrier and no shuffle to check. Instrumenting it makes the tool report on other kernels.
+      list(APPEND kernels --kernel-name-exclude kns=9vote_work)
     endif()
     foreach(shard RANGE ${last_shard})
       # The check of stream order, a default from CUDA 13.1 on, reports on graphs; see docs/contributing/testing.md.
