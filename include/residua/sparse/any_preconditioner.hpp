@@ -5,6 +5,7 @@
 #include <cuda/std/span>
 #include <cuda/stream_ref>
 #include <memory>
+#include <optional>
 #include <string>
 #include <type_traits>
 #include <utility>
@@ -55,16 +56,16 @@ class any_preconditioner {
   template <class Side>
   void refresh(const Side& side) {
     const detail::call_side call(side);
-    held_->refresh(stream_of(detail::side_of(side)));
+    held_->refresh(own_stream(detail::side_of(side)));
   }
 
   /// y = M x
   void apply(cuda::std::span<const value_type> x, cuda::std::span<value_type> y, host_t side) const {
-    held_->apply(x, y, stream_of(side), {});
+    held_->apply(x, y, own_stream(side), {});
   }
   void apply(cuda::std::span<const value_type> x, cuda::std::span<value_type> y, cuda::stream_ref side,
              gate entry = {}) const {
-    held_->apply(x, y, stream_of(side), entry);
+    held_->apply(x, y, own_stream(side), entry);
   }
 
   /// Those of M.
@@ -77,60 +78,59 @@ class any_preconditioner {
   /// See <residua/program/operator.hpp>.
   template <class Side>
   [[nodiscard]] std::shared_ptr<const void> open(Side side) const {
-    return held_->open(stream_of(detail::side_of(side)));
+    return held_->open(own_stream(detail::side_of(side)));
   }
 
  private:
-  /// On the host, the stream means nothing.
+  using stream = std::optional<cuda::stream_ref>;
+
   struct erased {
     erased() = default;
     erased(const erased&) = delete;
     erased& operator=(const erased&) = delete;
     virtual ~erased() = default;
 
-    virtual void apply(cuda::std::span<const value_type> x, cuda::std::span<value_type> y,
-                       cuda::stream_ref stream, gate entry) const = 0;
-    virtual void refresh(cuda::stream_ref stream) = 0;
-    [[nodiscard]] virtual std::shared_ptr<const void> open(cuda::stream_ref stream) const = 0;
+    virtual void apply(cuda::std::span<const value_type> x, cuda::std::span<value_type> y, stream on,
+                       gate entry) const = 0;
+    virtual void refresh(stream on) = 0;
+    [[nodiscard]] virtual std::shared_ptr<const void> open(stream on) const = 0;
     [[nodiscard]] virtual std::string explain() const = 0;
     [[nodiscard]] virtual bool needs_one_sign() const = 0;
   };
 
   template <class Preconditioner, class Side>
   class holder final : public erased {
-    static constexpr bool is_on_host = std::is_same_v<Side, host_t>;
-
    public:
     explicit holder(Preconditioner M) : M_(std::move(M)) {}
 
-    void apply(cuda::std::span<const value_type> x, cuda::std::span<value_type> y,
-               [[maybe_unused]] cuda::stream_ref stream, [[maybe_unused]] gate entry) const override {
+    void apply(cuda::std::span<const value_type> x, cuda::std::span<value_type> y, stream on,
+               [[maybe_unused]] gate entry) const override {
+      const auto side = detail::side_for<Side>(on);
       if constexpr (row_operator<Preconditioner>) {
         if (x.size() != M_.rows() || y.size() != M_.rows())
           throw usage_error("any_preconditioner: x and y must have " + std::to_string(M_.rows()) +
                             " elements");
         using product = detail::multiply_rows<value_type, detail::view_t<Preconditioner>>;
-        for_each_index(side_for(stream), y.size(), product{detail::view_of(M_), {x.data()}, y.data()}, entry);
-      } else if constexpr (is_on_host) {
-        M_.apply(x, y, host);
+        for_each_index(side, y.size(), product{detail::view_of(M_), {x.data()}, y.data()}, entry);
+      } else if constexpr (std::is_same_v<Side, host_t>) {
+        M_.apply(x, y, side);
       } else {
-        M_.apply(x, y, stream, entry);
+        M_.apply(x, y, side, entry);
       }
     }
 
-    void refresh([[maybe_unused]] cuda::stream_ref stream) override {
-      if constexpr (requires { M_.refresh(side_for(stream)); }) {
-        M_.refresh(side_for(stream));
+    void refresh([[maybe_unused]] stream on) override {
+      if constexpr (requires(Side side) { M_.refresh(side); }) {
+        M_.refresh(detail::side_for<Side>(on));
       } else {
         throw usage_error("any_preconditioner: what it holds has no refresh");
       }
     }
 
-    [[nodiscard]] std::shared_ptr<const void> open(cuda::stream_ref stream) const override {
-      using opened = decltype(program::detail::open_operator({}, M_, side_for(stream)));
+    [[nodiscard]] std::shared_ptr<const void> open(stream on) const override {
+      const auto side = detail::side_for<Side>(on);
       // NOLINTNEXTLINE(modernize-make-shared): what an operator holds need not be movable.
-      return std::shared_ptr<const opened>(
-          new opened(program::detail::open_operator("M", M_, side_for(stream))));
+      return std::shared_ptr<const void>(new auto(program::detail::open_operator("M", M_, side)));
     }
 
     [[nodiscard]] std::string explain() const override {
@@ -146,25 +146,13 @@ class any_preconditioner {
     }
 
    private:
-    static Side side_for([[maybe_unused]] cuda::stream_ref stream) {
-      if constexpr (is_on_host) {
-        return host;
-      } else {
-        return stream;
-      }
-    }
-
     Preconditioner M_;
   };
 
   template <class Side>
-  [[nodiscard]] cuda::stream_ref stream_of(Side side) const {
+  [[nodiscard]] stream own_stream(const Side& side) const {
     detail::require_side("the preconditioner", side_, side);
-    if constexpr (std::is_same_v<Side, host_t>) {
-      return cudaStream_t{};
-    } else {
-      return side;
-    }
+    return detail::stream_of(side);
   }
 
   std::shared_ptr<erased> held_;

@@ -77,7 +77,7 @@ class multigrid {
       detail::amg::refuse("refresh needs the arrays of the pattern that it was built on; use with_values");
     const detail::call_side call(side);
     const auto held = A.open(detail::side_of(side));
-    if (levels_) levels_->refresh(given.values, stream_of(detail::side_of(side)));
+    if (hierarchy_) hierarchy_->refresh(given.values, detail::stream_of(call));
     A_ = A;
   }
 
@@ -99,15 +99,15 @@ class multigrid {
   [[nodiscard]] std::size_t rows() const noexcept { return A_.rows(); }
   [[nodiscard]] std::size_t columns() const noexcept { return A_.rows(); }
   /// The memory that it owns: at most four times that of A, or 1 MiB if that is more.
-  [[nodiscard]] std::size_t bytes() const noexcept { return levels_ ? levels_->facts.bytes : 0; }
+  [[nodiscard]] std::size_t bytes() const noexcept { return hierarchy_ ? hierarchy_->summary.bytes : 0; }
   /// From the finest to the coarsest.
-  [[nodiscard]] std::vector<multigrid_level> levels() const { return facts().levels; }
+  [[nodiscard]] std::vector<multigrid_level> levels() const { return summary().levels; }
   /// The entries of all levels over those of A. It is at most 2.
-  [[nodiscard]] double complexity() const { return facts().complexity(); }
+  [[nodiscard]] double complexity() const { return summary().complexity(); }
   /// Where and why coarsening failed, or empty. The solve is then still right, but may be slow.
-  [[nodiscard]] std::string warning() const { return facts().warning(); }
+  [[nodiscard]] std::string warning() const { return summary().warning(); }
   /// A table of the levels, and any warning. It is part of a solver's `explain()`.
-  [[nodiscard]] std::string explain() const { return facts().explain(); }
+  [[nodiscard]] std::string explain() const { return summary().explain(); }
 
   /// Internal, like the next: a matrix whose blocks differ in sign is refused too.
   [[nodiscard]] static bool needs_one_sign() noexcept { return true; }
@@ -121,11 +121,8 @@ class multigrid {
  private:
   static constexpr const char* name = "the multigrid preconditioner";
 
-  static std::optional<cuda::stream_ref> stream_of(host_t /*side*/) { return std::nullopt; }
-  static std::optional<cuda::stream_ref> stream_of(cuda::stream_ref side) { return side; }
-
-  [[nodiscard]] detail::amg::summary facts() const {
-    return levels_ ? levels_->facts : detail::amg::summary{{{0, 0}}, {}};
+  [[nodiscard]] detail::amg::summary summary() const {
+    return hierarchy_ ? hierarchy_->summary : detail::amg::summary{{{0, 0}}, {}};
   }
 
   void cycle(cuda::std::span<const value_type> b, cuda::std::span<value_type> x,
@@ -136,13 +133,13 @@ class multigrid {
     }
     if (detail::bytes_overlap(b.data(), b.size_bytes(), x.data(), x.size_bytes()))
       detail::amg::refuse("b and x overlap");
-    if (levels_) levels_->apply(b.data(), x.data(), stream, entry);
+    if (hierarchy_) hierarchy_->apply(b.data(), x.data(), stream, entry);
   }
 
   csr_operator<T, Index> A_;
   csr_operator<T, Index> as_cycled_;  // A's pattern and plan, with the hierarchy's copy of the values.
   backend side_;
-  std::shared_ptr<detail::amg::any_hierarchy<value_type>> levels_;  // Null for order 0.
+  std::shared_ptr<detail::amg::any_hierarchy<value_type>> hierarchy_;  // Null for order 0.
 };
 
 template <number T, csr_index Index>
@@ -156,10 +153,10 @@ multigrid<T, Index>::multigrid(const csr_operator<T, Index>& A, const Side& side
   const detail::call_side call(side);
   const auto held = A.open(detail::side_of(side));
   if (A.rows() == 0) return;
-  levels_ = std::make_shared<detail::amg::hierarchy<value_type, Index, detail::side_t<Side>>>(
+  hierarchy_ = std::make_shared<detail::amg::hierarchy<value_type, Index, detail::side_t<Side>>>(
       A.view(), A.entries(), options.block_size, options.strength,
       cuda::std::span(reinterpret_cast<const value_type*>(near_null.data()), near_null.size()), call);
-  as_cycled_ = A.with_values(levels_->finest_values, side);
+  as_cycled_ = A.with_values(hierarchy_->finest_values, side);
 }
 
 }  // namespace residua

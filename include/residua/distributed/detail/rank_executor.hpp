@@ -103,11 +103,7 @@ class rank_executor : public executor<Program> {
   [[nodiscard]] state<Program> fetch() const override { return last_; }
 
   [[nodiscard]] std::optional<cuda::stream_ref> stream() const override {
-    if constexpr (std::is_same_v<decltype(passes_.side()), host_t>) {
-      return std::nullopt;
-    } else {
-      return passes_.side();
-    }
+    return residua::detail::stream_of(passes_.side());
   }
 
   /// Collective, and to be called within `together`. The parameters must be the same on every rank.

@@ -4,6 +4,7 @@
 #include <concepts>
 #include <cuda/stream_ref>
 #include <exception>
+#include <optional>
 #include <string>
 #include <utility>
 
@@ -17,6 +18,20 @@ constexpr host_t side_of(host_t side) { return side; }
 constexpr cuda::stream_ref side_of(cuda::stream_ref side) { return side; }
 template <class Given>
 using side_t = decltype(side_of(std::declval<const Given&>()));
+
+/// A side as a virtual function takes it: its stream, or none for the host.
+constexpr std::optional<cuda::stream_ref> stream_of(host_t /*side*/) { return std::nullopt; }
+constexpr std::optional<cuda::stream_ref> stream_of(cuda::stream_ref side) { return side; }
+
+/// The inverse of `stream_of`.
+template <class Side>
+Side side_for([[maybe_unused]] std::optional<cuda::stream_ref> stream) {
+  if constexpr (std::same_as<Side, host_t>) {
+    return host;
+  } else {
+    return stream.value_or(cudaStream_t{});
+  }
+}
 
 /// What allocation takes.
 constexpr on_host in_full(on_host side) { return side; }

@@ -175,9 +175,8 @@ class prepared {
   /// The same, with its type erased.
   template <class Side>
   [[nodiscard]] std::shared_ptr<const void> hold_operators(Side side) const {
-    using held = decltype(open_operators(side));
     // NOLINTNEXTLINE(modernize-make-shared): what an operator holds need not be movable.
-    return std::shared_ptr<const held>(new held(open_operators(side)));
+    return std::shared_ptr<const void>(new auto(open_operators(side)));
   }
 
   [[nodiscard]] std::span<const listed_operator> listed_operators() const { return listed_; }

@@ -106,10 +106,10 @@ class nested_launch {
       state<Program> initial = *opened;
       point(initial, ends.x, from);
       point(initial, ends.y, to);
-      plan.run_nested(initial, stream_of(side));
+      plan.run_nested(initial, residua::detail::stream_of(side));
     } else {
       const auto held = open_all(plan, bound, side);
-      plan.run_nested(held->vectors.initial, stream_of(side));
+      plan.run_nested(held->vectors.initial, residua::detail::stream_of(side));
     }
   }
 
@@ -119,9 +119,6 @@ class nested_launch {
     std::shared_ptr<const void> operators;
     opened_arguments<Program, Side> vectors;
   };
-
-  static std::optional<cuda::stream_ref> stream_of(host_t /*side*/) { return std::nullopt; }
-  static std::optional<cuda::stream_ref> stream_of(cuda::stream_ref side) { return side; }
 
   /// A product writes no logs.
   template <class Side>
@@ -134,7 +131,7 @@ class nested_launch {
       if (vector.kind == role::log) vector.memory.reset();
     }
     return std::make_shared<guards<Side>>(
-        guards<Side>{plan.hold_operators(stream_of(side)), bound.open(side)});
+        guards<Side>{plan.hold_operators(residua::detail::stream_of(side)), bound.open(side)});
   }
 
   [[nodiscard]] std::shared_ptr<const state<Program>> still_open() const {

@@ -30,7 +30,7 @@ class any_hierarchy {
   virtual void refresh(const T* values, stream on) = 0;
   virtual void apply(const T* b, T* x, stream on, gate entry) = 0;
 
-  summary facts;
+  amg::summary summary;
   /// The cycle's copy of the finest matrix's values. With the caller's, a change that no refresh has followed
   /// could make the smoother diverge.
   cuda::std::span<T> finest_values;
@@ -51,7 +51,7 @@ class hierarchy final : public any_hierarchy<T> {
       coarsening<T, Index, Side> built(with_values(A.matrix.values), A.matrix.rows, entries, block, threshold,
                                        near_null, side);
       levels_ = std::move(built.levels);
-      this->facts.end = built.end;
+      this->summary.end = built.end;
     }
     workspace_ = {workspace_size(levels_), side};
     this->finest_values = workspace_.span().first(entries);
@@ -62,22 +62,22 @@ class hierarchy final : public any_hierarchy<T> {
     spare_ = workspace_.data() + entries;
     T* next = spare_ + A.matrix.rows;
     for (const level<T, Index>& each : levels_) {
-      this->facts.levels.push_back({each.rows, each.entries});
-      this->facts.bytes += each.bytes();
+      this->summary.levels.push_back({each.rows, each.entries});
+      this->summary.bytes += each.bytes();
       if (!each.down) break;
-      this->facts.smoothed.push_back(each.down->smoothed);
+      this->summary.smoothed.push_back(each.down->smoothed);
       const std::size_t rows = each.down->coarse.shape.rows;
       systems_.push_back({each.down->coarse.planned.view(), next, next + rows});
       next += 2 * rows;
     }
-    this->facts.bytes += workspace_.bytes();
+    this->summary.bytes += workspace_.bytes();
     if constexpr (runner::fuses) plan_kernels(side);
     finish_work(side);
   }
 
   void refresh(const T* values, stream on) override {
     const std::scoped_lock turn(running_);
-    const call_side<Side> side(side_for(on));
+    const call_side<Side> side(side_for<Side>(on));
     matrix_view<const T, Index> A = with_values(values);
     auto* masses = reinterpret_cast<real*>(workspace_.data());
     for (const level<T, Index>& each : levels_) {
@@ -95,7 +95,7 @@ class hierarchy final : public any_hierarchy<T> {
 
   void apply(const T* b, T* x, stream on, gate entry) override {
     const std::scoped_lock turn(running_);
-    run_level(0, b, x, side_for(on), entry);
+    run_level(0, b, x, side_for<Side>(on), entry);
   }
 
  private:
@@ -138,7 +138,7 @@ class hierarchy final : public any_hierarchy<T> {
 
   void run_level(std::size_t l, const T* b, T* x, Side side, gate entry) const {
     if constexpr (runner::fuses) {
-      if (l == this->facts.first_fused) return runner_.run_fused(side, entry);
+      if (l == this->summary.first_fused) return runner_.run_fused(side, entry);
     }
     visit(
         l, b, x, [&](const step<T, Index>& s) { runner_.run(s, side, entry); },
@@ -154,7 +154,7 @@ class hierarchy final : public any_hierarchy<T> {
 
   /// The finest level is never fused, as its vectors differ from call to call.
   void plan_kernels(const call_side<Side>& side) {
-    std::size_t& first = this->facts.first_fused = levels_.size();
+    std::size_t& first = this->summary.first_fused = levels_.size();
     while (first > 1 && levels_[first - 1].entries <= runner::max_fused_entries) --first;
     std::vector<step<T, Index>> all;
     std::vector<step<T, Index>> fused;
@@ -163,20 +163,12 @@ class hierarchy final : public any_hierarchy<T> {
     std::size_t partial_bytes = 0;
     for (const step<T, Index>& s : all) partial_bytes = std::max(partial_bytes, s.M.workspace_bytes());
     runner_ = {std::move(fused), partial_bytes, side};
-    this->facts.bytes += runner_.bytes();
+    this->summary.bytes += runner_.bytes();
   }
 
   [[nodiscard]] matrix_view<const T, Index> with_values(const T* values) const {
     const csr_arrays<T, Index>& finest = systems_.front().A.matrix;
     return {{finest.offsets, finest.indices}, values};
-  }
-
-  static Side side_for([[maybe_unused]] stream on) {
-    if constexpr (std::is_same_v<Side, host_t>) {
-      return host;
-    } else {
-      return on.value_or(cudaStream_t{});
-    }
   }
 
   std::vector<level<T, Index>> levels_;
