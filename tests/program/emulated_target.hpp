@@ -79,8 +79,7 @@ class executor : public detail::executor<Program> {
                 residua::host) {}
 
   [[nodiscard]] const detail::plan_summary& summary() const override { return summary_; }
-  [[nodiscard]] state fetch() const override { return *memory_.shared_state(); }
-  [[nodiscard]] std::vector<state> fetch_columns() const override {
+  [[nodiscard]] std::vector<state> fetch() const override {
     return {memory_.shared_state(), memory_.shared_state() + ready_.columns};
   }
 

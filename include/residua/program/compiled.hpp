@@ -37,7 +37,6 @@ class outcome {
   template <class Symbol>
     requires(detail::scalars_t<Program>::template has<Symbol>)
   [[nodiscard]] detail::value_t<Symbol> get(Symbol /*scalar*/) {
-    if (known_) return detail::get<Symbol>(known_->values);
     if (columns_ > 1)
       detail::refuse("it has " + std::to_string(columns_) + " columns, each with its own scalars");
     return detail::get<Symbol>(final_states().front().values);
@@ -59,7 +58,7 @@ class outcome {
   }
 
   /// Whether no other launch has run since, so that logs still hold this one's values. Waits too.
-  [[nodiscard]] bool is_latest() const { return source_->fetch_columns().front().launch == number_; }
+  [[nodiscard]] bool is_latest() const { return source_->fetch().front().launch == number_; }
 
   /// Where the program's launches are enqueued. None for the host.
   [[nodiscard]] std::optional<cuda::stream_ref> stream() const { return source_->stream(); }
@@ -81,7 +80,7 @@ class outcome {
   std::span<const detail::state<Program>> final_states() {
     if (known_) return {&*known_, 1};
     if (!replayed_ && !fetched_.empty()) return fetched_;
-    std::vector<detail::state<Program>> found = source_->fetch_columns();
+    std::vector<detail::state<Program>> found = source_->fetch();
     if (found.front().launch != number_) {
       detail::refuse(replayed_ ? "this captured launch has not been replayed, or another has run since"
                                : "a later launch has overwritten the scalars of this one");

@@ -55,7 +55,7 @@ class comparing_executor : public executor<Program> {
   }
 
   [[nodiscard]] const plan_summary& summary() const override { return summary_; }
-  [[nodiscard]] state<Program> fetch() const override { return last_; }
+  [[nodiscard]] std::vector<state<Program>> fetch() const override { return {last_}; }
 
   std::optional<state<Program>> launch(const arguments<Program>& given, std::uint64_t number) override {
     residua::detail::wait_unless_named(options_.stream);

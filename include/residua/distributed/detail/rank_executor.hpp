@@ -24,6 +24,7 @@
 #include <string>
 #include <type_traits>
 #include <utility>
+#include <vector>
 
 #include <residua/distributed/detail/rank_part.hpp>
 #include <residua/program/compiled.hpp>
@@ -100,7 +101,7 @@ class rank_executor : public executor<Program> {
                  passes_.bytes()} {}
 
   [[nodiscard]] const plan_summary& summary() const override { return summary_; }
-  [[nodiscard]] state<Program> fetch() const override { return last_; }
+  [[nodiscard]] std::vector<state<Program>> fetch() const override { return {last_}; }
 
   [[nodiscard]] std::optional<cuda::stream_ref> stream() const override {
     return residua::detail::stream_of(passes_.side());

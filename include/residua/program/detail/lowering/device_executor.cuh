@@ -116,9 +116,7 @@ class device_executor : public executor<Program> {
     follows_other_stream_ = true;  // For the next launch on its own stream.
   }
 
-  [[nodiscard]] state_type fetch() const override { return fetch_columns().front(); }
-
-  [[nodiscard]] std::vector<state_type> fetch_columns() const override {
+  [[nodiscard]] std::vector<state_type> fetch() const override {
     require_own_device();
     if (cuda_memory::is_capturing(side())) refuse("a capture cannot return a result to the host");
     cuda_memory::wait(side(), last_launch_.get());  // The stream may be another by now.

@@ -104,10 +104,8 @@ class executor {
   }
   /// Returns the final state if the launch has already ended, and has one column.
   virtual std::optional<state<Program>> launch(const arguments<Program>& given, std::uint64_t number) = 0;
-  /// Waits for the stream, and returns the state of the last launch that ran.
-  [[nodiscard]] virtual state<Program> fetch() const = 0;
-  /// The same for each column.
-  [[nodiscard]] virtual std::vector<state<Program>> fetch_columns() const { return {fetch()}; }
+  /// Waits for the stream, and returns each column's state after the last launch that ran.
+  [[nodiscard]] virtual std::vector<state<Program>> fetch() const = 0;
 
   /// The two halves of a launch within another program's; see nested_launch.hpp. The stream is the caller's,
   /// and none on the host. The first opens the operators for as long as its result lives.

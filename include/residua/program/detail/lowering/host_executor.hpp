@@ -11,6 +11,7 @@
 #include <string>
 #include <type_traits>
 #include <utility>
+#include <vector>
 
 #include <residua/core/detail/arithmetic.hpp>
 #include <residua/core/detail/vec.hpp>
@@ -139,9 +140,9 @@ class host_executor : public executor<Program> {
     run_from(numbered);
   }
 
-  [[nodiscard]] state<Program> fetch() const override {
+  [[nodiscard]] std::vector<state<Program>> fetch() const override {
     const std::scoped_lock turn(running_);
-    return last_;
+    return {last_};
   }
 
   [[nodiscard]] const prepared<Program, Operators>& plan() const { return *ready_; }

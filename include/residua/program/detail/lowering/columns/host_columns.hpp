@@ -45,7 +45,7 @@ class host_columns_executor : public host_executor<Program, Operators> {
     fixed_.reserve(columns_.size());
   }
 
-  [[nodiscard]] std::vector<state<Program>> fetch_columns() const override {
+  [[nodiscard]] std::vector<state<Program>> fetch() const override {
     const std::scoped_lock turn(this->running_);
     std::vector<state<Program>> states;
     states.reserve(columns_.size());
