@@ -39,7 +39,6 @@ template <class Program, class HostOperators, class DeviceOperators>
 class comparing_executor : public executor<Program> {
   using host_memory = memory<bindings<Program, HostOperators>, state<Program>>;
   using device_memory = memory<bindings<Program, DeviceOperators>, state<Program>>;
-  static constexpr loop_plan no_gates{true, 1};
 
  public:
   comparing_executor(prepared<Program, HostOperators> on_host, std::span<const bound_vector> vectors,
@@ -48,8 +47,7 @@ class comparing_executor : public executor<Program> {
         multiprocessors_(facts_of_current_device().multiprocessors),
         host_(std::move(on_host)),
         device_(host_.plan().text, target.device_operators, device_copies(vectors), side()),
-        memory_(device_, no_gates, graph_recorder::max_blocks_per_multiprocessor * multiprocessors_, false,
-                side()),
+        memory_(device_, no_gates, max_pass_blocks * multiprocessors_, false, side()),
         summary_(host_.summary()) {
     summary_.explanation += "Each stage also runs on the device, and the outputs are compared.\n";
   }

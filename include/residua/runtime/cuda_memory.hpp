@@ -156,6 +156,14 @@ struct cuda_memory {
 
 namespace detail {
 
+/// Refuses a call while another device is current. `origin` starts the message, as in "it was made on".
+inline void require_current_device(const char* origin, int device) {
+  if (const int current = cuda_memory::current_device(); current != device) {
+    throw usage_error(origin + (" device " + std::to_string(device)) + ", but device " +
+                      std::to_string(current) + " is current");
+  }
+}
+
 /// The life of the device in which something was made.
 struct device_life {
   int device = cuda_memory::current_device();

@@ -30,10 +30,7 @@ class cublas {
   /// The handle belongs to one life of one device, and a call from any other may crash.
   void require_own_device() const {
     const deleter& owner = handle_.get_deleter();
-    if (const int current = cuda_memory::current_device(); current != owner.device) {
-      throw usage_error("algebra: it was made on device " + std::to_string(owner.device) + ", but device " +
-                        std::to_string(current) + " is current");
-    }
+    require_current_device("algebra: it was made on", owner.device);
     if (cuda_memory::was_reset(owner.context))
       throw usage_error("algebra: its device has been reset; make a new one");
   }

@@ -26,12 +26,10 @@ class cuda_queue {
 
   [[nodiscard]] cuda::stream_ref side() const { return target_.stream; }
   [[nodiscard]] const on_device& target() const { return target_; }
-  [[nodiscard]] std::size_t max_blocks() const { return max_blocks_per_multiprocessor * multiprocessors_; }
+  [[nodiscard]] std::size_t max_blocks() const { return max_pass_blocks * multiprocessors_; }
 
   void enter() const {
-    if (const int current = cuda_memory::current_device(); current != device_number_)
-      refuse("it was compiled for device " + std::to_string(device_number_) + ", but device " +
-             std::to_string(current) + " is current");
+    residua::detail::require_current_device("program: it was compiled for", device_number_);
     if (cuda_memory::is_capturing(side()))
       refuse("a solve over ranks waits for MPI, so it cannot be captured");
     residua::detail::wait_unless_named(target_.stream);
@@ -40,9 +38,8 @@ class cuda_queue {
   // The grid is at most what runs at once, as in the graph lowerings.
   template <class Work>
   unsigned launch(const Work& work, std::size_t threads) const {  // NOLINT(modernize-use-nodiscard)
-    static const std::size_t resident =
-        std::clamp<std::size_t>(blocks_at_once(kernel_of<Work>(), pass_threads, Work::shared_bytes), 1,
-                                max_blocks_per_multiprocessor);
+    static const std::size_t resident = std::clamp<std::size_t>(
+        blocks_at_once(kernel_of<Work>(), pass_threads, Work::shared_bytes), 1, max_pass_blocks);
     const auto blocks = static_cast<unsigned>(
         std::min(residua::detail::ceil_div<std::size_t>(threads, pass_threads), resident * multiprocessors_));
     launch_work(work, {blocks, pass_threads, Work::shared_bytes}, side().get());
@@ -69,8 +66,6 @@ class cuda_queue {
   void wait() const { cuda_memory::synchronize(side()); }
 
  private:
-  static constexpr std::size_t max_blocks_per_multiprocessor = 8;
-
   on_device target_;
   int device_number_ = cuda_memory::current_device();
   std::size_t multiprocessors_ = facts_of_current_device().multiprocessors;

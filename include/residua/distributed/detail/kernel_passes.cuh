@@ -196,8 +196,6 @@ class kernel_passes {
   }
 
  private:
-  static constexpr loop_plan no_gates{true, 1};
-
   template <class Pass>
   [[nodiscard]] totals_t<Pass>* block_totals() const {
     return static_cast<totals_t<Pass>*>(block_totals_.get());

@@ -43,6 +43,9 @@ struct loop_plan {
   }
 };
 
+/// For passes that the host launches one at a time.
+inline constexpr loop_plan no_gates{true, 1};
+
 struct choice {
   lowering form;
   std::string reason;

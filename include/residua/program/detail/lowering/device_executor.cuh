@@ -203,14 +203,12 @@ class device_executor : public executor<Program> {
   }
 
   void require_own_device() const {
-    if (const int current = cuda_memory::current_device(); current != device_number_)
-      refuse("it was compiled for device " + std::to_string(device_number_) + ", but device " +
-             std::to_string(current) + " is current");
+    residua::detail::require_current_device("program: it was compiled for", device_number_);
   }
 
   [[nodiscard]] std::size_t partial_sums() const {
     if (chosen_.form == lowering::persistent) return stamped_sums::totals_per_block * chosen_.blocks;
-    return graph_recorder::max_blocks_per_multiprocessor * device_.multiprocessors;
+    return max_pass_blocks * device_.multiprocessors;
   }
 
   [[nodiscard]] launch_shape persistent_shape(const plan& lowered) const {

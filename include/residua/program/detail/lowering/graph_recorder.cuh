@@ -19,8 +19,6 @@ namespace residua::program::detail {
 
 class graph_recorder {
  public:
-  static constexpr unsigned max_blocks_per_multiprocessor = 8;
-
   /// `body_streams` has an idle stream for each level of loops.
   graph_recorder(cudaStream_t stream, const std::vector<residua::detail::owned_stream>& body_streams,
                  unsigned multiprocessors)
@@ -77,7 +75,7 @@ class graph_recorder {
   // The grid is at most what runs at once, which bounds the number of partial sums.
   [[nodiscard]] unsigned blocks_for(const void* kernel, std::size_t shared_bytes, std::size_t threads) const {
     const unsigned resident =
-        std::clamp(blocks_at_once(kernel, pass_threads, shared_bytes), 1U, max_blocks_per_multiprocessor);
+        std::clamp(blocks_at_once(kernel, pass_threads, shared_bytes), 1U, max_pass_blocks);
     return static_cast<unsigned>(std::clamp<std::size_t>(
         residua::detail::ceil_div<std::size_t>(threads, pass_threads), 1, resident * multiprocessors_));
   }

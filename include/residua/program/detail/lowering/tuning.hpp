@@ -37,7 +37,8 @@ constexpr tuning tuning_for(const device_facts& /*device*/) { return h100_tuning
 /// More would leave each thread too few registers for the scalars.
 inline constexpr unsigned persistent_threads = 512;
 inline constexpr unsigned pass_threads = 256;
-inline constexpr unsigned min_pass_blocks = 4;  ///< On a multiprocessor.
+inline constexpr unsigned min_pass_blocks = 4;  ///< On a multiprocessor, like the next.
+inline constexpr unsigned max_pass_blocks = 8;  ///< It bounds the number of partial sums.
 /// For a product with several columns to a thread. With fewer registers its gathers wait for each other.
 inline constexpr unsigned min_pack_blocks = 2;
 
