@@ -123,11 +123,11 @@ class distributed_csr {
 
   template <class Index>
   static detail::csr_source<value_type, Index> source_of(const csr_view<T, Index>& A) {
-    return {A.rows, A.columns, A.offsets, A.indices, A.values, host};
+    return {A, host};
   }
   template <class Index>
   static detail::csr_source<value_type, Index> source_of(const csr_matrix<T, Index>& A) {
-    return {A.rows(), A.columns(), A.offsets(), A.indices(), A.values(), host};
+    return {A, host};
   }
 
   template <class Source>

@@ -68,11 +68,8 @@ std::vector<placed_entry<T>> transposed(const rank_part<T>& part, std::vector<pl
 /// Collective. The test of `find_asymmetry`, for the entries whose mirrors other ranks hold.
 template <class T>
 std::optional<asymmetry<T>> first_asymmetry_of_coupling(const rank_part<T>& part, double tolerance) {
-  using std::abs;
-  const csr_matrix<T, local_index>& block = part.split.block;
-  const csr_source<T, local_index> source(block.rows(), block.columns(), block.offsets(), block.indices(),
-                                          block.values(), host);
-  const std::vector<double> roots = roots_of_diagonal(source.arrays());
+  const csr_source<T, local_index> block(part.split.block, host);
+  const std::vector<double> roots = roots_of_diagonal(block.arrays());
   const std::vector<std::size_t>& ghosts = part.split.ghosts;
   const std::vector<double> ghost_roots = fetch(part.ranks, roots, ghosts);
   const std::vector<placed_entry<T>> entries = coupling_entries(part);
@@ -84,9 +81,8 @@ std::optional<asymmetry<T>> first_asymmetry_of_coupling(const rank_part<T>& part
         found != mirrors.end() && found->place() == entry.place() ? found->value : wide_t<T>{};
     const auto ghost =
         static_cast<std::size_t>(std::ranges::lower_bound(ghosts, entry.column) - ghosts.begin());
-    const double scale =
-        std::max({abs(entry.value), abs(mirror), roots[entry.row - part.own().first] * ghost_roots[ghost]});
-    if (abs(entry.value - conjugate(mirror)) > tolerance * scale)
+    if (are_asymmetric(entry.value, mirror, roots[entry.row - part.own().first] * ghost_roots[ghost],
+                       tolerance))
       return asymmetry<T>{entry.row, entry.column, convert<T>(entry.value), convert<T>(mirror)};
   }
   return std::nullopt;

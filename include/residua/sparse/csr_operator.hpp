@@ -37,17 +37,13 @@ class csr_operator {
   /// <residua/sparse.cuh>. Throws `usage_error`, naming the row, for a malformed pattern.
   template <class Side>
   csr_operator(const csr_view<T, Index>& matrix, const Side& side, csr_options options = {})
-      : source_(matrix.rows, matrix.columns, matrix.offsets, matrix.indices, matrix.values,
-                detail::side_of(side)),
-        plan_(make_plan<detail::side_t<Side>>(side, options)) {}
+      : source_(matrix, detail::side_of(side)), plan_(make_plan<detail::side_t<Side>>(side, options)) {}
 
   /// Each launch brings the matrix up to date on that side, and is refused once it is gone. The operator
   /// follows the matrix's arrays through moves and swaps.
   template <class Side>
   csr_operator(const csr_matrix<T, Index>& matrix, const Side& side, csr_options options = {})
-      : source_(matrix.rows(), matrix.columns(), matrix.offsets(), matrix.indices(), matrix.values(),
-                detail::side_of(side)),
-        plan_(make_plan<detail::side_t<Side>>(side, options)) {}
+      : source_(matrix, detail::side_of(side)), plan_(make_plan<detail::side_t<Side>>(side, options)) {}
 
   /// A temporary matrix would be gone before the launch.
   template <class Side>

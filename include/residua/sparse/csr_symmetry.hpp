@@ -67,9 +67,15 @@ std::vector<double> roots_of_diagonal(const csr_arrays<T, Index>& A) {
   return roots;
 }
 
+/// The test of `find_asymmetry`, where `root` is sqrt(|A(i, i) A(j, j)|).
+template <class Wide>
+bool are_asymmetric(Wide value, Wide mirror, double root, double tolerance) {
+  using std::abs;
+  return abs(value - conjugate(mirror)) > tolerance * std::max({abs(value), abs(mirror), root});
+}
+
 template <class T, class Index>
 std::optional<asymmetry<T>> first_asymmetry(const csr_arrays<T, Index>& A, double tolerance) {
-  using std::abs;
   using wide = wide_t<T>;
   struct mirrored_sums {
     wide value{};
@@ -90,8 +96,7 @@ std::optional<asymmetry<T>> first_asymmetry(const csr_arrays<T, Index>& A, doubl
     for (Index k = first; k < end; ++k) {
       const auto j = static_cast<std::size_t>(A.indices[k]);
       const auto& [value, mirror] = sums[j];
-      const double scale = std::max({abs(value), abs(mirror), roots[i] * roots[j]});
-      if (abs(value - conjugate(mirror)) > tolerance * scale)
+      if (are_asymmetric(value, mirror, roots[i] * roots[j], tolerance))
         return asymmetry<T>{i, j, convert<T>(value), convert<T>(mirror)};
     }
   }
@@ -121,17 +126,14 @@ std::optional<asymmetry<T>> find_asymmetry(const csr_source<T, Index>& source, d
 template <number T, csr_index Index>
 [[nodiscard]] std::optional<asymmetry<T>> find_asymmetry(const csr_view<T, Index>& A,
                                                          double tolerance = default_symmetry_tolerance) {
-  return detail::find_asymmetry(
-      detail::csr_source<T, Index>(A.rows, A.columns, A.offsets, A.indices, A.values, host), tolerance);
+  return detail::find_asymmetry(detail::csr_source<T, Index>(A, host), tolerance);
 }
 
 /// As above. It brings the matrix up to date on the host.
 template <number T, csr_index Index>
 [[nodiscard]] std::optional<asymmetry<T>> find_asymmetry(const csr_matrix<T, Index>& A,
                                                          double tolerance = default_symmetry_tolerance) {
-  return detail::find_asymmetry(
-      detail::csr_source<T, Index>(A.rows(), A.columns(), A.offsets(), A.indices(), A.values(), host),
-      tolerance);
+  return detail::find_asymmetry(detail::csr_source<T, Index>(A, host), tolerance);
 }
 
 }  // namespace residua

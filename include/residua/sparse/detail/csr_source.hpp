@@ -11,6 +11,7 @@
 #include <residua/runtime/detail/buffer.hpp>
 #include <residua/runtime/detail/for_each_index.hpp>
 #include <residua/runtime/error.hpp>
+#include <residua/sparse/csr_matrix.hpp>
 #include <residua/sparse/detail/csr_rows.hpp>
 #include <residua/vector/detail/borrowed_vector.hpp>
 
@@ -32,22 +33,14 @@ struct column_outside {
 template <class T, class Index>
 class csr_source {
  public:
-  /// `matrix` is a `csr_view` or a `csr_matrix`, taken apart.
-  template <class Offsets, class Indices, class Values, class Side>
-  csr_source(std::size_t rows, std::size_t columns, const Offsets& offsets, const Indices& indices,
-             const Values& values, Side side)
-      : columns_(columns),
-        side_(backend_of(side)),
-        vectors_{borrowed_vector(offsets), borrowed_vector(indices), borrowed_vector(values)} {
-    if (std::size(offsets) == 0 || std::size(offsets) - 1 != rows) {
-      refuse_csr(std::to_string(rows) + " rows need " + std::to_string(rows) +
-                 " + 1 offsets, but there are " + std::to_string(std::size(offsets)));
-    }
-    if (columns > std::size_t{1} << (8 * sizeof(Index) - 1))
-      refuse_csr(std::to_string(columns) + " columns need wider indices");
-    arrays_.rows = rows;
-    use_values(borrowed_vector(values), side);
-  }
+  /// U is T, or the `std::complex` that stands for it.
+  template <class U, class Side>
+  csr_source(const csr_view<U, Index>& A, Side side)
+      : csr_source(A.rows, A.columns, A.offsets, A.indices, A.values, side) {}
+
+  template <class U, class Side>
+  csr_source(const csr_matrix<U, Index>& A, Side side)
+      : csr_source(A.rows(), A.columns(), A.offsets(), A.indices(), A.values(), side) {}
 
   template <class Side>
   void use_values(const borrowed_vector& values, Side side) {
@@ -121,6 +114,22 @@ class csr_source {
   }
 
  private:
+  template <class Offsets, class Indices, class Values, class Side>
+  csr_source(std::size_t rows, std::size_t columns, const Offsets& offsets, const Indices& indices,
+             const Values& values, Side side)
+      : columns_(columns),
+        side_(backend_of(side)),
+        vectors_{borrowed_vector(offsets), borrowed_vector(indices), borrowed_vector(values)} {
+    if (std::size(offsets) == 0 || std::size(offsets) - 1 != rows) {
+      refuse_csr(std::to_string(rows) + " rows need " + std::to_string(rows) +
+                 " + 1 offsets, but there are " + std::to_string(std::size(offsets)));
+    }
+    if (columns > std::size_t{1} << (8 * sizeof(Index) - 1))
+      refuse_csr(std::to_string(columns) + " columns need wider indices");
+    arrays_.rows = rows;
+    use_values(borrowed_vector(values), side);
+  }
+
   std::size_t columns_;
   backend side_;
   std::array<borrowed_vector, 3> vectors_;
