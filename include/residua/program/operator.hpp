@@ -14,6 +14,7 @@
 #include <cuda/stream_ref>
 #include <type_traits>
 
+#include <residua/core/detail/vec.hpp>
 #include <residua/core/number.hpp>
 #include <residua/runtime/coherence.hpp>
 #include <residua/runtime/gate.hpp>
@@ -43,6 +44,14 @@ auto view_of(const Operator& A) {
 
 template <class Operator>
 using view_t = decltype(view_of(std::declval<const Operator&>()));
+
+/// An array as the x of `row(i, x)`.
+template <class T>
+struct array_vector {
+  const T* values;
+
+  RESIDUA_HOST_DEVICE T operator[](std::size_t j) const { return load_one(values + j); }
+};
 
 /// Stands for any x of `row(i, x)`.
 template <class T>

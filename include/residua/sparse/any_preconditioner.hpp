@@ -22,13 +22,8 @@ namespace detail {
 
 template <class T, class Rows>
 struct multiply_rows {
-  struct elements {
-    const T* data;
-    RESIDUA_HOST_DEVICE T operator[](std::size_t j) const { return load_one(data + j); }
-  };
-
   Rows M;
-  elements x;
+  array_vector<T> x;
   T* y;
 
   RESIDUA_HOST_DEVICE void operator()(std::size_t i) const { store_one(y + i, convert<T>(M.row(i, x))); }

@@ -11,6 +11,7 @@
 #include <residua/core/annotations.hpp>
 #include <residua/core/detail/vec.hpp>
 #include <residua/distributed/detail/row_split.hpp>
+#include <residua/program/operator.hpp>
 
 namespace residua::detail {
 
@@ -32,18 +33,11 @@ inline std::vector<boundary_marks> mark_boundary(std::size_t rows, const std::ve
   return marks;
 }
 
-/// Stands for the x of `row(i, x)`.
-template <class T>
-struct ghost_vector {
-  const T* values;
-  RESIDUA_HOST_DEVICE T operator[](std::size_t j) const { return load_one(values + j); }
-};
-
 /// `Rows` is a `csr_rows`, and `Work` the `element_work` of the pass.
 template <class T, class Rows>
 struct boundary_rows {
   Rows coupling;
-  ghost_vector<T> ghosts;
+  array_vector<T> ghosts;
   const boundary_marks* marks;
   const local_index* rows;
   std::byte* kept_sums;

@@ -11,6 +11,7 @@
 #include <vector>
 
 #include <residua/core/detail/square_sum.hpp>
+#include <residua/program/operator.hpp>
 #include <residua/runtime/detail/buffer.hpp>
 #include <residua/runtime/detail/for_each_index.hpp>
 #include <residua/runtime/error.hpp>
@@ -82,13 +83,8 @@ Value sum_of_shares(const Share& own, const Value& value) {
 
 template <class T, class Rows>
 struct measure_null_row {
-  struct elements {
-    const T* data;
-    RESIDUA_HOST_DEVICE T operator[](std::size_t j) const { return data[j]; }
-  };
-
   Rows A;
-  elements v;
+  array_vector<T> v;
   null_row<real_t<T>>* measured;
 
   RESIDUA_HOST_DEVICE void operator()(std::size_t i) const { measured[i] = null_row_of<T>(A, i, v); }
