@@ -98,12 +98,18 @@ class columns_solver : public program_solver<detail::operator_value_t<decltype(M
                          const Arguments&... given) {
     require_columns("b", b);
     require_columns("x", x);
-    if (!options.result.empty() && options.result.size() < count_) {
-      throw usage_error("solver: \"result\" has " + std::to_string(options.result.size()) +
-                        " elements where " + std::to_string(count_) + " are needed, one for each column");
-    }
-    options.result = options.result.first(std::min(options.result.size(), count_));
+    options.result = one_for_each_column("result", options.result);
     return pending(this->launch(x, stop, options, source::b = b, given...));
+  }
+
+  /// The part of an optional output that the columns write.
+  template <class Element>
+  [[nodiscard]] cuda::std::span<Element> one_for_each_column(const char* name,
+                                                             cuda::std::span<Element> given) const {
+    if (given.empty()) return given;
+    if (given.size() >= count_) return given.first(count_);
+    throw usage_error("solver: \"" + std::string(name) + "\" has " + std::to_string(given.size()) +
+                      " elements where " + std::to_string(count_) + " are needed, one for each column");
   }
 
  private:

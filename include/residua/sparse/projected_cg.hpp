@@ -177,11 +177,7 @@ class projected_columns_solver : public columns_solver<Method> {
                       const solve_options<real>& options = {},
                       cuda::std::span<load_balance<real>> balances = {}) {
     if constexpr (detail::solver_operands<B, X, typename base::value_type>) {
-      const std::size_t count = this->right_hand_sides();
-      if (!balances.empty() && balances.size() < count)
-        throw usage_error("solver: \"balances\" needs " + std::to_string(count) +
-                          " elements, one for each column");
-      balances = balances.first(std::min(balances.size(), count));
+      balances = this->one_for_each_column("balances", balances);
       return pending(this->launch_columns(b, x, stop, options, source::balance_log = balances));
     } else {
       detail::refuse_operands<B, X, typename base::value_type>();
