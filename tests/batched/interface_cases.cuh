@@ -85,8 +85,8 @@ TEST_CASE("a factorisation needs each of its members") {
     return block::is_factorisation<X, float, block::warps_group>;
   };
   CHECK_NEEDS(padded_n);
-  CHECK_NEEDS(factors_apart);
-  CHECK_NEEDS(takes_v_forward);
+  CHECK_NEEDS(caller_factors);
+  CHECK_NEEDS(fuses_forward);
   CHECK_NEEDS(gains_by_parking);
   CHECK_NEEDS(vector);
   CHECK_NEEDS(begin_row);

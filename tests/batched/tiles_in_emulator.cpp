@@ -159,7 +159,7 @@ TEST_CASE("tiles: the first failed pivot is named, and the next system is unharm
   tridiag::check_fully_refined<float>(healthy, solver.solve(healthy, {}, job::solve_with_kept_factors));
 }
 
-TEST_CASE("tiles: the NaN that marks an empty parcel is bad input like any other") {
+TEST_CASE("tiles: the NaN that marks an empty mailbox is bad input like any other") {
   problem system = tridiag::stiff_problem(2, 6, 1);
   std::memset(&matrix_entry(system, 8, 8), 0xff, sizeof(double));
   CHECK(emulated_tiles<double, double>(2, 6, {3, 1}).solve(system).status == solve_status::non_finite);

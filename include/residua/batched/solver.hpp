@@ -68,7 +68,9 @@ class solver {
   /// system affects another. Given a stream, the call only enqueues kernels, so it can be captured in a
   /// graph. Given none, it waits for the device before and after. On the CPU it ignores the stream and
   /// returns when it is done. Throws `usage_error`, naming the array, before any work.
-  void solve(const systems<T>& memory, const stop_rule<T>& stop = {}, optional_stream stream = {});
+  void solve(const systems<T>& memory, const stop_rule<T>& stop = {}, optional_stream stream = {}) {
+    run(memory, stop, stream, detail::job::solve);
+  }
 
   /// `solve` on the solver's own stream: that of its side, or the last given to `use_stream`.
   void solve_async(const systems<T>& memory, const stop_rule<T>& stop = {}) { solve(memory, stop, stream_); }
@@ -214,12 +216,6 @@ void solver<T, StateSize, Method, WithGpu>::plan(const on_device& side) {
   } else {
     detail::throw_usage_error("a cpu_solver has no GPU side, so its options must name backend::cpu");
   }
-}
-
-template <class T, std::uint32_t StateSize, method Method, bool WithGpu>
-void solver<T, StateSize, Method, WithGpu>::solve(const systems<T>& memory, const stop_rule<T>& stop,
-                                                  optional_stream stream) {
-  run(memory, stop, stream, detail::job::solve);
 }
 
 template <class T, std::uint32_t StateSize, method Method, bool WithGpu>

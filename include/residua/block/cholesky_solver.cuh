@@ -64,7 +64,7 @@ class cholesky_solver {
     detail::require_block_size(threads);
     constexpr detail::extent size = detail::checked_extent<state_size, knot_points>();
     __syncthreads();
-    factorisation().factor_alone(detail::group_of<threads>(), S, detail::definite_sign(S, size));
+    factorisation().factor_only(detail::group_of<threads>(), S, detail::definite_sign(S, size));
     const int failed = factorisation().failed_knot();
     __syncthreads();
     return failed;

@@ -26,8 +26,7 @@ class backend_interface {
   virtual void use_workspace(std::byte* lent, contents held) = 0;
   // Throws for an array that the processor cannot reach. It precedes a solve.
   virtual void check_arrays(const systems<T>& /*memory*/, optional_stream /*stream*/) const {}
-  // Its job is not `factor`, and only with `solve_factored` do systems share a
-  // factor.
+  // The job is never `factor`. Systems share a factor only under `solve_factored`.
   virtual void solve(batch_view<T> batch, optional_stream stream) = 0;
   // Only with `keep_factors`.
   virtual void factor(cuda::std::span<const T> S, optional_stream stream) = 0;

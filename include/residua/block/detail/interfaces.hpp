@@ -34,11 +34,11 @@ template <class S, class T>
 inline constexpr bool is_cg_state<
     S, T,
     std::void_t<decltype(some<S>().recompute_residual().residual),     // r = b - S x, in higher precision
-                decltype(some<S>().restart(T{})),                      // r *= factor; d = p = 0
+                decltype(some<S>().restart(T{})),                      // r *= scale; d = p = 0
                 decltype(some<S>().template precondition<true>().rz),  // z = Pinv r; r.z and, if asked, r.r
                 decltype(some<S>().update_direction(T{}).curvature),   // p = z + beta p; w = S p; p.w
                 decltype(some<S>().update_residual(T{})),              // d += alpha p; r -= alpha w
-                decltype(some<S>().apply_correction(T{})),             // x += factor d
+                decltype(some<S>().apply_correction(T{})),             // x += scale d
                 decltype(some<S>().clear_solution()),                  // x = 0
                 decltype(some<S>().sum_rows(anything{}).first),        // the two sums of terms(cg_row)
                 decltype(some<S>().norm_rows(anything{}, some<T[4]>())),  // likewise, four 2-norms
@@ -51,7 +51,7 @@ inline constexpr bool is_factored_cg_state = false;
 template <class S, class T>
 inline constexpr bool is_factored_cg_state<
     S, T,
-    std::void_t<decltype(S::factors_apart),                  // as below
+    std::void_t<decltype(S::caller_factors),                 // as in `is_factorisation`
                 decltype(some<S>().factor()),                // F = S, but for rounding
                 decltype(some<S>().failed_knot()),           // the knot whose pivot failed, or no_knot
                 decltype(some<S>().solve_once()),            // x = F^-1 b
@@ -78,12 +78,12 @@ inline constexpr bool is_factorisation = false;
 template <class F, class T, class G>
 inline constexpr bool is_factorisation<
     F, T, G,
-    std::void_t<decltype(F::padded_n),         // the state size that it was compiled for, or 0
-                decltype(F::factors_apart),    // else it has factor(group, S, sign), for the CG state to call
-                decltype(F::takes_v_forward),  // whether `factor` does the work of `forward` too
-                decltype(F::gains_by_parking),            // whether refinement is faster with parking.cuh
-                decltype(some<const F>().vector()),       // v, which is also CG's w
-                decltype(some<F>().begin_row(0, T{})),    // sets a row of v, for a new solve
+    std::void_t<decltype(F::padded_n),                  // the state size that it was compiled for, or 0
+                decltype(F::caller_factors),            // else the CG state calls its factor(group, S, sign)
+                decltype(F::fuses_forward),             // whether `factor` does the forward substitution too
+                decltype(F::gains_by_parking),          // whether refinement is faster with parking.cuh
+                decltype(some<const F>().vector()),     // v, which is also CG's w
+                decltype(some<F>().begin_row(0, T{})),  // sets a row of v, for a new solve
                 decltype(some<const F>().failed_knot()),  // as `find_failed_knot`
                 decltype(some<F>().forward(some<G>())),   // v must be visible to the group
                 decltype(some<F>().backward(some<G>()))   // v = (sign * S)^-1 v; ends on a barrier

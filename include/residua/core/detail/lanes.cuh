@@ -67,12 +67,25 @@ RESIDUA_DEVICE Value lane_sum(Value value, unsigned lanes) {
   return value;
 }
 
+/// The same bits as `lane_sum`, with less latency and more shuffles: those of two steps overlap.
+template <int Lanes = warp_lanes, class Value>
+RESIDUA_DEVICE Value prompt_lane_sum(const Value& value) {
+  if constexpr (Lanes < 4) {
+    return lane_sum<Lanes>(value);
+  } else {
+    constexpr int quarter = Lanes / 4;
+    const Value terms[4] = {value, from_partner_lane(value, 2 * quarter), from_partner_lane(value, quarter),
+                            from_partner_lane(value, 3 * quarter)};
+    return prompt_lane_sum<quarter>((terms[0] + terms[1]) + (terms[2] + terms[3]));
+  }
+}
+
 /// A barrier for one thread of each block, on a counter that starts at zero. A round's arrivals add up to
 /// 2^31, so the top bit flips with the last one, and the counter never needs resetting. Knowing that bit, a
 /// block need not wait for the answer to its own arrival, as it would with `cuda::atomic_ref`.
 class grid_barrier {
  public:
-  RESIDUA_DEVICE explicit grid_barrier(unsigned* counter) : counter_(counter), seen_(look<false>()) {}
+  RESIDUA_DEVICE explicit grid_barrier(unsigned* counter) : counter_(counter), seen_(load<false>()) {}
 
   RESIDUA_DEVICE void arrive_and_wait(unsigned block, unsigned blocks) {
     constexpr unsigned top = 1U << 31;
@@ -82,7 +95,7 @@ class grid_barrier {
 #else
     atomicAdd(counter_, share);
 #endif
-    while (((seen_ ^ look<true>()) & top) == 0) {
+    while (((seen_ ^ load<true>()) & top) == 0) {
 #ifndef __CUDA_ARCH__
       __nanosleep(0);
 #endif
@@ -92,7 +105,7 @@ class grid_barrier {
 
  private:
   template <bool Acquires>
-  [[nodiscard]] RESIDUA_DEVICE unsigned look() const {
+  [[nodiscard]] RESIDUA_DEVICE unsigned load() const {
 #ifdef __CUDA_ARCH__
     unsigned now;
     if constexpr (Acquires) {
@@ -109,18 +122,5 @@ class grid_barrier {
   unsigned* counter_;
   unsigned seen_;
 };
-
-// The bits of `lane_sum`, sooner, for more shuffles: those of two steps are under way together.
-template <int Lanes = warp_lanes, class Value>
-RESIDUA_DEVICE Value prompt_lane_sum(const Value& value) {
-  if constexpr (Lanes < 4) {
-    return lane_sum<Lanes>(value);
-  } else {
-    constexpr int quarter = Lanes / 4;
-    const Value terms[4] = {value, from_partner_lane(value, 2 * quarter), from_partner_lane(value, quarter),
-                            from_partner_lane(value, 3 * quarter)};
-    return prompt_lane_sum<quarter>((terms[0] + terms[1]) + (terms[2] + terms[3]));
-  }
-}
 
 }  // namespace residua::detail

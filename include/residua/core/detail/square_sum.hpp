@@ -67,7 +67,7 @@ struct square_sum<double> {
   static constexpr double down = 0x1p-600;
 };
 
-// Zero where that would not be a normal number.
+// 2^power, or zero where that would not be a normal number.
 RESIDUA_HOST_DEVICE float float_power_of_two(int power) {
   const auto bits = static_cast<std::uint32_t>(max_of(power + FLT_MAX_EXP - 1, 0)) << (FLT_MANT_DIG - 1);
   float result = 0;
@@ -76,11 +76,11 @@ RESIDUA_HOST_DEVICE float float_power_of_two(int power) {
 }
 
 // As square_sum<float>, for where `double_is_slow`. The sum is (value + error) * 4^exponent. The exponent is
-// stored raised, so that zero bytes are an empty sum.
+// stored with a bias, so that zero bytes are an empty sum.
 struct float_pair_square_sum {
   float value = 0;
   float error = 0;
-  int raised_exponent = 0;
+  int biased_exponent = 0;
 
   RESIDUA_HOST_DEVICE void add(float term) {
     std::uint32_t bits = 0;
@@ -91,9 +91,9 @@ struct float_pair_square_sum {
     *this = *this + float_pair_square_sum{scaled * scaled, 0, held + max_exponent};
   }
   RESIDUA_HOST_DEVICE float_pair_square_sum operator+(const float_pair_square_sum& other) const {
-    const int common = max_of(raised_exponent, other.raised_exponent);
-    const float own_factor = float_power_of_two(2 * (raised_exponent - common));
-    const float other_factor = float_power_of_two(2 * (other.raised_exponent - common));
+    const int common = max_of(biased_exponent, other.biased_exponent);
+    const float own_factor = float_power_of_two(2 * (biased_exponent - common));
+    const float other_factor = float_power_of_two(2 * (other.biased_exponent - common));
     const float a = value * own_factor;
     const float b = other.value * other_factor;
     const float sum = a + b;
@@ -102,7 +102,7 @@ struct float_pair_square_sum {
     return {sum + rest, rest - ((sum + rest) - sum), common};
   }
   [[nodiscard]] RESIDUA_HOST_DEVICE float root() const {
-    return std::sqrt(value) * float_power_of_two(raised_exponent - max_exponent);
+    return std::sqrt(value) * float_power_of_two(biased_exponent - max_exponent);
   }
 
  private:

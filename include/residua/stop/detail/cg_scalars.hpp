@@ -21,7 +21,7 @@ enum class inner_end : std::uint8_t {
   out_of_iterations,
   zero_divisor,  // r.z or p.Ap is zero or has underflowed, and the residual is not known to be the cause.
   non_finite,
-  flat,         // A has, or is suspected to have, no curvature along p beyond that of its rounding errors.
+  flat,         // p'Ap is, or is suspected to be, no larger than its rounding errors.
   no_progress,  // The residual has stagnated or diverged.
 };
 

@@ -24,15 +24,15 @@ struct residual_norms {
 
   [[nodiscard]] RESIDUA_HOST_DEVICE bool finite() const { return is_finite(residual) && is_finite(rhs); }
 
-  // The most that the residual can be. Where b is close to underflow, its elements were rounded to multiples
-  // of the least number, and the margin covers a million of them.
+  // An upper bound of the residual. Near underflow, the elements of b were rounded to multiples of the
+  // smallest positive number, and the margin is the 2-norm of a million such errors.
   [[nodiscard]] RESIDUA_HOST_DEVICE T max_residual() const {
     constexpr T close = 1 / (limits<T>::epsilon * limits<T>::epsilon);
     const T least = least_positive<T>();
     return rhs > 0 && rhs < close * least ? residual + 1024 * least : residual;
   }
 
-  // For the sums of scaled_tests.hpp.
+  // The power of two that keeps the sums of scaled_tests.hpp in range.
   [[nodiscard]] RESIDUA_HOST_DEVICE T inverse_scale() const {
     return quotient(T(1), power_of_two_below(magnitude));
   }
@@ -84,7 +84,7 @@ RESIDUA_HOST_DEVICE resolved_rule<T> resolve(const stop_rule<T>& stop, Count unk
   const bool fixed_budget = relative == 0 && stop.absolute == 0;
   const std::uint32_t grown = rule::automatic_limit_for(static_cast<std::uint64_t>(unknowns));
   const std::uint32_t limit = stop.max_iterations == rule::automatic_limit ? grown : stop.max_iterations;
-  // In exact arithmetic no plateau outlasts the unknowns. After two spacings, one is four times as long.
+  // Exact CG ends within `unknowns` steps. Two spacings without progress are at least four times as many.
   const std::uint32_t spacing = fixed_budget ? patience<T>::endless : max_of(grown, limit) / 10;
   return {relative, stop.absolute, limit, spacing, no_tolerance, fixed_budget};
 }
@@ -117,9 +117,9 @@ struct convergence_test {
   resolved_rule<T> rule;
   iteration_count iterations{0, rule.max_iterations};
   std::uint32_t inner_solves = 0;
-  T last_start = limits<T>::infinity;  // The residual before the last inner solve.
-  T min_excess = limits<T>::infinity;
-  T solved_again_from = limits<T>::infinity;  // | |A| |x| + |b| | before the last such inner solve.
+  T last_start = limits<T>::infinity;         // The residual before the last inner solve.
+  T min_excess = limits<T>::infinity;         // The least `scaled_findings::excess` so far.
+  T solved_again_from = limits<T>::infinity;  // `magnitude` before the last inner solve that `solves_again`.
   inner_end last_end = inner_end::criterion_met;
   std::uint8_t idle_restarts = 0;  // Since `min_excess` last fell.
   // The updated residual once fell as far as asked, so b lies in the range of A. Until then, the rounding
@@ -136,7 +136,7 @@ struct convergence_test {
     if (!norms.finite() || !(target >= 0)) return solve_status::non_finite;
     if (norms.max_residual() <= accepted || norms.rhs == 0) return solve_status::converged;
     if (norms.residual == 0) return solve_status::stalled;
-    return unmet(improved, inner_solves > 1 && !improved && !rule.fixed_budget);
+    return status_if_unmet(improved, inner_solves > 1 && !improved && !rule.fixed_budget);
   }
 
   // With no tolerance, "converged" stands only if the scaled tests agree.
@@ -145,28 +145,29 @@ struct convergence_test {
     return rule.no_tolerance && status == solve_status::converged && norms.rhs != 0;
   }
 
-  // Whether an x that passed the tests is to be solved for again, given `hidden_error::is_possible`.
+  // Whether an x that passed the tests needs one more inner solve. `may_be_tied` is the result of
+  // `hidden_error::is_possible`. The other reason is that CG ended within three steps: it has then resolved
+  // three eigenvalues, and none of those along which r now lies.
   //
-  // CG that did all its work in three steps has seen three eigenvalues, and nothing of those along which r
-  // now lies. Solving again leaves an error of epsilon times the condition times the correction. That is as
-  // good as x can be, unless the correction was larger than x.
+  // That inner solve leaves an error of epsilon times the condition times its correction. So a further one
+  // gains only if the correction was larger than x, and more than halved | |A| |x| + |b| |.
   [[nodiscard]] RESIDUA_HOST_DEVICE bool doubts(const residual_norms<T>& norms, bool may_be_tied) const {
     const bool ended_abruptly = inner_solves == 1 && iterations.done <= 3 && last_start > norms.rhs / 2 &&
                                 norms.residual > norms.rounding_floor();
     return (may_be_tied || ended_abruptly) && !(solved_again_from / 2 < norms.magnitude);
   }
 
-  // Rows of several weights may take an inner solve for each weight before the excess falls.
+  // Where rows have several scales, each scale may take an inner solve before the excess falls.
   [[nodiscard]] RESIDUA_HOST_DEVICE solve_status check(const scaled_findings<T>& found) const {
     constexpr int max_idle_restarts = 4;
     if (found.is_singular) return solve_status::breakdown;
     if (!found.needs_restart()) return solve_status::converged;
-    // Where no load acts on any other unknown, the rest of x is zero. What a guess left there shrinks with
-    // each inner solve, but so does the residual that it is allowed.
+    // Where b is nonzero only in uncoupled rows, the rest of x is zero. What a guess left there shrinks with
+    // each inner solve, but so does the residual that it is allowed, so the excess would never fall.
     const bool chases_zero = found.is_negligible && found.excess > max_of(T(1024), min_excess / 1024);
     if (chases_zero && !found.errs_along_b && last_end <= inner_end::vanished) return solve_status::converged;
-    const bool hopeful = found.excess < progress * min_excess || idle_restarts < max_idle_restarts;
-    return unmet(hopeful, !hopeful);
+    const bool may_improve = found.excess < progress * min_excess || idle_restarts < max_idle_restarts;
+    return status_if_unmet(may_improve, !may_improve);
   }
 
   // A power of two near |r|: it changes no rounding, and keeps the dot products in range however b is scaled.
@@ -174,9 +175,9 @@ struct convergence_test {
     return power_of_two_below(found.changes_residual() ? found.unsolved : norms.residual);
   }
 
-  // Below epsilon times its start, an updated residual says nothing about the true one. A restart aims under
-  // the target, which the last inner solve missed, but not far under the floor, where no iteration helps. For
-  // the scaled test only r.z is a guide, as r.r has the caller's units.
+  // When the next inner solve ends. Below epsilon times its start, an updated residual says nothing about the
+  // true one. A restart aims under the target, which the last inner solve missed, but not far under the
+  // rounding floor. After a failed scaled test the bound is on r.z alone, as r.r has the caller's units.
   [[nodiscard]] RESIDUA_HOST_DEVICE inner_criterion<T> criterion(const residual_norms<T>& norms,
                                                                  const scaled_findings<T>& found) const {
     constexpr T epsilon = limits<T>::epsilon;
@@ -196,7 +197,7 @@ struct convergence_test {
   // Counts the inner solve that had `last_end`. `start` and `found` are from before it.
   RESIDUA_HOST_DEVICE void record(const residual_norms<T>& start, const scaled_findings<T>& found = {}) {
     const bool succeeded = last_end == inner_end::criterion_met || last_end == inner_end::vanished;
-    // From a far guess, an inner solve ends above the target.
+    // An inner solve gains at most 1 / epsilon, so from a larger residual it says nothing about the target.
     const T within_reach = max_of(rule.target(start.rhs) / limits<T>::epsilon, 64 * start.rounding_floor());
     if (succeeded && start.residual <= within_reach) met_a_criterion = true;
     ++inner_solves;
@@ -224,7 +225,7 @@ struct convergence_test {
   }
 
   // The status of an x that does not meet the rule.
-  [[nodiscard]] RESIDUA_HOST_DEVICE solve_status unmet(bool improved, bool gives_up) const {
+  [[nodiscard]] RESIDUA_HOST_DEVICE solve_status status_if_unmet(bool improved, bool gives_up) const {
     const bool may_recover = last_end == inner_end::zero_divisor && improved;
     if (is_failure(last_end) && !may_recover) return status_of_failure(last_end);
     if (iterations.done == iterations.limit) return solve_status::iteration_limit;

@@ -1,5 +1,5 @@
-// Notices from the scalars of CG when an inner solve has stopped getting anywhere, and takes it back to its
-// best iterate.
+// Detects stagnation, divergence and a singular matrix from the scalars of CG, and takes the inner solve back
+// to its best iterate.
 //
 // No iterate is stored. An inner solve changes x only at its end and repeats bit for bit, so running it again
 // with a lower limit gives any of its iterates.
@@ -14,13 +14,13 @@
 
 namespace residua::detail {
 
-// Checkpoints are `iterations` apart. The least r.r must fall by `factor` at one in any two.
+// Checkpoints are `iterations` apart. A plateau is two in a row without a fall of r.r by `factor`.
 template <class T>
 struct patience {
   static constexpr std::uint32_t endless = UINT32_MAX;
   T factor;
   std::uint32_t iterations;
-  bool is_final = false;  // Else a plateau only calls for a check, as a sound CG can have one of any length.
+  bool is_final = false;  // Else a plateau only calls for an `inner_check`: CG can have one of any length.
 };
 
 // Two sums over the rows at the end of an inner solve.
@@ -30,8 +30,6 @@ struct inner_check {
   T dr;        // d.r
 };
 
-// One inner solve's observations.
-//
 // With M the preconditioner, p'M^-1 p = r.z * growth, where growth = 1 + beta * growth (Steihaug, "The
 // conjugate gradient method and trust regions in large scale optimization", 1983). So 1 / (alpha * growth) is
 // the Rayleigh quotient of M A at p, and each 1 / alpha is at most its largest eigenvalue. Where b lies
@@ -44,17 +42,17 @@ class progress_watch {
  public:
   progress_watch() = default;
 
-  // A direction is suspect once that ratio is under `suspicion`.
+  // A direction is suspected to be flat once that ratio is under `suspicion`.
   RESIDUA_HOST_DEVICE progress_watch(patience<T> allowed, T suspicion, iteration_count iterations)
       : allowed_(allowed), suspicion_(suspicion), best_iteration_(iterations.done) {
     set_checkpoint(iterations);
   }
 
-  // If the inner solve fails, it goes back to its start. One that seeks a hidden error under a singular A
+  // Makes the start count as the best iterate. Under a singular A, an inner solve that `seeks_hidden_error`
   // lowers the residual by steps that are mostly null vectors.
   RESIDUA_HOST_DEVICE void prefer_start() { min_rr_ = 0; }
 
-  // `known_flat` is for a solver that measures each direction anyway.
+  // `known_flat` is from a solver that tests each direction against `rounding_curvature` itself.
   RESIDUA_HOST_DEVICE void note_step(T alpha, T beta, T rz, bool known_flat = false) {
     descent_ += alpha * rz;
     growth_ = 1 + beta * growth_;
@@ -73,7 +71,7 @@ class progress_watch {
     return iterations.done == checkpoint_;
   }
 
-  // At a checkpoint before the limit. Sets the next.
+  // At a checkpoint before the limit: returns false on a plateau, and sets the next checkpoint.
   RESIDUA_HOST_DEVICE bool sees_progress(iteration_count iterations) {
     const bool has_fallen = min_rr_ < to_beat_;
     if (has_fallen) to_beat_ = allowed_.factor * min_rr_;
@@ -92,19 +90,21 @@ class progress_watch {
            (end == inner_end::out_of_iterations && !is_near_best(rr));
   }
 
-  // Resolves that doubt, given p'Ap. False is a false alarm: the watch knows only the preconditioner's scale,
-  // so an M A whose condition exceeds 1 / epsilon for want of scaling looks flat to it too. It asks again
-  // when the ratio has fallen as far as this direction was from flat, or by `longest_wait`.
+  // Whether the check and the curvature p'Ap confirm the end. The watch knows only the preconditioner's
+  // scale, so an M A whose condition exceeds 1 / epsilon for want of scaling looks flat to it too. After such
+  // a false alarm the threshold becomes the ratio now, times the greater of `min_factor` and
+  // rounding / p'Ap.
   RESIDUA_HOST_DEVICE bool resolves(inner_end& end, inner_check<T> check, T curvature, bool fixed_budget,
-                                    T longest_wait) {
+                                    T min_factor) {
     if (end == inner_end::no_progress) return has_diverged(check.dr, false);
     if (end == inner_end::out_of_iterations) {
       if (has_diverged(check.dr, fixed_budget)) end = inner_end::no_progress;
       return true;
     }
-    if (suspicion_ == 0 || std::fabs(curvature) < check.rounding) return true;  // The first was known flat.
+    // With no threshold, only `known_flat` can have raised the alarm.
+    if (suspicion_ == 0 || std::fabs(curvature) < check.rounding) return true;
     const T lowered =
-        suspicion_ * (shortest_step_ / alarm_) * max_of(check.rounding / std::fabs(curvature), longest_wait);
+        suspicion_ * (shortest_step_ / alarm_) * max_of(check.rounding / std::fabs(curvature), min_factor);
     suspicion_ = lowered < suspicion_ ? lowered : 0;
     alarm_ = 0;
     return false;
@@ -113,9 +113,9 @@ class progress_watch {
   [[nodiscard]] RESIDUA_HOST_DEVICE T suspicion() const { return suspicion_; }
 
  private:
-  // A sound iteration may raise the residual for a long time, but keeps it orthogonal to d, and d'Ad is then
-  // the sum of alpha r.z. The growth is at least r.z over its least value so far. It counts at the end of a
-  // fixed budget, which would otherwise pass for a success.
+  // CG may raise the residual for a long time, but keeps d.r = 0, while d'Ad is the sum of alpha r.z. A d.r
+  // far above that sum shows that it has lost orthogonality. The growth is at least r.z over its least value
+  // so far, and is tested at the end of a fixed budget, which would otherwise pass for a success.
   [[nodiscard]] RESIDUA_HOST_DEVICE bool has_diverged(T dr, bool fixed_budget) const {
     return std::fabs(dr) > 4 * std::fabs(descent_) || (fixed_budget && std::fabs(growth_) > T(0x1p24));
   }
@@ -126,9 +126,9 @@ class progress_watch {
 
   patience<T> allowed_{};
   T suspicion_ = 0;
-  T alarm_ = 0;
+  T alarm_ = 0;  // Over `shortest_step_`, it is `suspicion_` over the ratio.
   T growth_ = 0;
-  T descent_ = 0;
+  T descent_ = 0;  // The sum of alpha r.z.
   T shortest_step_ = limits<T>::infinity;
   T min_rr_ = limits<T>::infinity;
   T to_beat_ = limits<T>::infinity;
@@ -155,7 +155,7 @@ RESIDUA_CALLS_EITHER_SIDE
 template <class Criterion, class Watch, class T>
 RESIDUA_HOST_DEVICE bool inner_solve_ends(const Criterion& criterion, Watch& watch, T rz, T rr,
                                           iteration_count iterations, inner_end& why) {
-  // Or the compiler keeps each term of the test above for here, at twenty instructions an iteration.
+  // Otherwise the compiler saves each term of `is_interrupted` for here, at twenty instructions an iteration.
   rz = opaque(rz);
   rr = opaque(rr);
   why = inner_end::flat;

@@ -1,6 +1,9 @@
-// What a small residual cannot show. A few heavy rows can fill |b| and hide the error in all the others, and
-// a huge x can solve a singular system by its rounding errors. These tests weigh each row by the diagonal D
-// of A.
+// The tests of x for a solve without a tolerance, where a small |r| is not enough: a few rows with large
+// entries can dominate |b| and hide the error in all the others, and a huge x can solve a singular system by
+// its rounding errors. They scale each row by D, the absolute diagonal of A.
+//
+// A row is *pinned* if its diagonal and b all but fix its unknown, as in a Dirichlet condition imposed by a
+// penalty. A is *flat* along v if it is singular to working precision along v.
 #pragma once
 
 #include <cmath>
@@ -10,9 +13,8 @@
 
 namespace residua::detail {
 
-// A is singular to working precision along v if |v'Av| < epsilon v'Dv: rounding its entries could then make
-// v'Av zero. That does not change when A becomes E A E for a diagonal E. This is one row's term of the right
-// side.
+// A is flat along v if |v'Av| < epsilon v'Dv: rounding its entries could then make v'Av zero. That does not
+// change when A becomes E A E for a diagonal E. This is one row's term of the right side.
 template <class T>
 RESIDUA_HOST_DEVICE T rounding_curvature(T diagonal, T v) {
   return limits<T>::epsilon * diagonal * v * v;
@@ -21,8 +23,8 @@ RESIDUA_HOST_DEVICE T rounding_curvature(T diagonal, T v) {
 // The two sides of that test for v = x, as sums over the rows. Both are divided by epsilon and by a power of
 // two near | |A| |x| + |b| |, which keeps them in range.
 //
-// Rows that a penalty pins would swamp the sums, and are left out. If x then looks flat and A has such rows,
-// only a product can tell: the test is made again on x with those elements set to zero.
+// Pinned rows would dominate the sums, and are left out. If A then looks flat and has such rows, the test is
+// made again, with a new product, on x with those elements set to zero.
 template <class T>
 struct curvature_of_x {
   T curvature = 0;
@@ -41,12 +43,13 @@ struct curvature_of_x {
 };
 
 // x.r is x'A(x* - x), so |x.r| / x'Ax is a lower bound of the relative error in the energy norm, however
-// small r is. Under a singular A, x.r is the load's imbalance times the offset of x, and the rounding floor
-// of an offset that a guess brought can hide that imbalance. The sums are scaled as above.
+// small r is. Under a singular A, x.r is the product of the parts of b and of x in the null space. A guess
+// with a large such part raises the rounding floor, which can then hide that of b. The sums are scaled as
+// above.
 template <class T>
 struct error_along_b {
   T error = 0;
-  T size = 0;  // Of the sum of |x| |b|.
+  T size = 0;  // The sum of |x| |b|.
 
   static RESIDUA_HOST_DEVICE error_along_b of_row(T x, T b, T r, T inverse_scale) {
     return {x * (r * inverse_scale / limits<T>::epsilon),
@@ -55,7 +58,7 @@ struct error_along_b {
   RESIDUA_HOST_DEVICE error_along_b operator+(const error_along_b& other) const {
     return {error + other.error, size + other.size};
   }
-  // An imbalance within the tolerance is let off.
+  // A part of b in the null space is accepted if it is within the tolerance.
   [[nodiscard]] RESIDUA_HOST_DEVICE bool is_gross(T tolerance, const curvature_of_x<T>& along_x) const {
     return std::fabs(error) > max_of(4 * tolerance * size, std::fabs(along_x.curvature) / 1024) &&
            is_divisor(size);
@@ -71,7 +74,7 @@ struct row_sizes {
   T magnitude;  // Of the row of |A| |x|.
   T coupling;   // The part of that which comes from other unknowns.
 
-  // The residual at which the row is solved on its own terms, as in Oettli and Prager's backward error.
+  // The residual at which the row counts as solved: Oettli and Prager's componentwise backward error.
   [[nodiscard]] RESIDUA_HOST_DEVICE T allowance(T tolerance) const {
     return tolerance * rhs + rounding_of(magnitude + rhs);
   }
@@ -85,21 +88,22 @@ struct row_sizes {
   static RESIDUA_HOST_DEVICE T rounding_of(T size) { return is_finite(size) ? limits<T>::epsilon * size : 0; }
 };
 
-// Errs low, as the magnitude of a heavy row is all diagonal but for its rounding.
+// A lower bound: where the diagonal term dominates, the plain difference would be only rounding error.
 template <class T>
 RESIDUA_HOST_DEVICE T coupling_of(T magnitude, T diagonal_term) {
   return max_of<T>(magnitude - (1 + 4 * limits<T>::epsilon) * diagonal_term, 0);
 }
 
-// What is left in the rows that are not solved, beside what may be, in two scalings. Each member is one row's
+// The residual beyond each row's allowance, and the bound on it, in two scalings. Each member is one row's
 // term, or the 2-norm of those.
 template <class T>
 struct scaled_residual {
-  // Over sqrt(D), which does not change when A becomes E A E. A load counts only as far as it acts on other
-  // unknowns, so a penalty that pins one, however heavy, loosens nothing.
+  // Over sqrt(D), which does not change when A becomes E A E. An element of b counts only up to its row's
+  // coupling, so a pinned row, however large, does not loosen the bound.
   T unit_free;
   T unit_free_allowed;
-  // Over D, which gives the caller's units of x. It sees past heavy rows that are coupled to each other.
+  // Over D, which gives the caller's units of x. Large rows that are coupled to each other do not dominate
+  // it.
   T in_x;
   T in_x_allowed;
 
@@ -109,7 +113,7 @@ struct scaled_residual {
     const T acting = tolerance * min_of(row.rhs, row.coupling) + row.rounding_of(row.coupling);
     if (row.diagonal == 0) return {0, 0, left > 0 ? limits<T>::infinity : 0, 0};
     const T inverse_root = 1 / std::sqrt(row.diagonal);
-    // An unknown that nothing acts on is zero, which no iterate matches in every unit.
+    // With no b and no coupling the unknown is zero, so any nonzero iterate would fail a relative test.
     const bool is_idle = row.rhs == 0 && row.coupling == 0;
     return {is_idle ? 0 : max_of<T>(left, 0) * inverse_root, acting * inverse_root,
             max_of<T>(left, 0) / row.diagonal, row.allowance(tolerance) / row.diagonal};
@@ -134,9 +138,9 @@ struct scaled_residual {
   }
 };
 
-// Where a penalty ties unknowns together, they move as one against the light rows around them alone. A
-// residual that is nothing beside the penalty can then be all of that force. Each member is one row's term,
-// or the 2-norm of those, without the rows that are pinned.
+// A penalty that ties unknowns together leaves their common motion to the much smaller rows around them. A
+// residual that is negligible beside the penalty can then mean a large error along that motion. Each member
+// is one row's term, or the 2-norm of those, without the pinned rows.
 template <class T>
 struct hidden_error {
   T root_of_work;     // sqrt(|x| |r|)
@@ -152,8 +156,9 @@ struct hidden_error {
             root_of_x * (std::sqrt(row.allowance(tolerance)) * inverse_root), x, x * inverse_root};
   }
 
-  // The light rows have the stiffness k = x'x / x'(x / D). This is the test of r / D, with k in place of D
-  // and rows weighted by |x|, which keeps a mere change of units from failing it. Double has digits to spare.
+  // k = x'x / x'(x / D) is a harmonic mean of D, and so has the scale of the small rows. This is the test of
+  // r / D, with k in place of D, and with rows weighted by |x| so that a change of units does not fail it.
+  // Double has digits to spare, and gets more slack.
   [[nodiscard]] RESIDUA_HOST_DEVICE bool is_possible() const {
     constexpr T root_of_slack = limits<T>::single ? 4 : 64;
     return root_of_work * (x_over_root / x) > root_of_slack * root_of_allowed;
@@ -168,10 +173,12 @@ struct scaled_findings {
   bool may_hide_error = false;
   bool is_negligible = false;  // This and the next are of the scaled_residual.
   T excess = 0;
-  // Where rows are in excess, those with only rounding errors left are dropped from r, or they would drown
-  // the others in the next inner solve. To meet the tolerance is not enough for that: where a penalty ties
-  // two unknowns, all that moves the pair lies in the last digits of their rows. To look for a hidden error,
-  // only the pinned rows are dropped. This is the 1-norm of the rest.
+  // The 1-norm of the r that the next inner solve starts from, if that `changes_residual`.
+  //
+  // With an excess over 1, rows that have only rounding errors left are set to zero in r, as they would
+  // dominate the inner solve. Rows that merely meet the tolerance stay: where a penalty ties two unknowns,
+  // the error of the pair shows only in the last digits of their rows. To seek a hidden error, only the
+  // pinned rows are set to zero.
   T unsolved = 0;
 
   [[nodiscard]] RESIDUA_HOST_DEVICE bool drops_rows() const { return excess > 1; }

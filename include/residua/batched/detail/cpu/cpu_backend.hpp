@@ -50,11 +50,12 @@ class cpu_backend final : public backend_interface<T> {
     if (choices.method == method::cholesky) {
       if constexpr (may_use_lanes) in_lanes_ = lane_kernel_for(layout, sizes.batch, widest);
       if (in_lanes_.factor != nullptr) {
-        group_ = std::min(static_cast<std::size_t>(in_lanes_.lanes), ceil_div(sizes.batch, workers_));
+        systems_per_task_ =
+            std::min(static_cast<std::size_t>(in_lanes_.lanes), ceil_div(sizes.batch, workers_));
         scratch =
             std::max(scratch, static_cast<std::size_t>(lane_scratch_registers(layout) * in_lanes_.lanes));
       }
-      const std::size_t factors = choices.keep_factors ? sizes.matrices() : workers_ * group_;
+      const std::size_t factors = choices.keep_factors ? sizes.matrices() : workers_ * systems_per_task_;
       matrices_ = {factors, layout.elements(), side, borrows_factors()};
       if (choices.keep_factors) failed_knots_ = {1, factors, side, borrows_factors()};
     } else if (forms_preconditioners()) {
@@ -75,16 +76,14 @@ class cpu_backend final : public backend_interface<T> {
   }
 
   void solve(batch_view<T> batch, optional_stream /*stream*/) override {
-    if constexpr (Method != method::cholesky) {
-      if (forms_preconditioners() && sizes_.shares_matrix) {
-        kernels_.form_preconditioner(choices_.preconditioner, matrices_[0], batch.first.S, batch.first.size,
-                                     scratch_[0]);
-        batch.first.Pinv = matrices_[0];
-      }
+    if (forms_preconditioners() && sizes_.shares_matrix) {
+      kernels_.form_preconditioner(choices_.preconditioner, matrices_[0], batch.first.S, batch.first.size,
+                                   scratch_[0]);
+      batch.first.Pinv = matrices_[0];
     }
-    share_out(ceil_div(sizes_.batch, group_), [&](std::size_t group, std::size_t worker) {
-      const std::size_t first = group * group_;
-      const std::size_t end = std::min(first + group_, sizes_.batch);
+    share_out(ceil_div(sizes_.batch, systems_per_task_), [&](std::size_t task, std::size_t worker) {
+      const std::size_t first = task * systems_per_task_;
+      const std::size_t end = std::min(first + systems_per_task_, sizes_.batch);
       const std::bitset<max_lanes> factored = factor_together(batch, first, end, worker);
       for (std::size_t index = first; index < end; ++index) {
         batch.store_result(index, batch.is_skipped(index)
@@ -94,28 +93,22 @@ class cpu_backend final : public backend_interface<T> {
     });
   }
 
-  void factor([[maybe_unused]] cuda::std::span<const T> S, optional_stream /*stream*/) override {
-    if constexpr (Method != method::pcg) {
-      share_out(sizes_.matrices(), [&](std::size_t index, std::size_t worker) {
-        system_view<T> system{};
-        system.size = extent_of(sizes_);
-        system.S = S.data() + index * sizes_.matrix_elements();
-        factor_preconditioner<T>{matrices_[index], failed_knots_[0] + index, scratch_[worker]}.factor(
-            kernels_, system);
-      });
-    }
+  void factor(cuda::std::span<const T> S, optional_stream /*stream*/) override {
+    const extent size = extent_of(sizes_);
+    share_out(sizes_.matrices(), [&](std::size_t index, std::size_t worker) {
+      const T* const strips = S.data() + index * sizes_.matrix_elements();
+      failed_knots_[0][index] = kernels_.factor(strips, size, block::detail::definite_sign(strips, size),
+                                                matrices_[index], scratch_[worker]);
+    });
   }
 
-  void build_preconditioner([[maybe_unused]] preconditioner kind, [[maybe_unused]] cuda::std::span<T> Pinv,
-                            [[maybe_unused]] cuda::std::span<const T> S,
+  void build_preconditioner(preconditioner kind, cuda::std::span<T> Pinv, cuda::std::span<const T> S,
                             optional_stream /*stream*/) override {
-    if constexpr (Method != method::cholesky) {
-      share_out(sizes_.matrices(), [&](std::size_t index, std::size_t worker) {
-        const std::size_t first = index * sizes_.matrix_elements();
-        kernels_.form_preconditioner(kind, Pinv.data() + first, S.data() + first, extent_of(sizes_),
-                                     scratch_[worker]);
-      });
-    }
+    share_out(sizes_.matrices(), [&](std::size_t index, std::size_t worker) {
+      const std::size_t first = index * sizes_.matrix_elements();
+      kernels_.form_preconditioner(kind, Pinv.data() + first, S.data() + first, extent_of(sizes_),
+                                   scratch_[worker]);
+    });
   }
 
   [[nodiscard]] std::string_view path_name(const stop_rule<T>& /*stop*/) const override { return "cpu"; }
@@ -144,7 +137,7 @@ class cpu_backend final : public backend_interface<T> {
     detail::share_out(side_, count, sizes_.matrix_elements(), workers_, work);
   }
 
-  // Returns which of a group's systems now have their factor. One that fails here is factored again alone,
+  // Returns which of a task's systems now have their factor. One that fails here is factored again alone,
   // which finds the knot. With a guess or a kept factor, a system may need no factor.
   std::bitset<max_lanes> factor_together(const batch_view<T>& batch, std::size_t first, std::size_t end,
                                          std::size_t worker) {
@@ -165,7 +158,8 @@ class cpu_backend final : public backend_interface<T> {
       lanes.sign[lane] = block::detail::definite_sign(lanes.S[lane], batch.first.size);
     }
     in_lanes_.factor(&lanes, {batch.first.size, kernels_.lanes}, scratch_[worker]);
-    for (std::size_t lane = 0; lane < count; ++lane) factored[members[lane] - first] = lanes.doubt[lane] == 0;
+    for (std::size_t lane = 0; lane < count; ++lane)
+      factored[members[lane] - first] = lanes.nan_if_failed[lane] == 0;
     return factored;
   }
 
@@ -220,7 +214,7 @@ class cpu_backend final : public backend_interface<T> {
 
   // Substitution only reads a factor, so workers may share a kept one.
   T* factor_of(std::size_t index, std::size_t worker) {
-    return matrices_[choices_.keep_factors ? index : worker * group_ + index % group_];
+    return matrices_[choices_.keep_factors ? index : worker * systems_per_task_ + index % systems_per_task_];
   }
 
   shape sizes_;
@@ -230,12 +224,11 @@ class cpu_backend final : public backend_interface<T> {
   instruction_set set_;
   cpu_kernels<T> kernels_;
   lane_kernel<T> in_lanes_;
-  std::size_t group_ = 1;  // The systems that a worker takes at once.
+  std::size_t systems_per_task_ = 1;  // More than one where they are factored in lanes.
   aligned_rooms<T> vectors_;
   aligned_rooms<T> scratch_;
-  aligned_rooms<T> matrices_;  // A Pinv or a group's factors for each worker, or all the kept factors.
-  aligned_rooms<int>
-      failed_knots_;  // One room, for the kept factors. Each is 0 until a system has been factored.
+  aligned_rooms<T> matrices_;        // A Pinv or a task's factors for each worker, or all the kept factors.
+  aligned_rooms<int> failed_knots_;  // Of the kept factors. Each is 0 until its system has been factored.
 };
 
 }  // namespace residua::batched::detail

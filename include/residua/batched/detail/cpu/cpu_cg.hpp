@@ -29,7 +29,7 @@ inline constexpr std::size_t cpu_cg_vectors = 8;
 template <class T, class Preconditioner>
 class cpu_cg {
  public:
-  static constexpr bool factors_apart = false;
+  static constexpr bool caller_factors = false;
 
   // `vectors` has room for `cpu_cg_vectors`. The caller's x stays as it is until `store_solution`.
   cpu_cg(const cpu_kernels<T>& kernels, const block::detail::system_view<T>& system,
@@ -66,8 +66,8 @@ class cpu_cg {
     return {residual, norm(b_), norm(spare_), norm(x_)};
   }
 
-  void restart(T factor) {
-    kernels_.scale(r_, factor, r_, count_);
+  void restart(T scale) {
+    kernels_.scale(r_, scale, r_, count_);
     std::fill_n(d_, pitch_, T(0));
     std::fill_n(p_, pitch_, T(0));
   }
@@ -102,7 +102,7 @@ class cpu_cg {
     kernels_.add_multiple(r_, r_, -alpha, w_, count_);
   }
 
-  void apply_correction(T factor) { kernels_.add_multiple(x_, x_, factor, d_, count_); }
+  void apply_correction(T scale) { kernels_.add_multiple(x_, x_, scale, d_, count_); }
 
   void clear_solution() { std::fill_n(x_, count_, T(0)); }
 
@@ -147,7 +147,7 @@ class cpu_cg {
   void keep_last_correction() { kernels_.add_multiple(d_, d_, 1, w_, count_); }
 
  private:
-  // The kernel for double needs some room above each row's magnitude.
+  // `extracted_product` gives NaN where four times a row's |S| |v| overflows, though the row may not.
   static bool may_be_false_overflow(T sum) { return !block::detail::limits<T>::single && std::isnan(sum); }
 
   [[nodiscard]] block::detail::cg_row<T> row(int i) const {

@@ -14,12 +14,12 @@ namespace residua::batched::detail {
 
 inline constexpr int max_lanes = max_simd_bytes / sizeof(float);
 
-// Beyond these states, a system fills the registers well enough, and a group's factors crowd the cache.
+// Beyond these states, a system fills the registers well enough, and the lanes' factors crowd the cache.
 template <class T>
 inline constexpr int max_states_in_lanes = sizeof(T) == 4 ? 12 : 8;
 
-// A smaller batch gains more from a core for each system. The choice must not depend on the cores, as the
-// last bits do on it.
+// A smaller batch gains more from a core for each system. The choice changes the last bits of x, so it must
+// not depend on the number of cores.
 inline constexpr std::size_t min_batch_in_lanes = 256;
 
 // Lanes may repeat a system.
@@ -28,7 +28,7 @@ struct lane_systems {
   const T* S[max_lanes];
   T* factor[max_lanes];
   T sign[max_lanes];
-  T doubt[max_lanes];  // It becomes zero if the factor stands, and NaN if a pivot failed.
+  T nan_if_failed[max_lanes];  // Set to NaN if a pivot failed, and otherwise to zero.
 };
 
 // In registers: a knot's strip, G, two W, and the scratch of `partial_cholesky`.
@@ -56,7 +56,7 @@ RESIDUA_SIMD_INLINE void factor_in_lanes(lane_systems<T>* systems, factor_layout
   std::fill_n(scratch, lane_scratch_registers(layout) * V::lanes, T(0));
   for_cholesky.at(1)->value += 1;
   const V sign = V::load(systems->sign);
-  V doubt{};
+  V nan_if_failed{};
   for (int knot = 0; knot < layout.knots; ++knot) {
     const bool is_last = knot == layout.knots - 1;
     gather_lanes(strip.data, systems->S, knot * n * strip.pitch, 3 * n * n);
@@ -68,7 +68,7 @@ RESIDUA_SIMD_INLINE void factor_in_lanes(lane_systems<T>* systems, factor_layout
     }
     partial_cholesky<Set>(D, is_last ? nullptr : &R, for_cholesky);
     for (int i = 0; i < n; ++i) {
-      doubt.value += 0 * (G.at(i, i)->value + 1 / G.at(i, i)->value);
+      nan_if_failed.value += 0 * (G.at(i, i)->value + 1 / G.at(i, i)->value);
       for (int j = i + 1; j < n; ++j) *G.at(i, j) = V{};
     }
     T* const first = systems->factor[0];
@@ -77,7 +77,7 @@ RESIDUA_SIMD_INLINE void factor_in_lanes(lane_systems<T>* systems, factor_layout
       scatter_lanes(systems->factor, to - first, block == 0 ? G.data : R.to.data, n * layout.pitch);
     }
   }
-  doubt.store(systems->doubt);
+  nan_if_failed.store(systems->nan_if_failed);
 }
 
 }  // namespace residua::batched::detail

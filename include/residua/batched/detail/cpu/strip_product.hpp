@@ -107,10 +107,11 @@ struct widened_product {
   }
 };
 
-// Products of doubles, at half the cost of Dot2. A sum that starts at four times its row's magnitude changes
-// by less than a factor of two, so what it gains from each product is known exactly, and one fused operation
-// gives the rest. The gains are multiples of one unit, and add up without error. This is the extraction of
-// Rump, "Ultimately fast accurate summation" (2009). A row whose start overflows gives NaN.
+// Products of doubles, at half the cost of Dot2. The sum starts at four times the row's |A| |v|, so it
+// changes by less than a factor of two. Its increase from each product is then an exact difference, and one
+// fused multiply-subtract gives the product's remainder. The increases are multiples of one power of two, and
+// add up without error. This is the extraction of Rump, "Ultimately fast accurate summation" (2009). A row
+// whose start overflows gives NaN.
 template <class Set>
 struct extracted_product {
   using V = typename Set::doubles;

@@ -8,22 +8,22 @@
 
 namespace residua::batched::detail {
 
-// to = u + factor v, where `to` may be either.
+// to = u + alpha v, where `to` may be either.
 template <class Set, class T>
-RESIDUA_SIMD_INLINE void add_multiple(T* to, const T* u, T factor, const T* v, int count) {
+RESIDUA_SIMD_INLINE void add_multiple(T* to, const T* u, T alpha, const T* v, int count) {
   using V = simd<T, Set::bytes>;
   for (int i = 0; i < count; i += V::lanes) {
     V sum = V::load(u + i);
-    sum.add_product(V::load(v + i), factor);
+    sum.add_product(V::load(v + i), alpha);
     sum.store(to + i);
   }
 }
 
-// to = factor v, likewise.
+// to = alpha v, likewise.
 template <class Set, class T>
-RESIDUA_SIMD_INLINE void scale(T* to, T factor, const T* v, int count) {
+RESIDUA_SIMD_INLINE void scale(T* to, T alpha, const T* v, int count) {
   using V = simd<T, Set::bytes>;
-  for (int i = 0; i < count; i += V::lanes) (V::load(v + i) * factor).store(to + i);
+  for (int i = 0; i < count; i += V::lanes) (V::load(v + i) * alpha).store(to + i);
 }
 
 // to = u + |v|, likewise.

@@ -25,7 +25,6 @@ namespace residua::batched::detail {
 template <class T, int PaddedN, class Exchange>
 class cluster_reduction {
   using factor_type = block::detail::own_factor<T, PaddedN, false, chunk_places>;
-  using lane_type = block::detail::knot_lane<PaddedN>;
   using level = block::detail::level;
   using group_type = block::detail::warps_group;
   using vec_type = block::detail::vec<T, 16 / sizeof(T)>;
@@ -34,8 +33,8 @@ class cluster_reduction {
 
  public:
   static constexpr int padded_n = PaddedN;
-  static constexpr bool factors_apart = false;
-  static constexpr bool takes_v_forward = true;
+  static constexpr bool caller_factors = false;
+  static constexpr bool fuses_forward = true;
   static constexpr bool gains_by_parking = false;
 
   // `factor`, and each of the `solve_vectors`, has room for the places' `count`.
@@ -47,7 +46,7 @@ class cluster_reduction {
 
   [[nodiscard]] RESIDUA_DEVICE T* vector() const { return vectors_.v + places().chunk * states(); }
 
-  // What a separator loses from its right comes from the next chunk's block, and may be here already.
+  // A separator's update from its right comes from the next chunk's block, and may be here already.
   RESIDUA_DEVICE void begin_row(int row, T value) const {
     const int n = states();
     vector()[row] = value;
@@ -82,19 +81,14 @@ class cluster_reduction {
     RESIDUA_UNROLL_BY(1)
     for (int index = 0; index < block::detail::level_count(knots()); ++index) {
       if (index == places().levels) exchange_separators</*WithFactor=*/false>(group.with_opaque_rank());
-      lane_type::for_each(group, factor_.system, at_level(index),
-                          [&](const lane_type& lane) { steps().forward_at(lane); });
-      __syncthreads();
+      steps().forward_level(group, at_level(index));
     }
   }
 
   RESIDUA_DEVICE void backward(group_type group) const {
     RESIDUA_UNROLL_BY(1)
-    for (int index = block::detail::level_count(knots()) - 1; index >= 0; --index) {
-      lane_type::for_each(group, factor_.system, at_level(index),
-                          [&](const lane_type& lane) { steps().backward_at(lane); });
-      __syncthreads();
-    }
+    for (int index = block::detail::level_count(knots()) - 1; index >= 0; --index)
+      steps().backward_level(group, at_level(index));
   }
 
  private:
@@ -112,8 +106,8 @@ class cluster_reduction {
     return {index, first, block::detail::min_of(first + places().length(), knots())};
   }
 
-  // A chunk has made its own separator's v and its left and diagonal slots, and of the separator before, what
-  // it loses from the right and its right slot. Follows a barrier.
+  // A block sends its own separator's v and its left and diagonal slots, and for the separator before, the
+  // updates from the right: of v, and in the right slot of D. Follows a barrier.
   template <bool WithFactor>
   RESIDUA_DEVICE void exchange_separators(group_type group) const {
     const int chunk = places().chunk;

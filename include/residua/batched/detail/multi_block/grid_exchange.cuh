@@ -23,9 +23,9 @@ enum class topic : std::uint8_t {
   first_knot,
   last_knot,
   solution,
-  loss_before_chain,
-  loss_of_right,
-  loss_of_left,
+  update_before_chain,
+  update_of_right,
+  update_of_left,  // It follows the right's, so a row past the end of that is one of these.
   count
 };
 
@@ -104,11 +104,7 @@ class grid_exchange {
   }
 
   RESIDUA_DEVICE void join_norms(T (&norms)[4]) {
-    const auto square = [](T norm) {
-      block::detail::square_sum<T> one;
-      one.add(norm);
-      return one;
-    };
+    const auto square = [](T norm) { return block::detail::square_of(norm); };
     end_round(norms, square, [](const block::detail::square_sum<T>& squares) { return squares.root(); });
   }
 

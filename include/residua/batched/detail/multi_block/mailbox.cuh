@@ -66,7 +66,7 @@ RESIDUA_DEVICE void poll(word_pair<Word> (&pairs)[Count], word_pair<Word>* const
     for (int i = 0; i < Count; ++i) {
       if (places[i] != nullptr) pairs[i] = load_relaxed(places[i]);
     }
-    // From the last load back, or the assembler waits for each before it starts the next.
+    // From the last load back, or ptxas waits for each before it starts the next.
     std::uint32_t worst = 0;
     RESIDUA_UNROLL
     for (int i = 2 * Count - 1; i >= 0; --i) {
@@ -114,13 +114,13 @@ struct letter {
   }
 };
 
-// A *parcel* is two numbers for one reader, sent at most once in a launch. It needs no stamp: an empty place
-// holds a NaN that is never sent, whose top 32 bits are ones, and the reader empties it again.
+// A fragment of a tile has one reader, and is sent at most once in a launch. It needs no stamp: an empty
+// place holds a NaN that is never sent, whose top 32 bits are ones, and the reader empties it again.
 template <class F>
 using word_of = std::conditional_t<sizeof(F) == 8, std::uint64_t, std::uint32_t>;
 
 template <class F>
-RESIDUA_DEVICE void send_parcel(block::detail::vec<F, 2>* place, const block::detail::vec<F, 2>& value) {
+RESIDUA_DEVICE void send_fragment(block::detail::vec<F, 2>* place, const block::detail::vec<F, 2>& value) {
   constexpr int halves = sizeof(F) / sizeof(std::uint32_t);
   std::uint32_t bits[2][halves];
   memcpy(bits, &value, sizeof bits);
@@ -133,13 +133,13 @@ RESIDUA_DEVICE void send_parcel(block::detail::vec<F, 2>* place, const block::de
 
 // A null place gives zero.
 template <class F, int Count>
-RESIDUA_DEVICE void receive_parcels(block::detail::vec<F, 2> (&values)[Count],
-                                    block::detail::vec<F, 2>* const (&parcels)[Count]) {
+RESIDUA_DEVICE void receive_fragments(block::detail::vec<F, 2> (&values)[Count],
+                                      block::detail::vec<F, 2>* const (&sources)[Count]) {
   using word = word_of<F>;
   word_pair<word>* places[Count];
   word_pair<word> pairs[Count] = {};
   RESIDUA_UNROLL
-  for (int i = 0; i < Count; ++i) places[i] = reinterpret_cast<word_pair<word>*>(parcels[i]);
+  for (int i = 0; i < Count; ++i) places[i] = reinterpret_cast<word_pair<word>*>(sources[i]);
   poll(pairs, places, 0, UINT32_MAX - 1);
   RESIDUA_UNROLL
   for (int i = 0; i < Count; ++i) {

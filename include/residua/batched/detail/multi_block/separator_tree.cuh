@@ -54,8 +54,8 @@ class separator_tree {
   // Whether this separator is eliminated before the one on the other side of its chain.
   [[nodiscard]] RESIDUA_DEVICE bool goes_first() const { return reach() == 1; }
 
-  // Any tile of a Schur complement is written as a parcel, whether or not another block will read it.
-  static RESIDUA_DEVICE void store(fragment* place, const fragment& value) { send_parcel(place, value); }
+  // Every tile of a Schur complement is stored as a message, whether or not another block will read it.
+  static RESIDUA_DEVICE void store(fragment* place, const fragment& value) { send_fragment(place, value); }
 
   [[nodiscard]] RESIDUA_DEVICE block::detail::update_targets<F> targets_of_separator() const {
     const outbox own_box = outbox::of(own(), true, size());
@@ -70,12 +70,12 @@ class separator_tree {
     if (!goes_first()) targets.coupling.tiles = tile(own_box.coupling);
   }
 
-  RESIDUA_DEVICE void send_loss_before_chain(int row, F value) const {
-    exchange_.send(topic::loss_before_chain, row, value);
+  RESIDUA_DEVICE void send_update_before_chain(int row, F value) const {
+    exchange_.send(topic::update_before_chain, row, value);
   }
   // The left neighbour's rows follow the right one's.
-  RESIDUA_DEVICE void send_loss_of_neighbour(int row, F value) const {
-    exchange_.send(topic::loss_of_right, row, value);
+  RESIDUA_DEVICE void send_update_of_neighbour(int row, F value) const {
+    exchange_.send(topic::update_of_right, row, value);
   }
   RESIDUA_DEVICE void send_solution(int row, F x) const {
     if (exchange_.chains().count > 1) exchange_.send(topic::solution, row, x);
@@ -96,11 +96,12 @@ class separator_tree {
       }
       RESIDUA_UNROLL_BY(1)
       for (int row = group.size - 1 - group.rank; row < exchange_.width(); row += group.size) {
-        F losses[2];
+        F updates[2];
         exchange_.receive(
-            losses, {exchange_.from(before, topic::loss_of_right, row),
-                     exchange_.from(after, of_chain ? topic::loss_before_chain : topic::loss_of_left, row)});
-        v[row] += losses[0] + losses[1];
+            updates,
+            {exchange_.from(before, topic::update_of_right, row),
+             exchange_.from(after, of_chain ? topic::update_before_chain : topic::update_of_left, row)});
+        v[row] += updates[0] + updates[1];
       }
     }
   }
@@ -161,7 +162,7 @@ class separator_tree {
     const bool brings_right = is_last && knot.has_right;
     const outbox from_before = outbox::of(before, true, size());
     const outbox from_after = outbox::of(after, !of_chain, size());
-    const auto parcel = [&](bool is_due, int index) {
+    const auto source = [&](bool is_due, int index) {
       return is_due ? reinterpret_cast<fragment*>(tile(index)) + warps.lane : nullptr;
     };
     RESIDUA_UNROLL_BY(1)
@@ -169,10 +170,10 @@ class separator_tree {
       const auto [i, j] = block::detail::square_place::in_square(index, knot.size);
       const int packed = block::detail::triangle(i) + j;
       fragment tiles[4];
-      receive_parcels(tiles, {parcel(j <= i && !of_chain, from_before.right + packed),
-                              parcel(j <= i && exchange_.exists(after), from_after.left + packed),
-                              parcel(brings_right, from_after.coupling + index),
-                              parcel(brings_left, from_before.coupling + index)});
+      receive_fragments(tiles, {source(j <= i && !of_chain, from_before.right + packed),
+                                source(j <= i && exchange_.exists(after), from_after.left + packed),
+                                source(brings_right, from_after.coupling + index),
+                                source(brings_left, from_before.coupling + index)});
       if (j <= i) warps.store(knot.at(i, j), warps.load(knot.at(i, j)) + (tiles[0] + tiles[1]));
       if (brings_right) warps.store(knot.at(knot.size + i, j), tiles[2]);
       if (brings_left) warps.store(knot.at(2 * knot.size + i, j), tiles[3]);

@@ -37,7 +37,7 @@ RESIDUA_HOST_DEVICE constexpr int factor_threads(int padded_n, int knots, int ma
   return min_of(ceil_div(columns, warp_size) * warp_size, max_count);
 }
 
-// A knot is eliminated in the lanes of a warp, where it can take v forward on the way; else with a column in
+// A knot is eliminated in the lanes of a warp, fused with the forward substitution; else with a column in
 // each thread's registers; or for a `PaddedN` of 0 in memory, which takes any size and any block.
 template <class T, int PaddedN>
 class cyclic_reduction {
@@ -47,8 +47,8 @@ class cyclic_reduction {
 
  public:
   static constexpr int padded_n = PaddedN;
-  static constexpr bool factors_apart = false;
-  static constexpr bool takes_v_forward = fits_lanes(PaddedN);
+  static constexpr bool caller_factors = false;
+  static constexpr bool fuses_forward = fits_lanes(PaddedN);
   static constexpr bool gains_by_parking = true;
 
   // `solve_memory` has `solve_vectors` vectors. Only columns in registers need `pivot_rows`, in shared
@@ -60,12 +60,12 @@ class cyclic_reduction {
 
   RESIDUA_DEVICE void begin_row(int row, T value) const {
     v_[row] = value;
-    if constexpr (takes_v_forward) spare()[row] = 0;
+    if constexpr (fuses_forward) spare()[row] = 0;
   }
 
   // G^-1, Wl and Wr of every knot of sign * S.
   template <class Group>
-  RESIDUA_DEVICE void factor_alone(Group group, const T* S, T sign) const {
+  RESIDUA_DEVICE void factor_only(Group group, const T* S, T sign) const {
     if constexpr (fits_lanes(PaddedN)) {
       factorise(group, factor_, S, sign, elimination_in_lanes<T, false, Group::is_one_block>{});
     } else if constexpr (PaddedN > 0) {
@@ -76,11 +76,11 @@ class cyclic_reduction {
   }
   template <class Group>
   RESIDUA_DEVICE void factor(Group group, const T* S, T sign) const {
-    if constexpr (takes_v_forward) {
+    if constexpr (fuses_forward) {
       factorise(group.with_opaque_rank(), factor_, S, sign,
                 elimination_in_lanes<T, true, Group::is_one_block>{{v_, spare()}});
     } else {
-      factor_alone(group, S, sign);
+      factor_only(group, S, sign);
     }
   }
 

@@ -39,19 +39,8 @@ RESIDUA_HOST_DEVICE bool has_columns(slot role, int knot, level at, int knots) {
   return role == slot::left ? knot >= at.stride() : role == slot::diagonal || knot + at.stride() < knots;
 }
 
-template <class T>
-RESIDUA_HOST_DEVICE T finite_or_nan(T value) {
-  return value + 0 * value;
-}
-
-// 1 / sqrt(pivot). It is NaN or Inf unless the pivot is positive and finite, as `find_failed_knot` expects.
-template <class T>
-RESIDUA_HOST_DEVICE T pivot_root(T pivot) {
-  return quick_inverse_root(finite_or_nan(pivot));
-}
-
-// Whose bits an elimination in memory gives for a `fused` factor. With those of lane_elimination.cuh or
-// register_elimination.cuh, it can stand in for them in a block that has too few threads.
+// The order of operations of an elimination in memory. For a `fused` factor it can give the same bits as
+// lane_elimination.cuh or register_elimination.cuh, and so replace them in a block that has too few threads.
 enum class rounding : std::uint8_t { own, of_lanes, of_registers };
 
 template <rounding Rounding>

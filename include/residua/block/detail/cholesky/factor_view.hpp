@@ -116,9 +116,9 @@ RESIDUA_HOST_DEVICE bool has_right_updates(int knot, level at, int knots) {
   return at.index > 0 && knot + 1 < knots;
 }
 
-// Where the Schur complement of a knot goes. With Wl and Wr in its left and right slots, the left neighbour's
-// D loses Wl'Wl, the right one's loses Wr'Wr, and they become coupled by -first.W' second.W. The first side
-// is that of the neighbour which is eliminated next, as the coupling is stored as its rows.
+// Where the Schur complement of a knot goes: D(l) -= Wl'Wl, D(r) -= Wr'Wr, and the new coupling of l and r is
+// -first.W' second.W. The first side is that of the neighbour which is eliminated next, as the coupling is
+// stored as its rows.
 struct schur_sides {
   static constexpr int missing = -1;
 

@@ -43,10 +43,9 @@ class factored_cg : public streaming_cg<T, Tiling, Group, Tiling, Exchange> {
   using base::r;
   using base::system_;
   using base::w;
-  static constexpr bool factor_goes_forward = Factorisation::takes_v_forward;
 
  public:
-  static constexpr bool factors_apart = Factorisation::factors_apart;
+  static constexpr bool caller_factors = Factorisation::caller_factors;
 
   // `vectors` has the `cg_vectors`. `partials` is in shared memory, 16-byte aligned, and is followed by
   // `parking_elements`.
@@ -57,19 +56,20 @@ class factored_cg : public streaming_cg<T, Tiling, Group, Tiling, Exchange> {
         sign_(definite_sign(this->corner_)) {}
 
   RESIDUA_DEVICE void factor() {
-    if constexpr (factor_goes_forward) begin_solve(b());
+    if constexpr (Factorisation::fuses_forward) begin_solve(b());
     factorisation_.factor(group_, system_.S, sign_);
     has_factored_ = true;
-    // Or what refinement derives from the rank is computed ahead, and held in the factorisation's registers.
+    // Otherwise what refinement derives from the rank is computed early, and takes the factorisation's
+    // registers.
     group_ = group_.with_opaque_rank();
   }
-  // Where the caller has just factored apart, and taken b forward.
+  // Where the caller has just factored, and done the forward substitution of b.
   RESIDUA_DEVICE void note_factored() { has_factored_ = true; }
   [[nodiscard]] RESIDUA_DEVICE bool has_factored() const { return has_factored_; }
   [[nodiscard]] RESIDUA_DEVICE int failed_knot() const { return factorisation_.failed_knot(); }
 
   RESIDUA_DEVICE void solve_once() {
-    if (!(factor_goes_forward && has_factored_)) solve_forward(b());
+    if (!(Factorisation::fuses_forward && has_factored_)) solve_forward(b());
     factorisation_.backward(group_.with_opaque_rank());
     for_each_row([&](int i) { system_.x[i] = w()[i]; });
   }

@@ -80,8 +80,8 @@ struct knot_lane {
   }
 };
 
-// A right-hand side on its way forward: y(j) = G^-1 v(j) replaces v(j), and the survivors lose Wl' y(j) and
-// Wr' y(j). As in the factor, what a survivor loses from its right is summed apart, from zero.
+// The forward substitution: y(j) = G^-1 v(j) replaces v(j), and v(l) -= Wl' y(j), v(r) -= Wr' y(j). As in the
+// factor, the updates that a knot gets from its right are summed apart, from zero.
 template <class T>
 struct forward_vectors {
   T* v;
@@ -104,9 +104,9 @@ class forward_step {
   // v(j), in the left half.
   [[nodiscard]] RESIDUA_DEVICE T value() const { return value_; }
 
-  RESIDUA_DEVICE void finish(T y, T lost) const {
+  RESIDUA_DEVICE void finish(T y, T update) const {
     if (has_own_) *own_ = y;
-    if (has_target_) *target_ = before_ - lost;
+    if (has_target_) *target_ = before_ - update;
   }
 
  private:

@@ -14,11 +14,11 @@
 
 namespace residua::block::detail {
 
-// With `Carries`, it takes a right-hand side forward as it goes, at a quarter of the cost of a separate
-// forward substitution. `InTiles` suits a factor in shared memory, and threads with 128 registers.
-template <class T, bool Carries = false, bool InTiles = false>
+// With `FusesForward`, it also does the forward substitution, at a quarter of the cost of a separate one.
+// `InTiles` suits a factor in shared memory, and threads with 128 registers.
+template <class T, bool FusesForward = false, bool InTiles = false>
 struct elimination_in_lanes {
-  forward_vectors<T> carried{};
+  forward_vectors<T> vectors{};
 
   // Eliminates the knots of a level, with a block of at least one full warp. Ends on a barrier.
   template <class Group, class Factor>
@@ -70,14 +70,14 @@ struct elimination_in_lanes {
 
     T value = 0;
     T y = 0;
-    T lost = 0;
-    if constexpr (Carries) {
-      const forward_step<T> step(carried, factor, lane);
+    T update = 0;
+    if constexpr (FusesForward) {
+      const forward_step<T> step(vectors, factor, lane);
       value = step.value();
-      apply_pivots<Factor::fused>(square, coupling, pivot, lane, value, y, lost);
-      step.finish(y, lost);
+      apply_pivots<Factor::fused>(square, coupling, pivot, lane, value, y, update);
+      step.finish(y, update);
     } else {
-      apply_pivots<Factor::fused>(square, coupling, pivot, lane, value, y, lost);
+      apply_pivots<Factor::fused>(square, coupling, pivot, lane, value, y, update);
     }
 
     if (lane.has_column && lane.right)
@@ -106,11 +106,11 @@ struct elimination_in_lanes {
     if (helps) tile.update(factor);
   }
 
-  // The right-hand side is a row under D, with `value` in the left half. Gives y and the neighbour's loss.
+  // The right-hand side is a row under D, with `value` in the left half. Gives y and the neighbour's update.
   template <bool Fused, int Size>
   static RESIDUA_DEVICE void apply_pivots(T (&square)[Size], T (&coupling)[Size], T pivot,
-                                          const knot_lane<Size>& lane, T value, T& y, T& lost) {
-    // Each lane follows its own pivot apart, so that only one shuffle lies between two roots.
+                                          const knot_lane<Size>& lane, T value, T& y, T& update) {
+    // Each lane updates a copy of its own pivot, so that only one shuffle lies between two roots.
     pivot = finite_or_nan(pivot);
     T next_pivot = lane.from_lane(pivot, 0);
     RESIDUA_UNROLL
@@ -126,10 +126,10 @@ struct elimination_in_lanes {
         square[i] = minus_product<Fused>(square[i], below, square[p]);
         coupling[i] = minus_product<Fused>(coupling[i], below, coupling[p]);
       }
-      if constexpr (Carries) {
+      if constexpr (FusesForward) {
         const T y_p = lane.from_lane(value, p) * root;
         value -= square[p] * y_p;
-        lost += coupling[p] * y_p;
+        update += coupling[p] * y_p;
         y += lane.template unit<T>(p) * y_p;
       }
     }

@@ -24,23 +24,29 @@ class lane_substitution {
   // v must be visible to the group.
   template <class Group>
   RESIDUA_DEVICE void forward(Group group) const {
-    for_each_level(group, factor_.system.knots, [&](level at) {
-      lane_type::for_each(group.own_block(), factor_.system, at,
-                          [&](const lane_type& lane) { forward_at(lane); });
-      __syncthreads();
-    });
+    for_each_level(group, factor_.system.knots, [&](level at) { forward_level(group.own_block(), at); });
   }
 
   // Ends on the group's barrier.
   template <class Group>
   RESIDUA_DEVICE void backward(Group group) const {
-    for_each_level_backwards(group, factor_.system.knots, [&](level at) {
-      lane_type::for_each(group.own_block(), factor_.system, at,
-                          [&](const lane_type& lane) { backward_at(lane); });
-      __syncthreads();
-    });
+    for_each_level_backwards(group, factor_.system.knots,
+                             [&](level at) { backward_level(group.own_block(), at); });
   }
 
+  // These end on a barrier of the block.
+  template <class Block>
+  RESIDUA_DEVICE void forward_level(Block block, level at) const {
+    lane_type::for_each(block, factor_.system, at, [&](const lane_type& lane) { forward_at(lane); });
+    __syncthreads();
+  }
+  template <class Block>
+  RESIDUA_DEVICE void backward_level(Block block, level at) const {
+    lane_type::for_each(block, factor_.system, at, [&](const lane_type& lane) { backward_at(lane); });
+    __syncthreads();
+  }
+
+  // y(j) = G^-1 v(j); v(l) -= Wl' y(j); v(r) -= Wr' y(j)
   RESIDUA_DEVICE void forward_at(const lane_type& lane) const {
     const forward_step<T> step(vectors_, factor_, lane);
     T inverse[size];
@@ -51,6 +57,7 @@ class lane_substitution {
     step.finish(y, times_lanes<2 * lane_type::half>(coupling, y));
   }
 
+  // v(j) = G^-T (y(j) - Wl v(l) - Wr v(r))
   RESIDUA_DEVICE void backward_at(const lane_type& lane) const {
     const bool has_own = lane.has_row && !lane.right;
     const T y = has_own ? vectors_.v[factor_.row(lane.knot, lane.c)] : 0;
@@ -60,9 +67,9 @@ class lane_substitution {
     T inverse[size];
     load<false>(coupling, lane, lane.has_neighbour ? lane.side() : slot::diagonal);
     load<true>(inverse, lane, slot::diagonal);
-    const T lost = times_lanes<lane_type::half>(coupling, neighbours);
+    const T update = times_lanes<lane_type::half>(coupling, neighbours);
     const T x =
-        times_lanes<2 * lane_type::half>(inverse, y - lost - from_partner_lane(lost, lane_type::half));
+        times_lanes<2 * lane_type::half>(inverse, y - update - from_partner_lane(update, lane_type::half));
     if (has_own) vectors_.v[factor_.row(lane.knot, lane.c)] = x;
   }
 

@@ -38,13 +38,13 @@ enum class factor_use : std::uint8_t {
 
 inline constexpr solve_status needs_fresh_factor = solve_status::unset;
 
-// After a factor has proved useless. Another try, in double, will need b.
+// After a factor has failed. Where x overwrote b, the caller gets b back, to try again in double.
 RESIDUA_CALLS_EITHER_SIDE
 template <class CgState, class T>
-RESIDUA_HOST_DEVICE void give_up_solution(CgState& cg, const system_view<T>& system, bool x_is_junk) {
+RESIDUA_HOST_DEVICE void discard_solution(CgState& cg, const system_view<T>& system, bool clears) {
   if (system.x == system.b) {
     cg.restore_rhs();
-  } else if (x_is_junk) {
+  } else if (clears) {
     cg.clear_solution();
   }
 }
@@ -55,12 +55,12 @@ RESIDUA_CALLS_EITHER_SIDE
 template <class CgState, class T>
 RESIDUA_HOST_DEVICE int start_solve(CgState& cg, const system_view<T>& system, factor_use use,
                                     bool has_stepped) {
-  if constexpr (!CgState::factors_apart) {
+  if constexpr (!CgState::caller_factors) {
     if (use == factor_use::fresh) cg.factor();  // F = S
   }
   const int failed_knot = cg.failed_knot();
   if (failed_knot != no_knot) {
-    give_up_solution(cg, system, has_stepped);
+    discard_solution(cg, system, has_stepped);
   } else if (use == factor_use::fresh || use == factor_use::current) {
     cg.solve_once();  // x = F^-1 b
   }
@@ -74,9 +74,9 @@ RESIDUA_HOST_DEVICE std::uint32_t stale_steps(const resolved_rule<T>& rule) {
   return min_of<std::uint32_t>(rule.fixed_budget ? rule.max_iterations : rule.max_iterations / 2, 8);
 }
 
-// Whether a solve went so badly that the symmetry of S is worth a look.
+// Whether a solve failed in a way that an unsymmetric S could explain.
 template <class T>
-RESIDUA_HOST_DEVICE bool calls_for_a_cause(solve_status status, const residual_norms<T>& norms, bool stale) {
+RESIDUA_HOST_DEVICE bool may_be_unsymmetric(solve_status status, const residual_norms<T>& norms, bool stale) {
   if (status == solve_status::iteration_limit) return !stale && looks_unsolved(norms);
   return status != solve_status::converged && status != solve_status::non_finite;
 }
@@ -88,8 +88,8 @@ RESIDUA_HOST_DEVICE bool has_iterations_to_spare(const convergence_test<T>& conv
 
 // A NaN before the first inner solve comes from the input. Later, a stale factor may be to blame.
 template <class T>
-RESIDUA_HOST_DEVICE bool may_gain_by_factoring(solve_status status, const refinement_test<T>& convergence) {
-  const bool has_bad_input = !convergence.norms.finite() && convergence.by_rule.inner_solves == 0;
+RESIDUA_HOST_DEVICE bool may_gain_by_factoring(solve_status status, const refinement_test<T>& test) {
+  const bool has_bad_input = !test.norms.finite() && test.convergence.inner_solves == 0;
   return status != solve_status::converged && !has_bad_input;
 }
 
@@ -98,25 +98,25 @@ RESIDUA_HOST_DEVICE bool may_gain_by_factoring(solve_status status, const refine
 RESIDUA_CALLS_EITHER_SIDE
 template <class CgState, class T>
 RESIDUA_HOST_DEVICE solve_status refine_until_decided(CgState& cg, const system_view<T>& system,
-                                                      refinement_test<T>& convergence, solve_status status,
+                                                      refinement_test<T>& test, solve_status status,
                                                       bool refines) {
   for (;;) {
     const bool has_failed = status != keep_going;
-    status = convergence.check(cg, status, refines);  // r = b - S x
+    status = test.check(cg, status, refines);  // r = b - S x
     if (has_failed || !refines) break;
-    if (status == solve_status::breakdown && !convergence.is_stale()) {
+    if (status == solve_status::breakdown && !test.is_stale()) {
       if (limits<T>::single) status = solve_status::needs_double;
-      give_up_solution(cg, system, convergence.found.is_singular);
+      discard_solution(cg, system, test.found.is_singular);
       continue;
     }
     if (status != keep_going) break;
-    convergence.refine_once(cg);  // S d = r; x += d
+    test.refine_once(cg);  // S d = r; x += d
   }
-  return convergence.norms.finite() ? status : solve_status::non_finite;
+  return test.norms.finite() ? status : solve_status::non_finite;
 }
 
-// For a condition that the whole block shares. In a loop on whose exit it cannot see a warp agree, the
-// assembler guards each run of shuffles against divergence, and schedules nothing across the guards.
+// For a condition that the whole block shares. Unless ptxas can see that a warp leaves a loop together, it
+// guards each run of shuffles in the loop against divergence, and schedules nothing across the guards.
 RESIDUA_HOST_DEVICE bool uniform(bool condition) {
 #ifdef __CUDA_ARCH__
   condition = __any_sync(~0U, condition);
@@ -128,8 +128,8 @@ RESIDUA_HOST_DEVICE bool uniform(bool condition) {
 // second trip factors S. It is a loop so that each of the CG state's long operations is compiled once. The
 // convergence test is made after the factorisation, which has no registers to spare for it.
 //
-// A CG state that `factors_apart` cannot factor. In place of the second trip it returns `needs_fresh_factor`,
-// and the caller factors and calls again with `current` and the steps `done`.
+// Where the `caller_factors`, this returns `needs_fresh_factor` in place of the second trip. The caller then
+// factors, and calls again with `current` and the steps `done`.
 RESIDUA_CALLS_EITHER_SIDE
 template <class CgState, class T>
 RESIDUA_HOST_DEVICE solve_result<T> solve_by_factor(CgState& cg, const system_view<T>& system,
@@ -141,22 +141,21 @@ RESIDUA_HOST_DEVICE solve_result<T> solve_by_factor(CgState& cg, const system_vi
   for (;; use = factor_use::fresh, tries_guess = false) {
     const int failed_knot = tries_guess ? no_knot : start_solve(cg, system, use, done > 0);
     const resolved_rule<T> rule = resolve(stop, system.size.unknowns());
-    const bool gives_up_early = use == factor_use::stale_first;
-    const bool stale = gives_up_early || use == factor_use::stale;
-    refinement_test<T> convergence(rule, {done, gives_up_early ? stale_steps(rule) : rule.max_iterations},
-                                   stale);
+    const bool is_stale_first = use == factor_use::stale_first;
+    const bool stale = is_stale_first || use == factor_use::stale;
+    refinement_test<T> test(rule, {done, is_stale_first ? stale_steps(rule) : rule.max_iterations}, stale);
     solve_status status = failed_knot == no_knot ? keep_going : status_of_failed_pivot(system, failed_knot);
-    status = refine_until_decided(cg, system, convergence, status, !tries_guess);
-    const residual_norms<T>& norms = convergence.norms;
-    done = convergence.by_rule.iterations.done;
-    const bool may_factor = tries_guess || (gives_up_early && has_iterations_to_spare(convergence.by_rule));
-    if (uniform(may_factor && failed_knot == no_knot && may_gain_by_factoring(status, convergence))) {
-      if constexpr (CgState::factors_apart) return {needs_fresh_factor, done, 0, 0, no_knot};
+    status = refine_until_decided(cg, system, test, status, !tries_guess);
+    const residual_norms<T>& norms = test.norms;
+    done = test.convergence.iterations.done;
+    const bool may_factor = tries_guess || (is_stale_first && has_iterations_to_spare(test.convergence));
+    if (uniform(may_factor && failed_knot == no_knot && may_gain_by_factoring(status, test))) {
+      if constexpr (CgState::caller_factors) return {needs_fresh_factor, done, 0, 0, no_knot};
       continue;
     }
-    if (calls_for_a_cause(status, norms, stale) && is_unsymmetric(cg, system))
+    if (may_be_unsymmetric(status, norms, stale) && is_unsymmetric(cg, system))
       status = solve_status::not_symmetric;
-    solve_result<T> result = convergence.by_rule.final_result(cg, status, norms);
+    solve_result<T> result = test.convergence.final_result(cg, status, norms);
     result.failed_knot = failed_knot;
     return result;
   }

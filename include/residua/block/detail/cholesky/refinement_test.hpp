@@ -14,12 +14,12 @@
 
 namespace residua::block::detail {
 
-// Ends an inner solve when the watched norm, times a gain, is under a bound while r.z is small too, or when
-// r.z has fallen to a fraction of its start.
+// Ends an inner solve when the norm that the CG state reports (of r, or after `watch_corrections` of z),
+// times a gain, is under a bound while r.z is small too, or when r.z has fallen to a fraction of its start.
 //
-// A factor that overstates S by some ratio understates the error by it, and makes CG take steps that long. So
-// when corrections are watched, the gain is the longest step so far. Such a factor understates
-// some rows' part of r.z too, so after a long step r.z must fall much further.
+// If F exceeds S by some ratio along a direction, z understates the error by that ratio, and CG's alpha is
+// that large. So for z the gain is the largest alpha so far. Such an F also understates some rows' part of
+// r.z, so after a large alpha r.z must fall much further.
 template <class T>
 struct refinement_criterion {
   static constexpr bool needs_norm = true;
@@ -57,7 +57,7 @@ RESIDUA_HOST_DEVICE bool looks_unsolved(const residual_norms<T>& norms) {
 template <class T>
 class refinement_test : public restart_scalars<T> {
  public:
-  using restart_scalars<T>::by_rule, restart_scalars<T>::norms, restart_scalars<T>::found;
+  using restart_scalars<T>::convergence, restart_scalars<T>::norms, restart_scalars<T>::found;
 
   // A `stale` factor is that of an earlier matrix.
   RESIDUA_HOST_DEVICE refinement_test(const resolved_rule<T>& rule, iteration_count iterations, bool stale)
@@ -71,41 +71,41 @@ class refinement_test : public restart_scalars<T> {
   template <class CgState>
   RESIDUA_HOST_DEVICE solve_status check(CgState& cg, solve_status known, bool refines) {
     solve_status status = known;
-    bool is_tested = false;
+    bool tests_rows = false;
     const measurement<T> measured = measure<T>(cg, [&](const residual_norms<T>& first) {
       if (known != keep_going) return false;
       norms = first;
-      status = by_rule.rule.no_tolerance ? check_unaided() : by_rule.check(norms);
-      is_tested = calls_for_tests(status, refines);
-      return is_tested;
+      status = convergence.rule.no_tolerance ? check_without_tolerance() : convergence.check(norms);
+      tests_rows = needs_row_tests(status, refines);
+      return tests_rows;
     });
     norms = measured.norms;
     found = {};
-    if (!is_tested) return status;
+    if (!tests_rows) return status;
     curvature_ = std::fabs(measured.along_x.curvature);
     found.is_singular = measured.along_x.is_flat();
     if (found.is_singular) return solve_status::breakdown;
     if (!stale_) return status;
     found = test_scaled_residual(cg, T(0));
-    return by_rule.check(found);
+    return convergence.check(found);
   }
 
   RESIDUA_CALLS_EITHER_SIDE
   template <class CgState>
   RESIDUA_HOST_DEVICE void refine_once(CgState& cg) {
-    refinement_criterion<T> criterion = by_rule.rule.no_tolerance
+    refinement_criterion<T> criterion = convergence.rule.no_tolerance
                                             ? criterion_without_tolerance()
-                                            : refinement_criterion<T>{by_rule.criterion(norms, found)};
-    if (by_rule.rule.no_tolerance) cg.watch_corrections(this->scale() / norms.solution);
+                                            : refinement_criterion<T>{convergence.criterion(norms, found)};
+    if (convergence.rule.no_tolerance) cg.watch_corrections(this->scale() / norms.solution);
     // The CG state measures every direction, so the watch need suspect none.
     if (!run_inner_solve(cg, *this, criterion, allowed_plateau(), T(0))) return;
 
-    const bool met = by_rule.rule.no_tolerance && by_rule.last_end == inner_end::criterion_met;
+    const bool met = convergence.rule.no_tolerance && convergence.last_end == inner_end::criterion_met;
     if (met) cg.keep_last_correction();  // d += z
     cg.apply_correction(this->scale());  // x += scale d
-    by_rule.record(norms, found);
+    convergence.record(norms, found);
     const bool is_small =
-        (met || by_rule.last_end == inner_end::vanished) && may_converge() && criterion.is_small;
+        (met || convergence.last_end == inner_end::vanished) && may_converge() && criterion.is_small;
     // After long steps the correction may be as large as x, with rounding errors that a second inner solve
     // removes.
     has_converged_ = is_small && (!stale_ || !criterion.took_long_step() || was_small_);
@@ -118,31 +118,32 @@ class refinement_test : public restart_scalars<T> {
     return norms.residual <= 64 * norms.rounding_floor() && !found.drops_rows();
   }
 
-  // A fresh factor's x is tested before it is refined, and a lone pass only if it looks bad.
-  [[nodiscard]] RESIDUA_HOST_DEVICE bool calls_for_tests(solve_status status, bool refines) const {
+  // A fresh factor's x is tested before it is refined. If no refinement is allowed, it is tested only when
+  // its residual is large.
+  [[nodiscard]] RESIDUA_HOST_DEVICE bool needs_row_tests(solve_status status, bool refines) const {
     const bool is_bad_pass = status == solve_status::iteration_limit && looks_unsolved(norms);
     if (!stale_ && refines && (status == keep_going || is_bad_pass)) return true;
-    return by_rule.needs_scaled_tests(status, norms) && (stale_ || by_rule.inner_solves == 0);
+    return convergence.needs_scaled_tests(status, norms) && (stale_ || convergence.inner_solves == 0);
   }
 
-  // Even the correctly rounded x can leave a residual above |b|.
-  [[nodiscard]] RESIDUA_HOST_DEVICE solve_status check_unaided() const {
+  // The residual is held to the rounding floor, as even the correctly rounded x can leave one above |b|.
+  [[nodiscard]] RESIDUA_HOST_DEVICE solve_status check_without_tolerance() const {
     constexpr std::uint32_t max_inner_solves = 8;
-    if (!norms.finite() || by_rule.last_end == inner_end::non_finite) return solve_status::non_finite;
+    if (!norms.finite() || convergence.last_end == inner_end::non_finite) return solve_status::non_finite;
     const bool at_floor = norms.max_residual() <= 4 * norms.rounding_floor();
     if (norms.rhs == 0 || (at_floor && (has_converged_ || norms.residual == 0)))
       return solve_status::converged;
     if (norms.residual == 0) return solve_status::stalled;
-    const bool hopeful = by_rule.inner_solves < max_inner_solves;
-    return by_rule.unmet(hopeful, !hopeful);
+    const bool may_improve = convergence.inner_solves < max_inner_solves;
+    return convergence.status_if_unmet(may_improve, !may_improve);
   }
 
   // The inner solve ends when |z| is under epsilon |x|, or has fallen by epsilon, which is all that one inner
   // solve can give. Those norms have the caller's units, so the error's energy r.z must be as small beside
   // x'Sx.
   //
-  // Where a stale factor overstates S, the error hides in z behind the rounding errors of x. It shows once CG
-  // has removed those, so the inner solve in which x may converge runs all the way.
+  // Where a stale F far exceeds S, the error's part of z is smaller than that of the rounding errors of x. It
+  // shows only once CG has removed those, so an inner solve that `may_converge` runs until r.z is exhausted.
   [[nodiscard]] RESIDUA_HOST_DEVICE refinement_criterion<T> criterion_without_tolerance() const {
     const T scale = this->scale();
     constexpr T epsilon = limits<T>::epsilon;
@@ -153,7 +154,8 @@ class refinement_test : public restart_scalars<T> {
 
   // A fresh factor that does not halve the error in twelve steps is not that of S.
   [[nodiscard]] RESIDUA_HOST_DEVICE patience<T> allowed_plateau() const {
-    return stale_ || by_rule.rule.fixed_budget ? by_rule.rule.cg_patience() : patience<T>{T(0.25), 6, true};
+    return stale_ || convergence.rule.fixed_budget ? convergence.rule.cg_patience()
+                                                   : patience<T>{T(0.25), 6, true};
   }
 
   T curvature_ = 0;  // x'Sx, in the units of curvature_of_x.

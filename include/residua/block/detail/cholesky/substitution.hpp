@@ -1,6 +1,6 @@
 // v = (sign * S)^-1 v, from a factor.
 //
-//   forward    y(j) = G^-1 v(j), and the survivors lose Wl' y(j) and Wr' y(j)
+//   forward    y(j) = G^-1 v(j)     v(j - s) -= Wl' y(j)     v(j + s) -= Wr' y(j)
 //   backward   v(j) = G^-T (y(j) - Wl v(j - s) - Wr v(j + s))
 #pragma once
 
@@ -120,7 +120,7 @@ class substitution {
     }
   }
 
-  // The survivor before the chunk is another block's. What it loses waits in its y, which is not yet in use.
+  // The survivor before the chunk is another block's. Its update waits in its y, which is not yet in use.
   template <class Group>
   RESIDUA_HOST_DEVICE void update_survivors(Group group, level at) const {
     for_each_row(group, at.count() + 1, [&](int i, int row) {

@@ -90,11 +90,11 @@ class arriving_column {
   T* padding_;  // The diagonal element of a column that pads D.
 };
 
-// As `factorise`, while taking a right-hand side forward. A knot is fetched while the one before it is
+// As `factorise`, fused with the forward substitution. A knot is fetched while the one before it is
 // eliminated, so that the blocks of a batch do not all wait for memory at once.
 template <class Factor, class T>
 RESIDUA_DEVICE void factorise_two_ended(warps_group group, const Factor& factor, const T* S, T sign,
-                                        forward_vectors<T> carried) {
+                                        forward_vectors<T> vectors) {
   const int knots = factor.system.knots;
   const int middle = middle_knot(knots);
   RESIDUA_UNROLL_BY(1)
@@ -109,7 +109,7 @@ RESIDUA_DEVICE void factorise_two_ended(warps_group group, const Factor& factor,
     const int inner = lane.knot + (lane.knot < middle ? 1 : step_from_below);
     arriving_column<Factor> next(factor, S, inner, group.with_opaque_rank().lane());
     // D(j) = G G'; W = G^-1 S(j, i); y(j) = G^-1 v(j); v(i) -= W' y(j)
-    elimination_in_lanes<T, true>{carried}.eliminate(factor, lane, lane.knot, false);
+    elimination_in_lanes<T, true>{vectors}.eliminate(factor, lane, lane.knot, false);
     if (lane.knot == middle) return;
     if (inner != middle) next.store(sign);
     __syncwarp();
@@ -128,8 +128,8 @@ class two_ended {
 
  public:
   static constexpr int padded_n = PaddedN;
-  static constexpr bool factors_apart = false;
-  static constexpr bool takes_v_forward = true;
+  static constexpr bool caller_factors = false;
+  static constexpr bool fuses_forward = true;
   static constexpr bool gains_by_parking = false;
 
   // `solve_memory` has `solve_vectors` vectors.

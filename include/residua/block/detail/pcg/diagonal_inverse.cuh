@@ -23,11 +23,12 @@ RESIDUA_DEVICE void gauss_jordan_in_lanes(T (&column)[PaddedN], int n, int lane)
     const T root = inverse_root(std::fabs(pivot));
     const T signed_root = std::copysign(root, pivot);
     const T scaled = select(j == p, -root, column[p] * root);
-    const T factor = scaled * std::copysign(T(1), pivot);
+    const T multiplier = scaled * std::copysign(T(1), pivot);
     const T kept = select(j == p, T(0), T(1));
     RESIDUA_UNROLL
     for (int i = 0; i < PaddedN; ++i) {
-      if (i != p) column[i] = std::fma(-__shfl_sync(all_lanes, scaled, i, Lanes), factor, kept * column[i]);
+      if (i != p)
+        column[i] = std::fma(-__shfl_sync(all_lanes, scaled, i, Lanes), multiplier, kept * column[i]);
     }
     column[p] = scaled * signed_root;
   }

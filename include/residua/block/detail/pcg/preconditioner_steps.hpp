@@ -43,11 +43,11 @@ RESIDUA_HOST_DEVICE void gauss_jordan_column(T* __restrict__ to, const T* __rest
   const T inverse = 1 / pivot;
   const T root = inverse_root(std::fabs(pivot));
   const T across = from[j * pitch + p];
-  const T factor = across * std::copysign(root, pivot);
+  const T multiplier = across * std::copysign(root, pivot);
   RESIDUA_UNROLL_BY(4)
   for (int i = 0; i < size.state_size; ++i) {
     const T down = from[i * pitch + p];
-    const T updated = from[i * pitch + j] - (down * root) * factor;
+    const T updated = from[i * pitch + j] - (down * root) * multiplier;
     to[i * pitch + j] = sign * (j == p ? down * inverse : updated);
   }
   to[p * pitch + j] = sign * (j == p ? -inverse : across * inverse);

@@ -1,5 +1,5 @@
 // The CG state of cg.hpp for systems that fit on chip. A thread keeps its tiles and a few rows of each
-// vector; only the factor of a product passes through shared memory.
+// vector; only the v of a product A v passes through shared memory.
 #pragma once
 
 #include <cstddef>
@@ -66,8 +66,8 @@ class register_cg {
     __syncthreads();  // The inputs, and the scratch's last use, may be other threads' work.
     RESIDUA_UNROLL
     for (int i = 0; i < kept; ++i) {
-      outbox_[i] = reinterpret_cast<T*>(previous_knot + knot_vecs) +
-                   matrices::position_in_knot(i < owned_ ? first_row + i : 0);
+      shared_v_[i] = reinterpret_cast<T*>(previous_knot + knot_vecs) +
+                     matrices::position_in_knot(i < owned_ ? first_row + i : 0);
       b_[i] = i < owned_ ? system.b[first_owned_ + i] : 0;
       x_[i] = i < owned_ && system.guess != nullptr ? system.guess[first_owned_ + i] : 0;
     }
@@ -99,10 +99,10 @@ class register_cg {
     return {norms[0], norms[1], norms[2], 0};
   }
 
-  RESIDUA_DEVICE void restart(T factor) {
+  RESIDUA_DEVICE void restart(T scale) {
     RESIDUA_UNROLL
     for (int i = 0; i < kept; ++i) {
-      r_[i] *= factor;
+      r_[i] *= scale;
       d_[i] = p_[i] = 0;
     }
   }
@@ -133,9 +133,9 @@ class register_cg {
     }
   }
 
-  RESIDUA_DEVICE void apply_correction(T factor) {
+  RESIDUA_DEVICE void apply_correction(T scale) {
     RESIDUA_UNROLL
-    for (int i = 0; i < kept; ++i) x_[i] = x_[i] + factor * d_[i];
+    for (int i = 0; i < kept; ++i) x_[i] = x_[i] + scale * d_[i];
   }
 
   RESIDUA_DEVICE void clear_solution() {
@@ -237,16 +237,16 @@ class register_cg {
   }
 
   // Leaves this thread's rows of A v in the first `kept` sums; those of rows that it does not own are zero.
-  // A reduction's barrier follows every product, so the last factor has been read when this one is written.
+  // A reduction's barrier follows every product, so the last v has been read when this one is written.
   template <matrix Which, class Sum>
   RESIDUA_DEVICE void multiply(const T (&v)[kept], Sum (&sums)[rows]) {
     RESIDUA_UNROLL
     for (int i = 0; i < kept; ++i) {
       if (i >= owned_) continue;
-      *outbox_[i] = v[i];
-      exchange_.send_if_halo(own_knot(), outbox_[i], v[i]);
+      *shared_v_[i] = v[i];
+      exchange_.send_if_halo(own_knot(), shared_v_[i], v[i]);
     }
-    __syncthreads();  // The factor is complete, and the partials have been read.
+    __syncthreads();  // v is complete, and the partials have been read.
     exchange_.await_halo();
     if (!holds_tiles()) return;
     matrices_.template multiply<Which>(window_, sums);
@@ -318,7 +318,7 @@ class register_cg {
   vec_type* scratch_;
   matrices matrices_;
   const vec_type* window_;
-  T* outbox_[kept];  // Where this thread's rows of a factor go.
+  T* shared_v_[kept];  // Where this thread's rows of v go.
   int first_owned_;
   int owned_;  // How many of the `kept` rows exist.
   // No iteration reads these. Where the tiles fill the registers, `volatile` moves them to local memory.

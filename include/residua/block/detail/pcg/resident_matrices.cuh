@@ -75,11 +75,11 @@ class resident_matrices {
   // vector.
   template <matrix Which, class Sum>
   RESIDUA_DEVICE void multiply(const vec_type* window, Sum (&sums)[rows]) const {
-    vec_type factors[3][column_vecs];
+    vec_type v[3][column_vecs];
     RESIDUA_UNROLL
     for (int block = 0; block < 3; ++block) {
       RESIDUA_UNROLL
-      for (int i = 0; i < column_vecs; ++i) factors[block][i] = window[block * knot_vecs + i * lanes];
+      for (int i = 0; i < column_vecs; ++i) v[block][i] = window[block * knot_vecs + i * lanes];
     }
     // Few rows make too few chains of dependent additions to hide their latency, so each gets a second.
     constexpr bool two_accumulators = rows < 4 && columns > 1;
@@ -92,9 +92,9 @@ class resident_matrices {
         const int entry = index * width + i;
         if (entry >= tile_entries) continue;
         const int column = entry / rows % columns;
-        const T factor = factors[entry / rows / columns][column / width].element[column % width];
+        const T element = v[entry / rows / columns][column / width].element[column % width];
         (two_accumulators && column % 2 == 1 ? second : sums)[entry % rows].add_product(entries.element[i],
-                                                                                        factor);
+                                                                                        element);
       }
     }
     if constexpr (two_accumulators) {

@@ -32,12 +32,12 @@ using residua::detail::resolved_rule;
 // What a solve carries from inner solve to inner solve.
 template <class T>
 struct restart_scalars {
-  convergence_test<T> by_rule;
+  convergence_test<T> convergence;
   inner_replay<T> replay{};
-  residual_norms<T> norms{};  // At the start of the inner solve, like the next.
+  residual_norms<T> norms{};  // These two are from the start of the inner solve.
   scaled_findings<T> found{};
 
-  [[nodiscard]] RESIDUA_HOST_DEVICE T scale() const { return by_rule.scale_for(norms, found); }
+  [[nodiscard]] RESIDUA_HOST_DEVICE T scale() const { return convergence.scale_for(norms, found); }
 };
 
 // Returns whether to apply the correction. If so, the convergence test has the inner solve's end and
@@ -46,7 +46,7 @@ RESIDUA_CALLS_EITHER_SIDE
 template <class CgState, class Scalars, class Criterion, class T>
 RESIDUA_HOST_DEVICE bool run_inner_solve(CgState& cg, Scalars& scalars, Criterion& criterion,
                                          patience<T> allowed, T suspicion) {
-  convergence_test<T>& convergence = scalars.by_rule;
+  convergence_test<T>& convergence = scalars.convergence;
   inner_replay<T>& replay = scalars.replay;
   inner_cg<T> inner{replay.allowance(convergence.iterations)};
   progress_watch<T> watch(allowed, suspicion, inner.iterations);
@@ -79,10 +79,10 @@ RESIDUA_HOST_DEVICE bool run_inner_solve(CgState& cg, Scalars& scalars, Criterio
 RESIDUA_CALLS_EITHER_SIDE
 template <class CgState, class T>
 RESIDUA_HOST_DEVICE solve_result<T> solve_to_rule(CgState& cg, const stop_rule<T>& stop, int unknowns) {
-  // A false alarm costs only a sum, and Pinv may be anything.
+  // The watch's threshold is generous: Pinv may have any scale, and a false alarm costs only one sum.
   constexpr T suspicion = 1024 * limits<T>::epsilon;
   restart_scalars<T> scalars{{resolve(stop, unknowns)}};
-  convergence_test<T>& convergence = scalars.by_rule;
+  convergence_test<T>& convergence = scalars.convergence;
   for (;;) {
     solve_status status{};
     scalars.found = {};

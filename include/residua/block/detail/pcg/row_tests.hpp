@@ -15,7 +15,7 @@ using residua::detail::curvature_of_x;
 using residua::detail::rounding_curvature;
 using residua::detail::scaled_findings;
 
-// Follows an inner solve.
+// Call it after an inner solve, while p, d and r are intact.
 RESIDUA_CALLS_EITHER_SIDE
 template <class T, class CgState>
 RESIDUA_HOST_DEVICE residua::detail::inner_check<T> check_inner_solve(CgState& cg) {
@@ -37,8 +37,9 @@ struct measurement {
   curvature_of_x<T> along_x;
 };
 
-// Recomputes the residual, and measures the curvature along x if `wants_curvature(norms)`. The passes share
-// one loop, so that the CG state's longest operation is compiled once.
+// Recomputes the residual, and measures the curvature along x if `wants_curvature(norms)`. If A looks flat,
+// a second trip measures again with the pinned elements of x set to zero, while d holds x, and a third
+// restores x and r. The trips share one loop, so that the product is compiled once.
 RESIDUA_CALLS_EITHER_SIDE
 template <class T, class CgState, class Predicate>
 RESIDUA_HOST_DEVICE measurement<T> measure(CgState& cg, Predicate wants_curvature) {
@@ -64,7 +65,7 @@ RESIDUA_HOST_DEVICE measurement<T> measure(CgState& cg, Predicate wants_curvatur
   }
 }
 
-// This and the next follow `measure`.
+// This and those below need the r and the magnitudes that `measure` leaves.
 RESIDUA_CALLS_EITHER_SIDE
 template <class CgState, class T>
 RESIDUA_HOST_DEVICE scaled_findings<T> test_scaled_residual(CgState& cg, T tolerance) {

@@ -60,20 +60,20 @@ RESIDUA_DEVICE vec<T, Width> load_if(bool wanted, const T* first) {
 
 // Adds a lane's next columns, from `top` on, to its sums. Only `rows` rows and `columns` columns exist.
 template <int Width, class Tiling, class Sum, class T, class V>
-RESIDUA_DEVICE void add_columns(Sum (&sums)[Tiling::rows], const T* top, int pitch, const V* factors,
-                                int rows, int columns) {
+RESIDUA_DEVICE void add_columns(Sum (&sums)[Tiling::rows], const T* top, int pitch, const V* v, int rows,
+                                int columns) {
   // Where registers allow a pointer to each row, a missing row rereads the first and needs no test.
   constexpr bool rereads = Tiling::high_register_budget;
   RESIDUA_UNROLL
   for (int ahead = 0; ahead < Tiling::lanes * Tiling::columns; ahead += Tiling::lanes * Width) {
     const bool inside = ahead == 0 || ahead < columns;
-    const auto factor = load_if<Width>(inside, factors + ahead);
+    const auto piece = load_if<Width>(inside, v + ahead);
     RESIDUA_UNROLL
     for (int i = 0; i < Tiling::rows; ++i) {
       const auto entry = load_if<Width>(inside && (rereads || i < rows),
                                         top + (!rereads || i < rows ? i : 0) * pitch + ahead);
       RESIDUA_UNROLL
-      for (int j = 0; j < Width; ++j) sums[i].add_product(entry.element[j], factor.element[j]);
+      for (int j = 0; j < Width; ++j) sums[i].add_product(entry.element[j], piece.element[j]);
     }
   }
 }

@@ -91,9 +91,9 @@ class streaming_cg {
   RESIDUA_DEVICE T residual_norm() { return norm_of(r()); }
   RESIDUA_DEVICE T rhs_norm() { return norm_of(b()); }
 
-  RESIDUA_DEVICE void restart(T factor) {
+  RESIDUA_DEVICE void restart(T scale) {
     for_each_row([&](int i) {
-      r()[i] *= factor;
+      r()[i] *= scale;
       d()[i] = p()[i] = 0;
     });
   }
@@ -116,8 +116,8 @@ class streaming_cg {
     });
   }
 
-  RESIDUA_DEVICE void apply_correction(T factor) {
-    for_each_row([&](int i) { system_.x[i] += factor * d()[i]; });
+  RESIDUA_DEVICE void apply_correction(T scale) {
+    for_each_row([&](int i) { system_.x[i] += scale * d()[i]; });
   }
 
   RESIDUA_DEVICE void clear_solution() {
@@ -207,8 +207,7 @@ class streaming_cg {
 
   Group group_;
   system_view<T> system_;
-  T corner_;  // The first entry of the diagonal, fetched along with b for `factored_cg`, which needs its
-              // sign.
+  T corner_;  // S(0, 0), whose sign `factored_cg` needs. It is fetched along with b.
 
  private:
   [[nodiscard]] RESIDUA_DEVICE knot_range own_knots() const {
@@ -222,10 +221,10 @@ class streaming_cg {
     group_.sync();  // v is complete, and the last w and the partials have been read.
     streamed_product<Tiling, plain_sum<T>>(group_, A, v, system_.size, own_knots(),
                                            [&](int i, plain_sum<T> sum) {
-                                             const T factor = v[i];
+                                             const T element = v[i];
                                              w()[i] = sum.value;
-                                             partial.first += factor * sum.value;
-                                             partial.second += factor * factor;
+                                             partial.first += element * sum.value;
+                                             partial.second += element * element;
                                            });
     return partial;
   }

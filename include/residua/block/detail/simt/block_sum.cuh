@@ -26,12 +26,7 @@ class block_sum {
     return gather([](T of_warp) { return of_warp; });
   }
   [[nodiscard]] RESIDUA_DEVICE T norm() const {
-    const auto square = [](T of_warp) {
-      square_sum<T> one;
-      one.add(of_warp);
-      return one;
-    };
-    return gather(square).root();
+    return gather([](T of_warp) { return square_of(of_warp); }).root();
   }
 
   // Four norms at once, through four rows. They travel side by side, each in a quarter of a warp.

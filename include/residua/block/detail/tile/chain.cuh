@@ -64,7 +64,7 @@ struct chain_memory {
   F* scratch;  // In shared memory: a tile, the two neighbours' vectors, and one between two steps.
   F* front;    // Of the knot under way, and in the end the last knot's part of the factor.
   F* factor;   // The packed fronts of the other knots.
-  F* fill;     // The next knot's left coupling, and what the left neighbour's D has lost.
+  F* fill;     // The next knot's left coupling, and the sum of the updates of the left neighbour's D.
   F* y;
 };
 
@@ -83,8 +83,8 @@ template <class T, class F, int PaddedN, class Separators = no_separators>
 class chain {
  public:
   static constexpr int padded_n = PaddedN;
-  static constexpr bool factors_apart = true;
-  static constexpr bool takes_v_forward = true;
+  static constexpr bool caller_factors = true;
+  static constexpr bool fuses_forward = true;
   static constexpr bool gains_by_parking = true;
 
   // `own` is the chain's knots in the system. v has those knots, unpadded.
@@ -95,15 +95,15 @@ class chain {
   [[nodiscard]] RESIDUA_DEVICE T* vector() const { return v_; }
   RESIDUA_DEVICE void begin_row(int row, T value) const { v_[row] = value; }
 
-  // Takes sign * b forward too. b has the chain's knots. The inputs must be
-  // visible to the block. Ends on a barrier.
+  // With the forward substitution of sign * b, which has the chain's knots. The inputs must be visible to the
+  // block. Ends on a barrier.
   template <class Group>
   RESIDUA_DEVICE void factor(Group group, const T* S, T sign, const T* b) const {
     sweep_forward</*Factors=*/true>(group, {S + own_.first * strip_elements(), n_, sign}, b);
   }
 
   template <class Group>
-  RESIDUA_DEVICE void factor_alone(Group group, const T* S, T sign) const {
+  RESIDUA_DEVICE void factor_only(Group group, const T* S, T sign) const {
     factor(group, S, sign, nullptr);
   }
 
@@ -142,10 +142,10 @@ class chain {
       prefetch_factor(group, j - 1);
       // t = y(j) - Wr' v(right) - Wl' v(left)
       minus_transposed_couplings<in_flight>(warps, knot, y(j), neighbours(),
-                                            [&](int row, F t) { between()[row] = t; });
+                                            [&](int row, F t) { intermediate()[row] = t; });
       __syncthreads();
       // v(j) = G^-T t, which is the next knot's v(right).
-      times_transposed_inverse<in_flight>(warps, knot, between(), [&](int row, F x) {
+      times_transposed_inverse<in_flight>(warps, knot, intermediate(), [&](int row, F x) {
         if constexpr (Separators::exist) {
           if (j == last()) separators_.send_solution(row, x);
         }
@@ -169,8 +169,8 @@ class chain {
   [[nodiscard]] RESIDUA_DEVICE int strip_elements() const { return 3 * n_ * n_; }
 
   [[nodiscard]] RESIDUA_DEVICE F* inverse() const { return memory_.scratch; }
-  [[nodiscard]] RESIDUA_DEVICE F* between() const { return inverse() + tile_elements; }
-  [[nodiscard]] RESIDUA_DEVICE F* neighbours() const { return between() + sizes().padded_n(); }
+  [[nodiscard]] RESIDUA_DEVICE F* intermediate() const { return inverse() + tile_elements; }
+  [[nodiscard]] RESIDUA_DEVICE F* neighbours() const { return intermediate() + sizes().padded_n(); }
   [[nodiscard]] RESIDUA_DEVICE F* y(int j) const { return memory_.y + j * sizes().padded_n(); }
 
   // Knot j while it is in the front.
@@ -205,9 +205,8 @@ class chain {
       prefetch_to_l2(eliminated(j).base, sizes().per_knot(), group.size - 1 - group.rank, group.size);
   }
 
-  // Takes sign * b forward, and with `Factors` forms each knot's part of the factor just before it is needed.
-  // The right neighbour's vector becomes the next knot's v, and the left one's sums what that separator
-  // loses.
+  // The forward substitution of sign * b. With `Factors`, each knot is factored just before its step. The
+  // right neighbour's vector becomes the next knot's v, and the left one's sums that separator's updates.
   template <bool Factors, class Group>
   RESIDUA_DEVICE void sweep_forward(Group group, signed_strip<T> strip, const T* b) const {
     RESIDUA_UNROLL_BY(1)
@@ -237,7 +236,7 @@ class chain {
 
       // y(j) = G^-1 v(j)
       times_inverse<in_flight>(warps, knot, neighbours(),
-                               [&](int row, F value) { y(j)[row] = between()[row] = value; });
+                               [&](int row, F value) { y(j)[row] = intermediate()[row] = value; });
       __syncthreads();
       // D(right) -= Wr Wr'     D(left) -= Wl Wl'     S(left, right) = -Wl Wr'
       if constexpr (Factors) update_matrix(warps, j, knot);
@@ -292,10 +291,10 @@ class chain {
     const auto so_far = [&](int row) {
       return row >= width && j > 0 && j < last() ? neighbours()[row] : F(0);
     };
-    minus_couplings<in_flight>(warps, knot, between(), so_far, [&](int row, F value) {
+    minus_couplings<in_flight>(warps, knot, intermediate(), so_far, [&](int row, F value) {
       if constexpr (Separators::exist) {
-        if (j == last()) return separators_.send_loss_of_neighbour(row, value);
-        if (j + 1 == last() && row >= width) return separators_.send_loss_before_chain(row - width, value);
+        if (j == last()) return separators_.send_update_of_neighbour(row, value);
+        if (j + 1 == last() && row >= width) return separators_.send_update_before_chain(row - width, value);
       }
       neighbours()[row] = value;
     });

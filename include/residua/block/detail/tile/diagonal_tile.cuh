@@ -10,8 +10,7 @@
 
 namespace residua::block::detail {
 
-// 1 / sqrt(pivot), without the branches of the device's own. It is NaN or Inf unless the pivot is positive,
-// finite and, on the device, normal.
+// As `pivot_root`, without the branches of the device's own root in double. A subnormal pivot fails there.
 template <class F>
 RESIDUA_DEVICE F tile_pivot_root(F pivot) {
 #ifdef __CUDA_ARCH__
@@ -22,7 +21,7 @@ RESIDUA_DEVICE F tile_pivot_root(F pivot) {
     return std::fma(std::fma(0.375, error, 0.5), error * root, root);
   }
 #endif
-  return quick_inverse_root(pivot + 0 * pivot);
+  return pivot_root(pivot);
 }
 
 // C -= a b', for columns that the lanes at place `holder` of each row hold. The other lanes hold zero.

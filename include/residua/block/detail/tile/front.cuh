@@ -5,9 +5,9 @@
 //   [ Cr ]     [ Wr   ]   Wr = Cr G^-T, for the coupling Cr = S(right, knot)
 //   [ Cl ]     [ Wl   ]   Wl = Cl G^-T, likewise for the neighbour on the left
 //
-// The neighbours then lose Wr Wr' and Wl Wl' from their D, and become coupled by -Wl Wr'. Every order of
-// elimination is a sequence of these steps. Duff and Reid, "The multifrontal solution of indefinite sparse
-// symmetric linear equations", ACM Trans. Math. Softw. 9 (1983).
+// Then D(right) -= Wr Wr', D(left) -= Wl Wl' and S(left, right) = -Wl Wr'. Every order of elimination is a
+// sequence of these steps. Duff and Reid, "The multifrontal solution of indefinite sparse symmetric linear
+// equations", ACM Trans. Math. Softw. 9 (1983).
 #pragma once
 
 #include <residua/block/detail/arithmetic.hpp>
@@ -74,8 +74,8 @@ template <class F, class Barrier>
 RESIDUA_DEVICE void eliminate(const tile_warps& warps, const front<F>& knot, int n, F* inverse,
                               Barrier barrier) {
   const int size = knot.size;
-  const int others = size - 1 + knot.end_of_couplings() - knot.first_coupling();  // Rows but the pivots'.
-  // A diagonal tile takes its warp as long as about four others, so it sits out that many turns.
+  const int others = size - 1 + knot.end_of_couplings() - knot.first_coupling();  // All but the pivots' row.
+  // The diagonal tile costs about four others, so warp 0, which has it, skips four rounds of those.
   const int head_start = 4 * (warps.count - 1);
   const int turn = warps.reversed().own;
   const int first_turn = warps.own == 0 ? head_start + turn : turn;

@@ -1,6 +1,6 @@
 // Substitution at one eliminated knot, in two steps each way, with a barrier between them:
 //
-//   forward    y = G^-1 v            the neighbours lose Wr y and Wl y
+//   forward    y = G^-1 v            v(right) -= Wr y     v(left) -= Wl y
 //   backward   t = y - Wr' xr - Wl' xl     x = G^-T t
 //
 // Vectors are padded to whole tiles. The neighbours' are one vector, the right one's and then the left one's,
@@ -14,8 +14,8 @@
 
 namespace residua::block::detail {
 
-// Calls add(k, fragment of tile(k)) for k in [first, end). `InFlight` loads are under way
-// together, as a factor may be in global memory.
+// Calls add(k, fragment of tile(k)) for k in [first, end). `InFlight` loads are under way together, as
+// a factor may be in global memory.
 template <int InFlight, class F, class Tile, class Add>
 RESIDUA_DEVICE void for_each_loaded(const tile_warps& warps, int first, int end, Tile tile, Add add) {
   RESIDUA_UNROLL_BY(1)
@@ -38,9 +38,9 @@ RESIDUA_DEVICE F row_times(const tile_warps& warps, const front<F>& knot, int i,
   for_each_loaded<InFlight, F>(
       warps, first, knot.size, [&](int k) { return row + k * tile_elements; },
       [&](int k, const fragment<F>& tile) {
-        const auto factor = *reinterpret_cast<const fragment<F>*>(v + (k * tile_edge + warps.column()));
-        sum.element[0] += tile.element[0] * factor.element[0];
-        sum.element[1] += tile.element[1] * factor.element[1];
+        const auto pair = *reinterpret_cast<const fragment<F>*>(v + (k * tile_edge + warps.column()));
+        sum.element[0] += tile.element[0] * pair.element[0];
+        sum.element[1] += tile.element[1] * pair.element[1];
       });
   return prompt_lane_sum<4>(sum.element[0] + sum.element[1]);
 }
@@ -53,9 +53,9 @@ template <int InFlight, class F, class Tile>
 RESIDUA_DEVICE F column_times(const tile_warps& warps, Tile tile_of_row, int first, int end, const F* v) {
   fragment<F> sum{};
   for_each_loaded<InFlight, F>(warps, first, end, tile_of_row, [&](int i, const fragment<F>& tile) {
-    const F factor = v[i * tile_edge + warps.row()];
-    sum.element[0] += tile.element[0] * factor;
-    sum.element[1] += tile.element[1] * factor;
+    const F element = v[i * tile_edge + warps.row()];
+    sum.element[0] += tile.element[0] * element;
+    sum.element[1] += tile.element[1] * element;
   });
   const bool is_odd = (warps.row() & 1) != 0;
   const F pair = select(is_odd, sum.element[1], sum.element[0]) +

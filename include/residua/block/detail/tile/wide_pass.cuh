@@ -51,8 +51,8 @@ RESIDUA_DEVICE bool accepts_wide_pass(Group group, const system_view<float>& sys
   const float sign = definite_sign(system.S, size);
   exchange.exchange_halo(wide_x);
 
-  // In double no product of floats leaves the range. The last is x'Sx less its rounding, as in
-  // scaled_tests.hpp.
+  // In double no product of floats leaves the range. The sums are r.r, b.b, and x'Sx - epsilon x'Dx as in
+  // scaled_tests.hpp. A row that fails its test makes the last NaN.
   double sums[3] = {};
   const auto test_row = [&](int i, const products_with_x& Sx) {
     const float b = system.b[i];
@@ -83,10 +83,10 @@ RESIDUA_DEVICE bool accepts_wide_pass(Group group, const system_view<float>& sys
   const bool is_near_underflow = norms.max_residual() != norms.residual;
   if (!(sums[2] >= 0) || !norms.finite() || is_near_underflow) return false;
   if (!rule.no_tolerance && !(norms.residual <= rule.target(norms.rhs))) return false;
-  // A limit of no steps asks for a lone pass, which on no path counts as refined.
-  const bool is_lone = rule.no_tolerance && rule.max_iterations == 0 && norms.residual > 0;
-  result = make_result(is_lone ? solve_status::iteration_limit : solve_status::converged, result.iterations,
-                       norms.residual, norms.rhs);
+  // A limit of no steps asks for one unrefined pass, which ends as `iteration_limit` on every path.
+  const bool is_unrefined = rule.no_tolerance && rule.max_iterations == 0 && norms.residual > 0;
+  result = make_result(is_unrefined ? solve_status::iteration_limit : solve_status::converged,
+                       result.iterations, norms.residual, norms.rhs);
   return true;
 }
 

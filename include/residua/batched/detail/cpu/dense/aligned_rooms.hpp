@@ -19,7 +19,7 @@ class aligned_rooms {
   // Rooms that are `borrowed` have no memory until `place_at`, and are only as well aligned as that.
   aligned_rooms(std::size_t rooms, std::size_t elements, on_host side = {}, bool borrowed = false)
       : rooms_(rooms),
-        pitch_((elements + line - 1) / line * line),
+        pitch_(round_up(elements, line)),
         own_(borrowed ? 0 : rooms * pitch_, side),
         first_(own_.data()) {
     std::fill_n(own_.data(), own_.size(), T(0));
@@ -32,7 +32,7 @@ class aligned_rooms {
   [[nodiscard]] std::size_t bytes() const { return rooms_ * pitch_ * sizeof(T); }
 
  private:
-  static constexpr std::size_t line = max_simd_bytes / sizeof(T);
+  static constexpr int line = max_simd_bytes / sizeof(T);
 
   std::size_t rooms_ = 0;
   std::size_t pitch_ = 0;

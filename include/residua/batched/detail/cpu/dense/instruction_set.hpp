@@ -1,9 +1,9 @@
 // The instruction sets that the kernels are compiled for, and which of them the processor has.
 //
 // A kernel is a function template over one of the types below, and is always inlined. `Set::run<kernel>` is
-// the function that it is inlined into, and has the set's target. The set is thus part of the
-// name of whatever uses its instructions, and no width or layout depends on a file's flags: the linker may
-// keep any file's copy of any function.
+// the function that it is inlined into, and has the set's target. The set is thus part of the name of
+// whatever uses its instructions, and no width or layout depends on a file's flags: the linker may keep any
+// file's copy of any function.
 #pragma once
 
 #include <cmath>

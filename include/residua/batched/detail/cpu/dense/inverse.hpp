@@ -26,10 +26,10 @@ RESIDUA_SIMD_INLINE void invert_and_negate(matrix_view<T> D, int n, T* spare) {
       (row * inverse).store(divided + c);
     }
     for (int i = 0; i < n; ++i) {
-      const T factor = across[i] * std::copysign(T(1), pivot);
+      const T multiplier = across[i] * std::copysign(T(1), pivot);
       for (int c = 0; c < columns; c += V::lanes) {
         V row = V::load(D.at(i, c));
-        row.subtract_product(V::load(across + c), factor);
+        row.subtract_product(V::load(across + c), multiplier);
         row.store(D.at(i, c));
       }
       *D.at(i, p) = divided[i];

@@ -24,8 +24,8 @@ struct panel_pivots {
   T lower[panel_rows][panel_rows];
   T scale[panel_rows];  // E^-1/2
 
-  // Reads the upper triangle, and returns whether each pivot stands. Rows
-  // from `count` on are padding, and reach no other row.
+  // Reads the upper triangle, and returns false if a pivot fails. Rows from `count` on are padding, and
+  // affect no other row.
   RESIDUA_SIMD_INLINE bool factor(matrix_view<T> block, int count) {
     T upper[panel_rows][panel_rows];  // E L'
     *this = {};

@@ -19,12 +19,12 @@ struct product_term {
   int depth = 0;
 };
 
-// to = factor * C - the terms. All but C have the pitch of `to`.
+// to = scale * C - the terms. All but C have the pitch of `to`.
 template <class T>
 struct dense_update {
   matrix_view<T> to;
   matrix_view<const T> C;  // It is read in whole panels and registers, and may be `to`.
-  T factor;
+  T scale;
   int columns;  // Those of C beyond count as zero.
   product_term<T> terms[2];
   bool is_lower = false;  // Whether `to` and B are lower triangular. Tiles above the diagonal are left out.
@@ -48,7 +48,7 @@ RESIDUA_SIMD_INLINE void update_tile(const dense_update<T>& update, const panel_
     const T* const from = update.C.at(row + i, column);
     prefetch<Width * sizeof(V)>(from + panel_rows * update.C.pitch);
     RESIDUA_SIMD_UNROLL
-    for (int j = 0; j < Width; ++j) tile[j][i] = V::load(from + j * V::lanes) * update.factor;
+    for (int j = 0; j < Width; ++j) tile[j][i] = V::load(from + j * V::lanes) * update.scale;
     tile[Width - 1][i] =
         tile[Width - 1][i].first(std::min(update.columns - column - (Width - 1) * V::lanes, int{V::lanes}));
   }
