@@ -76,7 +76,7 @@ TEST_CASE("each column of CG gets the bits that it gets alone, whatever the othe
 
   const auto matrix = A.csr();
   const residua::csr_operator rows(matrix, residua::host, {lanes, 16});
-  CHECK((rows.view().scattered_columns > 0) == (order > 131));
+  CHECK((rows.view().scattered_length > 0) == (order > 131));
   const residua::stop_rule<float> stop{.relative = 1e-2F};
   auto solver = residua::compile(residua::cg(rows, residua::jacobi(rows, residua::host)),
                                  residua::in_columns(loads.size(), emulated::target{form, 2, 5, 12}));

@@ -89,7 +89,7 @@ ON_EVERY_LOWERING("any number of columns of any type are solved, with true resid
 ON_EVERY_LOWERING("columns whose reads are scattered get the same bits as alone", "") {
   const auto is_interleaved = [](const entries<double>& A) {
     const auto matrix = A.csr();
-    return residua::csr_operator(matrix, residua::host, {.lanes = 1}).view().scattered_columns > 0;
+    return residua::csr_operator(matrix, residua::host, {.lanes = 1}).view().scattered_length > 0;
   };
   CHECK(!is_interleaved(tridiagonal<double>(3000, 4, -1)));
   CHECK(is_interleaved(shuffled(tridiagonal<double>(3000, 4, -1))));

@@ -105,7 +105,7 @@ struct long_coupling_work : rank_work {
 };
 
 template <class T>
-struct pack_work : rank_work {
+struct pack_halo_work : rank_work {
   residua::detail::pack_element<T> pack;
   std::size_t count;
 
@@ -176,8 +176,9 @@ class kernel_passes {
 
     const buffer<residua::detail::local_index>& rows = A.part->packed_rows;
     if (rows.size() > 0)
-      queue_.launch(pack_work<T>{{}, {where[stage.product.operand].data, rows.data(), packed()}, rows.size()},
-                    rows.size());
+      queue_.launch(
+          pack_halo_work<T>{{}, {where[stage.product.operand].data, rows.data(), packed()}, rows.size()},
+          rows.size());
     queue_.mark();
     sum_long_rows(stage, where);
     unsigned blocks = launch(stage, where, rows_of_block<boundary_type>{boundary},

@@ -55,7 +55,7 @@ struct cg_checks : cg_passes<T, Kind> {
     const auto resolve = call<resolve_doubt<real>>(control, rounding, dr);
     if constexpr (Access == matrix_access::enqueued) {
       return sequence(
-          map(along_d, r = scattered(p)),
+          map(along_d, r = random_signs(p)),
           program::apply(w, A, r, rounding = real_dot(r, real{limits<real>::epsilon} * w)).then(resolve));
     } else {
       return map(along_d, rounding = sum(call<rounding_curvature_of<T>>(diagonal, p))).then(resolve);
@@ -70,7 +70,7 @@ struct cg_checks : cg_passes<T, Kind> {
   static constexpr auto diagonal = program::call(diagonal_entry<T>{}, A, program::element);
   static constexpr auto factor = program::call<factor_of_sums<real>>(control);
 
-  static auto scattered(const auto& v) { return program::call<with_scattered_sign<T>>(program::element, v); }
+  static auto random_signs(const auto& v) { return program::call<with_random_sign<T>>(program::element, v); }
 
   /// 0 p shows a NaN that no entry of A reads. It leaves |A| |x| in w, or else +-x in p and its product in w.
   static auto recompute_residual() {
@@ -83,7 +83,7 @@ struct cg_checks : cg_passes<T, Kind> {
     } else {
       return sequence(
           program::apply(w, A, p, r = b - w + 0 * p, residual = squares_of(r), rhs = squares_of(b)),
-          map(p = scattered(p)), with_norm_test(program::apply(w, A, p, magnitude = squares_of(w))));
+          map(p = random_signs(p)), with_norm_test(program::apply(w, A, p, magnitude = squares_of(w))));
     }
   }
 
@@ -111,7 +111,7 @@ struct cg_checks : cg_passes<T, Kind> {
                         program::apply(w, A, p, d = call<larger_size<T>>(d, w)));
       };
       static_assert(probes == 3);
-      return sequence(map(d = 0), probe(0), probe(1), probe(2), map(p = scattered(x)),
+      return sequence(map(d = 0), probe(0), probe(1), probe(2), map(p = random_signs(x)),
                       program::apply(w, A, p), test(call<size_of<T>>(d), call<size_of<T>>(w)));
     }
   }

@@ -14,7 +14,7 @@
 
 namespace residua::detail {
 
-RESIDUA_HOST_DEVICE std::uint64_t scattered_bits(std::uint64_t seed) {
+RESIDUA_HOST_DEVICE std::uint64_t hashed_bits(std::uint64_t seed) {
   const std::uint64_t hash = (seed + 1) * 0x9E3779B97F4A7C15;
   return (hash ^ hash >> 32) * 0xD6E8FEB86659FD93;
 }
@@ -22,17 +22,17 @@ RESIDUA_HOST_DEVICE std::uint64_t scattered_bits(std::uint64_t seed) {
 /// `value` or its negative, as a hash of the position has it. For a matrix that is known only by its
 /// products, A (+-x) stands for |A| |x|, and (+-x)' A (+-x) for x'Dx, as in Hutchinson's estimate of a trace.
 template <number T>
-RESIDUA_HOST_DEVICE T with_scattered_sign(std::size_t position, T value) {
-  return scattered_bits(position) >> 63 != 0 ? -value : value;
+RESIDUA_HOST_DEVICE T with_random_sign(std::size_t position, T value) {
+  return hashed_bits(position) >> 63 != 0 ? -value : value;
 }
 
 /// An enqueued operator shows the scale of each row, which stands for its diagonal, in products with this
-/// many vectors of scattered numbers. With fewer, some row would cancel in all of them.
+/// many vectors of random numbers. With fewer, some row would cancel in all of them.
 inline constexpr std::uint32_t probes = 3;
 
 template <number T>
 RESIDUA_HOST_DEVICE T probe_element(std::size_t position, std::uint32_t probe) {
-  const auto top = static_cast<std::int32_t>(scattered_bits(position * probes + probe) >> 32);
+  const auto top = static_cast<std::int32_t>(hashed_bits(position * probes + probe) >> 32);
   const auto fraction = static_cast<real_t<T>>(top) * real_t<T>(0x1p-31);
   return T(fraction + std::copysign(real_t<T>(0.5), fraction));
 }
@@ -83,8 +83,8 @@ RESIDUA_HOST_DEVICE real_t<T> rounding_curvature_of(real_t<T> diagonal, T p) {
 
 /// The row of |A| |x|, estimated from that of A (+-x) with its diagonal term taken apart.
 template <number T>
-RESIDUA_HOST_DEVICE real_t<T> magnitude_from(real_t<T> diagonal, T scattered_x, T product) {
-  return std::fabs(diagonal) * size_of(scattered_x) + size_of(product - diagonal * scattered_x);
+RESIDUA_HOST_DEVICE real_t<T> magnitude_from(real_t<T> diagonal, T signed_x, T product) {
+  return std::fabs(diagonal) * size_of(signed_x) + size_of(product - diagonal * signed_x);
 }
 
 /// Without an `Exact` diagonal, none of the magnitude can be put down to it.

@@ -80,8 +80,8 @@ struct csr_rows {
   const csr_piece<Index>* pieces;
   std::size_t piece_count;
   std::size_t partial_count;
-  const Index* granule_offsets;       ///< On the host: the offset of each granule of rows, and the last.
-  std::size_t scattered_columns = 0;  ///< See column_pack.hpp.
+  const Index* granule_offsets;      ///< On the host: the offset of each granule of rows, and the last.
+  std::size_t scattered_length = 0;  ///< See column_pack.hpp.
   csr_slice<T, Index> own{matrix};
   std::byte* workspace = nullptr;
   unsigned cache_offset = 0;

@@ -176,7 +176,7 @@ struct projected_cg_program : cg_checks<T, Access, Kind> {
           base::with_norm_test(map(r -= Qc(), residual)));
     } else {
       return sequence(program::apply(w, A, p, r = b - w + 0 * p, rhs, Qv = along_Q(r)).then(c = rounded(Qv)),
-                      map(r -= Qc(), residual, p = base::scattered(p)),
+                      map(r -= Qc(), residual, p = base::random_signs(p)),
                       base::with_norm_test(program::apply(w, A, p, magnitude, energy_of(x))));
     }
   }

@@ -175,7 +175,7 @@ class encoder {
     using storing = store_packs_work<Pass, bindings_type, state_type>;
     using first_pass = packs_first_pass_work<Pass, bindings_type, state_type>;
     const auto& matrix = get<typename Pass::product_type::matrix>(columns.first.operators);
-    launch(storing{stage, columns}, out_.template blocks_for<storing>(matrix.scattered_columns),
+    launch(storing{stage, columns}, out_.template blocks_for<storing>(matrix.scattered_length),
            "interleaving the columns for ");
     if (const std::size_t threads = matrix.first_pass_threads(); threads > 0)
       launch(first_pass{stage, columns}, out_.template blocks_for<first_pass>(threads), "first pass of ");

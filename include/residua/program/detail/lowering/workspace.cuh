@@ -61,7 +61,7 @@ std::size_t bytes_of_packs([[maybe_unused]] const Bindings& fixed, [[maybe_unuse
     const auto groups =
         residua::detail::ceil_div<std::size_t>(columns, residua::detail::pack_width<value_t<matrix>>);
     if (columns > 3)
-      return groups * get<matrix>(fixed.operators).scattered_columns *
+      return groups * get<matrix>(fixed.operators).scattered_length *
              sizeof(residua::detail::stored_pack<value_t<matrix>>);
   }
   return 0;

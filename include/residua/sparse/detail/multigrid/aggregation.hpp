@@ -1,6 +1,6 @@
-// Groups nodes into aggregates, each around a root. The roots are a maximal set in which no two are within
-// two strong links, found in parallel from hashed priorities. No pass reads what another thread of it writes,
-// so the result depends on the graph alone.
+// Groups nodes into aggregates, each around a root. The roots are a distance-2 maximal independent set
+// (MIS-2) of the strong links, found in parallel from hashed priorities as in Luby's algorithm. No pass reads
+// what another thread of it writes, so the result depends mis the graph alone.
 #pragma once
 
 #include <atomic>
@@ -20,7 +20,7 @@ inline constexpr std::uint64_t ruled_out = 0;
 inline constexpr std::uint64_t is_root = ~std::uint64_t{0};
 
 template <class Index>
-struct election {
+struct independent_set {
   graph_view<Index> graph;
   Index* roots;  ///< Of each node's aggregate. A node with none is free.
   std::uint64_t* keys;
@@ -38,25 +38,25 @@ struct election {
 };
 
 template <class Index>
-struct nominate {
-  election<Index> on;
+struct assign_priority {
+  independent_set<Index> mis;
   std::size_t least_neighbours;
 
   RESIDUA_HOST_DEVICE void operator()(std::size_t i) const {
     std::size_t neighbours = 0;
-    for (std::size_t k = on.graph.begin(i); on.is_free(i) && k < on.graph.end(i); ++k)
-      neighbours += on.graph.links[k] == link::strong && on.is_free(on.graph.column(k)) ? 1 : 0;
-    on.keys[i] = neighbours >= least_neighbours ? scrambled(i) + 1 : ruled_out;
-    on.nearby[i] = ruled_out;
+    for (std::size_t k = mis.graph.begin(i); mis.is_free(i) && k < mis.graph.end(i); ++k)
+      neighbours += mis.graph.links[k] == link::strong && mis.is_free(mis.graph.column(k)) ? 1 : 0;
+    mis.keys[i] = neighbours >= least_neighbours ? scrambled(i) + 1 : ruled_out;
+    mis.nearby[i] = ruled_out;
   }
 };
 
 template <class Index>
-struct look_around {
-  election<Index> on;
+struct find_nearby_key {
+  independent_set<Index> mis;
 
   RESIDUA_HOST_DEVICE void operator()(std::size_t i) const {
-    if (on.is_free(i) && on.nearby[i] != is_root) on.nearby[i] = on.highest(i, on.keys);
+    if (mis.is_free(i) && mis.nearby[i] != is_root) mis.nearby[i] = mis.highest(i, mis.keys);
   }
 };
 
@@ -73,33 +73,33 @@ RESIDUA_HOST_DEVICE void publish(Index& place, Index value) {
 
 /// The undecided node of highest priority always decides, so the rounds end.
 template <class Index>
-struct decide {
-  election<Index> on;
+struct select_root {
+  independent_set<Index> mis;
   Index round;
-  Index* last_open_round;
+  Index* last_undecided_round;
 
   RESIDUA_HOST_DEVICE void operator()(std::size_t i) const {
-    if (on.keys[i] == ruled_out || on.keys[i] == is_root) return;
-    const std::uint64_t rival = on.highest(i, on.nearby);
-    if (rival == on.keys[i]) {
-      on.keys[i] = is_root;
+    if (mis.keys[i] == ruled_out || mis.keys[i] == is_root) return;
+    const std::uint64_t rival = mis.highest(i, mis.nearby);
+    if (rival == mis.keys[i]) {
+      mis.keys[i] = is_root;
     } else if (rival == is_root) {
-      on.keys[i] = ruled_out;
+      mis.keys[i] = ruled_out;
     } else {
-      publish(*last_open_round, round);
+      publish(*last_undecided_round, round);
     }
   }
 };
 
 template <class Index>
 struct gather_at_root {
-  election<Index> on;
+  independent_set<Index> mis;
 
   RESIDUA_HOST_DEVICE void operator()(std::size_t i) const {
-    if (on.keys[i] == is_root) on.roots[i] = static_cast<Index>(i);
-    for (std::size_t k = on.graph.begin(i); on.is_free(i) && k < on.graph.end(i); ++k) {
-      if (on.graph.links[k] == link::strong && on.keys[on.graph.column(k)] == is_root)
-        on.roots[i] = on.graph.indices[k];
+    if (mis.keys[i] == is_root) mis.roots[i] = static_cast<Index>(i);
+    for (std::size_t k = mis.graph.begin(i); mis.is_free(i) && k < mis.graph.end(i); ++k) {
+      if (mis.graph.links[k] == link::strong && mis.keys[mis.graph.column(k)] == is_root)
+        mis.roots[i] = mis.graph.indices[k];
     }
   }
 };
@@ -169,17 +169,17 @@ aggregation<Index> aggregate(const node_graph<Index>& linked, const Side& side) 
   const buffer<Index> roots = filled(nodes, no_aggregate<Index>, side);
   {
     const buffer<std::uint64_t> keys(2 * nodes, side);
-    const election<Index> on{graph, roots.data(), keys.data(), keys.data() + nodes};
-    const buffer<Index> last_open_round = filled(1, Index{}, side);
+    const independent_set<Index> mis{graph, roots.data(), keys.data(), keys.data() + nodes};
+    const buffer<Index> last_undecided_round = filled(1, Index{}, side);
     Index round = 0;
-    // Random roots leave gaps. A second election fills the larger ones, which would make ragged aggregates.
+    // Random roots leave gaps. A second set fills the larger ones, which would make ragged aggregates.
     for (const std::size_t least_neighbours : {1U, 5U}) {
-      for_each_index(side, nodes, nominate<Index>{on, least_neighbours});
+      for_each_index(side, nodes, assign_priority<Index>{mis, least_neighbours});
       do {
-        for_each_index(side, nodes, look_around<Index>{on});
-        for_each_index(side, nodes, decide<Index>{on, ++round, last_open_round.data()});
-      } while (fetch(last_open_round.data(), side) == round);
-      for_each_index(side, nodes, gather_at_root<Index>{on});
+        for_each_index(side, nodes, find_nearby_key<Index>{mis});
+        for_each_index(side, nodes, select_root<Index>{mis, ++round, last_undecided_round.data()});
+      } while (fetch(last_undecided_round.data(), side) == round);
+      for_each_index(side, nodes, gather_at_root<Index>{mis});
     }
   }
   const buffer<Index> spare(nodes + 1, side);

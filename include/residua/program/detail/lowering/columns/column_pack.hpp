@@ -2,7 +2,7 @@
 // elements are such packs, in `row` and in `for_each_row`, and so loads each entry once for all the columns.
 //
 // A scattered read costs a whole sector of memory for one value. A view that makes such reads gives the
-// length of x as its `scattered_columns`, and otherwise 0. The columns of x are then first copied into an
+// length of x as its `scattered_length`, and otherwise 0. The columns of x are then first copied into an
 // array of packs, where one read serves them all.
 #pragma once
 

@@ -45,7 +45,7 @@ struct operand_pack {
   [[nodiscard]] RESIDUA_DEVICE bool has(unsigned c) const { return (running >> c & 1) != 0; }
   [[nodiscard]] RESIDUA_DEVICE residua::detail::stored_pack<value_type>* stored() const {
     return reinterpret_cast<residua::detail::stored_pack<value_type>*>(columns.packs) +
-           first / packed_columns * matrix().scattered_columns;
+           first / packed_columns * matrix().scattered_length;
   }
 
   RESIDUA_DEVICE pack<value_type> operator[](std::size_t j) const {
@@ -105,7 +105,7 @@ struct store_packs_work {
     const interleaved_block block(pack::groups(columns.layout));
     const pack x(stage, columns, block.group);
     if (x.running == 0) return;
-    for (std::size_t j = block.threads().rank; j < x.matrix().scattered_columns; j += block.threads().size)
+    for (std::size_t j = block.threads().rank; j < x.matrix().scattered_length; j += block.threads().size)
       x.stored()[j] = {x[j]};
   }
 };
