@@ -1,6 +1,6 @@
 // Groups nodes into aggregates, each around a root. The roots are a distance-2 maximal independent set
 // (MIS-2) of the strong links, found in parallel from hashed priorities as in Luby's algorithm. No pass reads
-// what another thread of it writes, so the result depends mis the graph alone.
+// what another thread of it writes, so the result depends on the graph alone.
 #pragma once
 
 #include <atomic>
