@@ -57,13 +57,13 @@ TEST_CASE("control: at any tolerance, an ulp of a float is no proof against a li
 
 TEMPLATE_TEST_CASE("control: far from its goal, the solver may give up but not lie", "", float, double) {
   const int exponent = GENERATE(20, 40, 47, 54, 67, 100);
-  const bool has_boxes = GENERATE(true, false);
-  CAPTURE(exponent, has_boxes);
-  if (!has_boxes && exponent > 47) return;  // Lone bounds are then lost in rounding.
+  const double upper = GENERATE(2.0, 1e20, 1e30, infinity);  // The last three all mean "no limit".
+  CAPTURE(exponent, upper);
+  if (upper > 2 && exponent > 47) return;  // The lower bounds are then lost in rounding.
   instance problem = cart(11, {std::ldexp(1.0, exponent), 0});
-  if (!has_boxes) {
-    problem.given.erase("u_max");
-    problem.given.erase("x_max");
+  if (upper > 2) {
+    repeat(problem, 10, {{"u_max", {upper}}});
+    repeat(problem, 11, {{"x_max", {upper, upper}}});
   }
   const outcome found = solve<TestType>(problem);
   CHECK(found.result.status != solve_status::infeasible);
@@ -72,6 +72,19 @@ TEMPLATE_TEST_CASE("control: far from its goal, the solver may give up but not l
   for (std::size_t k = 0; k < 7; ++k) CHECK(std::fabs(found.at("u")[k] + 2) < 1e-4);
   CHECK(std::fabs(found.at("u")[7] + 1) < 1e-4);
   CHECK(found.result.violation < 1e-5);
+}
+
+// As in a step of SQP, whose bounds are the limits less an input that is on one of them.
+TEMPLATE_TEST_CASE("control: a bound that is a rounded zero is judged by the width of its box", "", float,
+                   double) {
+  const double lower = GENERATE(-1e-10, -1e-12, -1e-14);
+  CAPTURE(lower);
+  instance problem = cart(11, {1, 0});
+  repeat(problem, 10, {{"u_min", {lower}}});
+  repeat(problem, 11, {{"x_min", {-infinity, 0.75 * lower}}});
+  const outcome found = solve<TestType>(problem);
+  CHECK(found.result.status == solve_status::converged);
+  for (const double u : found.at("u")) CHECK(std::fabs(u) < 1e-9);
 }
 
 TEST_CASE("control: a state whose inputs cancel is one that no input reaches") {

@@ -82,10 +82,18 @@ RESIDUA_CONTROL_OUT_OF_LINE first_look look_at_limits(const Workspace ws, limit_
   return ws.group.combine(look);
 }
 
-// The floor of the scales rises with the dearest entry, and far from the origin it outgrows the limits. This
-// finds whether a side is out of place by that share of its own size: that of its row's bounds, or of its
-// terms along the horizon. A lone bound that is lost in the rounding of its scale counts as zero, which has
-// no size.
+// The size of a row's limits is that of the larger bound: in [-1e-13, 2], the lower is a zero that has been
+// rounded. But one that is over 1e15 times the other, as in [-2, 1e20], stands for no limit. The other is
+// then the size, unless it is lost in the rounding of the row's scale. Zero and infinity mean no size.
+RESIDUA_HOST_DEVICE double size_of_limits(const limit_row& row, double scale) {
+  const double upper = std::fabs(row.sides[0].given_bound), lower = std::fabs(row.sides[1].given_bound);
+  const double smaller = min_of(upper, lower), larger = max_of(upper, lower);
+  return larger > 1e15 * smaller && smaller > 1e-11 * scale ? smaller : larger;
+}
+
+// The floor of the scales rises with the costliest entry, and far from the origin it outgrows the limits.
+// This finds whether a side's shift is more than that share of both the size of its limits and that of its
+// row's terms along the horizon.
 template <class Workspace>
 RESIDUA_CONTROL_OUT_OF_LINE bool hides_misplaced_side(const Workspace ws, limit_list rows, double share) {
   const layout s = ws.size();
@@ -97,8 +105,7 @@ RESIDUA_CONTROL_OUT_OF_LINE bool hides_misplaced_side(const Workspace ws, limit_
       [&](int i, largest farthest) { sizes[i] = farthest.value; });
   largest found;
   rows.for_each(ws, [&](const limit_row& row) {
-    double shift = 0, size = 0;
-    int bounds = 0;
+    double shift = 0;
     RESIDUA_UNROLL
     for (int index = 0; index < 2; ++index) {
       const side& own = row.sides[index];
@@ -109,10 +116,9 @@ RESIDUA_CONTROL_OUT_OF_LINE bool hides_misplaced_side(const Workspace ws, limit_
       } else if (row.is_hard()) {
         shift = max_of(shift, row.is_equality() ? std::fabs(excess) : excess);
       }
-      size = max_of(size, std::fabs(own.given_bound));
-      ++bounds;
     }
-    if (shift <= share * size || size <= (bounds == 1 ? 1e-11 * scale.of(row.knot, row.place) : 0)) return;
+    const double size = size_of_limits(row, scale.of(row.knot, row.place));
+    if (size == 0 || shift <= share * size) return;
     double terms = row.place < s.w() ? sizes[row.place] : 0;
     RESIDUA_UNROLL_BY(1)
     for (int i = 0; row.place >= s.w() && i < s.w(); ++i)
