@@ -38,7 +38,7 @@ def layout_of(sizes: Sizes, dtype: str) -> Layout:
     counts = words // (1 if dtype == "float32" else 2), *entries
     starts = itertools.accumulate((count + -count % _ALIGNMENT for count in counts[:-1]), initial=0)
     width = sizes.n + sizes.m
-    operations = 10 * sizes.members * sizes.knots * (width + 4) ** 2 * (width + sizes.rows)
+    operations = 10 * math.prod(sizes.batch) * sizes.knots * (width + 4) ** 2 * (width + sizes.rows)
     return Layout(dtype, shapes, counts, tuple(starts), sizes.row_knots > sizes.steps, operations)
 
 

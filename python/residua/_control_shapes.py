@@ -1,5 +1,6 @@
 """The arrays of a control problem, and the sizes that their shapes imply."""
 
+import math
 import operator
 from collections.abc import Mapping
 from typing import NamedTuple, TypedDict
@@ -85,15 +86,11 @@ class Sizes(NamedTuple):
     def knots(self) -> int:
         return self.steps + 1
 
-    @property
-    def members(self) -> int:
-        return self.batch[0] if self.batch else 1
-
     def shape(self, axes: tuple[str, ...]) -> tuple[int, ...]:
         return (*self.batch, *(getattr(self, axis) for axis in axes))
 
     def for_plan(self) -> tuple[int, ...]:
-        return self.members, self.knots, self.n, self.m, self.rows
+        return math.prod(self.batch), self.knots, self.n, self.m, self.rows
 
 
 def given_arrays(problem: Mapping[str, Array]) -> dict[str, Array]:

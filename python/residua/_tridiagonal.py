@@ -1,6 +1,7 @@
 """Batches of symmetric definite block-tridiagonal systems."""
 
 import functools
+import math
 from typing import Any, NamedTuple
 
 from ._dtypes import Array, working_dtype
@@ -22,7 +23,7 @@ class Sizes(NamedTuple):
         return (*self.batch, self.knots, self.n)
 
     def for_plan(self) -> tuple[int, ...]:
-        return self.batch[0] if self.batch else 1, self.knots, self.n, self.shares_matrix
+        return math.prod(self.batch), self.knots, self.n, self.shares_matrix
 
 
 def sizes_of(S: Array, b: Array) -> Sizes:
@@ -41,9 +42,9 @@ def sizes_of(S: Array, b: Array) -> Sizes:
 
 
 @functools.lru_cache(64)
-def _demands(sizes: Sizes, dtype: str) -> tuple[tuple[int, ...], tuple[int, ...], int]:
+def _layout_of(sizes: Sizes, dtype: str) -> tuple[tuple[int, ...], tuple[int, ...], int]:
     """The shapes of x and the report, and the operations of a solve."""
-    operations = (sizes.batch[0] if sizes.batch else 1) * sizes.knots * (sizes.n + 4) ** 3
+    operations = math.prod(sizes.batch) * sizes.knots * (sizes.n + 4) ** 3
     return sizes.of_x, (*sizes.batch, RESULT_WORDS[dtype]), operations
 
 
@@ -60,7 +61,7 @@ def run(
 ) -> Result:
     """S and b are contiguous, and of that type. If the call `is_factored`, the workspace has the factor."""
     place, export = plan.place, plan.place.export
-    of_x, of_report, operations = _demands(sizes, dtype)
+    of_x, of_report, operations = _layout_of(sizes, dtype)
     x, report = place.empty(of_x, dtype), place.empty(of_report, "int32")
     if b.shape != of_x:
         place.assign(x, b)

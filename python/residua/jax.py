@@ -92,7 +92,7 @@ def _tridiagonal_forward(
     def solve(batch: Batch, S: Array, b: Array, keep_factors: bool) -> tuple[list[Array], Array]:
         return calls.tridiagonal(S, b, settings, check, keep_factors=keep_factors)
 
-    fields, factors = kept_factors(solve, batch, S.value, b.value, calls.NO_TRIDIAGONAL_FACTOR)
+    fields, factors = kept_factors(solve, batch, S.value, b.value)
     result = JaxResult(*fields)
     return result, (S.value, result, factors)
 
@@ -102,13 +102,11 @@ def _tridiagonal_backward(
 ) -> tuple[Array, Array]:
     S, solved, factors = saved
 
-    def solve(batch: Batch, S: Array, own: tuple[Array, Array], factors: Array) -> list[Array]:
-        return calls.tridiagonal(S, own[0], Settings(None, calls.AUTOMATIC_LIMIT, 0), False, factors=factors)[
-            0
-        ]
+    def solve(batch: Batch, S: Array, b: Array, factors: Array) -> list[Array]:
+        return calls.tridiagonal(S, b, Settings(None, calls.AUTOMATIC_LIMIT, 0), False, factors=factors)[0]
 
     def adjoint(transposed: Array, of_x: Array) -> Result:
-        return Result(*with_factors(solve, batch, transposed, (of_x, solved.report), factors))
+        return Result(*with_factors(solve, batch, transposed, of_x, factors))
 
     of_S, of_b = tridiagonal_gradients(jnp, S, solved, _without_zeros(gradient), adjoint, _is_unused)
     return _summed_like(S, of_S), of_b
@@ -157,7 +155,7 @@ def _control_forward(
         return calls.control(sizes._replace(batch=batch), problem, settings, check, keep_factors=keep_factors)
 
     problem = {name: primal.value for name, primal in problem.items()}
-    fields, factors = kept_factors(solve, sizes.batch, problem, None, calls.NO_CONTROL_FACTOR)
+    fields, factors = kept_factors(solve, sizes.batch, problem, None)
     result = _with_figures(fields)
     return result, (problem, result, factors)
 

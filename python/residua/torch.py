@@ -79,7 +79,7 @@ def solve_control(
     require_settings(tolerance, max_iterations)
     arrays = _taken(_control_shapes.given_arrays(problem))
     sizes = _control_shapes.sizes_of(arrays, steps)
-    batched = _control_shapes.Sizes((sizes.members,), *sizes[1:])
+    batched = _control_shapes.Sizes(sizes.batch or (1,), *sizes[1:])
     tensors = [array.expand(batched.shape(PROBLEM[name])) for name, array in arrays.items()]
     settings = tolerance, max_iterations, regularisation
     outputs = _torch_control.solve(tensors, " ".join(arrays), *settings, check, needs_gradient(tensors))[:-1]

@@ -224,6 +224,47 @@ def test_gradient_over_many_solves_factors_once(kind: str, over: str) -> None:
         assert_gradients(lambda a: expected(arrays | a), {name: stacked[i]}, {name: found[i]})
 
 
+@pytest.mark.parametrize("kind", CASES)
+@pytest.mark.parametrize("jitted", [False, True])
+def test_mapped_vjp_may_be_sliced(kind: str, jitted: bool) -> None:
+    """By hand, by a loop, and along the axes of two vmaps."""
+    arrays, name, function, expected = CASES[kind]
+    stacked, scales = np.stack([arrays[name], -arrays[name]]), np.array([1.0, 2.0, 3.0])
+
+    def one(value: Any) -> Any:
+        return function(arrays | {name: value})
+
+    mapped = jax.vmap(lambda value: jax.vjp(jax.jit(one) if jitted else one, value)[1])
+    backward = (jax.jit(mapped) if jitted else mapped)(stacked)
+    nested = jax.vmap(lambda scale: mapped(scale * stacked))(scales)
+    for value, gradient in [
+        (stacked[1], jax.tree.map(lambda leaf: leaf[1], backward)(1.0)[0]),
+        (stacked[1], jax.lax.map(lambda each: each(1.0)[0], backward)[1]),
+        (3 * stacked[1], jax.tree.map(lambda leaf: leaf[2, 1], nested)(1.0)[0]),
+    ]:
+        assert_gradients(lambda a: expected(arrays | a), {name: value}, {name: gradient})
+
+
+@pytest.mark.parametrize("kind", CASES)
+@pytest.mark.parametrize("of", ["a solve", "jit", "scan", "checkpoint"])
+def test_compiled_vmap_of_a_gradient_solves_no_slice_alone(kind: str, of: str) -> None:
+    arrays, name, function, _ = CASES[kind]
+
+    def one(value: Any) -> Any:
+        return function(arrays | {name: value})
+
+    inner = {
+        "a solve": one,
+        "jit": jax.jit(one),
+        "scan": lambda value: jax.lax.map(one, value[None]).sum(),
+        "checkpoint": jax.checkpoint(one),
+    }[of]
+    lowered = jax.jit(jax.vmap(jax.grad(inner))).lower(np.stack([arrays[name]] * 7)).as_text()
+    calls = [line for line in lowered.splitlines() if "custom_call @residua" in line]
+    assert calls
+    assert [call for call in calls if "tensor<7x2x" not in call] == []
+
+
 def test_mapped_forward_pass_with_an_unmapped_gradient() -> None:
     """Neither S nor the gradient of a sum has the axis of vmap."""
     S, b = strips(3, 4, 3)

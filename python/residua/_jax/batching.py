@@ -80,33 +80,27 @@ batching.primitive_batchers[_batched] = _map
 ad.primitive_jvps[_batched] = _differentiate
 
 
-def kept_factors(solve: Solve, batch: Batch, shared: Any, own: Any, filler: int) -> tuple[list[Array], Array]:
+def kept_factors(solve: Solve, batch: Batch, shared: Any, own: Any) -> tuple[list[Array], Array]:
     """A forward pass: solve(batch, shared, own, keep_factors) gives the fields and the workspace.
 
-    Under `vmap` it keeps none, and the workspace has only the `filler`.
+    The function that a mapped `vjp` returns may be sliced, so under `vmap` a loop gives each slice its own
+    workspace. A mapped backward pass reads none of them, and `jit` then drops that loop.
     """
-
-    shapes = jax.tree.map(lambda array: jax.ShapeDtypeStruct(array.shape, array.dtype), (shared, own))
-
-    def keeping(shared: Any, own: Any) -> Any:
-        return solve(batch, shared, own, True)
+    workspace_of = jax.custom_batching.sequential_vmap(lambda *given: solve(batch, *given, True)[1])
 
     def mapped(length: int, is_mapped: Sequence[Any], shared: Any, own: Any) -> Any:
         fields = _mapped(lambda *given: solve(*given, False)[0], (length, *batch), is_mapped, shared, own)
-        workspace = jnp.full(jax.eval_shape(keeping, *shapes)[1].shape, filler, "uint8")
-        return (fields, workspace), ([True] * len(fields), False)
+        axes = jax.tree.map(lambda has_axis: 0 if has_axis else None, tuple(is_mapped))
+        return (fields, jax.vmap(workspace_of, axes)(shared, own)), ([True] * len(fields), True)
 
-    call = jax.custom_batching.custom_vmap(keeping)
+    call = jax.custom_batching.custom_vmap(lambda *given: solve(batch, *given, True))
     call.def_vmap(mapped)
     fields, workspace = call(shared, own)
     return fields, workspace
 
 
 def with_factors(solve: Solve, batch: Batch, shared: Any, own: Any, factors: Array) -> list[Array]:
-    """A backward pass: solve(batch, shared, own, factors) gives the fields. Under `vmap`, `factors` is None.
-
-    `own` must hold a field of the forward pass, so that this is mapped whenever that was.
-    """
+    """A backward pass: solve(batch, shared, own, factors) gives the fields. Under `vmap` it gets None."""
 
     def mapped(length: int, is_mapped: Sequence[Any], shared: Any, own: Any, factors: Array) -> Any:
         fields = _mapped(lambda *given: solve(*given, None), (length, *batch), is_mapped, shared, own)

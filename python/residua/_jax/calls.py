@@ -26,9 +26,6 @@ for _name, _platform, _handler in core.xla_handlers():
 
 _NO_TOLERANCE, AUTOMATIC_LIMIT = -1, 2**32 - 1  # The library's values for None.
 
-# An adjoint reports a failure if its workspace is full of this byte.
-NO_TRIDIAGONAL_FACTOR, NO_CONTROL_FACTOR = 0xFF, 0
-
 
 @functools.cache
 def _gpus() -> list[int]:
@@ -70,9 +67,9 @@ def tridiagonal(
 ) -> tuple[list[Array], Array]:
     """`factors` is the workspace of a call that kept them."""
     *batch, knots, n = b.shape
-    is_factored, members = factors is not None, math.prod(batch)
+    is_factored = factors is not None
     keep_factors = keep_factors or is_factored
-    sizes = _tridiagonal.Sizes((members,), knots, n, math.prod(S.shape[:-3]) != members)
+    sizes = _tridiagonal.Sizes(tuple(batch), knots, n, math.prod(S.shape[:-3]) != math.prod(batch))
     outputs = [
         jax.ShapeDtypeStruct(b.shape, b.dtype),
         jax.ShapeDtypeStruct((*batch, RESULT_WORDS[b.dtype.name]), "int32"),
@@ -85,11 +82,10 @@ def tridiagonal(
 
 def _control_outputs(sizes: Sizes, dtype: str, keep_factors: bool) -> list[Any]:
     of_report, *shapes = layout_of(sizes, dtype).shapes
-    for_plan = sizes._replace(batch=(math.prod(sizes.batch),)).for_plan()
     return [
         *(jax.ShapeDtypeStruct(shape, dtype) for shape in shapes),
         jax.ShapeDtypeStruct(of_report, "int32"),
-        _workspace(_control.NATIVE[dtype], for_plan, keep_factors),
+        _workspace(_control.NATIVE[dtype], sizes.for_plan(), keep_factors),
     ]
 
 
