@@ -42,12 +42,8 @@ def lqr(batch: int, knots: int, n: int) -> dict[str, Any]:
 def cg_calls(library: str, b: Any, convert: Callable[[Any], Any]) -> Iterator[tuple[str, Call]]:
     """CG for a tridiagonal matrix in CSR form."""
     A = convert((4 * np.eye(len(b)) + np.eye(len(b), k=1) + np.eye(len(b), k=-1)).astype("float32"))
-    if library == "torch":
-        A = A.to_sparse_csr()
-    else:
-        A = importlib.import_module("cupyx.scipy.sparse" if library == "cupy" else "scipy.sparse").csr_matrix(
-            A
-        )
+    sparse = "cupyx.scipy.sparse" if library == "cupy" else "scipy.sparse"
+    A = A.to_sparse_csr() if library == "torch" else importlib.import_module(sparse).csr_matrix(A)
     yield "", functools.partial(residua.CgSolver(A, b).solve, b, check=False)
 
 

@@ -102,10 +102,6 @@ class TorchPlace(Place):
     def __init__(self, xp: Any, device: int) -> None:
         super().__init__(xp, device)
         self.target = xp.device("cpu") if device == CPU else xp.device("cuda", device)
-        # The public call builds a Stream, which is slow. The code from torch.compile uses this one.
-        self._stream_on = getattr(
-            xp._C, "_cuda_getCurrentRawStream", lambda index: xp.cuda.current_stream(index).cuda_stream
-        )
 
     def dtype_named(self, name: str) -> Any:
         return getattr(self.xp, name)
@@ -141,7 +137,8 @@ class TorchPlace(Place):
         return array.numpy(force=True)
 
     def stream(self) -> int:
-        return 0 if self.device == CPU else int(self._stream_on(self.device))
+        # The public call builds a Stream, which is slow. The code from torch.compile uses this one.
+        return 0 if self.device == CPU else int(self.xp._C._cuda_getCurrentRawStream(self.device))
 
 
 class CupyPlace(Place):

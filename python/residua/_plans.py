@@ -22,13 +22,13 @@ class Plan:
     def __init__(self, native: Any, place: Place, *arguments: object, pooled: bool = True) -> None:
         self.place = place
         self._solver = native(place.device, place.stream(), place.allocate if pooled else None, *arguments)
-        self._turn = threading.Lock()
+        self._lock = threading.Lock()
         self.borrowed: object = None  # Arrays that the solver points to. An interrupted solve needs them too.
 
     def run(self, method: str, operations: float, *arguments: object) -> None:
         """Calls one of the solver's methods on the current stream."""
         if self.place.device == CPU:
-            with self._turn:  # So that an interrupt cancels no other thread's call.
+            with self._lock:  # So that an interrupt cancels no other thread's call.
                 interruptibly(
                     lambda: getattr(self._solver, method)(0, *arguments), operations, self._solver.cancel
                 )

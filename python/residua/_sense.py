@@ -173,13 +173,13 @@ class SenseSolver:
             math.inf if scan.place.device == CPU else 0,
         )
         # The arrays that the plan has now, by its method that takes them and the slot.
-        self._held: dict[tuple[str, int], tuple[int, ...]] = {
+        self._loaded: dict[tuple[str, int], tuple[int, ...]] = {
             ("set_sampling", 0): (0, 0),
             ("set_field", 0): (0, 0),
             **{("set_maps", slot): (0,) for slot in range(self._slots)},
         }
         self._may_warn = strength > 0
-        self._turn = threading.Lock()
+        self._lock = threading.Lock()
 
     def solve(
         self,
@@ -200,9 +200,9 @@ class SenseSolver:
         report = place.empty((images, RESULT_WORDS[self._dtype]), "int32")
         if guess is not None:
             place.assign(x, self._sorted(self._take("guess", self._of_x, guess, may_round=True)))
-        with self._turn:
+        with self._lock:
             for rows in self._batches():
-                self._follow(self._order[rows])
+                self._load(self._order[rows])
                 arrays = (place.export(array[rows]) for array in (kspace, x, report))
                 plan.run("solve", math.inf, *arrays, tolerance, max_iterations, guess is not None)
                 self._warn_of_weak_beta(rows.stop - rows.start, tolerance)
@@ -220,14 +220,14 @@ class SenseSolver:
             start, end = end, end + len(list(images))
             yield from (slice(i, min(i + self._slots, end)) for i in range(start, end, self._slots))
 
-    def _follow(self, images: list[int]) -> None:
+    def _load(self, images: list[int]) -> None:
         """Gives the plan those inputs of a batch that it does not have."""
 
         def give(method: str, slot: int, *inputs: Parts) -> None:
             numbers = tuple(parts.numbers[images[slot]] for parts in inputs)
-            if self._held.pop((method, slot), None) != numbers:  # After a failure it holds nothing.
+            if self._loaded.pop((method, slot), None) != numbers:  # After a failure it holds nothing.
                 self._plan.run(method, 0, slot, *(parts[images[slot]] for parts in inputs))
-            self._held[method, slot] = numbers
+            self._loaded[method, slot] = numbers
 
         give("set_sampling", 0, self._traj, self._weights)
         give("set_field", 0, self._fieldmap, self._times)

@@ -103,9 +103,8 @@ def _backward(ctx: Any, gradients: list[Tensor]) -> tuple[list[Tensor | None] | 
     def adjoint(terms: list[Tensor]) -> ControlResult:
         factors = workspace
         if not ctx.has_factors:  # The call was traced without gradients, as for an export.
-            factors = solve([tensor.detach() for tensor in tensors], ctx.names, *ctx.settings, False, True)[
-                -1
-            ]
+            detached = [tensor.detach() for tensor in tensors]
+            factors = solve(detached, ctx.names, *ctx.settings, False, True)[-1]
         row_knots, rows = solved.g_multipliers.shape[1:]
         return ControlResult(*solve_adjoint(terms, rows, row_knots, factors))
 

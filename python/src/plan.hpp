@@ -45,7 +45,7 @@ class plan {
   template <class Work>
   void run(const Work& work) {
     const nb::gil_scoped_release released;
-    const std::scoped_lock turn(mutex_);
+    const std::scoped_lock lock(mutex_);
     const device_scope scope(device_);
     cancel_ = false;
     work(*solver_);

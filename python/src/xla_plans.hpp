@@ -42,7 +42,7 @@ class xla_plans {
   };
 
   std::unique_ptr<Solver> take(int device, const sizes& key) {
-    const std::scoped_lock turn(mutex_);
+    const std::scoped_lock lock(mutex_);
     for (auto found = idle_.begin(); found != idle_.end(); ++found) {
       if (found->device != device || found->key != key) continue;
       std::unique_ptr<Solver> solver = std::move(found->solver);
@@ -53,7 +53,7 @@ class xla_plans {
   }
 
   void give_back(entry used) {
-    const std::scoped_lock turn(mutex_);
+    const std::scoped_lock lock(mutex_);
     idle_.push_front(std::move(used));
     if (idle_.size() > capacity) idle_.pop_back();
   }
