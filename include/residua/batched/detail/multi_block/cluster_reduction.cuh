@@ -25,6 +25,7 @@ namespace residua::batched::detail {
 template <class T, int PaddedN, class Exchange>
 class cluster_reduction {
   using factor_type = block::detail::own_factor<T, PaddedN, false, chunk_places>;
+  using lane_type = block::detail::knot_lane<PaddedN>;
   using level = block::detail::level;
   using group_type = block::detail::warps_group;
   using vec_type = block::detail::vec<T, 16 / sizeof(T)>;
@@ -81,14 +82,19 @@ class cluster_reduction {
     RESIDUA_UNROLL_BY(1)
     for (int index = 0; index < block::detail::level_count(knots()); ++index) {
       if (index == places().levels) exchange_separators</*WithFactor=*/false>(group.with_opaque_rank());
-      steps().forward_level(group, at_level(index));
+      lane_type::for_each(group, factor_.system, at_level(index),
+                          [&](const lane_type& lane) { steps().forward_at(lane); });
+      __syncthreads();
     }
   }
 
   RESIDUA_DEVICE void backward(group_type group) const {
     RESIDUA_UNROLL_BY(1)
-    for (int index = block::detail::level_count(knots()) - 1; index >= 0; --index)
-      steps().backward_level(group, at_level(index));
+    for (int index = block::detail::level_count(knots()) - 1; index >= 0; --index) {
+      lane_type::for_each(group, factor_.system, at_level(index),
+                          [&](const lane_type& lane) { steps().backward_at(lane); });
+      __syncthreads();
+    }
   }
 
  private:

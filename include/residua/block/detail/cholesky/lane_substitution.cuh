@@ -24,26 +24,21 @@ class lane_substitution {
   // v must be visible to the group.
   template <class Group>
   RESIDUA_DEVICE void forward(Group group) const {
-    for_each_level(group, factor_.system.knots, [&](level at) { forward_level(group.own_block(), at); });
+    for_each_level(group, factor_.system.knots, [&](level at) {
+      lane_type::for_each(group.own_block(), factor_.system, at,
+                          [&](const lane_type& lane) { forward_at(lane); });
+      __syncthreads();
+    });
   }
 
   // Ends on the group's barrier.
   template <class Group>
   RESIDUA_DEVICE void backward(Group group) const {
-    for_each_level_backwards(group, factor_.system.knots,
-                             [&](level at) { backward_level(group.own_block(), at); });
-  }
-
-  // These end on a barrier of the block.
-  template <class Block>
-  RESIDUA_DEVICE void forward_level(Block block, level at) const {
-    lane_type::for_each(block, factor_.system, at, [&](const lane_type& lane) { forward_at(lane); });
-    __syncthreads();
-  }
-  template <class Block>
-  RESIDUA_DEVICE void backward_level(Block block, level at) const {
-    lane_type::for_each(block, factor_.system, at, [&](const lane_type& lane) { backward_at(lane); });
-    __syncthreads();
+    for_each_level_backwards(group, factor_.system.knots, [&](level at) {
+      lane_type::for_each(group.own_block(), factor_.system, at,
+                          [&](const lane_type& lane) { backward_at(lane); });
+      __syncthreads();
+    });
   }
 
   // y(j) = G^-1 v(j); v(l) -= Wl' y(j); v(r) -= Wr' y(j)
