@@ -68,8 +68,7 @@ class vector_input {
       return "its first column counts the rows. Remove that index, or if it is data use .npy or .mtx";
     if (text_.fits_decimal_commas) {
       return "each line may be one number with a decimal comma. Write decimal points, also for whole numbers "
-             "if "
-             "there are two columns";
+             "if there are two columns";
     }
     return "";
   }

@@ -1,9 +1,8 @@
 // Holds a solve's scalars in shared memory during an inner solve, which does not need them. All threads have
 // the same, so one copy serves the block.
 //
-// Short of registers anywhere in a kernel, ptxas spills in its loops, or makes their loads wait for
-// each other. And spills are slow here: a factor crowds out the L1 cache, and waiting for other blocks
-// empties it.
+// Short of registers anywhere in a kernel, ptxas spills in its loops, or makes their loads wait for each
+// other. And spills are slow here: a factor crowds out the L1 cache, and waiting for other blocks empties it.
 #pragma once
 
 #include <type_traits>
