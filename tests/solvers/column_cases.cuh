@@ -98,6 +98,23 @@ ON_EVERY_LOWERING("columns whose reads are scattered get the same bits as alone"
   check_many_loads(where, shuffled(with_hubs<residua::complex<double>>(2000)), 5, {.lanes = 4});
 }
 
+// Few enough kernels for racecheck, which sees those that the columns share here.
+TEST_CASE("a short gated solve of columns takes the steps of each alone") {
+  REQUIRE_GPU();
+  const auto check = []<class T>(const entries<T>& A, unsigned count, residua::csr_options product) {
+    const auto matrix = A.csr();
+    columns<T> loads;
+    for (unsigned c = 0; c < count; ++c) loads.push_back(random_values<T>(A.rows.size(), c));
+    const route two_steps{residua::lowering::gated, 0, 2};
+    for (const auto& column :
+         solve_as_alone(two_steps, jacobi_on(matrix, product), loads, {.relative = 0, .max_iterations = 2}))
+      CHECK(column.iterations == 2);
+  };
+  check(with_hubs<double>(1500), 3, {.lanes = 2, .long_row = 64});
+  check(shuffled(with_hubs<float>(5000)), 5, {.lanes = 4, .long_row = 64});
+  check(shuffled(tridiagonal<residua::complex<double>>(3000, 4, -1)), 2, {.lanes = 1});
+}
+
 // A chain that floats beside one that is held. A load on the first is solved only if it is in balance.
 ON_EVERY_LOWERING("columns that fail, each in its own way, leave the others alone", "") {
   constexpr std::size_t order = 80;
