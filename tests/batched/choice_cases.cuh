@@ -151,4 +151,33 @@ TEST_CASE("chains of tiles all run at once, have two knots each, and fit the dev
   }
 }
 
+TEST_CASE("padded knots take fewer chains, to keep the workspace within twice S, unless that is far slower") {
+  const auto device = made_up_device(227, 132, false, false);
+  const auto choose = [&](batched::shape sizes, bool keeps_factors = false) {
+    return batched::detail::tile_planner<float, 16>(sizes, keeps_factors, device)
+        .choose(batched::path::automatic);
+  };
+  for (const std::uint32_t knots : {8U, 24U, 32U, 33U, 127U, 1024U}) {
+    CAPTURE(knots);
+    const batched::shape sizes{9, knots};
+    const auto choice = choose(sizes);
+    CHECK(choice.work.blocks_per_system > 1);
+    CHECK((choice.vector_elements + choice.factor_elements + choice.message_elements) * sizeof(float) <=
+          2 * sizes.matrix_elements() * sizeof(double));
+  }
+  CHECK(choose({9, 32}).work.blocks_per_system == 11);
+  CHECK(choose({9, 32}, true).work.blocks_per_system == 15);
+  CHECK(choose({9, 100'000}).work.blocks_per_system > 100);
+}
+
+TEST_CASE("narrow knots stay on chip in a cluster where their padded factor would be over twice S") {
+  const auto takes_cluster = [](std::uint32_t states) {
+    return batched::detail::favours_cluster<float, 4>({{}, 100}, {states, 1024, 4096},
+                                                      made_up_device(227, 132, true));
+  };
+  CHECK(takes_cluster(2));
+  CHECK(takes_cluster(3));
+  CHECK_FALSE(takes_cluster(4));
+}
+
 }  // namespace batch_tests

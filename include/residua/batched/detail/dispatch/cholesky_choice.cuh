@@ -53,7 +53,9 @@ cholesky_choice<T> choose_for_padded_n(const shape& sizes, const options& choice
     if (!lanes) return {tiles.choose(choices.path)};
     if (choices.path != path::automatic || !tiles.is_wide() || !favours_wide_tiles(*lanes, sizes, device))
       return {*lanes};
-    return {tiles.choose(path::automatic), choices.keep_factors ? std::nullopt : lanes};
+    const kernel_choice<T> wide = tiles.choose(path::automatic);
+    if (!tiles.is_lean(wide.work.tiles)) return {*lanes};
+    return {wide, choices.keep_factors ? std::nullopt : lanes};
   }
 }
 

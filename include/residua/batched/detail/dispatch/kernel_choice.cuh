@@ -64,6 +64,10 @@ inline int spare_blocks(const shape& sizes, const device_traits& device) {
   return static_cast<int>(device.multiprocessors / std::max<std::size_t>(sizes.batch, 1));
 }
 
+// A system's workspace is *lean* up to this many elements of the factor's type. Padding and messages can take
+// more, and a lean choice is then preferred to one that is a little faster.
+inline std::size_t lean_elements(const shape& sizes) { return 2 * sizes.matrix_elements(); }
+
 // A multiprocessor keeps this much shared memory for each block, and hands out the rest in pieces.
 inline constexpr std::size_t reserved_shared_bytes = 1024;
 inline constexpr std::size_t shared_piece_bytes = 128;

@@ -120,8 +120,9 @@ std::optional<cluster_choice<T>> best_cluster(const shape& sizes, bool keeps_fac
 // A cluster shortens the levels that crowd one block, and keeps a long factor on chip.
 template <class T, int PaddedN>
 bool favours_cluster(const cluster_choice<T>& split, const shape& sizes, const device_traits& device) {
+  using layout = cholesky_layout<T, PaddedN>;
   const extent size = extent_of(sizes);
-  if (cholesky_layout<T, PaddedN>::resident_bytes(size) <= device.shared_limit) {
+  if (layout::resident_bytes(size) <= device.shared_limit) {
     const auto shed = static_cast<std::size_t>(size.knots - (1 << split.kernel.work.chunk_levels));
     return split.waves == 1 &&
            shed * 3 * PaddedN * PaddedN * sizeof(T) > device.tuning.lanes.worth_the_messages;
@@ -129,7 +130,8 @@ bool favours_cluster(const cluster_choice<T>& split, const shape& sizes, const d
   const auto waves_of_blocks = ceil_div<std::size_t>(sizes.batch, std::max(device.multiprocessors, 1));
   if (favours_two_ended<T, PaddedN>(sizes, device)) return split.waves <= 2 * waves_of_blocks;
   // The narrowest factors are as fast from the cache, where several blocks share a multiprocessor.
-  return PaddedN * sizeof(T) > 16 || split.waves <= 4;
+  return PaddedN * sizeof(T) > 16 || split.waves <= 4 ||
+         layout::factor_elements(size) + layout::vector_elements(size) > lean_elements(sizes);
 }
 
 template <class T, int PaddedN>

@@ -35,20 +35,39 @@ class tile_planner {
     }
     if (wanted == path::grid) require_spare_blocks(sizes_, device_);
 
-    // More chains shorten each, but give their knots a left neighbour, and add a level at each power of two.
-    int best = 1;
-    const int most = max_chains();
-    for (int chains = most; chains > 1;
-         chains = static_cast<int>(std::bit_floor(static_cast<unsigned>(chains))) - 1) {
-      const bool is_better = (wanted == path::grid && best == 1) || time_with(chains) < time_with(best);
-      if (is_better && runs_at_once(with_chains(chains))) best = chains;
+    int chains = fastest_chains(wanted, /*only_lean=*/false);
+    if (!is_lean(plan_with(chains))) {
+      const int fewer = fastest_chains(wanted, /*only_lean=*/true);
+      if (time_with(fewer) <= tuning_.lean_slowdown * time_with(chains)) chains = fewer;
     }
-    kernel_choice<T> choice = with_chains(best);
+    kernel_choice<T> choice = with_chains(chains);
     if (wanted == path::grid) choice.path = path::grid;
     return choice;
   }
 
+  // Each chain adds its messages, and crowds the others' factors off the chip. Factors that the caller keeps
+  // take what they need.
+  [[nodiscard]] bool is_lean(const tile_memory& memory) const {
+    const std::size_t bytes = memory.vectors_pitch + memory.factors_pitch + memory.messages_pitch;
+    return keeps_factors_ || memory.chains.count * bytes <= lean_elements(sizes_) * factor_element_bytes_;
+  }
+
  private:
+  // More chains shorten each, but give their knots a left neighbour, and add a level at each power of two.
+  [[nodiscard]] int fastest_chains(path wanted, bool only_lean) const {
+    const auto at_most = [&](int chains) {
+      while (only_lean && chains > 1 && !is_lean(plan_with(chains))) --chains;
+      return chains;
+    };
+    int best = 1;
+    for (int chains = at_most(max_chains()); chains > 1;
+         chains = at_most(static_cast<int>(std::bit_floor(static_cast<unsigned>(chains))) - 1)) {
+      const bool is_better = (wanted == path::grid && best == 1) || time_with(chains) < time_with(best);
+      if (is_better && runs_at_once(with_chains(chains))) best = chains;
+    }
+    return best;
+  }
+
   [[nodiscard]] tile_memory plan(int chains, std::size_t shared_limit) const {
     return body::plan(extent_of(sizes_), chains, factor_element_bytes_, shared_limit, keeps_factors_);
   }
@@ -94,9 +113,11 @@ class tile_planner {
            (front_bytes(chains) <= device_.shared_limit ? 1 : tuning_.front_off_chip);
   }
 
+  [[nodiscard]] tile_memory plan_with(int chains) const {
+    return plan(chains, shared_bytes_for(blocks_at_once(chains), device_));
+  }
   [[nodiscard]] kernel_choice<T> with_chains(int chains) const {
-    return with_memory(plan(chains, shared_bytes_for(blocks_at_once(chains), device_)),
-                       blocks_at_once(chains));
+    return with_memory(plan_with(chains), blocks_at_once(chains));
   }
 
   [[nodiscard]] kernel_choice<T> wholly_on_chip() const {

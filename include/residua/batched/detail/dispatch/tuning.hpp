@@ -25,6 +25,7 @@ struct tuning {
     double separator;       // With its messages, in place of 1.
     double crowding;  // A share, for each tile across a knot and each other block on the multiprocessor.
     double front_off_chip;  // A factor.
+    double lean_slowdown;   // The factor in time that a lean workspace may cost.
     int max_blocks;         // On a multiprocessor.
     int narrow_tiles;       // Up to this many across a knot, more than eight warps gain nothing.
     int min_chain_systems;  // Times the multiprocessors: a batch for which chains beat waves of clusters.
@@ -40,6 +41,7 @@ inline constexpr tuning h100_tuning{
               .separator = 1.5,
               .crowding = 0.02,
               .front_off_chip = 1.5,
+              .lean_slowdown = 1.75,
               .max_blocks = 8,
               .narrow_tiles = 5,
               .min_chain_systems = 2,
