@@ -10,9 +10,9 @@ find_package(Python3 3.10 QUIET COMPONENTS Interpreter)
 set(residua_all_cases_skipped "test.cases:[^a-z]+skipped")
 
 # Beside other processes, the tools now and then report or fault on valid accesses in WHILE nodes and in concurrent
-# streams, and each of a graph's kernels waits for a time slice.
+# streams. Each of a graph's kernels, and each exchange between ranks, also waits for a time slice.
 set(residua_sanitized_alone
-  "^((vector|algebra|mri|multigrid|null_space|released)_device|program|solver|sense|soak)_tests$")
+  "^((vector|algebra|mri|multigrid|null_space|released|distributed)_device|program|solver|sense|null_space|soak)_tests$")
 
 # residua_add_compute_sanitizer_run(test program OPTIONS ... ARGUMENTS ... [LAUNCHER ...] [ENVIRONMENT ...]). The options
 # are the tool's, and a launcher starts the tool. The test exists only for `ctest -C compute-sanitizer`.
