@@ -8,6 +8,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <cuda/std/span>
+#include <memory_resource>
 #include <type_traits>
 #include <vector>
 
@@ -104,6 +105,29 @@ TEMPLATE_TEST_CASE("each column goes its own way, and one that has ended costs n
   if (TestType::is_enqueued && skips) CHECK(products == 2 + 0 + 4 + 5);
   CHECK(!outcome.cut_short());
   CHECK_REFUSED(outcome.get(total), "it has 4 columns");
+}
+
+struct counting_nonzeros : without_gate {
+  template <class Side>
+  void apply(cuda::std::span<const double> v, cuda::std::span<double> w, Side /*side*/) const {
+    *products += static_cast<int>(std::ranges::count_if(v, [](double entry) { return entry != 0; }));
+    std::ranges::fill(w, 0);
+  }
+};
+
+TEST_CASE("an operator that knows no gate sees zeros where its operand was never written") {
+  constexpr scratch<"v", double> v;
+  constexpr scratch<"w", double> w;
+  const auto text = sequence(map(total = sum(x)), when(total > 0, map(v = x), apply(w, F, v), map(x = w)));
+  std::vector<std::byte> junk(1 << 16, std::byte{0x55});
+  std::pmr::monotonic_buffer_resource memory(junk.data(), junk.size(), std::pmr::null_memory_resource());
+  values all = sparse::joined<double>({values(order, -1), values(order, 1)});
+  int nonzeros = 0;
+  compile(text, residua::in_columns(2, emulated::target{lowering::gated, 2, 1, 8, true, &memory}),
+          F = counting_nonzeros{&nonzeros}, x = all)
+      .launch();
+  CHECK(nonzeros == order);
+  CHECK(all == sparse::joined<double>({values(order, -1), values(order, 0)}));
 }
 
 TEST_CASE("columns that share a row each multiply it by their own scalars") {

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <memory>
+#include <memory_resource>
 #include <optional>
 #include <string_view>
 #include <utility>
@@ -23,6 +24,7 @@ struct target {
   unsigned seed;
   std::uint32_t capacity = 40;
   bool scratch_fits = true;  ///< In the shared memory of a persistent block that is alone.
+  std::pmr::memory_resource* memory = nullptr;
 };
 
 inline constexpr unsigned threads = 64;
@@ -76,7 +78,7 @@ class executor : public detail::executor<Program> {
       : ready_(std::move(ready)),
         where_(where),
         memory_(ready_, loops(), detail::stamped_sums::totals_per_block * where.blocks, on_chip(),
-                residua::host) {}
+                residua::on_host{.memory = where.memory}) {}
 
   [[nodiscard]] const detail::plan_summary& summary() const override { return summary_; }
   [[nodiscard]] std::vector<state> fetch() const override {

@@ -81,7 +81,13 @@ class workspace {
     layout_ = {static_cast<unsigned>(ready.columns), column_stride(scratch), 0, column_stride(partials)};
     control_ = residua::detail::uploaded(
         std::vector<std::byte>(state_bytes() + line + bytes_of_columns(partials, ready.columns)), side);
-    scratch_ = {bytes_of_columns(scratch, ready.columns), side};
+    const std::size_t all_scratch = bytes_of_columns(scratch, ready.columns);
+    // An operator that knows no gate reads its operand even if the pass that writes it was skipped.
+    if (any_ignores_gate(ready, loops)) {
+      scratch_ = residua::detail::uploaded(std::vector<std::byte>(all_scratch), side);
+    } else {
+      scratch_ = {all_scratch, side};
+    }
     if (scratch_.data() != nullptr) place_scratch(ready.fixed.scratch, scratch_.data());
     serve_operators(ready, loops, side);
   }
@@ -130,14 +136,33 @@ class workspace {
     return residua::detail::ceil_div<std::size_t>(layout_.count * sizeof(state<Program>), line) * line;
   }
 
+  /// Whether the pass has an operator that knows no gate, and so runs where its gate is closed.
+  template <class Pass, class Operators>
+  static bool ignores_gate([[maybe_unused]] const prepared<Program, Operators>& ready,
+                           [[maybe_unused]] loop_plan loops) {
+    if constexpr (enqueues<Pass, bindings<Program, Operators>>) {
+      using matrix = typename Pass::product_type::matrix;
+      return loops.has_gates() &&
+             !gated_operator<std::remove_cvref_t<decltype(get<matrix>(ready.operators))>>;
+    }
+    return false;
+  }
+
+  template <class Operators>
+  static bool any_ignores_gate(const prepared<Program, Operators>& ready, loop_plan loops) {
+    bool any = false;
+    for_each_pass(ready.text,
+                  [&]<class Pass>(const Pass& /*stage*/) { any |= ignores_gate<Pass>(ready, loops); });
+    return any;
+  }
+
   template <class Operators>
   static std::size_t staging_bytes(const prepared<Program, Operators>& ready, loop_plan loops) {
     std::size_t bytes = 0;
     for_each_pass(ready.text, [&]<class Pass>(const Pass& stage) {
       if constexpr (enqueues<Pass, bindings<Program, Operators>>) {
         using matrix = typename Pass::product_type::matrix;
-        if (loops.has_gates() && !gated_operator<std::remove_cvref_t<decltype(get<matrix>(ready.operators))>>)
-          bytes = std::max(bytes, stage.length * sizeof(value_t<matrix>));
+        if (ignores_gate<Pass>(ready, loops)) bytes = std::max(bytes, stage.length * sizeof(value_t<matrix>));
       } else if constexpr (has_cooperative_product<Pass, bindings<Program, Operators>>) {
         bytes = std::max(bytes,
                          get<typename Pass::product_type::matrix>(ready.fixed.operators).workspace_bytes());
