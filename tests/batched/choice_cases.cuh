@@ -167,6 +167,8 @@ TEST_CASE("padded knots take fewer chains, to keep the workspace within twice S,
   }
   CHECK(choose({9, 32}).work.blocks_per_system == 11);
   CHECK(choose({9, 32}, true).work.blocks_per_system == 15);
+  const batched::detail::tile_planner<float, 16> four_knots({9, 4}, false, device);
+  CHECK(four_knots.choose(batched::path::grid).work.blocks_per_system == 2);
   CHECK(choose({9, 100'000}).work.blocks_per_system > 100);
 }
 

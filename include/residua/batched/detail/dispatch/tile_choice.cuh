@@ -36,7 +36,7 @@ class tile_planner {
     if (wanted == path::grid) require_spare_blocks(sizes_, device_);
 
     int chains = fastest_chains(wanted, /*only_lean=*/false);
-    if (!is_lean(plan_with(chains))) {
+    if (wanted == path::automatic && !is_lean(plan_with(chains))) {
       const int fewer = fastest_chains(wanted, /*only_lean=*/true);
       if (time_with(fewer) <= tuning_.lean_slowdown * time_with(chains)) chains = fewer;
     }
