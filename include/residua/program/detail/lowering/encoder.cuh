@@ -200,7 +200,7 @@ class encoder {
                               out_.stream(), given...);
         out_.note_operator(matrix::name);
       };
-      if constexpr (heeds_gate<Pass>) {
+      if constexpr (heeds_gate<Pass, Operators>) {
         enqueue(entry);
       } else if (in_lockstep() && !plan_.has_gates()) {
         // A WHILE node of at most one pass stands in for the gate.
@@ -232,23 +232,9 @@ class encoder {
   [[nodiscard]] bool in_lockstep() const { return InColumns && memory_.layout().count > 1; }
 
   template <class Pass>
-  static constexpr bool heeds_gate =
-      gated_operator<std::remove_cvref_t<decltype(get<typename Pass::product_type::matrix>(
-          std::declval<const Operators&>()))>>;
-
-  // Whether its product goes to the staging area first.
-  template <class Pass>
-  [[nodiscard]] bool is_staged() const {
-    if constexpr (enqueues<Pass, bindings_type>) {
-      return plan_.has_gates() && !heeds_gate<Pass>;
-    } else {
-      return false;
-    }
-  }
-
-  template <class Pass>
   [[nodiscard]] bool has_element_work() const {
-    return !enqueues<Pass, bindings_type> || is_staged<Pass>() || !decltype(Pass::body)::empty;
+    return !enqueues<Pass, bindings_type> || is_staged<Pass, Program, Operators>(plan_) ||
+           !decltype(Pass::body)::empty;
   }
 
   // Those of the first column.
@@ -257,7 +243,7 @@ class encoder {
     bindings_type fixed = ready_.fixed;
     if constexpr (enqueues<Pass, bindings_type>) {
       using matrix = typename Pass::product_type::matrix;
-      if (is_staged<Pass>())
+      if (is_staged<Pass, Program, Operators>(plan_))
         get<matrix>(fixed.operators).staged = reinterpret_cast<value_t<matrix>*>(memory_.staging());
     }
     return fixed;

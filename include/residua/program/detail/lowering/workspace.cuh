@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <cstddef>
 #include <type_traits>
+#include <utility>
 #include <vector>
 
 #include <residua/core/detail/arithmetic.hpp>
@@ -67,6 +68,20 @@ std::size_t bytes_of_packs([[maybe_unused]] const Bindings& fixed, [[maybe_unuse
   return 0;
 }
 
+/// For a pass whose operator is enqueued.
+template <class Pass, class Operators>
+concept heeds_gate = gated_operator<std::remove_cvref_t<decltype(get<typename Pass::product_type::matrix>(
+    std::declval<const Operators&>()))>>;
+
+/// An operator that knows no gate runs where its gate is closed, so its product goes to the staging area
+/// first.
+template <class Pass, class Program, class Operators>
+bool is_staged([[maybe_unused]] loop_plan loops) {
+  if constexpr (enqueues<Pass, bindings<Program, Operators>>)
+    return loops.has_gates() && !heeds_gate<Pass, Operators>;
+  return false;
+}
+
 template <class Program>
 class workspace {
  public:
@@ -83,7 +98,7 @@ class workspace {
         std::vector<std::byte>(state_bytes() + line + bytes_of_columns(partials, ready.columns)), side);
     const std::size_t all_scratch = bytes_of_columns(scratch, ready.columns);
     // An operator that knows no gate reads its operand even if the pass that writes it was skipped.
-    if (any_ignores_gate(ready, loops)) {
+    if (stages_any(ready, loops)) {
       scratch_ = residua::detail::uploaded(std::vector<std::byte>(all_scratch), side);
     } else {
       scratch_ = {all_scratch, side};
@@ -136,23 +151,12 @@ class workspace {
     return residua::detail::ceil_div<std::size_t>(layout_.count * sizeof(state<Program>), line) * line;
   }
 
-  /// Whether the pass has an operator that knows no gate, and so runs where its gate is closed.
-  template <class Pass, class Operators>
-  static bool ignores_gate([[maybe_unused]] const prepared<Program, Operators>& ready,
-                           [[maybe_unused]] loop_plan loops) {
-    if constexpr (enqueues<Pass, bindings<Program, Operators>>) {
-      using matrix = typename Pass::product_type::matrix;
-      return loops.has_gates() &&
-             !gated_operator<std::remove_cvref_t<decltype(get<matrix>(ready.operators))>>;
-    }
-    return false;
-  }
-
   template <class Operators>
-  static bool any_ignores_gate(const prepared<Program, Operators>& ready, loop_plan loops) {
+  static bool stages_any(const prepared<Program, Operators>& ready, loop_plan loops) {
     bool any = false;
-    for_each_pass(ready.text,
-                  [&]<class Pass>(const Pass& /*stage*/) { any |= ignores_gate<Pass>(ready, loops); });
+    for_each_pass(ready.text, [&]<class Pass>(const Pass& /*stage*/) {
+      any |= is_staged<Pass, Program, Operators>(loops);
+    });
     return any;
   }
 
@@ -162,7 +166,8 @@ class workspace {
     for_each_pass(ready.text, [&]<class Pass>(const Pass& stage) {
       if constexpr (enqueues<Pass, bindings<Program, Operators>>) {
         using matrix = typename Pass::product_type::matrix;
-        if (ignores_gate<Pass>(ready, loops)) bytes = std::max(bytes, stage.length * sizeof(value_t<matrix>));
+        if (is_staged<Pass, Program, Operators>(loops))
+          bytes = std::max(bytes, stage.length * sizeof(value_t<matrix>));
       } else if constexpr (has_cooperative_product<Pass, bindings<Program, Operators>>) {
         bytes = std::max(bytes,
                          get<typename Pass::product_type::matrix>(ready.fixed.operators).workspace_bytes());
