@@ -72,6 +72,8 @@ TEST_CASE("block::qp: knots that fill a warp's registers, on one warp and on two
   check_plain_problem<12, 11, 96>();
 }
 
+TEST_CASE("block::qp: larger knots with general rows") { check_plain_problem<17, 2, 64>(); }
+
 template <class Solver>
 struct lqr_kernel {
   kernel_arguments<double> at;
@@ -124,6 +126,16 @@ TEST_CASE("block::lqr: knots of several tiles, with no room in shared memory") {
   using solver = residua::block::lqr<double, 19, 10, 3, 96, 1024>;
   STATIC_REQUIRE(solver::scratch_bytes <= 1024);
   lqr_kernel<solver>::check({19, 10, 0, 3});
+}
+
+TEST_CASE("block::lqr: more inputs than one warp can invert") {
+  lqr_kernel<residua::block::lqr<double, 17, 30, 3, 64>>::check({17, 30, 0, 3});
+}
+
+TEST_CASE("block::lqr: segments of knots with more inputs than states") {
+  using solver = residua::block::lqr<double, 3, 9, 96, 288, 200'000>;
+  STATIC_REQUIRE(solver::segments > 2);
+  lqr_kernel<solver>::check({3, 9, 0, 96});
 }
 
 }  // namespace control_test

@@ -23,7 +23,8 @@ inline void solve_in(control::solver<double>& solver, const placed<double>& memo
   solver.solve(memory.problem(), memory.limits(), memory.solution(), memory.result_span(), chosen);
 }
 
-TEST_CASE("control: junk in a lent workspace changes no bit, and its factors travel with it", "[lent]") {
+TEST_CASE("control: junk in a lent workspace changes no bit, and its factors travel with it",
+          "[lent][long]") {
   const kind which = GENERATE(kind::no_limits, kind::plain, kind::terminal_equality, kind::soft);
   const auto junk = static_cast<std::byte>(GENERATE(0x3f, 0xff));
   const unsigned segments = GENERATE(0U, 3U);

@@ -15,7 +15,7 @@
 
 namespace control_test {
 
-TEST_CASE("control: a solver for fixed sizes is captured in a graph, and replayed") {
+TEST_CASE("control: a solver for fixed sizes is captured in a graph, and replayed", "[long]") {
   const instance problem = planted(kind::plain, {5, 3, 2, 200}, 1);
   placed<float> memory({problem, problem});
   const support::owned_stream stream = support::make_stream(residua::backend::gpu);
@@ -35,16 +35,38 @@ TEST_CASE("control: a solver for fixed sizes is captured in a graph, and replaye
   CHECK(warm.result.iterations == 1);
 }
 
-TEST_CASE("control: a long or a large problem is spread over a cluster") {
+// Any kernel of this build will tell.
+void require_clusters() {
+  REQUIRE_GPU();
+  const auto* const kernel = reinterpret_cast<const void*>(control::detail::solve_batch<float, 5, 3>);
+  if (residua::detail::load_kernel(kernel).ptxVersion < 90) SKIP("needs code for sm_90 or later");
+}
+
+TEST_CASE("control: the smallest problems that take a cluster, for a few iterations") {
+  require_clusters();
+  const auto [size, segments] =
+      GENERATE(table<sizes, unsigned>({{{13, 6, 2, 88}, 0}, {{30, 9, 0, 24}, 4}, {{60, 20, 3, 7}, 1}}));
+  CAPTURE(size.n);
+  const instance free = planted(kind::no_limits, size, 1), limited = planted(kind::plain, size, 1);
+  const control::options choices{.segments = segments};
+  for (const instance& problem : {free, limited}) {
+    const control::solver<float> solver(placed<float>({problem}).shape(), side, choices);
+    CHECK_THAT(solver.explain(), ContainsSubstring("cluster"));
+  }
+  check_answer(free, solve<float>(free, {}, choices));
+  const outcome early = solve<float>(limited, {.max_iterations = 3}, choices);
+  CHECK(early.result.iterations == 3);
+  check_exit(limited, early);
+}
+
+TEST_CASE("control: a long or a large problem is spread over a cluster", "[long]") {
+  require_clusters();
   const sizes size = GENERATE(sizes{13, 6, 2, 120}, sizes{30, 9, 0, 100}, sizes{60, 20, 3, 8});
   const kind which = GENERATE(kind::no_limits, kind::plain, kind::infeasible);
   CAPTURE(size.n, name_of(which));
   const instance problem = planted(which, size, 1);
   placed<float> memory({problem, problem});
   control::solver<float> solver(memory.shape(), side);
-  // Any kernel of this build will tell.
-  const auto* const kernel = reinterpret_cast<const void*>(control::detail::solve_batch<float, 5, 3>);
-  if (residua::detail::load_kernel(kernel).ptxVersion < 90) SKIP("needs code for sm_90 or later");
   CHECK_THAT(solver.explain(), ContainsSubstring("cluster"));
   solver.solve(memory.problem(), memory.limits(), memory.solution(), memory.result_span());
   const std::vector<outcome> found = memory.read();
