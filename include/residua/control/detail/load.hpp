@@ -12,23 +12,12 @@
 namespace residua::control::detail {
 
 // Fills a block of every knot with entry(k, i, j). `first` is that of knot 0. Returns the fault that this
-// thread has found.
+// thread has found. No barrier.
 template <class Workspace, class Entry>
 RESIDUA_HOST_DEVICE fault fill_knots(const Workspace& ws, const typename Workspace::dense& first,
                                      Entry entry) {
-  fault found;
-  ws.group.for_each_knot(ws.knots(), [&](const auto& team, int k) {
-    auto to = first;
-    to.data += static_cast<std::size_t>(k) * ws.size().knot();
-    bool all_finite = true;
-    team.fill(to, [&](int i, int j) {
-      const double value = entry(k, i, j);
-      all_finite &= is_finite(value);
-      return value;
-    });
-    found.note(!all_finite, solve_status::non_finite, k);
-  });
-  return found;
+  const int knot = ws.group.fill_knots(ws.knots(), first, ws.size().knot(), entry);
+  return knot < ws.knots() ? fault{solve_status::non_finite, knot} : fault{};
 }
 
 template <class Workspace, class T>

@@ -1,6 +1,7 @@
 // The group of matrix.hpp on the GPU.
 #pragma once
 
+#include <cstddef>
 #include <cstdint>
 #include <cstring>
 #include <type_traits>
@@ -70,6 +71,38 @@ class block_group {
       if (lane % 8 == 0) finish(i, sum);
     }
     threads_.sync();
+  }
+
+  // A warp takes the same tile of several knots, whose loads are under way together and share most of their
+  // arithmetic.
+  template <class Entry>
+  RESIDUA_DEVICE int fill_knots(int count, const tile_matrix& A, int step, Entry entry) const {
+    using block::detail::square_place;
+    constexpr int together = 4;
+    const tile_warps warp{threads_.lane(), 0, 1};
+    const int across = A.columns / tile_edge, tiles = A.rows / tile_edge * across;
+    int first_fault = count;
+    RESIDUA_UNROLL_BY(1)
+    for (int task = threads_.warp(); task < tiles * ceil_div(count, together); task += threads_.warps()) {
+      const auto [run, tile] = square_place::in_square(task, tiles);
+      const square_place at = square_place::in_square(tile, across);
+      const int i = at.row * tile_edge + warp.row(), j = at.column * tile_edge + warp.column();
+      fragment found[together];
+      RESIDUA_UNROLL
+      for (int ahead = 0; ahead < together; ++ahead) {
+        const int k = min_of(run * together + ahead, count - 1);
+        found[ahead] = {{entry(k, i, j), entry(k, i, j + 1)}};
+      }
+      RESIDUA_UNROLL
+      for (int ahead = 0; ahead < together; ++ahead) {
+        const int k = min_of(run * together + ahead, count - 1);
+        if (!is_finite(found[ahead].element[0]) || !is_finite(found[ahead].element[1]))
+          first_fault = min_of(first_fault, k);
+        block::detail::store_anywhere(
+            warp, &A(at.row * tile_edge, at.column * tile_edge) + std::ptrdiff_t{k} * step, found[ahead]);
+      }
+    }
+    return first_fault;
   }
 
   // A record is copied into registers, and only the words that change go back. Of the others, the compiler

@@ -91,6 +91,20 @@ struct cpu_group {
       finish(i, sum);
     }
   }
+  template <class Entry>
+  static RESIDUA_HOST_DEVICE int fill_knots(int count, cpu_matrix A, int step, Entry entry) {
+    int first_fault = count;
+    for (int k = 0; k < count; ++k, A.data += step) {
+      bool all_finite = true;
+      cpu_team::fill(A, [&](int i, int j) {
+        const double value = entry(k, i, j);
+        all_finite &= is_finite(value);
+        return value;
+      });
+      if (!all_finite) first_fault = min_of(first_fault, k);
+    }
+    return first_fault;
+  }
   template <class Record, class Visit>
   static RESIDUA_HOST_DEVICE void for_each_record(Record* all, int count, Visit visit) {
     for (int index = 0; index < count; ++index) visit(all[index]);

@@ -14,6 +14,9 @@
 //   group.for_each(knots, width, f)            f(k, i)
 //   group.for_each_knot(count, f)              f(team, k), side by side
 //   group.for_each_segment(count, f)           f(team, s), side by side, on the largest teams possible
+//   group.fill_knots(count, A, step, f)        * A(i, j) = f(k, i, j), where each knot's A lies a step after
+//                                              the last. Returns the first knot in which the thread met a
+//                                              NaN or Inf, or `count`. f may be called more than once.
 //   group.for_each_record(all, count, f)       f(record), for those given to put_record(all, i, record)
 //   group.sum_columns(knots, width, term, f)   f(i, the sum of the tallies term(k, i))
 //   group.combine(tally)                       the sum of all the threads' tallies, by their operator+
@@ -107,6 +110,7 @@ struct chain {
   int vector_step;
   matrix<Storage> A;
   int matrix_step;
+  double* scratch;  // The team's, which has room for two vectors.
 
   [[nodiscard]] RESIDUA_HOST_DEVICE chain from(int link) const {
     chain rest = *this;

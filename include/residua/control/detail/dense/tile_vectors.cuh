@@ -23,11 +23,11 @@ RESIDUA_DEVICE void with_constant(int count, Use use) {
   }
 }
 
-// Eight entries of  y = start + sign A x,  or of A'x, from `top` on. The warps meet `meetings` times before x
-// is read, and the tiles are under way meanwhile.
+// Eight entries of  start + sign A x,  or of A'x, from `top` on. The warps meet `meetings` times before x is
+// read, and the tiles are under way meanwhile.
 template <bool Transposed>
-RESIDUA_DEVICE void multiply_row(const tile_warps& warps, double* y, const double* start, double sign,
-                                 const tile_matrix& A, const double* x, int top, int meetings) {
+RESIDUA_DEVICE fragment multiply_row(const tile_warps& warps, const double* start, double sign,
+                                     const tile_matrix& A, const double* x, int top, int meetings) {
   constexpr int in_flight = 9;
   const int depth = Transposed ? A.rows : A.columns;
   const fragment before = start != nullptr ? load_entries(warps, start + top) : fragment{};
@@ -42,8 +42,8 @@ RESIDUA_DEVICE void multiply_row(const tile_warps& warps, double* y, const doubl
       sum += lane_product(row, 0, load_vector<tiles>(warps, x + left));
     });
   }
-  __syncwarp();  // y may be `start`.
-  store_entries(warps, y + top, plus_row_sums(warps, before, sign * sum));
+  __syncwarp();  // They may be stored in `start`.
+  return plus_row_sums(warps, before, sign * sum);
 }
 
 template <bool Transposed>
@@ -52,12 +52,13 @@ RESIDUA_DEVICE_OUT_OF_LINE void multiply_by_rows(tile_warps warps, double* y, co
   RESIDUA_UNROLL_BY(1)
   for (int top = warps.own * tile_edge; top < (Transposed ? A.columns : A.rows);
        top += warps.count * tile_edge)
-    multiply_row<Transposed>(warps, y, start, sign, A, x, top, 0);
+    store_entries(warps, y + top, multiply_row<Transposed>(warps, start, sign, A, x, top, 0));
   meet(warps);
 }
 
 // The rows of all the links are dealt to the warps in order, and a barrier follows each link. So the warps
-// that a link leaves over are already loading the next.
+// that a link leaves over are already loading the next. Each vector is handed on through the scratch, as a
+// load of what has just been stored in global memory waits for the L2 cache.
 template <bool Transposed>
 RESIDUA_DEVICE_OUT_OF_LINE void recur_by_rows(tile_warps warps, chain<by_tiles> own) {
   int link = 0, met = 0;
@@ -67,8 +68,14 @@ RESIDUA_DEVICE_OUT_OF_LINE void recur_by_rows(tile_warps warps, chain<by_tiles> 
     for (; top >= own.A.rows; top -= own.A.rows) ++link;
     if (link >= own.links) break;
     const chain<by_tiles> rest = own.from(link);
-    multiply_row<Transposed>(warps, rest.to, rest.start, 1, rest.A, rest.x, top, link - met);
-    met = link;
+    const auto handed_on = [&](int by) { return own.scratch + (by & 1) * own.A.rows; };
+    const fragment entries = multiply_row<Transposed>(
+        warps, rest.start, 1, rest.A, link == 0 ? own.x : handed_on(link - 1), top, link - met);
+    store_entries(warps, handed_on(link) + top, entries);
+    store_entries(warps, rest.to + top, entries);
+    // The next link must not wait while this warp finds its next row.
+    met = top + warps.count * tile_edge < own.A.rows ? link : link + 1;
+    meet(warps, met - link);
   }
   meet(warps, own.links - met);
 }

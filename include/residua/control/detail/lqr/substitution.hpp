@@ -28,7 +28,7 @@ RESIDUA_HOST_DEVICE void recur_backward(const Workspace& ws, const knot_vector& 
   const auto run = [&](const auto& team, int s, const knot_vector& to, const double* later) {
     const auto [first, end] = segment_ends::of(s, segments, size.knots);
     team.template recur<false>({end - first, later, to.costate(end - 1), v.costate(end - 1), -size.record(),
-                                ws.factor_at(end - 1).Ft, -size.knot()});
+                                ws.factor_at(end - 1).Ft, -size.knot(), ws.scratch(s)});
     return to.costate(first);
   };
   if (segments > 1) {
@@ -39,7 +39,7 @@ RESIDUA_HOST_DEVICE void recur_backward(const Workspace& ws, const knot_vector& 
     ws.group.for_each_segment(1, [&](const auto& team, int /*only*/) {
       const memory last(ws, segments - 1), own(ws, segments - 2);
       team.template recur<true>({segments - 2, last.outflow(), own.outflow(), own.outflow(), -size.segment(),
-                                 own.transition(), -size.segment()});
+                                 own.transition(), -size.segment(), ws.scratch(0)});
     });
   }
   ws.group.for_each_segment(segments, [&](const auto& team, int s) {
@@ -56,7 +56,7 @@ RESIDUA_HOST_DEVICE void recur_forward(const Workspace& ws, const knot_vector& z
   const auto run = [&](const auto& team, int s, const knot_vector& to, const double* earlier) {
     const auto [first, end] = segment_ends::of(s, segments, size.knots);
     team.template recur<true>({min_of(end, size.knots - 1) - first, earlier, to.x(first + 1), z.x(first + 1),
-                               size.record(), ws.factor_at(first).Ft, size.knot()});
+                               size.record(), ws.factor_at(first).Ft, size.knot(), ws.scratch(s)});
     return to.x(end);
   };
   if (segments > 1) {
@@ -67,7 +67,7 @@ RESIDUA_HOST_DEVICE void recur_forward(const Workspace& ws, const knot_vector& z
     ws.group.for_each_segment(1, [&](const auto& team, int /*only*/) {
       const memory first(ws, 0), own(ws, 1);
       team.template recur<false>({segments - 2, first.outflow(), own.outflow(), own.outflow(), size.segment(),
-                                  own.transition(), size.segment()});
+                                  own.transition(), size.segment(), ws.scratch(0)});
     });
   }
   ws.group.for_each_segment(segments, [&](const auto& team, int s) {

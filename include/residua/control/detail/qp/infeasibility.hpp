@@ -41,7 +41,7 @@ RESIDUA_HOST_DEVICE void recur_adjoint(const Workspace& ws) {
   ws.group.for_each_segment(1, [&](const auto& team, int /*only*/) {
     const int last = s.knots - 1;
     team.template recur<false>({s.knots, adjoint.x(s.knots), adjoint.x(last), adjoint.x(last), -s.record(),
-                                ws.stage_at(last).At(), -s.knot()});
+                                ws.stage_at(last).At(), -s.knot(), ws.scratch(0)});
   });
   ws.group.for_each_knot(s.knots - 1, [&](const auto& team, int k) {
     team.multiply(adjoint.u(k), adjoint.u(k), 1, team.fetch(ws.stage_at(k).Bt()), adjoint.x(k + 1));
