@@ -89,6 +89,8 @@ RESIDUA_DEVICE void tiled_product(Group group, const T* A, const V* v, extent si
   const int tiles_per_knot = ceil_div(n, Tiling::rows);
   const int tiles = own.count * tiles_per_knot;
   const auto mine = folding::rows_of(group.lane());
+  // On an H100 it gains 2% for a batch of 36 states, and loses 7% for one of 70.
+  const bool prefetches = Tiling::high_register_budget && n <= 48;
 
   RESIDUA_UNROLL_BY(1)
   for (int base = group.warp() * tiles_per_warp; base < tiles; base += group.full_warps() * tiles_per_warp) {
@@ -98,8 +100,7 @@ RESIDUA_DEVICE void tiled_product(Group group, const T* A, const V* v, extent si
     const int first_row = knot * n + row_in_knot;
     const int rows = n % Tiling::rows == 0 ? Tiling::rows : n - row_in_knot;
 
-    if (const int next = base + group.full_warps() * tiles_per_warp;
-        Tiling::high_register_budget && next < tiles) {
+    if (const int next = base + group.full_warps() * tiles_per_warp; prefetches && next < tiles) {
       const int row = next / tiles_per_knot * n + next % tiles_per_knot * Tiling::rows;
       prefetch_to_l2(A + row * size.strip_width(),
                      min_of(tiles_per_warp * Tiling::rows, own.count * n - row) * size.strip_width(),
