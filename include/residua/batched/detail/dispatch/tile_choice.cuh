@@ -35,9 +35,9 @@ class tile_planner {
     }
     if (wanted == path::grid) require_spare_blocks(sizes_, device_);
 
-    int chains = fastest_chains(wanted, /*only_lean=*/false);
+    int chains = fastest_chains(wanted == path::grid ? among::several : among::all);
     if (wanted == path::automatic && !is_lean(plan_with(chains))) {
-      const int fewer = fastest_chains(wanted, /*only_lean=*/true);
+      const int fewer = fastest_chains(among::lean);
       if (time_with(fewer) <= tuning_.lean_slowdown * time_with(chains)) chains = fewer;
     }
     kernel_choice<T> choice = with_chains(chains);
@@ -53,16 +53,18 @@ class tile_planner {
   }
 
  private:
+  enum class among : std::uint8_t { all, several, lean };
+
   // More chains shorten each, but give their knots a left neighbour, and add a level at each power of two.
-  [[nodiscard]] int fastest_chains(path wanted, bool only_lean) const {
+  [[nodiscard]] int fastest_chains(among counts) const {
     const auto at_most = [&](int chains) {
-      while (only_lean && chains > 1 && !is_lean(plan_with(chains))) --chains;
+      while (counts == among::lean && chains > 1 && !is_lean(plan_with(chains))) --chains;
       return chains;
     };
     int best = 1;
     for (int chains = at_most(max_chains()); chains > 1;
          chains = at_most(static_cast<int>(std::bit_floor(static_cast<unsigned>(chains))) - 1)) {
-      const bool is_better = (wanted == path::grid && best == 1) || time_with(chains) < time_with(best);
+      const bool is_better = (counts == among::several && best == 1) || time_with(chains) < time_with(best);
       if (is_better && runs_at_once(with_chains(chains))) best = chains;
     }
     return best;
