@@ -19,8 +19,11 @@ using residua::detail::opaque;
 
 inline constexpr double infinity = INFINITY;
 
-// The larger, or NaN if either is.
-RESIDUA_HOST_DEVICE double worst_of(double a, double b) { return b > a || std::isnan(b) ? b : a; }
+// The larger, or NaN if either is. In this form a CPU has no branch to mispredict.
+RESIDUA_HOST_DEVICE double worst_of(double a, double b) {
+  if (std::isnan(b)) return b;
+  return b > a ? b : a;
+}
 
 // For a quotient or a root that all the threads have, and that decides a branch around a barrier. The GPU's
 // assembler cannot see that a warp's lanes agree on it, and would then guard the whole solve against

@@ -1,6 +1,8 @@
 // One thread of the CPU, as both the group and the team of matrix.hpp.
 #pragma once
 
+#include <cstddef>
+
 #include <residua/control/detail/dense/cpu_kernels.hpp>
 #include <residua/control/detail/dense/matrix.hpp>
 #include <residua/control/detail/layout.hpp>
@@ -92,9 +94,11 @@ struct cpu_group {
     }
   }
   template <class Entry>
-  static RESIDUA_HOST_DEVICE int fill_knots(int count, cpu_matrix A, int step, Entry entry) {
+  static RESIDUA_HOST_DEVICE int fill_knots(int count, const cpu_matrix& first, int step, Entry entry) {
     int first_fault = count;
-    for (int k = 0; k < count; ++k, A.data += step) {
+    for (int k = 0; k < count; ++k) {
+      cpu_matrix A = first;
+      A.data += std::ptrdiff_t{k} * step;
       bool all_finite = true;
       cpu_team::fill(A, [&](int i, int j) {
         const double value = entry(k, i, j);

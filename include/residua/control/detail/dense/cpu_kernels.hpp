@@ -109,6 +109,11 @@ RESIDUA_SIMD_INLINE void multiply_vector(double* y, const double* start, double 
     }
   } else {
     int row = 0;
+    using wide = typename Set::doubles;
+    if constexpr (wide::lanes > V::lanes) {
+      for (; row + 4 * wide::lanes <= rows; row += 4 * wide::lanes)
+        multiply_rows<wide, 4>(y, start, sign, A, x, row);
+    }
     for (; row + 4 * V::lanes <= rows; row += 4 * V::lanes) multiply_rows<V, 4>(y, start, sign, A, x, row);
     const int left = (rows - row) / V::lanes;
     if (left == 3) multiply_rows<V, 3>(y, start, sign, A, x, row);

@@ -110,7 +110,7 @@ struct chain {
   int vector_step;
   matrix<Storage> A;
   int matrix_step;
-  double* scratch;  // The team's, which has room for two vectors.
+  double* scratch;  // The team's. Two vectors of it are overwritten.
 
   [[nodiscard]] RESIDUA_HOST_DEVICE chain from(int link) const {
     chain rest = *this;

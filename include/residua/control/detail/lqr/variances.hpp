@@ -61,16 +61,19 @@ RESIDUA_HOST_DEVICE bool is_rounding_error(const Workspace& ws, int k, int place
   const bool is_state = place < s.w();
   const int from = is_state ? k - 1 : k, column = place - (is_state ? s.m : s.w());
   const auto gains = is_state ? ws.stage_at(from).Wt : ws.stage_at(from).Et;
-  double errors = 0;
   bool is_driven = false;
+  RESIDUA_UNROLL_BY(4)
+  for (int i = 0; i < (is_state ? s.m : 0); ++i) is_driven |= gains(i, column) != 0;
+  if (is_driven) return false;
+
+  double errors = 0;
   RESIDUA_UNROLL_BY(4)
   for (int i = 0; i < s.w(); ++i) {
     const double gain = gains(i, column), term = gain * variance.z(from)[i] * gain;
     // The square of a sum of w terms is at most w times the sum of their squares.
     errors += term < 0 ? -2 * s.w() * term : 1e-26 * term;
-    is_driven |= is_state && i < s.m && gain != 0;
   }
-  return !is_driven && variance.z(k)[place] > 0 && variance.z(k)[place] <= errors;
+  return variance.z(k)[place] > 0 && variance.z(k)[place] <= errors;
 }
 
 // Follows `find_variances`, and marks such states by negating their variances.
