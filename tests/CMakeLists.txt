@@ -51,7 +51,7 @@ function(residua_add_compute_sanitizer_runs name)
       # In a WHILE node it reports races between the shared memory of different kernels, and crashes. The gated lowering
       # runs the same kernels.
       string(APPEND cases "~[while]")
-      # It gets through a million instructions a second, so these would take minutes. Shorter cases take their paths.
+      # It gets through a million instructions a second, so these would take minutes. Shorter cases run their kernels.
       string(APPEND cases "~[long]")
       # It takes milliseconds over each kernel of a graph, and a gated solver has thousands. A few cases have fewer.
       if(NOT name STREQUAL program_tests)

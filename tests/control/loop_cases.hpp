@@ -115,6 +115,21 @@ TEST_CASE("control: NaN in any array fails its own member alone") {
   }
 }
 
+TEST_CASE("control: the first knot with a NaN or Inf in a matrix is named") {
+  constexpr int knots = 11;
+  const std::string name = GENERATE("A", "B", "M", "Q", "R");
+  const int first = GENERATE(0, 5, knots - 2);
+  CAPTURE(name, first);
+  instance problem = planted(kind::no_limits, {10, 3, 0, knots}, 1);
+  array& matrices = problem.given.at(name);
+  const std::size_t entries = matrices.size() / (name == "Q" ? knots : knots - 1);
+  matrices.back() = INFINITY;
+  matrices[(first + 1) * entries - 1] = NAN;
+  const outcome found = solve<float>(problem);
+  CHECK(found.result.status == solve_status::non_finite);
+  CHECK(found.result.failed_knot == first);
+}
+
 TEST_CASE("control: each member has its own settings") {
   const instance problem = planted(kind::plain, small, 4);
   instance regularised = problem;

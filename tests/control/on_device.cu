@@ -59,6 +59,12 @@ TEST_CASE("control: the smallest problems that take a cluster, for a few iterati
   check_exit(limited, early);
 }
 
+TEST_CASE("control: a cluster proves that there is no solution") {
+  require_clusters();
+  const instance problem = planted(kind::infeasible, {60, 20, 3, 7}, 1);
+  check_answer(problem, solve<float>(problem));
+}
+
 TEST_CASE("control: a long or a large problem is spread over a cluster", "[long]") {
   require_clusters();
   const sizes size = GENERATE(sizes{13, 6, 2, 120}, sizes{30, 9, 0, 100}, sizes{60, 20, 3, 8});
