@@ -51,7 +51,7 @@ function(residua_add_compute_sanitizer_runs name)
       # In a WHILE node it reports races between the shared memory of different kernels, and crashes. The gated lowering
       # runs the same kernels.
       string(APPEND cases "~[while]")
-      # It gets through a million instructions a second, so these would take minutes. Shorter cases run their kernels.
+      # It would take many minutes over each of these. Shorter cases have clusters and segments too.
       string(APPEND cases "~[long]")
       # It takes milliseconds over each kernel of a graph, and a gated solver has thousands. A few cases have fewer.
       if(NOT name STREQUAL program_tests)

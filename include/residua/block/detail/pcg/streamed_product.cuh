@@ -89,7 +89,7 @@ RESIDUA_DEVICE void tiled_product(Group group, const T* A, const V* v, extent si
   const int tiles_per_knot = ceil_div(n, Tiling::rows);
   const int tiles = own.count * tiles_per_knot;
   const auto mine = folding::rows_of(group.lane());
-  // On an H100 it gains 2% for a batch of 36 states, and loses 7% for one of 70.
+  // On an H100, prefetching gains 2% for a batch of 36 states, and loses 7% for one of 70.
   const bool prefetches = Tiling::high_register_budget && n <= 48;
 
   RESIDUA_UNROLL_BY(1)
