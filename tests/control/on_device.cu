@@ -36,7 +36,7 @@ TEST_CASE("control: a solver for fixed sizes is captured in a graph, and replaye
 }
 
 // Any kernel of this build will tell.
-void require_clusters() {
+static void require_clusters() {
   REQUIRE_GPU();
   const auto* const kernel = reinterpret_cast<const void*>(control::detail::solve_batch<float, 5, 3>);
   if (residua::detail::load_kernel(kernel).ptxVersion < 90) SKIP("needs code for sm_90 or later");

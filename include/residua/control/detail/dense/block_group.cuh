@@ -76,7 +76,7 @@ class block_group {
   // A warp takes the same tile of several knots, whose loads are under way together and share most of their
   // arithmetic.
   template <class Entry>
-  RESIDUA_DEVICE int fill_knots(int count, const tile_matrix& A, int step, Entry entry) const {
+  [[nodiscard]] RESIDUA_DEVICE int fill_knots(int count, const tile_matrix& A, int step, Entry entry) const {
     using block::detail::square_place;
     constexpr int together = 4;
     const tile_warps warp{threads_.lane(), 0, 1};
