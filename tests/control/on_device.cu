@@ -35,12 +35,16 @@ TEST_CASE("control: a solver for fixed sizes is captured in a graph, and replaye
   CHECK(warm.result.iterations == 1);
 }
 
+namespace {
+
 // Any kernel of this build will tell.
-static void require_clusters() {
+void require_clusters() {
   REQUIRE_GPU();
   const auto* const kernel = reinterpret_cast<const void*>(control::detail::solve_batch<float, 5, 3>);
   if (residua::detail::load_kernel(kernel).ptxVersion < 90) SKIP("needs code for sm_90 or later");
 }
+
+}  // namespace
 
 TEST_CASE("control: the smallest problems that take a cluster, for a few iterations") {
   require_clusters();
