@@ -88,6 +88,15 @@ TEST_CASE("control: the steps of a control loop take few iterations from the las
   }
 }
 
+TEST_CASE("control: limits on inputs and speeds that cannot all be held at once take few iterations",
+          "[slow]") {
+  const char* const name = GENERATE("control/quadrotor_n12_m4_k32", "control/iiwa_n14_m7_k32");
+  CAPTURE(name);
+  const outcome found = solve<float>(read_case(require_data(name), true)[0]);
+  CHECK(found.result.converged());
+  CHECK(found.result.iterations <= 6);  // Without the penalty method, 9.
+}
+
 TEMPLATE_TEST_CASE("control: planted problems, in any units and any order", "[slow]", float, double) {
   const kind which = GENERATE(from_range(std::begin(kinds), std::end(kinds)));
   for (unsigned seed = 0; seed < 24; ++seed) {
@@ -119,31 +128,38 @@ TEST_CASE("control: the largest knots, a single knot and a long horizon", "[slow
 }
 
 TEMPLATE_TEST_CASE("control: inputs that cost next to nothing go to their limits", "", float, double) {
-  const double r = GENERATE(0x1p-20, 0x1p-30, 0x1p-40, 0x1p-50, 0x1p-60, 0x1p-70, 0x1p-100);
-  instance problem = scalar_problem(6, 1, 0, r, 0);
-  problem.given["r"] = {1, -2, 3, -1, -1};
-  problem.given["u_min"] = array(5, -1);
-  problem.given["u_max"] = array(5, 1);
-  problem.given["x_max"] = array(6, 0.5);
-  expect_inputs(problem, {-1, 1, -1, 1, 0.5});
-  problem.given["r"][3] = -1.5;  // The fourth input gains more than the fifth.
-  CAPTURE(std::log2(r));
-  const outcome found = solve<TestType>(problem);
-  // Where the solution without limits is 1e12 times their size, the solver may give up, but not lie.
-  if (r > 0x1p-40 || found.result.converged()) check_answer(problem, found);
-  CHECK(found.result.status != solve_status::infeasible);
+  const auto weighted = [](double r) {
+    instance problem = scalar_problem(6, 1, 0, r, 0);
+    problem.given["r"] = {1, -2, 3, -1.5, -1};  // The fourth input gains more than the fifth.
+    problem.given["u_min"] = array(5, -1);
+    problem.given["u_max"] = array(5, 1);
+    problem.given["x_max"] = array(6, 0.5);
+    expect_inputs(problem, {-1, 1, -1, 1, 0.5});
+    return problem;
+  };
+  for (const auto& [r, problem, found] :
+       solve_variants<TestType>({0x1p-20, 0x1p-30, 0x1p-40, 0x1p-50, 0x1p-60, 0x1p-70, 0x1p-100}, weighted)) {
+    CAPTURE(std::log2(r));
+    // Where the solution without limits is 1e12 times their size, the solver may give up, but not lie.
+    if (r > 0x1p-40 || found.result.converged()) check_answer(problem, found);
+    CHECK(found.result.status != solve_status::infeasible);
+  }
 }
 
 TEMPLATE_TEST_CASE("control: a state that outruns its inputs is not infeasible", "", float, double) {
-  instance problem = scalar_problem(41, 1.5, 1, 1, 4);  // It ends at 2e7.
-  problem.given["u_min"] = array(40, -1);
-  problem.given["x_min"] = array(41, -1);
-  expect_inputs(problem, array(40, -1));
-  check_answer(problem, solve<TestType>(problem));
-
-  problem.given["x_max"] = array(41, 1e7);
-  problem.is_infeasible = true;
-  check_answer(problem, solve<TestType>(problem));
+  const auto capped = [](double ceiling) {
+    instance problem = scalar_problem(41, 1.5, 1, 1, 4);  // It ends at 2e7.
+    problem.given["u_min"] = array(40, -1);
+    problem.given["x_min"] = array(41, -1);
+    problem.given["x_max"] = array(41, ceiling);
+    problem.is_infeasible = ceiling < 2e7;
+    expect_inputs(problem, array(40, -1));
+    return problem;
+  };
+  for (const auto& [ceiling, problem, found] : solve_variants<TestType>({infinity, 1e7}, capped)) {
+    CAPTURE(ceiling);
+    check_answer(problem, found);
+  }
 }
 
 TEMPLATE_TEST_CASE("control: a solution that is zero throughout", "", float, double) {
@@ -172,16 +188,21 @@ TEMPLATE_TEST_CASE("control: a part that costs 1e15 times more hides no error in
 }
 
 TEMPLATE_TEST_CASE("control: huge limits are as good as none", "", float, double) {
-  const double huge = GENERATE(1e20, double{FLT_MAX}, sizeof(TestType) == 4 ? 1e30 : DBL_MAX);
-  instance problem = planted(kind::soft, {4, 2, 2, 12}, 5);
-  for (auto& [name, values] : problem.given) {
-    if (name.ends_with("_min") || name.ends_with("_max"))
-      std::ranges::transform(values, values.begin(),
-                             [&](double value) { return std::clamp(value, -huge, huge); });
+  const auto clamped = [](double huge) {
+    instance problem = planted(kind::soft, {4, 2, 2, 12}, 5);
+    for (auto& [name, values] : problem.given) {
+      if (name.ends_with("_min") || name.ends_with("_max"))
+        std::ranges::transform(values, values.begin(),
+                               [&](double value) { return std::clamp(value, -huge, huge); });
+    }
+    return problem;
+  };
+  for (const auto& [huge, problem, found] :
+       solve_variants<TestType>({1e20, double{FLT_MAX}, sizeof(TestType) == 4 ? 1e30 : DBL_MAX}, clamped)) {
+    CAPTURE(huge);
+    check_answer(problem, found);
+    check_exit(problem, found);
   }
-  const outcome found = solve<TestType>(problem);
-  check_answer(problem, found);
-  check_exit(problem, found);
 }
 
 TEST_CASE("control: at the ends of double's range, the solver may give up but not lie") {
@@ -204,23 +225,29 @@ TEST_CASE("control: at the ends of double's range, the solver may give up but no
 
 TEST_CASE("control: an input that is very dear still makes a problem feasible") {
   // A position and a speed. The cheap input moves the first by 3 at most, and the dear one acts on either.
-  const bool on_speed = GENERATE(false, true);
+  struct variant {
+    bool on_speed;
+    double weight;
+    double target;
+  };
+  const auto pushed = [](const variant& own) {
+    instance problem{2, 2, 0, 4, false, {{"x_min", array(8, -infinity)}}, {}};
+    repeat(problem, 3,
+           {{"A", {1, 1, 0, 1}},
+            {"B", own.on_speed ? array{1, 0, 0, 1} : array{1, 1, 0, 0}},
+            {"R", {1, 0, 0, own.weight}},
+            {"u_max", {1, infinity}}});
+    problem.given["x_min"][6] = own.target;
+    return problem;
+  };
   const double weight = GENERATE(1e12, 1e20);
-  CAPTURE(on_speed, weight);
-  instance problem{2, 2, 0, 4, false, {{"x_min", array(8, -infinity)}}, {}};
-  const arrays knot{{"A", {1, 1, 0, 1}},
-                    {"B", on_speed ? array{1, 0, 0, 1} : array{1, 1, 0, 0}},
-                    {"R", {1, 0, 0, weight}},
-                    {"u_max", {1, infinity}}};
-  for (const auto& [name, values] : knot) {
-    for (int k = 0; k < 3; ++k)
-      problem.given[name].insert(problem.given[name].end(), values.begin(), values.end());
+  for (const auto& [own, problem, found] : solve_variants<double, variant>(
+           {{false, weight, 6}, {false, weight, 6000}, {true, weight, 6}, {true, weight, 6000}}, pushed)) {
+    CAPTURE(own.on_speed, weight, own.target);
+    CHECK(found.result.status != solve_status::infeasible);
+    if (weight == 1e12) CHECK(found.result.converged());
+    if (found.result.converged()) CHECK(std::fabs(found.at("x")[6] / own.target - 1) < 1e-6);
   }
-  problem.given["x_min"][6] = GENERATE(6, 6000);
-  const outcome found = solve<double>(problem);
-  CHECK(found.result.status != solve_status::infeasible);
-  if (weight == 1e12) CHECK(found.result.converged());
-  if (found.result.converged()) CHECK(std::fabs(found.at("x")[6] / problem.given["x_min"][6] - 1) < 1e-6);
 }
 
 TEST_CASE("control: soft limits with a huge l2 are as good as hard ones", "[slow]") {
@@ -270,7 +297,7 @@ TEST_CASE("control: at any tolerance, a rounding error is no proof of infeasibil
 TEST_CASE("control: a limit that no input can reach is excused a rounding error, and no more") {
   // A position and a speed. The position at knot 1 is 1.25, whatever the input.
   instance problem{2, 1, 0, 4, false, {{"x0", {1, 0.5}}, {"R", {1, 1, 1}}, {"B", {0, 1, 0, 1, 0, 1}}}, {}};
-  for (int k = 0; k < 3; ++k) problem.given["A"].insert(problem.given["A"].end(), {1, 0.5, 0, 1});
+  repeat(problem, 3, {{"A", {1, 0.5, 0, 1}}});
   const auto with_ceiling = [&](double ceiling) {
     problem.given["x_max"] = {0, 0, ceiling, INFINITY, ceiling, INFINITY, ceiling, INFINITY};
     return solve<double>(problem);

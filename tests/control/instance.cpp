@@ -18,6 +18,14 @@ std::map<std::string, int> instance::solution_sizes() const {
           {"g_multipliers", row_knots() * rows}};
 }
 
+void repeat(instance& problem, int knots, const arrays& knot) {
+  for (const auto& [name, values] : knot) {
+    array& to = problem.given[name];
+    to.clear();
+    for (int k = 0; k < knots; ++k) to.insert(to.end(), values.begin(), values.end());
+  }
+}
+
 instance without_limits(instance problem) {
   std::erase_if(problem.given, [](const auto& entry) {
     return entry.first.find('_') != std::string::npos || entry.first == "C" || entry.first == "D";

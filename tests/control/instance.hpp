@@ -40,6 +40,8 @@ struct outcome {
   [[nodiscard]] const array& at(const std::string& name) const { return solved.at(name); }
 };
 
+/// Sets arrays that are the same at that many knots.
+void repeat(instance& problem, int knots, const arrays& knot);
 instance without_limits(instance problem);
 
 /// The members of a case of the data sets.

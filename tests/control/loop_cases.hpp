@@ -200,6 +200,19 @@ TEST_CASE("control: the gains, and a kept factor, give the change of the solutio
   CHECK(error_by_entry(by_gains, derivative.at("u"), 1) < 1e-5);
 }
 
+// The plain order factors only the knots up to the last that is held, and segments factor them all.
+TEST_CASE("control: limits that bind only at the start give the same gains in either order") {
+  require_side();
+  instance problem = planted(kind::no_limits, {4, 2, 0, 12}, 3);
+  const outcome free = solve<double>(problem);
+  problem.given["u_max"] = array(22, infinity);
+  for (const std::size_t i : {0U, 5U, 8U}) problem.given["u_max"][i] = free.at("u")[i] - 0.25;
+  const outcome plain = solve<double>(problem, {}, {.segments = 1});
+  REQUIRE(plain.result.converged());
+  CHECK(error_by_entry(plain.at("K"), free.at("K"), 1) > 0.01);
+  CHECK(error_by_entry(plain.at("K"), solve<double>(problem, {}, {.segments = 3}).at("K"), 1) < 1e-6);
+}
+
 TEST_CASE("control: a member with no factor says so when it is solved again") {
   instance concave = planted(kind::no_limits, small, 1);
   const instance sound = concave;

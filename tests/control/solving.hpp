@@ -1,6 +1,8 @@
 // The batched solver on the side that the file is compiled for: the GPU under nvcc, and otherwise the CPU.
 #pragma once
 
+#include <initializer_list>
+#include <tuple>
 #include <vector>
 
 #include "control/placed.hpp"
@@ -33,6 +35,18 @@ template <class T>
 outcome solve(const instance& problem, const control::settings<T>& chosen = {},
               const control::options& choices = {}) {
   return solve_all<T>({problem}, {chosen}, choices)[0];
+}
+
+/// Each value, with the problem that `make` makes of it and its outcome. They are solved as one batch, which
+/// takes racecheck no longer than one member does.
+template <class T, class Value, class Make>
+auto solve_variants(std::initializer_list<Value> values, Make make, const control::settings<T>& chosen = {}) {
+  std::vector<instance> members;
+  for (const Value& value : values) members.push_back(make(value));
+  const std::vector<outcome> found = solve_all<T>(members, {chosen});
+  std::vector<std::tuple<Value, instance, outcome>> all;
+  for (const Value& value : values) all.emplace_back(value, members[all.size()], found[all.size()]);
+  return all;
 }
 
 template <class T>

@@ -70,7 +70,7 @@ RESIDUA_HOST_DEVICE figures find_figures(const Workspace& ws, const member_limit
   const knot_vector gradient = ws[vector_name::gradient], defect = ws[vector_name::residual];
   const knot_vector force = ws[vector_name::force];
   find_residual(ws);
-  add_forces(ws);
+  add_forces(ws, defect.data);
   figures found;
   ws.group.for_each(s.knots, s.values(), [&](int k, int i) {
     if (i < s.w())

@@ -39,7 +39,7 @@ RESIDUA_HOST_DEVICE fault factor_member(Workspace& ws, const problem<T>& given, 
   ws.form = {ws.size().segments, false};
   fault failure = load_matrices(ws, given, bounds, index, regularisation);
   if (failure) return failure;
-  const factorisation made = factor(ws);
+  const factorisation made = factor(ws, ws.knots());
   ws.form = made.form;
   failure = made.failure;
   if (!failure) {

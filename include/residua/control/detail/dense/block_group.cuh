@@ -98,8 +98,8 @@ class block_group {
         const int k = min_of(run * together + ahead, count - 1);
         if (!is_finite(found[ahead].element[0]) || !is_finite(found[ahead].element[1]))
           first_fault = min_of(first_fault, k);
-        block::detail::store_anywhere(
-            warp, &A(at.row * tile_edge, at.column * tile_edge) + std::ptrdiff_t{k} * step, found[ahead]);
+        store_tile(warp, A.shifted(std::ptrdiff_t{k} * step), at.row * tile_edge, at.column * tile_edge,
+                   found[ahead]);
       }
     }
     return first_fault;

@@ -97,10 +97,8 @@ struct cpu_group {
   static RESIDUA_HOST_DEVICE int fill_knots(int count, const cpu_matrix& first, int step, Entry entry) {
     int first_fault = count;
     for (int k = 0; k < count; ++k) {
-      cpu_matrix A = first;
-      A.data += std::ptrdiff_t{k} * step;
       bool all_finite = true;
-      cpu_team::fill(A, [&](int i, int j) {
+      cpu_team::fill(first.shifted(std::ptrdiff_t{k} * step), [&](int i, int j) {
         const double value = entry(k, i, j);
         all_finite &= is_finite(value);
         return value;

@@ -60,6 +60,9 @@ struct matrix {
   [[nodiscard]] RESIDUA_HOST_DEVICE matrix block(int i, int j, int height, int width) const {
     return {&(*this)(i, j), height, width, pitch};
   }
+  [[nodiscard]] RESIDUA_HOST_DEVICE matrix shifted(std::ptrdiff_t elements) const {
+    return {data + elements, rows, columns, pitch};
+  }
   [[nodiscard]] RESIDUA_HOST_DEVICE double* end() const { return data + rows * columns; }
 };
 
@@ -117,7 +120,7 @@ struct chain {
     rest.links -= link;
     rest.to += link * vector_step;
     rest.start += link * vector_step;
-    rest.A.data += std::ptrdiff_t{link} * matrix_step;
+    rest.A = A.shifted(std::ptrdiff_t{link} * matrix_step);
     if (link > 0) rest.x = rest.to - vector_step;
     return rest;
   }

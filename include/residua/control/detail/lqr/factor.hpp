@@ -17,10 +17,10 @@ inline constexpr int summarising = -1;  // Step 1 of partition.hpp.
 inline constexpr int knots_apart = -2;  // Each knot's own cost, with nothing after it.
 
 template <class Workspace, class Team>
-RESIDUA_HOST_DEVICE void sweep_segment(const Workspace& ws, const Team& team, int s, int segments,
-                                       int level) {
+RESIDUA_HOST_DEVICE void sweep_segment(const Workspace& ws, const Team& team, int s, int segments, int level,
+                                       int end) {
   using storage = typename Workspace::storage;
-  const segment_ends own = segment_ends::of(s, segments, ws.knots());
+  const segment_ends own = segment_ends::of(s, segments, end);
   const bool summarises = level == summarising;
   if (segments > 1) {
     const segment_memory<storage> memory(ws, s);
@@ -35,7 +35,7 @@ RESIDUA_HOST_DEVICE void sweep_segment(const Workspace& ws, const Team& team, in
   const auto P_after = [&](const auto& crew, int k) {
     if (k + 1 < own.end && level != knots_apart)
       return last_cost_to_go(crew, ws.cost_to_go(k + 1), scratch());
-    return !summarises && s + 1 < segments ? memory(s + 1).summary_at(level).P : ws.cost_to_go(ws.knots());
+    return !summarises && s + 1 < segments ? memory(s + 1).summary_at(level).P : ws.cost_to_go(end);
   };
   team.in_turn(own.end - own.first, [&](const auto& crew, int index) {
     const int k = own.end - 1 - index;
@@ -53,24 +53,25 @@ RESIDUA_HOST_DEVICE void sweep_segment(const Workspace& ws, const Team& team, in
   });
 }
 
+// Over the knots before `end`.
 template <class Workspace>
-RESIDUA_CONTROL_OUT_OF_LINE void sweep(const Workspace any, int segments, int level) {
+RESIDUA_CONTROL_OUT_OF_LINE void sweep(const Workspace any, int segments, int level, int end) {
   any.with_fixed_sizes([=](const auto& ws) {
     ws.group.for_each_segment(segments, [&](const auto& team, int s) {
-      if (level != summarising || s > 0) sweep_segment(ws, team, s, segments, level);
+      if (level != summarising || s > 0) sweep_segment(ws, team, s, segments, level, end);
     });
   });
 }
 
-// The first pivot of the recursion that is negative, or that rounding alone could have made positive. All
-// before that knot are spoilt by it. This also completes `vector_name::diagonal`.
+// The first pivot of a sweep from `end` that is negative, or that rounding alone could have made positive.
+// All before that knot are spoilt by it. This also completes `vector_name::diagonal`.
 template <class Workspace>
-RESIDUA_CONTROL_OUT_OF_LINE fault test_pivots(const Workspace ws) {
+RESIDUA_CONTROL_OUT_OF_LINE fault test_pivots(const Workspace ws, int end) {
   constexpr double least_share = 0x1p-48;  // Of its diagonal entry.
   const layout s = ws.size();
   const knot_vector diagonal = ws[vector_name::diagonal];
   largest worst;  // 2 (k + 1), plus 1 for an overflow.
-  ws.group.for_each(s.knots, s.w(), [&](int k, int i) {
+  ws.group.for_each(end, s.w(), [&](int k, int i) {
     if (i >= s.m) {
       diagonal.z(k)[i] = std::fabs(ws.cost_to_go(k)(i - s.m, i - s.m));
       return;
@@ -90,8 +91,8 @@ template <class Workspace>
 RESIDUA_CONTROL_OUT_OF_LINE bool is_convex_at_each_knot(const Workspace ws) {
   using dense = typename Workspace::dense;
   const layout s = ws.size();
-  sweep(ws, 1, knots_apart);
-  largest fails{test_pivots(ws) ? 1.0 : 0.0};
+  sweep(ws, 1, knots_apart, s.knots);
+  largest fails{test_pivots(ws, s.knots) ? 1.0 : 0.0};
   ws.group.for_each_segment(1, [&](const auto& team, int /*only*/) {
     const auto scratch = step_scratch<typename Workspace::storage>::in(ws.scratch(0), s);
     RESIDUA_UNROLL_BY(1)
@@ -113,16 +114,20 @@ struct factorisation {
 
 // Factors in the workspace's form. Where the segments fail their check, it takes the plain order, and so
 // should every later factorisation of the member.
+//
+// The recursion runs backward. So where the workspace has a factor, and only the weights of the knots before
+// `changed` differ from that one's, the plain order starts there.
 template <class Workspace>
-RESIDUA_CONTROL_OUT_OF_LINE factorisation factor(Workspace ws) {
+RESIDUA_CONTROL_OUT_OF_LINE factorisation factor(Workspace ws, int changed) {
   if (const int segments = ws.form.segments; segments > 1) {
-    sweep(ws, segments, summarising);
+    changed = ws.knots();
+    sweep(ws, segments, summarising, changed);
     const int level = join_segments(ws, segments);
-    sweep(ws, segments, level);
+    sweep(ws, segments, level, changed);
     if (!segments_agree(ws, segments, level)) ws.form.segments = 1;
   }
-  if (ws.form.segments == 1) sweep(ws, 1, 0);
-  return {ws.form, test_pivots(ws)};
+  if (ws.form.segments == 1) sweep(ws, 1, 0, changed);
+  return {ws.form, test_pivots(ws, changed)};
 }
 
 }  // namespace residua::control::detail

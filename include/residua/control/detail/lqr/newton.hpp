@@ -38,16 +38,16 @@ RESIDUA_CONTROL_OUT_OF_LINE void find_residual(const Workspace any) {
   });
 }
 
-// `vector_name::gradient` = the residual's gradient, if it is to count, plus the forces along their normals.
+// `vector_name::gradient` = the vector `start`, or zero if that is null, plus the forces along their normals.
 template <class Workspace>
-RESIDUA_CONTROL_OUT_OF_LINE void add_forces(const Workspace any, bool with_residual = true) {
+RESIDUA_CONTROL_OUT_OF_LINE void add_forces(const Workspace any, const double* start) {
   any.with_fixed_sizes([=](const auto& ws) {
     const layout s = ws.size();
-    const knot_vector g = ws[vector_name::gradient], force = ws[vector_name::force],
-                      residual = ws[vector_name::residual];
+    const knot_vector g = ws[vector_name::gradient], force = ws[vector_name::force];
     ws.group.for_each_knot(s.knots, [&](const auto& team, int k) {
-      team.for_each(s.w(),
-                    [&](int i) { g.z(k)[i] = (with_residual ? residual.z(k)[i] : 0) + force.z(k)[i]; });
+      team.for_each(s.w(), [&](int i) {
+        g.z(k)[i] = (start != nullptr ? start[k * s.record() + i] : 0) + force.z(k)[i];
+      });
       if (s.rows > 0) team.multiply(g.z(k), g.z(k), 1, ws.stage_at(k).Et, force.rows(k));
     });
   });
@@ -56,7 +56,7 @@ RESIDUA_CONTROL_OUT_OF_LINE void add_forces(const Workspace any, bool with_resid
 // For the residual and the forces as they stand.
 template <class Workspace>
 RESIDUA_HOST_DEVICE void find_step(const Workspace& ws) {
-  add_forces(ws);
+  add_forces(ws, ws[vector_name::residual].data);
   substitute(ws, vector_name::step, vector_name::gradient, vector_name::residual);
 }
 

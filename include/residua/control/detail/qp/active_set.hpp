@@ -1,7 +1,7 @@
 // The primal-dual active-set method: hold each side on its piece, solve that LQR problem, and move the sides
 // that prove misplaced. From a good guess it ends in one or two factorisations, with exact zeros for the
-// multipliers of free rows, and gains that hold the others. From a poor one it may cycle, so it gives up as
-// soon as it stops gaining.
+// multipliers of free rows, and gains that hold the others. From a poor one it may cycle, so it gives up
+// once it has stopped gaining.
 //
 // Hintermueller, Ito and Kunisch, "The primal-dual active set strategy as a semismooth Newton method", SIAM
 // J. Optim. 13 (2002).
@@ -32,6 +32,13 @@ RESIDUA_HOST_DEVICE double held_multiplier(const limit_row& row, const side& own
   const double share = own.piece == piece::beyond ? share_of_l2(row, give) : 0;
   const double at_rest = share > 0 ? share * row.l1 + (1 - share) * own.multiplier : own.multiplier;
   return at_rest + stiffness_of(row, own, give) * excess;
+}
+
+template <class Workspace>
+RESIDUA_HOST_DEVICE bool factor_held(limited_problem<Workspace>& qp) {
+  return qp.factor_with([&](const limit_row& row, const side& own, double /*sign*/) {
+    return stiffness_of(row, own, qp.give);
+  });
 }
 
 // Held rows that are dependent, and disagree a little, push against each other without moving anything: each
@@ -79,7 +86,8 @@ RESIDUA_HOST_DEVICE void close_gaps(const limited_problem<Workspace>& qp) {
   });
 }
 
-enum class held_outcome : int { converged, misplaced, released, creeps, stalled };
+// A side is `released_finely` where `close_gaps` could have been called instead.
+enum class held_outcome : int { converged, misplaced, released, released_finely, creeps, stalled };
 
 struct held_solve {
   held_outcome outcome;
@@ -117,8 +125,9 @@ RESIDUA_CONTROL_OUT_OF_LINE held_solve solve_held(const limited_problem<Workspac
       // Releases are exact, but take a factorisation each. While anything moves, the rows are only nearly
       // dependent, and a small gap can stand for a large error.
       const bool may_close = !has_closed && gap <= qp.stop.rounding() && last.moves <= gap;
-      if (!(may_close && qp.releases >= 2) && release_blocking_side(qp))
-        return {held_outcome::released, last.distance, has_closed};
+      if (!(may_close && qp.fine_releases >= 2) && release_blocking_side(qp))
+        return {may_close ? held_outcome::released_finely : held_outcome::released, last.distance,
+                has_closed};
       if (may_close) {
         close_gaps(qp);
         has_closed = true;
@@ -136,33 +145,50 @@ RESIDUA_CONTROL_OUT_OF_LINE held_solve solve_held(const limited_problem<Workspac
           has_closed};
 }
 
-// Starts from the sides' pieces and multipliers. To go on, each round must end at half the last one's
-// distance, and the first at less than `distance`. If it gives up, it returns no status, and leaves the
-// iterate as it was.
+// Whether the rounds are worth going on with. The distance seldom falls at every one, so a few in a row may
+// fail to halve the least so far, as long as they stay near to where the first began.
+class held_progress {
+ public:
+  RESIDUA_HOST_DEVICE explicit held_progress(double distance) : to_beat_(distance), ceiling_(10 * distance) {}
+
+  RESIDUA_HOST_DEVICE bool goes_on(double distance) {
+    constexpr int max_misses = 3;
+    if (!(distance < to_beat_)) return ++misses_ <= max_misses && distance < ceiling_;
+    to_beat_ = distance / 2;
+    misses_ = 0;
+    return true;
+  }
+
+ private:
+  double to_beat_;
+  double ceiling_;
+  int misses_ = 0;
+};
+
+// Starts from the sides' pieces and multipliers, at that distance. If it gives up, it returns no status, and
+// leaves the iterate as it was.
 template <class Workspace>
 RESIDUA_HOST_DEVICE fault solve_by_active_set(limited_problem<Workspace>& qp, double distance) {
   const float give = qp.give;
   qp.give = max_of(qp.held_give, qp.least_give);
-  const auto weight = [&](const limit_row& row, const side& own, double /*sign*/) {
-    return stiffness_of(row, own, qp.give);
-  };
+  held_progress progress(distance);
   qp.ws.copy(vector_name::kept, vector_name::iterate);
-  const int last_release = qp.releases + 24;
-  while (qp.stop.has_time() && qp.factor_with(weight)) {
+  int releases_left = 24;
+  while (qp.stop.has_time() && factor_held(qp)) {
     const auto [outcome, reached, has_closed] = solve_held(qp);
     if (outcome == held_outcome::converged) return {solve_status::converged};
-    if (outcome != held_outcome::released) qp.settle();
+    if (outcome == held_outcome::released_finely) ++qp.fine_releases;
+    const bool has_released = outcome == held_outcome::released || outcome == held_outcome::released_finely;
+    if (!has_released) qp.settle();
     if (has_closed) {
       qp.for_each_side(
           [](const limit_row& /*row*/, side& own, double /*sign*/) { own.bound = own.given_bound; });
     }
-    if (outcome == held_outcome::released) {
-      if (++qp.releases == last_release) break;
+    if (has_released) {
+      if (--releases_left == 0) break;
     } else if (outcome == held_outcome::creeps) {
       qp.stiffen();
-    } else if (outcome == held_outcome::misplaced && reached < distance) {
-      distance = reached / 2;
-    } else {
+    } else if (outcome != held_outcome::misplaced || !progress.goes_on(reached)) {
       break;
     }
     if (!qp.stop.has_time()) return {solve_status::iteration_limit};

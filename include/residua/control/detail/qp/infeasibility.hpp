@@ -149,7 +149,7 @@ RESIDUA_HOST_DEVICE fault prove_infeasible(const limited_problem<Workspace>& qp,
     proof = proof + certificate{y * excess, std::fabs(y) * scale.of(row.knot, row.place)};
     return sign * y;
   });
-  add_forces(ws, false);
+  add_forces(ws, nullptr);
   ws.with_fixed_sizes([](const auto& fixed) { recur_adjoint(fixed); });
 
   proof = ws.group.combine(proof);

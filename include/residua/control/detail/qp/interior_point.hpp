@@ -68,17 +68,17 @@ RESIDUA_CONTROL_OUT_OF_LINE pair_sums find_barrier_step(const limited_problem<Wo
   return qp.ws.group.combine(sums);
 }
 
-// After the predictor: notes where each side is heading, and returns whether all were before.
+// After the predictor: notes where each side is heading, and returns whether most were before.
 template <class Workspace>
 RESIDUA_HOST_DEVICE bool predict(const limited_problem<Workspace>& qp) {
-  largest has_changed;
+  piece_changes changes;
   qp.for_each_side([&](const limit_row& row, side& own, double /*sign*/) {
     own.multiplier = own.at.lambda + own.step.lambda;
     own.piece = predicted_piece(row, own);
-    if (own.piece != own.predicted) has_changed.note(1);
+    changes.note(own.predicted, own.piece);
     own.predicted = own.piece;
   });
-  return qp.ws.group.combine(has_changed).value == 0;
+  return qp.ws.group.combine(changes).are_few();
 }
 
 // The largest share of its scale by which a spring gives in the step.
@@ -175,7 +175,7 @@ RESIDUA_HOST_DEVICE fault give_up(const limited_problem<Workspace>& qp, fault ca
   return cause;
 }
 
-// Starts from the solution without limits, and pauses whenever the active-set method has a chance to finish.
+// Starts from the iterate, and pauses whenever the active-set method has a chance to finish.
 class interior_point {
  public:
   RESIDUA_HOST_DEVICE explicit interior_point(double first_mu) : schedule_(first_mu) {}

@@ -74,6 +74,14 @@ struct limit_row {
     }
   }
 
+  // Of term(row, side, sign).
+  template <class Term>
+  RESIDUA_HOST_DEVICE double sum_of_sides(Term term) {
+    double sum = 0;
+    for_each_side([&](side& own, double sign) { sum += term(*this, own, sign); });
+    return sum;
+  }
+
   // The optimum of this side alone, if all else were a spring of the row's compliance: the proximal map.
   [[nodiscard]] RESIDUA_HOST_DEVICE settled_side settle(double multiplier, double excess) const {
     const double pushed = multiplier + excess / compliance;

@@ -1,6 +1,6 @@
 // What the methods for limits share: the member, its rows, and the measure of a step.
 //
-// Both methods take Newton steps, and each step is an LQR problem. A side adds a *weight* to the Hessian and
+// All take Newton steps, and each step is an LQR problem. A side adds a *weight* to the Hessian and
 // a *force* to the gradient, along its row's normal. A side that is held on its bound is a spring of finite
 // stiffness, 1 / (give * compliance), from its last multiplier. That is the proximal method of multipliers:
 // the solution does not change, and rows that are dependent or leave no interior need no care. Schwan, Jiang,
@@ -35,6 +35,22 @@ struct measurement {
   }
 };
 
+// How a guess at the sides' pieces differs from the last. A tally.
+struct piece_changes {
+  int held = 0;
+  int moved = 0;
+
+  RESIDUA_HOST_DEVICE piece_changes operator+(const piece_changes& other) const {
+    return {held + other.held, moved + other.moved};
+  }
+  RESIDUA_HOST_DEVICE void note(piece before, piece now) {
+    held += now != piece::inside ? 1 : 0;
+    moved += now != before ? 1 : 0;
+  }
+  // Few enough for the active-set method to finish.
+  [[nodiscard]] RESIDUA_HOST_DEVICE bool are_few() const { return moved <= 2 + 3 * held / 10; }
+};
+
 // Like the workspace, it is a value that each thread has, and that travels in registers.
 template <class Workspace>
 struct limited_problem {
@@ -47,7 +63,7 @@ struct limited_problem {
   float give = 0;
   float held_give = 1e-9F;  // What the active-set method starts with.
   float least_give = 1e-20F;
-  int releases = 0;  // See active_set.hpp.
+  int fine_releases = 0;  // See active_set.hpp.
 
   [[nodiscard]] RESIDUA_HOST_DEVICE double excess(const limit_row& row, const side& own, double sign) const {
     return sign * ws[vector_name::iterate][row.at] - own.bound;
@@ -60,11 +76,7 @@ struct limited_problem {
   template <class Term>
   RESIDUA_HOST_DEVICE void gather(vector_name name, Term term) const {
     const knot_vector to = ws[name];
-    rows.for_each(ws, [&](limit_row& row) {
-      double sum = 0;
-      row.for_each_side([&](side& own, double sign) { sum += term(row, own, sign); });
-      to[row.at] = sum;
-    });
+    rows.for_each(ws, [&](limit_row& row) { to[row.at] = row.sum_of_sides(term); });
   }
   template <class Visit>
   RESIDUA_HOST_DEVICE void for_each_side(Visit visit) const {
@@ -77,9 +89,15 @@ struct limited_problem {
   template <class Weight>
   RESIDUA_HOST_DEVICE bool factor_with(Weight weight) {
     ++stop.iterations;
-    gather(vector_name::weight, weight);
+    const knot_vector weights = ws[vector_name::weight];
+    largest changed{has_factor ? 0.0 : ws.knots()};
+    rows.for_each(ws, [&](limit_row& row) {
+      const double sum = row.sum_of_sides(weight);
+      if (sum != weights[row.at]) changed.note(row.knot + 1);
+      weights[row.at] = sum;
+    });
     ws.form.has_weights = true;
-    const factorisation made = factor(ws);
+    const factorisation made = factor(ws, static_cast<int>(ws.group.combine(changed).value));
     ws.form.segments = made.form.segments;
     has_factor = !made.failure;
     if (has_factor) return true;

@@ -9,6 +9,7 @@
 #include <residua/control/detail/qp/active_set.hpp>
 #include <residua/control/detail/qp/interior_point.hpp>
 #include <residua/control/detail/qp/limited_problem.hpp>
+#include <residua/control/detail/qp/penalty.hpp>
 #include <residua/core/annotations.hpp>
 
 namespace residua::control::detail {
@@ -147,13 +148,17 @@ struct limited_outcome {
   std::uint32_t iterations;
 };
 
+// Where the first guess at the sides' pieces comes from.
+enum class first_guess : int { multipliers, passed_sides, penalties };
+
 // The active-set method and the interior-point method take turns, until one of them has a verdict.
 template <class Workspace>
 RESIDUA_CONTROL_OUT_OF_LINE limited_outcome meet_limits(const Workspace ws, limit_list rows, goal stop,
                                                         double least_level, double first_mu, double distance,
-                                                        bool is_warm) {
+                                                        first_guess guess) {
   limited_problem<Workspace> qp{ws, rows, stop, least_level};
-  if (!is_warm) qp.settle();
+  if (guess != first_guess::multipliers) qp.settle();
+  if (guess == first_guess::penalties) guess_by_penalties(qp);
   interior_point barrier(first_mu);
   fault outcome;
   for (bool is_first = true; !outcome; is_first = false) {
@@ -200,7 +205,10 @@ RESIDUA_CONTROL_OUT_OF_LINE limited_outcome solve_limited(const Workspace ws, li
   const double least_level =
       max_of(min_of(1e-6 * level, 1 / std::sqrt(look.finest)), 1e-5 * std::sqrt(look.coarsest));
   const double mu = agreed(max_of(look.farthest / 25, 1e-18 * level * level));
-  return meet_limits(ws, rows, stop, least_level, mu > 0 ? mu : 1, 4 * look.distance, is_warm);
+  constexpr int few_sides = 8;  // These can be held at once.
+  const first_guess cold = look.binding > few_sides ? first_guess::penalties : first_guess::passed_sides;
+  return meet_limits(ws, rows, stop, least_level, mu > 0 ? mu : 1, 4 * look.distance,
+                     is_warm ? first_guess::multipliers : cold);
 }
 
 }  // namespace residua::control::detail

@@ -1,0 +1,49 @@
+// A first guess at the limits that bind, by the quadratic penalty method: a side that is passed is pulled
+// back by a spring that rests on its bound. Nocedal and Wright, "Numerical Optimization", 2nd ed. (2006),
+// section 17.1.
+//
+// The solution without limits passes many sides that will not bind. To hold them all at once may be
+// impossible, as for an input and the speed that it drives. Soft springs let the needless ones go first.
+#pragma once
+
+#include <residua/control/detail/lqr/newton.hpp>
+#include <residua/control/detail/out_of_line.hpp>
+#include <residua/control/detail/qp/active_set.hpp>
+#include <residua/control/detail/qp/limited_problem.hpp>
+#include <residua/core/annotations.hpp>
+
+namespace residua::control::detail {
+
+// Follows the factorisation with the springs. Makes the iterate their equilibrium, and moves each side to the
+// piece that it then lies on.
+template <class Workspace>
+RESIDUA_CONTROL_OUT_OF_LINE piece_changes solve_with_penalties(const limited_problem<Workspace> qp) {
+  qp.gather(vector_name::force, [&](const limit_row& row, side& own, double sign) {
+    own.multiplier = 0;
+    return sign * held_multiplier(row, own, qp.give, -own.bound);  // At z = 0.
+  });
+  add_forces(qp.ws, qp.ws[vector_name::terms].data);
+  substitute(qp.ws, vector_name::iterate, vector_name::gradient, vector_name::terms);
+
+  piece_changes changes;
+  qp.for_each_side([&](limit_row softened, side& own, double sign) {
+    softened.compliance *= qp.give;
+    const settled_side settled = softened.settle(0, qp.excess(softened, own, sign));
+    changes.note(own.piece, settled.piece);
+    own.piece = settled.piece;
+    own.multiplier = settled.multiplier;
+  });
+  return qp.ws.group.combine(changes);
+}
+
+// Starts from the sides' pieces, and stiffens the springs until few sides move.
+template <class Workspace>
+RESIDUA_HOST_DEVICE void guess_by_penalties(limited_problem<Workspace>& qp) {
+  constexpr float first_give = 0.1F, last_give = 0.003F;
+  RESIDUA_UNROLL_BY(1)
+  for (qp.give = first_give; qp.give > last_give && qp.stop.has_time(); qp.give /= 5) {
+    if (!factor_held(qp) || solve_with_penalties(qp).are_few()) return;
+  }
+}
+
+}  // namespace residua::control::detail
