@@ -1,6 +1,7 @@
 // What a control loop relies on: every exit, the members' independence, warm starts, gains and kept factors.
 #pragma once
 
+#include <algorithm>
 #include <catch2/catch_template_test_macros.hpp>
 #include <catch2/generators/catch_generators.hpp>
 #include <cmath>
@@ -38,6 +39,25 @@ TEST_CASE("control: with no iterations, LQR is one substitution that claims noth
   const outcome found = solve<double>(problem, {.max_iterations = 0});
   CHECK(found.result.status == solve_status::iteration_limit);
   CHECK(error_of(problem, found) < 1e-10);
+}
+
+TEST_CASE("control: one iteration leaves multipliers to go on from, and zeros are as good as no guess") {
+  const instance problem = planted(kind::plain, small, 4);
+  outcome first = solve<double>(problem, {.max_iterations = 1});
+  REQUIRE(first.result.status == solve_status::iteration_limit);
+  CHECK(std::ranges::any_of(first.at("u_multipliers"), [](double value) { return value != 0; }));
+  for (auto& entry : first.solved) std::ranges::fill(entry.second, 0);
+  CHECK(same_bits(solve_from<double>(first, problem), solve<double>(problem)));
+}
+
+TEST_CASE("control: equalities alone take one iteration") {
+  instance problem = planted(kind::no_limits, {10, 4, 0, 9}, 1);
+  problem.given["x_min"] = array(90, -infinity);
+  problem.given["x_max"] = array(90, infinity);
+  for (std::size_t i = 80; i < 90; ++i) problem.given["x_min"][i] = problem.given["x_max"][i] = 0;
+  const outcome found = solve<float>(problem);
+  CHECK(found.result.converged());
+  CHECK(found.result.iterations == 1);
 }
 
 TEST_CASE("control: a given tolerance is met in fewer iterations") {
@@ -200,17 +220,21 @@ TEST_CASE("control: the gains, and a kept factor, give the change of the solutio
   CHECK(error_by_entry(by_gains, derivative.at("u"), 1) < 1e-5);
 }
 
-// The plain order factors only the knots up to the last that is held, and segments factor them all.
+// The plain order factors again only up to the last knot whose weights changed, and segments factor them all.
 TEST_CASE("control: limits that bind only at the start give the same gains in either order") {
   require_side();
   instance problem = planted(kind::no_limits, {4, 2, 0, 12}, 3);
   const outcome free = solve<double>(problem);
-  problem.given["u_max"] = array(22, infinity);
-  for (const std::size_t i : {0U, 5U, 8U}) problem.given["u_max"][i] = free.at("u")[i] - 0.25;
+  for (const std::string name : {"u", "x"}) {
+    array& ceilings = problem.given[name + "_max"] = array(free.at(name).size(), infinity);
+    for (const std::size_t i : {5U, 8U}) ceilings[i] = free.at(name)[i] - 0.25;
+  }
   const outcome plain = solve<double>(problem, {}, {.segments = 1});
+  const outcome segmented = solve<double>(problem, {}, {.segments = 3});
   REQUIRE(plain.result.converged());
+  REQUIRE(segmented.result.converged());
   CHECK(error_by_entry(plain.at("K"), free.at("K"), 1) > 0.01);
-  CHECK(error_by_entry(plain.at("K"), solve<double>(problem, {}, {.segments = 3}).at("K"), 1) < 1e-6);
+  CHECK(error_by_entry(plain.at("K"), segmented.at("K"), 1) < 1e-6);
 }
 
 TEST_CASE("control: a member with no factor says so when it is solved again") {

@@ -80,7 +80,7 @@ RESIDUA_HOST_DEVICE result<T> solve_member(Workspace ws, task asked, const facto
                                                    {ws.given(), index}, ws.size()),
                                   chosen.warm_start);
     if (!outcome) {
-      const limited_outcome found = solve_limited(ws, rows, stop, chosen.warm_start);
+      const limited_outcome found = solve_limited(ws, rows, stop);
       outcome = found.verdict;
       ws.form = found.form;
       stop.iterations = found.iterations;

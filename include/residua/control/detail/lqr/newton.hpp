@@ -38,16 +38,15 @@ RESIDUA_CONTROL_OUT_OF_LINE void find_residual(const Workspace any) {
   });
 }
 
-// `vector_name::gradient` = the vector `start`, or zero if that is null, plus the forces along their normals.
+// `vector_name::gradient` = the vector at `from`, or zero if that is null, plus the forces along their
+// normals.
 template <class Workspace>
-RESIDUA_CONTROL_OUT_OF_LINE void add_forces(const Workspace any, const double* start) {
+RESIDUA_CONTROL_OUT_OF_LINE void add_forces(const Workspace any, double* const from) {
   any.with_fixed_sizes([=](const auto& ws) {
     const layout s = ws.size();
-    const knot_vector g = ws[vector_name::gradient], force = ws[vector_name::force];
+    const knot_vector g = ws[vector_name::gradient], force = ws[vector_name::force], start{from, s};
     ws.group.for_each_knot(s.knots, [&](const auto& team, int k) {
-      team.for_each(s.w(), [&](int i) {
-        g.z(k)[i] = (start != nullptr ? start[k * s.record() + i] : 0) + force.z(k)[i];
-      });
+      team.for_each(s.w(), [&](int i) { g.z(k)[i] = (from != nullptr ? start.z(k)[i] : 0) + force.z(k)[i]; });
       if (s.rows > 0) team.multiply(g.z(k), g.z(k), 1, ws.stage_at(k).Et, force.rows(k));
     });
   });

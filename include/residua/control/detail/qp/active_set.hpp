@@ -145,8 +145,8 @@ RESIDUA_CONTROL_OUT_OF_LINE held_solve solve_held(const limited_problem<Workspac
           has_closed};
 }
 
-// Whether the rounds are worth going on with. The distance seldom falls at every one, so a few in a row may
-// fail to halve the least so far, as long as they stay near to where the first began.
+// Whether the rounds are worth going on with. A round *gains* if it halves the distance of the last that did.
+// A few in a row may miss that, unless their distance is far more than the first had to beat.
 class held_progress {
  public:
   RESIDUA_HOST_DEVICE explicit held_progress(double distance) : to_beat_(distance), ceiling_(10 * distance) {}
@@ -158,6 +158,7 @@ class held_progress {
     misses_ = 0;
     return true;
   }
+  [[nodiscard]] RESIDUA_HOST_DEVICE bool has_missed() const { return misses_ > 0; }
 
  private:
   double to_beat_;
@@ -165,8 +166,8 @@ class held_progress {
   int misses_ = 0;
 };
 
-// Starts from the sides' pieces and multipliers, at that distance. If it gives up, it returns no status, and
-// leaves the iterate as it was.
+// Starts from the sides' pieces and multipliers. The first round gains if it ends under `distance`. If it
+// gives up, or its last iteration misses, it returns no status, and leaves the iterate as it was.
 template <class Workspace>
 RESIDUA_HOST_DEVICE fault solve_by_active_set(limited_problem<Workspace>& qp, double distance) {
   const float give = qp.give;
@@ -191,7 +192,7 @@ RESIDUA_HOST_DEVICE fault solve_by_active_set(limited_problem<Workspace>& qp, do
     } else if (outcome != held_outcome::misplaced || !progress.goes_on(reached)) {
       break;
     }
-    if (!qp.stop.has_time()) return {solve_status::iteration_limit};
+    if (!qp.stop.has_time() && !progress.has_missed()) return {solve_status::iteration_limit};
   }
   qp.ws.copy(vector_name::iterate, vector_name::kept);
   qp.give = max_of(give, qp.least_give);

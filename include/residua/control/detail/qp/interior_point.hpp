@@ -68,14 +68,14 @@ RESIDUA_CONTROL_OUT_OF_LINE pair_sums find_barrier_step(const limited_problem<Wo
   return qp.ws.group.combine(sums);
 }
 
-// After the predictor: notes where each side is heading, and returns whether most were before.
+// After the predictor: notes where each side is heading, and returns whether few have changed course.
 template <class Workspace>
 RESIDUA_HOST_DEVICE bool predict(const limited_problem<Workspace>& qp) {
   piece_changes changes;
   qp.for_each_side([&](const limit_row& row, side& own, double /*sign*/) {
     own.multiplier = own.at.lambda + own.step.lambda;
     own.piece = predicted_piece(row, own);
-    changes.note(own.predicted, own.piece);
+    changes.note(row, own.predicted, own.piece);
     own.predicted = own.piece;
   });
   return qp.ws.group.combine(changes).are_few();

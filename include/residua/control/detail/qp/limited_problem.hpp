@@ -1,10 +1,11 @@
 // What the methods for limits share: the member, its rows, and the measure of a step.
 //
-// All take Newton steps, and each step is an LQR problem. A side adds a *weight* to the Hessian and
-// a *force* to the gradient, along its row's normal. A side that is held on its bound is a spring of finite
-// stiffness, 1 / (give * compliance), from its last multiplier. That is the proximal method of multipliers:
-// the solution does not change, and rows that are dependent or leave no interior need no care. Schwan, Jiang,
-// Kuhn and Jones, "PIQP: A proximal interior-point quadratic programming solver", IEEE CDC (2023).
+// They take Newton steps, and each step is an LQR problem. A side adds a *weight* to the Hessian and a
+// *force* to the gradient, along its row's normal. A side that is held on its bound is a spring of finite
+// stiffness, 1 / (give * compliance). Except in penalty.hpp, it pulls from its last multiplier. That is the
+// proximal method of multipliers: the solution does not change, and rows that are dependent or leave no
+// interior need no care. Schwan, Jiang, Kuhn and Jones, "PIQP: A proximal interior-point quadratic
+// programming solver", IEEE CDC (2023).
 #pragma once
 
 #include <cmath>
@@ -35,7 +36,7 @@ struct measurement {
   }
 };
 
-// How a guess at the sides' pieces differs from the last. A tally.
+// How a guess at the inequalities' pieces differs from the last. A tally.
 struct piece_changes {
   int held = 0;
   int moved = 0;
@@ -43,7 +44,8 @@ struct piece_changes {
   RESIDUA_HOST_DEVICE piece_changes operator+(const piece_changes& other) const {
     return {held + other.held, moved + other.moved};
   }
-  RESIDUA_HOST_DEVICE void note(piece before, piece now) {
+  RESIDUA_HOST_DEVICE void note(const limit_row& row, piece before, piece now) {
+    if (row.is_equality()) return;
     held += now != piece::inside ? 1 : 0;
     moved += now != before ? 1 : 0;
   }

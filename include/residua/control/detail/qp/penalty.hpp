@@ -29,21 +29,23 @@ RESIDUA_CONTROL_OUT_OF_LINE piece_changes solve_with_penalties(const limited_pro
   qp.for_each_side([&](limit_row softened, side& own, double sign) {
     softened.compliance *= qp.give;
     const settled_side settled = softened.settle(0, qp.excess(softened, own, sign));
-    changes.note(own.piece, settled.piece);
+    changes.note(softened, own.piece, settled.piece);
     own.piece = settled.piece;
     own.multiplier = settled.multiplier;
   });
   return qp.ws.group.combine(changes);
 }
 
-// Starts from the sides' pieces, and stiffens the springs until few sides move.
+// Starts from the sides' pieces, and stiffens the springs for three rounds, or until few sides move.
 template <class Workspace>
 RESIDUA_HOST_DEVICE void guess_by_penalties(limited_problem<Workspace>& qp) {
-  constexpr float first_give = 0.1F, last_give = 0.003F;
+  const float least_give = qp.least_give;
+  qp.give = 0.1F;
   RESIDUA_UNROLL_BY(1)
-  for (qp.give = first_give; qp.give > last_give && qp.stop.has_time(); qp.give /= 5) {
-    if (!factor_held(qp) || solve_with_penalties(qp).are_few()) return;
+  for (int round = 0; round < 3 && qp.stop.has_time(); ++round, qp.give /= 5) {
+    if (!factor_held(qp) || solve_with_penalties(qp).are_few()) break;
   }
+  qp.least_give = least_give;  // A pivot that fails here must not soften the other methods' springs.
 }
 
 }  // namespace residua::control::detail

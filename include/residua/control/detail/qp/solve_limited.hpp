@@ -18,13 +18,16 @@ namespace residua::control::detail {
 struct first_look {
   double distance = 0;  // As in `measurement`.
   double farthest = 0;  // Its largest term.
-  double binding = 0;   // The sides that are passed, are equalities, or have a multiplier from a warm start.
+  int binding = 0;      // The sides that are passed, are equalities, or have a multiplier from a warm start.
+  int passed = 0;       // The inequalities among them that are passed.
+  int guessed = 0;      // The sides that have such a multiplier.
   double finest = 0;    // The largest compliance / bound^2, of the bounds that are not zero.
   double coarsest = 0;  // The largest bound^2 / compliance, of the hard sides that are on their bounds.
 
   RESIDUA_HOST_DEVICE first_look operator+(const first_look& other) const {
-    return {distance + other.distance, max_of(farthest, other.farthest), binding + other.binding,
-            max_of(finest, other.finest), max_of(coarsest, other.coarsest)};
+    return {distance + other.distance,       max_of(farthest, other.farthest), binding + other.binding,
+            passed + other.passed,           guessed + other.guessed,          max_of(finest, other.finest),
+            max_of(coarsest, other.coarsest)};
   }
 };
 
@@ -75,7 +78,11 @@ RESIDUA_CONTROL_OUT_OF_LINE first_look look_at_limits(const Workspace ws, limit_
       if (own.multiplier > row.l1 * (1 - 0x1p-22)) own.piece = piece::beyond;
       const bool touches =
           row.is_hard() && std::fabs(sign * value - own.bound) < 1e-12 * std::fabs(own.bound);
-      look = look + first_look{term, term, shift > 0 || own.piece != piece::inside ? 1.0 : 0.0,
+      look = look + first_look{term,
+                               term,
+                               shift > 0 || own.piece != piece::inside ? 1 : 0,
+                               shift > 0 && !row.is_equality() ? 1 : 0,
+                               own.multiplier != 0 ? 1 : 0,
                                own.bound != 0 ? row.compliance / own.bound / own.bound : 0,
                                touches ? own.bound / row.compliance * own.bound : 0};
     });
@@ -158,9 +165,12 @@ RESIDUA_CONTROL_OUT_OF_LINE limited_outcome meet_limits(const Workspace ws, limi
                                                         first_guess guess) {
   limited_problem<Workspace> qp{ws, rows, stop, least_level};
   if (guess != first_guess::multipliers) qp.settle();
-  if (guess == first_guess::penalties) guess_by_penalties(qp);
-  interior_point barrier(first_mu);
   fault outcome;
+  if (guess == first_guess::penalties && qp.stop.has_time()) {
+    guess_by_penalties(qp);
+    outcome.note(!qp.stop.has_time(), solve_status::iteration_limit, no_knot);
+  }
+  interior_point barrier(first_mu);
   for (bool is_first = true; !outcome; is_first = false) {
     outcome = solve_by_active_set(qp, distance);
     if (!outcome && is_first && !qp.stop.has_time()) {
@@ -180,8 +190,7 @@ RESIDUA_CONTROL_OUT_OF_LINE limited_outcome meet_limits(const Workspace ws, limi
 
 // The iterate is one substitution with the factor that has no weights. Leaves the multipliers in the forces.
 template <class Workspace>
-RESIDUA_CONTROL_OUT_OF_LINE limited_outcome solve_limited(const Workspace ws, limit_list rows, goal stop,
-                                                          bool is_warm) {
+RESIDUA_CONTROL_OUT_OF_LINE limited_outcome solve_limited(const Workspace ws, limit_list rows, goal stop) {
   const auto unweighted = [&](fault verdict) {
     return limited_outcome{verdict, ws.form, true, stop.iterations};
   };
@@ -206,9 +215,9 @@ RESIDUA_CONTROL_OUT_OF_LINE limited_outcome solve_limited(const Workspace ws, li
       max_of(min_of(1e-6 * level, 1 / std::sqrt(look.finest)), 1e-5 * std::sqrt(look.coarsest));
   const double mu = agreed(max_of(look.farthest / 25, 1e-18 * level * level));
   constexpr int few_sides = 8;  // These can be held at once.
-  const first_guess cold = look.binding > few_sides ? first_guess::penalties : first_guess::passed_sides;
+  const first_guess cold = look.passed > few_sides ? first_guess::penalties : first_guess::passed_sides;
   return meet_limits(ws, rows, stop, least_level, mu > 0 ? mu : 1, 4 * look.distance,
-                     is_warm ? first_guess::multipliers : cold);
+                     look.guessed > 0 ? first_guess::multipliers : cold);
 }
 
 }  // namespace residua::control::detail
