@@ -27,6 +27,7 @@ __global__ void kernel(float* x, const float* S, const float* Pinv, const float*
 
 def batched_solver(arguments: str) -> str:
     return f"""#include <residua/batched.cuh>
+using residua::batched::method, residua::batched::path;
 void solve(const residua::batched::systems<float>& systems) {{
   residua::batched::solver<{arguments}> solver({{14, 32, 1}}, residua::on_device{{}});
   solver.solve(systems);
@@ -52,8 +53,12 @@ TABLES = {
         ["-std=c++20", "-O3", "-DLIBCUDACXX_ENABLE_EXPERIMENTAL_MEMORY_RESOURCE"],
         {
             "`batched::solver<float, 14>`": batched_solver("float, 14"),
-            "With `method::cholesky`": batched_solver("float, 14, residua::batched::method::cholesky"),
-            "With `method::pcg`": batched_solver("float, 14, residua::batched::method::pcg"),
+            "With `method::cholesky`": batched_solver("float, 14, method::cholesky"),
+            "With `method::cholesky, path::resident`": batched_solver(
+                "float, 14, method::cholesky, path::resident"
+            ),
+            "With `method::pcg`": batched_solver("float, 14, method::pcg"),
+            "With `method::pcg, path::resident`": batched_solver("float, 14, method::pcg, path::resident"),
         },
     ),
 }

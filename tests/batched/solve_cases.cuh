@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <catch2/catch_template_test_macros.hpp>
 #include <catch2/generators/catch_generators.hpp>
+#include <catch2/matchers/catch_matchers_string.hpp>
 #include <cstdint>
 #include <limits>
 #include <tuple>
@@ -236,6 +237,28 @@ TEMPLATE_TEST_CASE("a solver with one method in its type gives the bits of one w
   };
   check(batched::solver<float, 41, method::cholesky>(batch.shape, automatic), method::cholesky);
   check(batched::solver<float, 41, method::pcg>(batch.shape, automatic), method::pcg);
+}
+
+// In 14 states, whose Cholesky kernels choice_cases.cuh compiles anyway.
+TEST_CASE("a solver with a path in its type gives the bits of one whose options force it") {
+  using batched::method, batched::path;
+  REQUIRE_GPU();
+  const auto check = [&]<std::uint32_t States, method Method, path Path>() {
+    const tridiag::problem system = random_problem(States, 4, 6);
+    batch_fixture<float> batch(backend::gpu, {system}), expected(backend::gpu, {system});
+    batched::solver<float, States, Method>(batch.shape, residua::on_device{}, {.path = Path})
+        .solve(expected.required());
+    using named = batched::solver<float, States, Method, Path>;
+    named(batch.shape, residua::on_device{}).solve(batch.required());
+    check_solved(system, batch.read()[0], 1e-5);
+    CHECK(batch.read() == expected.read());
+    CHECK_THROWS_WITH(named(batch.shape, residua::on_device{}, {.path = path::cluster}),
+                      Catch::Matchers::ContainsSubstring("its type names one path"));
+  };
+  check.operator()<14, method::cholesky, path::resident>();
+  check.operator()<14, method::cholesky, path::two_ended>();
+  check.operator()<14, method::cholesky, path::grid>();
+  check.operator()<41, method::pcg, path::streamed>();
 }
 
 }  // namespace batch_tests

@@ -13,8 +13,8 @@ SOURCE = """
 #include <residua/batched.hpp>
 #include <residua/control.hpp>
 using namespace residua::batched;
-template class residua::batched::solver<float, dynamic_size, method::pcg, false>;
-template class residua::batched::solver<float, dynamic_size, method::cholesky, false>;
+template class residua::batched::solver<float, dynamic_size, method::pcg, path::automatic, false>;
+template class residua::batched::solver<float, dynamic_size, method::cholesky, path::automatic, false>;
 
 void keep(cpu_solver<float, method::pcg>& s) { s.solve_with_kept_factors({}); }
 void build(cpu_solver<float, method::cholesky>& s) { s.build_preconditioner(preconditioner::stair, {}, {}); }

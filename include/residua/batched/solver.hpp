@@ -23,7 +23,7 @@ namespace residua::batched {
 namespace detail {
 
 // <residua/batched.cuh> defines it.
-template <class T, std::uint32_t StateSize, method Method>
+template <class T, std::uint32_t StateSize, method Method, path Path>
 class gpu_backend;
 
 }  // namespace detail
@@ -32,17 +32,18 @@ class gpu_backend;
 ///
 /// The type says which kernels are compiled. With `StateSize` given, they are a few for exactly that size.
 /// With `dynamic_size`, they are about a hundred, which takes minutes. A `Method` other than `automatic`
-/// leaves the other method out. For `WithGpu`, see `cpu_solver`.
+/// leaves the other method out, and such a `Path` is the only one that a GPU takes. For `WithGpu`, see
+/// `cpu_solver`.
 ///
 /// Calls that share a workspace must not run at the same time, and it must outlive any graph that they were
 /// captured in. It is the solver's own, unless that has the option `borrows_workspace`.
 template <class T, std::uint32_t StateSize = dynamic_size, method Method = method::automatic,
-          bool WithGpu = true>
+          path Path = path::automatic, bool WithGpu = true>
 class solver {
  public:
   /// Plans for the current device, or for the CPU. Throws `usage_error` for a shape beyond its limits, a
-  /// forced path that does not fit, or a method or back end that the type leaves out. Throws `cuda_error`
-  /// where there is no GPU or too little memory.
+  /// forced path that does not fit, or a method, path or back end that the type leaves out. Throws
+  /// `cuda_error` where there is no GPU or too little memory.
   explicit solver(const shape& sizes,
                   const options& choices = {.backend = WithGpu ? backend::gpu : backend::cpu})
       : solver(sizes, choices, unplanned{}) {
@@ -180,12 +181,13 @@ class solver {
 /// given, must name `backend::cpu`. It is a type of its own, so a program may have it beside any other
 /// `solver`.
 template <class T, method Method = method::automatic>
-using cpu_solver = solver<T, dynamic_size, Method, false>;
+using cpu_solver = solver<T, dynamic_size, Method, path::automatic, false>;
 
 // These are defined outside the class, so that `extern template` spares a file from compiling the kernels.
 
-template <class T, std::uint32_t StateSize, method Method, bool WithGpu>
-solver<T, StateSize, Method, WithGpu>::solver(const shape& sizes, const options& choices, unplanned /*tag*/)
+template <class T, std::uint32_t StateSize, method Method, path Path, bool WithGpu>
+solver<T, StateSize, Method, Path, WithGpu>::solver(const shape& sizes, const options& choices,
+                                                    unplanned /*tag*/)
     : sizes_(sizes),
       choices_(detail::resolve_method(choices, Method, sizes)),
       method_was_asked_for_(choices.method != method::automatic || Method != method::automatic),
@@ -197,17 +199,22 @@ solver<T, StateSize, Method, WithGpu>::solver(const shape& sizes, const options&
   }
 }
 
-template <class T, std::uint32_t StateSize, method Method, bool WithGpu>
-void solver<T, StateSize, Method, WithGpu>::plan(on_host side) {
+template <class T, std::uint32_t StateSize, method Method, path Path, bool WithGpu>
+void solver<T, StateSize, Method, Path, WithGpu>::plan(on_host side) {
   backend_ = std::make_unique<detail::cpu_backend<T, Method, StateSize>>(sizes_, choices_, side);
 }
 
-template <class T, std::uint32_t StateSize, method Method, bool WithGpu>
-void solver<T, StateSize, Method, WithGpu>::plan(const on_device& side) {
+template <class T, std::uint32_t StateSize, method Method, path Path, bool WithGpu>
+void solver<T, StateSize, Method, Path, WithGpu>::plan(const on_device& side) {
   stream_ = side.stream;
   if constexpr (WithGpu) {
+    if constexpr (Path != path::automatic) {
+      if (choices_.path != path::automatic && choices_.path != Path)
+        detail::throw_usage_error("its type names one path, but the options ask for another");
+      choices_.path = Path;
+    }
     // A file without the kernels must not compile this: the linker could give its copy to the others.
-    using on_gpu = detail::gpu_backend<T, StateSize, Method>;
+    using on_gpu = detail::gpu_backend<T, StateSize, Method, Path>;
     constexpr bool has_kernels = requires { sizeof(on_gpu); };
     static_assert(
         has_kernels,
@@ -218,9 +225,9 @@ void solver<T, StateSize, Method, WithGpu>::plan(const on_device& side) {
   }
 }
 
-template <class T, std::uint32_t StateSize, method Method, bool WithGpu>
-void solver<T, StateSize, Method, WithGpu>::run(const systems<T>& memory, const stop_rule<T>& stop,
-                                                optional_stream stream, detail::job job) {
+template <class T, std::uint32_t StateSize, method Method, path Path, bool WithGpu>
+void solver<T, StateSize, Method, Path, WithGpu>::run(const systems<T>& memory, const stop_rule<T>& stop,
+                                                      optional_stream stream, detail::job job) {
   if (job != detail::job::solve) require_kept_factors();
   lent_.require(workspace_bytes());
   if (job == detail::job::solve_with_kept_factors && sizes_.shares_matrix)
@@ -248,8 +255,9 @@ void solver<T, StateSize, Method, WithGpu>::run(const systems<T>& memory, const 
   has_factored_ = factors_all || job == detail::job::solve_factored;
 }
 
-template <class T, std::uint32_t StateSize, method Method, bool WithGpu>
-void solver<T, StateSize, Method, WithGpu>::run_factor(cuda::std::span<const T> S, optional_stream stream) {
+template <class T, std::uint32_t StateSize, method Method, path Path, bool WithGpu>
+void solver<T, StateSize, Method, Path, WithGpu>::run_factor(cuda::std::span<const T> S,
+                                                             optional_stream stream) {
   require_kept_factors();
   lent_.require(workspace_bytes());
   detail::require_strips({"S", S}, sizes_);
@@ -262,9 +270,9 @@ void solver<T, StateSize, Method, WithGpu>::run_factor(cuda::std::span<const T> 
   has_factored_ = true;
 }
 
-template <class T, std::uint32_t StateSize, method Method, bool WithGpu>
-void solver<T, StateSize, Method, WithGpu>::form(preconditioner kind, cuda::std::span<T> Pinv,
-                                                 cuda::std::span<const T> S, optional_stream stream) {
+template <class T, std::uint32_t StateSize, method Method, path Path, bool WithGpu>
+void solver<T, StateSize, Method, Path, WithGpu>::form(preconditioner kind, cuda::std::span<T> Pinv,
+                                                       cuda::std::span<const T> S, optional_stream stream) {
   require_plan();
   if (kind == preconditioner::given)
     detail::throw_usage_error("preconditioner::given names no preconditioner to build");
@@ -277,14 +285,14 @@ void solver<T, StateSize, Method, WithGpu>::form(preconditioner kind, cuda::std:
   backend_->build_preconditioner(kind, Pinv, S, stream);
 }
 
-template <class T, std::uint32_t StateSize, method Method, bool WithGpu>
-std::string_view solver<T, StateSize, Method, WithGpu>::path_name(const stop_rule<T>& stop) const {
+template <class T, std::uint32_t StateSize, method Method, path Path, bool WithGpu>
+std::string_view solver<T, StateSize, Method, Path, WithGpu>::path_name(const stop_rule<T>& stop) const {
   require_plan();
   return backend_->path_name(stop);
 }
 
-template <class T, std::uint32_t StateSize, method Method, bool WithGpu>
-std::string solver<T, StateSize, Method, WithGpu>::explain() const {
+template <class T, std::uint32_t StateSize, method Method, path Path, bool WithGpu>
+std::string solver<T, StateSize, Method, Path, WithGpu>::explain() const {
   require_plan();
   const bool direct = choices_.method == method::cholesky;
   const char* cause = direct ? "as it costs tens of iterations of PCG, which may need hundreds"
@@ -293,8 +301,8 @@ std::string solver<T, StateSize, Method, WithGpu>::explain() const {
          ". The " + std::string(path_name()) + " path: " + backend_->reason();
 }
 
-template <class T, std::uint32_t StateSize, method Method, bool WithGpu>
-std::size_t solver<T, StateSize, Method, WithGpu>::workspace_bytes() const {
+template <class T, std::uint32_t StateSize, method Method, path Path, bool WithGpu>
+std::size_t solver<T, StateSize, Method, Path, WithGpu>::workspace_bytes() const {
   require_plan();
   return backend_->workspace_bytes();
 }

@@ -36,9 +36,9 @@ struct no_builder {
   explicit no_builder(const shape& /*sizes*/) {}
 };
 
-// To choose among kernels is to instantiate them all, so nothing here may name those of a method that is left
-// out.
-template <class T, std::uint32_t StateSize, method Method>
+// To choose among kernels is to instantiate them all, so nothing here may name those of a method or a
+// path that is left out.
+template <class T, std::uint32_t StateSize, method Method, path Path>
 class gpu_backend final : public backend_interface<T> {
   static constexpr bool has_pcg = Method != method::cholesky;
   static constexpr bool has_cholesky = Method != method::pcg;
@@ -49,11 +49,12 @@ class gpu_backend final : public backend_interface<T> {
       : sizes_(sizes), choices_(choices), device_("batched solver"), builder_(sizes) {
     const device_traits device = device_traits::of(device_.number());
     if constexpr (has_pcg) {
-      if (choices.method == method::pcg) choice_ = choose_pcg<T, StateSize>(sizes, choices.path, device);
+      if (choices.method == method::pcg)
+        choice_ = choose_pcg<T, StateSize, Path>(sizes, choices.path, device);
     }
     if constexpr (has_cholesky) {
       if (choices.method != method::pcg) {
-        const cholesky_choice<T> chosen = choose_cholesky<T, StateSize>(sizes, choices, device);
+        const cholesky_choice<T> chosen = choose_cholesky<T, StateSize, Path>(sizes, choices, device);
         choice_ = chosen.usual;
         unrefined_ = chosen.unrefined;
       }

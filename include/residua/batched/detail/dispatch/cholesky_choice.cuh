@@ -37,18 +37,20 @@ bool favours_wide_tiles(const kernel_choice<T>& lanes, const shape& sizes, const
   return sizes.state_size > 12 && lanes.path == path::cluster && has_many_knots;
 }
 
-template <class T, int PaddedN>
+template <class T, int PaddedN, path Path>
 cholesky_choice<T> choose_for_padded_n(const shape& sizes, const options& choices,
                                        const device_traits& device) {
   if constexpr (!block::detail::fits_lanes(PaddedN)) {
     if (choices.path == path::two_ended || choices.path == path::cluster)
       throw_path_error(choices.path, "for Cholesky it takes at most 16 states");
     return {tile_planner<T, PaddedN>(sizes, choices.keep_factors, device).choose(choices.path)};
+  } else if constexpr (!has_path<Path, path::grid, path::spilled, path::streamed>) {
+    return {choose_on_chip<T, PaddedN, Path>(sizes, choices, device).value()};
   } else if constexpr (PaddedN <= block::detail::tile_edge) {
-    const auto lanes = choose_on_chip<T, PaddedN>(sizes, choices, device);
+    const auto lanes = choose_on_chip<T, PaddedN, Path>(sizes, choices, device);
     return {lanes ? *lanes : choose_spread<T, PaddedN>(sizes, choices.path, device)};
   } else {
-    const auto lanes = choose_on_chip<T, PaddedN>(sizes, choices, device);
+    const auto lanes = choose_on_chip<T, PaddedN, Path>(sizes, choices, device);
     const tile_planner<T, 2 * block::detail::tile_edge> tiles(sizes, choices.keep_factors, device);
     if (!lanes) return {tiles.choose(choices.path)};
     if (choices.path != path::automatic || !tiles.is_wide() || !favours_wide_tiles(*lanes, sizes, device))
@@ -59,20 +61,20 @@ cholesky_choice<T> choose_for_padded_n(const shape& sizes, const options& choice
   }
 }
 
-template <class T, int First, int... Rest>
+template <class T, path Path, int First, int... Rest>
 cholesky_choice<T> choose_padded_n(std::integer_sequence<int, First, Rest...> /*compiled*/,
                                    const shape& sizes, const options& choices, const device_traits& device) {
   if constexpr (sizeof...(Rest) > 0) {
     if (sizes.state_size > First)
-      return choose_padded_n<T>(std::integer_sequence<int, Rest...>{}, sizes, choices, device);
+      return choose_padded_n<T, Path>(std::integer_sequence<int, Rest...>{}, sizes, choices, device);
   }
-  return choose_for_padded_n<T, (First < shape::max_state_size ? First : 0)>(sizes, choices, device);
+  return choose_for_padded_n<T, (First < shape::max_state_size ? First : 0), Path>(sizes, choices, device);
 }
 
-template <class T, std::uint32_t StateSize>
+template <class T, std::uint32_t StateSize, path Path = path::automatic>
 cholesky_choice<T> choose_cholesky(const shape& sizes, const options& choices, const device_traits& device) {
   if (choices.path == path::streamed) throw_path_error(choices.path, "only method::pcg has it");
-  return choose_padded_n<T>(cholesky_sizes<StateSize>{}, sizes, choices, device);
+  return choose_padded_n<T, Path>(cholesky_sizes<StateSize>{}, sizes, choices, device);
 }
 
 }  // namespace residua::batched::detail

@@ -26,6 +26,10 @@ constexpr const char* name_of(path which) {
   throw_usage_error(std::string("the ") + name_of(wanted) + " path was asked for, but " + cause);
 }
 
+// Whether a solver with `Named` in its type compiles the kernels of any of these paths.
+template <path Named, path... Any>
+inline constexpr bool has_path = Named == path::automatic || ((Named == Any) || ...);
+
 template <class T>
 struct kernel_choice {
   void (*kernel)(batch_view<T>, block_work<T>);

@@ -156,26 +156,32 @@ std::optional<kernel_choice<T>> choose_one_block(const shape& sizes, const optio
 }
 
 // A path that has the factor in shared memory, if one is asked for, or fits where the choice is free.
-template <class T, int PaddedN>
+template <class T, int PaddedN, path Path>
 std::optional<kernel_choice<T>> choose_on_chip(const shape& sizes, const options& choices,
                                                const device_traits& device) {
   const bool automatic = choices.path == path::automatic;
-  if (automatic || choices.path == path::cluster) {
-    const auto split = best_cluster<T, PaddedN>(sizes, choices.keep_factors, device);
-    if (split && (!automatic || favours_cluster<T, PaddedN>(*split, sizes, device))) return split->kernel;
-    if (!automatic) {
-      throw_path_error(
-          path::cluster,
-          sizes.knots <= chunk_places::shortest
-              ? "a system of up to " + std::to_string(chunk_places::shortest) + " knots is not split"
-              : "no cluster of this device holds the factor, or the code is for an architecture "
-                "before sm_90");
+  if constexpr (has_path<Path, path::cluster>) {
+    if (automatic || choices.path == path::cluster) {
+      const auto split = best_cluster<T, PaddedN>(sizes, choices.keep_factors, device);
+      if (split && (!automatic || favours_cluster<T, PaddedN>(*split, sizes, device))) return split->kernel;
+      if (!automatic) {
+        throw_path_error(
+            path::cluster,
+            sizes.knots <= chunk_places::shortest
+                ? "a system of up to " + std::to_string(chunk_places::shortest) + " knots is not split"
+                : "no cluster of this device holds the factor, or the code is for an architecture "
+                  "before sm_90");
+      }
     }
   }
-  if (choices.path == path::two_ended || (automatic && favours_two_ended<T, PaddedN>(sizes, device)))
-    return choose_two_ended<T, PaddedN>(sizes, choices, device);
-  if (automatic || choices.path == path::resident)
-    return choose_one_block<T, PaddedN>(sizes, choices, device);
+  if constexpr (has_path<Path, path::two_ended>) {
+    if (choices.path == path::two_ended || (automatic && favours_two_ended<T, PaddedN>(sizes, device)))
+      return choose_two_ended<T, PaddedN>(sizes, choices, device);
+  }
+  if constexpr (has_path<Path, path::resident>) {
+    if (automatic || choices.path == path::resident)
+      return choose_one_block<T, PaddedN>(sizes, choices, device);
+  }
   return std::nullopt;
 }
 

@@ -161,34 +161,19 @@ bool favours_cluster(const kernel_choice<T>& alone, const kernel_choice<T>& spli
   return is_crowded && split.work.blocks_per_system <= spare_blocks(sizes, device);
 }
 
-template <class T, std::uint32_t StateSize>
-kernel_choice<T> choose_pcg(const shape& sizes, path wanted, const device_traits& device) {
-  if (wanted == path::two_ended) throw_path_error(wanted, "only method::cholesky has it");
-  const bool automatic = wanted == path::automatic;
-  const std::size_t matrix_bytes = 2 * sizes.matrix_elements() * sizeof(T);
-  std::string off_chip =
-      "no kernel holds the matrices (" + std::to_string(matrix_bytes) + " bytes) on this device's chip";
-  const bool can_split = sizes.knots > 1;  // A cluster of one block may not send messages, even to itself.
-  if (wanted == path::cluster && !can_split) throw_path_error(wanted, "a system of one knot cannot be split");
-  const auto alone = automatic || wanted == path::resident
-                         ? choose_resident<T>(resident_sizes<StateSize>{}, sizes, device)
-                         : std::nullopt;
-  const auto split = can_split && (automatic || wanted == path::cluster)
-                         ? choose_cluster<T>(cluster_sizes<StateSize>{}, sizes, device)
-                         : std::nullopt;
-  const auto& on_chip = !alone || (split && favours_cluster(*alone, *split, sizes, device)) ? split : alone;
-  // A cluster pads the narrowest states fourfold, which only multiprocessors to spare make up for.
-  const bool too_padded = automatic && !alone && split && StateSize == dynamic_size &&
-                          sizes.state_size <= 2 &&
-                          split->work.blocks_per_system > spare_blocks(sizes, device);
-  if (on_chip && !too_padded) return *on_chip;
-  if (too_padded) off_chip = "only a cluster holds the matrices on chip, and it would pad states this narrow";
-  if (wanted == path::resident || wanted == path::cluster)
-    throw_path_error(wanted, off_chip + " in that way");
+// Of S and Pinv, for one system.
+template <class T>
+std::size_t matrix_bytes(const shape& sizes) {
+  return 2 * sizes.matrix_elements() * sizeof(T);
+}
 
+// `off_chip` says why the matrices are not on chip.
+template <class T, std::uint32_t StateSize>
+kernel_choice<T> choose_off_chip(const shape& sizes, path wanted, const std::string& off_chip,
+                                 const device_traits& device) {
   const std::size_t vector_elements = block::detail::streamed_vectors * sizes.unknowns();
-  if (wanted == path::grid ||
-      (automatic && spare_blocks(sizes, device) > 1 && matrix_bytes > device.tuning.pcg.worth_a_grid)) {
+  if (wanted == path::grid || (wanted == path::automatic && spare_blocks(sizes, device) > 1 &&
+                               matrix_bytes<T>(sizes) > device.tuning.pcg.worth_a_grid)) {
     require_spare_blocks(sizes, device);
     kernel_choice<T> choice =
         choose_streamed<T, StateSize, true>(extent_of(sizes), spare_blocks(sizes, device));
@@ -209,6 +194,37 @@ kernel_choice<T> choose_pcg(const shape& sizes, path wanted, const device_traits
   choice.reason = shortfall("the vectors", needed, device);
   if (wanted == path::streamed) throw_path_error(wanted, choice.reason);
   return choice;
+}
+
+template <class T, std::uint32_t StateSize, path Path = path::automatic>
+kernel_choice<T> choose_pcg(const shape& sizes, path wanted, const device_traits& device) {
+  if (wanted == path::two_ended) throw_path_error(wanted, "only method::cholesky has it");
+  const bool automatic = wanted == path::automatic;
+  std::string off_chip = "no kernel holds the matrices (" + std::to_string(matrix_bytes<T>(sizes)) +
+                         " bytes) on this device's chip";
+  const bool can_split = sizes.knots > 1;  // A cluster of one block may not send messages, even to itself.
+  if (wanted == path::cluster && !can_split) throw_path_error(wanted, "a system of one knot cannot be split");
+  std::optional<kernel_choice<T>> alone, split;
+  if constexpr (has_path<Path, path::resident>) {
+    if (automatic || wanted == path::resident)
+      alone = choose_resident<T>(resident_sizes<StateSize>{}, sizes, device);
+  }
+  if constexpr (has_path<Path, path::cluster>) {
+    if (can_split && (automatic || wanted == path::cluster))
+      split = choose_cluster<T>(cluster_sizes<StateSize>{}, sizes, device);
+  }
+  const auto& on_chip = !alone || (split && favours_cluster(*alone, *split, sizes, device)) ? split : alone;
+  // A cluster pads the narrowest states fourfold, which only multiprocessors to spare make up for.
+  const bool too_padded = automatic && !alone && split && StateSize == dynamic_size &&
+                          sizes.state_size <= 2 &&
+                          split->work.blocks_per_system > spare_blocks(sizes, device);
+  if (on_chip && !too_padded) return *on_chip;
+  if (too_padded) off_chip = "only a cluster holds the matrices on chip, and it would pad states this narrow";
+  if constexpr (has_path<Path, path::grid, path::streamed, path::spilled>) {
+    if (wanted != path::resident && wanted != path::cluster)
+      return choose_off_chip<T, StateSize>(sizes, wanted, off_chip, device);
+  }
+  throw_path_error(wanted, off_chip + " in that way");
 }
 
 }  // namespace residua::batched::detail
