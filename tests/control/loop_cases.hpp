@@ -42,7 +42,7 @@ TEST_CASE("control: with no iterations, LQR is one substitution that claims noth
 }
 
 TEST_CASE("control: one iteration leaves multipliers to go on from, and zeros are as good as no guess") {
-  const instance problem = planted(kind::plain, small, 4);
+  const instance problem = planted(kind::plain, {5, 3, 2, 20}, 2);
   outcome first = solve<double>(problem, {.max_iterations = 1});
   REQUIRE(first.result.status == solve_status::iteration_limit);
   CHECK(std::ranges::any_of(first.at("u_multipliers"), [](double value) { return value != 0; }));
