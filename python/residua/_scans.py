@@ -7,28 +7,34 @@ from typing import Any
 import numpy as np
 
 from ._dtypes import COMPLEX, REAL_PART, Array, working_dtype
-from ._places import place_of
+from ._places import NUMPY, Place, place_of
 
 Shape = tuple[int, ...]
 
 
 class Parts:
-    """One input of each image of a batch, on the host. Equal values are kept once."""
+    """One input of each image of a batch."""
 
-    def __init__(self, arrays: Iterable[Array], layout: Shape, batch: Shape) -> None:
-        """`arrays` fill the axes `layout`, which broadcast to `batch`."""
+    def __init__(self, values: list[Array], numbers: Array, batch: Shape, place: Place = NUMPY) -> None:
+        """`numbers` broadcasts to `batch`, and says which of the values each image has."""
+        self.values, self._place = values, place
+        self.numbers: list[int] = np.broadcast_to(numbers, batch).ravel().tolist()
+
+    @classmethod
+    def distinct(cls, arrays: Iterable[Array], layout: Shape, batch: Shape) -> "Parts":
+        """Copies of NumPy arrays that fill the axes `layout`. Equal ones are kept once."""
         numbers: dict[bytes, int] = {}
-        self.values: list[Array] = []
+        values: list[Array] = []
         found = []
         for array in arrays:
             content = array.tobytes()
             found.append(numbers.setdefault(content, len(numbers)))
-            if len(numbers) > len(self.values):
-                self.values.append(np.frombuffer(content, array.dtype))
-        self.numbers: list[int] = np.broadcast_to(np.reshape(found, layout), batch).ravel().tolist()
+            if len(numbers) > len(values):
+                values.append(np.frombuffer(content, array.dtype))
+        return cls(values, np.reshape(found, layout), batch)
 
-    def __getitem__(self, image: int) -> Array:
-        return self.values[self.numbers[image]]
+    def __getitem__(self, image: int) -> Any:
+        return self._place.export(self.values[self.numbers[image]])
 
 
 def _broadcasts(shape: Shape, target: Shape) -> bool:
@@ -64,18 +70,18 @@ class Scan:
         self.coils, self.images = self.shape[batch_axes], math.prod(self.batch)
 
         if sens is not None:
-            sens = self.place.to_numpy(self.place.take("sens", sens, self.dtype))
+            sens = self.place.take("sens", sens, self.dtype)
         elif sets:
             raise ValueError("sets=True needs sens")
         traj = None if traj is None else self._reals("traj", traj)
         self.image = self._image_shape(sens, traj, shape, sets)
         self.extents = (*self.image[::-1], 1, 1)[:3]
-        self.sets: Shape = sens.shape[-len(self.image) - 2 :][:1] if sets else ()
-        self.maps = None if sens is None else self._parts("sens", sens, (*self.sets, self.coils, *self.image))
+        self.sets: Shape = tuple(sens.shape)[-len(self.image) - 2 :][:1] if sets else ()
+        self.maps = None if sens is None else self._maps(sens)
         self.traj = self._trajectory(traj)
         if weights is None and traj is None:
             masks = ((kspace != 0).any(0).astype(self.real) for kspace in self.kspaces())
-            self.weights = Parts(masks, self.batch, self.batch)
+            self.weights = Parts.distinct(masks, self.batch, self.batch)
         else:
             self.weights = self.per_sample("weights", 1 if weights is None else weights)
 
@@ -84,7 +90,7 @@ class Scan:
         return map(self.place.to_numpy, self.kspace.reshape(self.images, self.coils, -1))
 
     def nothing(self) -> Parts:
-        return Parts([np.empty(0, self.real)], (), self.batch)
+        return Parts([np.empty(0, self.real)], 0, self.batch)
 
     def per_pixel(self, name: str, value: Array) -> Parts:
         return self._parts(name, self._reals(name, value), self.image)
@@ -100,15 +106,29 @@ class Scan:
         return self.place.to_numpy(self.place.take(name, value, self.real, may_round=True))
 
     def _parts(self, name: str, array: Array, part: Shape) -> Parts:
-        layout = array.shape[: -len(part)]
-        if array.shape[-len(part) :] != part or not _broadcasts(layout, self.batch):
+        layout = self._layout(name, array.shape, part)
+        return Parts.distinct((array[index] for index in np.ndindex(layout)), layout, self.batch)
+
+    def _maps(self, sens: Array) -> Parts:
+        """They stay on the caller's device."""
+        layout = self._layout("sens", tuple(sens.shape), (*self.sets, self.coils, *self.image))
+        rows = sens.reshape(count := math.prod(layout), -1)
+        if count > 1:  # The plan takes its own copy of one, and the others only when it solves.
+            given, rows = rows, self.place.empty(tuple(rows.shape), self.dtype)
+            self.place.assign(rows, given)
+        return Parts(list(rows), np.arange(count).reshape(layout), self.batch, self.place)
+
+    def _layout(self, name: str, shape: Shape, part: Shape) -> Shape:
+        """The axes before those of one image's part."""
+        layout = shape[: -len(part)]
+        if shape[-len(part) :] != part or not _broadcasts(layout, self.batch):
             raise ValueError(
-                f"{name} has shape {array.shape}, but kspace has shape {self.shape} and the image "
+                f"{name} has shape {shape}, but kspace has shape {self.shape} and the image "
                 f"{self.image}, which ask for {part}"
                 + (f" after axes that broadcast to {self.batch}" if self.batch else "")
                 + (". Its last axis follows the image's, as in (ky, kx)" if name == "traj" else "")
             )
-        return Parts((array[index] for index in np.ndindex(layout)), layout, self.batch)
+        return layout
 
     def _image_shape(self, sens: Array, traj: Array, shape: Sequence[int] | None, sets: bool) -> Shape:
         if shape is not None:
@@ -120,7 +140,8 @@ class Scan:
         else:
             # Only the trajectory can tell the image's axes from the batch's.
             axes = traj.shape[-1] if self.batch and traj.ndim else sens.ndim - 1 - sets
-            source, image = f"sens has shape {sens.shape}", sens.shape[max(sens.ndim - axes, 0) :]
+            of_sens = tuple(sens.shape)
+            source, image = f"sens has shape {of_sens}", of_sens[max(sens.ndim - axes, 0) :]
         if not 1 <= len(image) <= 3 or min(image) < 1:
             raise ValueError(
                 f"{source}, but an image must have one to three axes, none of them empty. "

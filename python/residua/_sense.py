@@ -98,7 +98,8 @@ def estimate_maps(
 def _maps_of(scan: Scan) -> Parts:
     if scan.maps is not None:
         return scan.maps
-    maps = Parts((_estimate(scan, [frame]) for frame in enumerate(scan.kspaces())), scan.batch, scan.batch)
+    estimates = (_estimate(scan, [frame]) for frame in enumerate(scan.kspaces()))
+    maps = Parts.distinct(estimates, scan.batch, scan.batch)
     if scan.coils > 1:
         warnings.warn(
             "sens was not given, so each image's maps were estimated from the centre of its k-space, and "

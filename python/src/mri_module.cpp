@@ -1,5 +1,5 @@
-// residua._mri: SENSE reconstruction, which needs cuFFT, and FFTW for the CPU. All arrays but those of
-// `solve` are the host's.
+// residua._mri: SENSE reconstruction, which needs cuFFT, and FFTW for the CPU. All arrays but the maps and
+// those of `solve` are the host's.
 #include <nanobind/stl/array.h>
 
 #include <algorithm>

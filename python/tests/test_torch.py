@@ -15,6 +15,7 @@ from problems import (
     lqr,
     mixed_loss,
     qp,
+    scan,
     strips,
     unsymmetric_strips,
 )
@@ -397,3 +398,25 @@ def test_writing_to_one_field_of_a_result_leaves_the_gradient_of_another(device:
     result.u.clamp_(-0.1, 0.1)
     loss.backward()
     assert torch.equal(weights.grad, result.x)
+
+
+@pytest.mark.parametrize("with_field", [False, True])
+def test_sense_takes_the_maps_of_each_slice_where_they_lie(device: str, with_field: bool) -> None:
+    _, maps, traj, kspace = scan((6, 9), 200)
+    given = {
+        "kspace": np.array([kspace] * 6),
+        "sens": np.arange(1.0, 7)[:, None, None, None] * maps,
+        "traj": traj,
+    }
+    if with_field:
+        given |= {"fieldmap": np.linspace(-40, 60, 54).reshape(6, 9), "times": np.linspace(0, 0.01, 200)}
+    try:
+        expected = residua.sense(**given, batch_axes=1, beta=0.1).x
+    except (ImportError, ValueError) as error:
+        if "FFTW" not in str(error):
+            raise
+        pytest.skip(str(error))
+    own = tensors(given, device, False)
+    solver = residua.SenseSolver(**own, batch_axes=1, beta=0.1)
+    own["sens"].zero_()
+    assert_allclose(solver.solve(own["kspace"]).check().x.cpu(), expected, atol=1e-6)

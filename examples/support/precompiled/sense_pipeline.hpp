@@ -60,7 +60,7 @@ class sense_pipeline : public sense_reconstruction<Real> {
     if (scan.field_map.empty()) {
       plan_slots(encoding(), [&](std::size_t /*slot*/) { return scan.maps; });
     } else {
-      kept_maps_.assign(map_owners(), {scan.maps.data(), scan.maps.data() + scan.maps.size()});
+      kept_maps_.assign(map_owners(), host_copy(scan.maps));
       plan_with_field(scan.field_map, scan.times);
     }
   }
@@ -86,7 +86,7 @@ class sense_pipeline : public sense_reconstruction<Real> {
       throw residua::usage_error("slot " + std::to_string(slot) + " has no maps of its own");
     finish();
     senses_.at(slot).set_maps(maps, side_);
-    if (!kept_maps_.empty()) kept_maps_[slot].assign(maps.data(), maps.data() + maps.size());
+    if (!kept_maps_.empty()) kept_maps_[slot] = host_copy(maps);
     follow_data(slot, choices_.maps_vary ? slot + 1 : slots_.size());
   }
 
@@ -203,6 +203,18 @@ class sense_pipeline : public sense_reconstruction<Real> {
   /// Solves may be on any of the caller's streams.
   static void finish() {
     if constexpr (on_device) residua::check_cuda(cudaDeviceSynchronize(), "waiting for the reconstruction");
+  }
+
+  static std::vector<pixel> host_copy(cuda::std::span<const pixel> maps) {
+    if constexpr (on_device) {
+      std::vector<pixel> copy(maps.size());
+      finish();
+      residua::check_cuda(cudaMemcpy(copy.data(), maps.data(), maps.size_bytes(), cudaMemcpyDefault),
+                          "copying the maps");
+      return copy;
+    } else {
+      return {maps.data(), maps.data() + maps.size()};
+    }
   }
 
   static void require_length(const std::string& what, std::size_t found, std::size_t planned) {

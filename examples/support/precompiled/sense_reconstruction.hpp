@@ -20,7 +20,7 @@
 
 namespace support {
 
-/// Host memory, which is copied.
+/// Host memory, which is copied. A reconstruction on the device takes its maps from either side.
 template <class Real>
 struct acquisition {
   residua::image_shape shape;
