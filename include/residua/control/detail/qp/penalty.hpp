@@ -42,7 +42,7 @@ RESIDUA_HOST_DEVICE void guess_by_penalties(limited_problem<Workspace>& qp) {
   const float least_give = qp.least_give;
   qp.give = 0.1F;
   RESIDUA_UNROLL_BY(1)
-  for (int round = 0; round < 3 && qp.stop.has_time(); ++round, qp.give /= 5) {
+  for (int round = 0; round < 3 && qp.stop.has_time(); ++round, qp.give *= 0.2F) {
     if (!factor_held(qp) || solve_with_penalties(qp).are_few()) break;
   }
   qp.least_give = least_give;  // A pivot that fails here must not soften the other methods' springs.

@@ -18,9 +18,9 @@ namespace residua::control::detail {
 struct first_look {
   double distance = 0;  // As in `measurement`.
   double farthest = 0;  // Its largest term.
-  int binding = 0;      // The sides that are passed, are equalities, or have a multiplier from a warm start.
-  int passed = 0;       // The inequalities among them that are passed.
-  int guessed = 0;      // The sides that have such a multiplier.
+  double binding = 0;   // The sides that are passed, are equalities, or have a multiplier from a warm start.
+  int passed = 0;       // The inequalities on states and general rows that are passed.
+  int guessed = 0;      // The sides that have a multiplier.
   double finest = 0;    // The largest compliance / bound^2, of the bounds that are not zero.
   double coarsest = 0;  // The largest bound^2 / compliance, of the hard sides that are on their bounds.
 
@@ -80,8 +80,8 @@ RESIDUA_CONTROL_OUT_OF_LINE first_look look_at_limits(const Workspace ws, limit_
           row.is_hard() && std::fabs(sign * value - own.bound) < 1e-12 * std::fabs(own.bound);
       look = look + first_look{term,
                                term,
-                               shift > 0 || own.piece != piece::inside ? 1 : 0,
-                               shift > 0 && !row.is_equality() ? 1 : 0,
+                               shift > 0 || own.piece != piece::inside ? 1.0 : 0.0,
+                               shift > 0 && !row.is_equality() && row.place >= ws.size().m ? 1 : 0,
                                own.multiplier != 0 ? 1 : 0,
                                own.bound != 0 ? row.compliance / own.bound / own.bound : 0,
                                touches ? own.bound / row.compliance * own.bound : 0};
@@ -214,7 +214,7 @@ RESIDUA_CONTROL_OUT_OF_LINE limited_outcome solve_limited(const Workspace ws, li
   const double least_level =
       max_of(min_of(1e-6 * level, 1 / std::sqrt(look.finest)), 1e-5 * std::sqrt(look.coarsest));
   const double mu = agreed(max_of(look.farthest / 25, 1e-18 * level * level));
-  constexpr int few_sides = 8;  // These can be held at once.
+  constexpr int few_sides = 4;  // These can be held at once, and so can any sides of inputs.
   const first_guess cold = look.passed > few_sides ? first_guess::penalties : first_guess::passed_sides;
   return meet_limits(ws, rows, stop, least_level, mu > 0 ? mu : 1, 4 * look.distance,
                      look.guessed > 0 ? first_guess::multipliers : cold);
