@@ -19,12 +19,16 @@ template class residua::batched::solver<float, dynamic_size, method::cholesky, p
 void keep(cpu_solver<float, method::pcg>& s) { s.solve_with_kept_factors({}); }
 void build(cpu_solver<float, method::cholesky>& s) { s.build_preconditioner(preconditioner::stair, {}, {}); }
 void plan() { solver<float, 1, method::pcg>({1, 1}).solve({}); }
+auto streams = sizeof(solver<float, 1, method::cholesky, path::streamed>);
+auto has_two_ends = sizeof(solver<float, 1, method::pcg, path::two_ended>);
 void steer() { residua::control::solver<float>({1, 1, 0, 2}, residua::on_device{}); }
 """
 
 CAUSES = [
     "needs Cholesky",
     "needs PCG",
+    "has path::streamed",
+    "has path::two_ended",
     "needs <residua/batched.cuh> and nvcc",
     "needs <residua/control.cuh> and nvcc",
 ]

@@ -32,14 +32,18 @@ class gpu_backend;
 ///
 /// The type says which kernels are compiled. With `StateSize` given, they are a few for exactly that size.
 /// With `dynamic_size`, they are about a hundred, which takes minutes. A `Method` other than `automatic`
-/// leaves the other method out, and such a `Path` is the only one that a GPU takes. For `WithGpu`, see
-/// `cpu_solver`.
+/// leaves the other method out, and such a `Path` is the only one that a GPU takes, while the CPU ignores it.
+/// For `WithGpu`, see `cpu_solver`.
 ///
 /// Calls that share a workspace must not run at the same time, and it must outlive any graph that they were
 /// captured in. It is the solver's own, unless that has the option `borrows_workspace`.
 template <class T, std::uint32_t StateSize = dynamic_size, method Method = method::automatic,
           path Path = path::automatic, bool WithGpu = true>
 class solver {
+  static_assert(Method != method::cholesky || Path != path::streamed, "only method::pcg has path::streamed");
+  static_assert(Method != method::pcg || Path != path::two_ended,
+                "only method::cholesky has path::two_ended");
+
  public:
   /// Plans for the current device, or for the CPU. Throws `usage_error` for a shape beyond its limits, a
   /// forced path that does not fit, or a method, path or back end that the type leaves out. Throws
