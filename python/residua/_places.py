@@ -73,6 +73,10 @@ class Place:
         """That of its first entry."""
         return int(array.ctypes.data)
 
+    def shared_axes(self, array: Array) -> list[bool]:
+        """Whether it is broadcast along each axis."""
+        return [step == 0 for step in array.strides]
+
     def assign(self, target: Array, value: Array) -> None:
         """On the stream of `stream`."""
         target[...] = value
@@ -120,6 +124,9 @@ class TorchPlace(Place):
 
     def address(self, array: Array) -> int:
         return int(array.data_ptr())
+
+    def shared_axes(self, array: Array) -> list[bool]:
+        return [step == 0 for step in array.stride()]
 
     def convert(self, array: Array, dtype: str, contiguous: bool) -> Array:
         tensor = self.xp.as_tensor(array, dtype=self.dtypes[dtype], device=self.target)

@@ -70,7 +70,7 @@ class Scan:
         self.coils, self.images = self.shape[batch_axes], math.prod(self.batch)
 
         if sens is not None:
-            sens = self.place.take("sens", sens, self.dtype)
+            sens = self.place.take("sens", sens, self.dtype, contiguous=False)
         elif sets:
             raise ValueError("sets=True needs sens")
         traj = None if traj is None else self._reals("traj", traj)
@@ -111,12 +111,15 @@ class Scan:
 
     def _maps(self, sens: Array) -> Parts:
         """They stay on the caller's device."""
-        layout = self._layout("sens", tuple(sens.shape), (*self.sets, self.coils, *self.image))
-        rows = sens.reshape(count := math.prod(layout), -1)
-        if count > 1:  # The plan takes its own copy of one, and the others only when it solves.
-            given, rows = rows, self.place.empty(tuple(rows.shape), self.dtype)
-            self.place.assign(rows, given)
-        return Parts(list(rows), np.arange(count).reshape(layout), self.batch, self.place)
+        axes = len(self._layout("sens", tuple(sens.shape), (*self.sets, self.coils, *self.image)))
+        sens = sens[tuple(slice(1 if shared else None) for shared in self.place.shared_axes(sens)[:axes])]
+        layout = tuple(sens.shape)[:axes]
+        if (count := math.prod(layout)) == 1:
+            own = self.place.convert(sens, self.dtype, True)
+        else:  # The plan copies the first at once, but the others only when it solves.
+            own = self.place.empty(tuple(sens.shape), self.dtype)
+            self.place.assign(own, sens)
+        return Parts(list(own.reshape(count, -1)), np.arange(count).reshape(layout), self.batch, self.place)
 
     def _layout(self, name: str, shape: Shape, part: Shape) -> Shape:
         """The axes before those of one image's part."""

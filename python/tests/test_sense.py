@@ -10,6 +10,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from problems import scan
 
 import residua
+from residua._scans import Scan
 
 pytestmark = pytest.mark.filterwarnings("error")
 
@@ -116,6 +117,15 @@ def test_each_input_broadcasts_along_the_batch() -> None:
     sens[...] = traj[...] = 0  # The solver has its own.
     assert_array_equal(solver.solve(kspace).x, result.x)
     assert_array_equal(solver.solve(kspace, guess=result.x, tolerance=1e-6).iterations, 0)
+
+
+def test_broadcast_maps_are_kept_once_and_strided_ones_are_read_in_order() -> None:
+    kspace, sens = noise(2, 50, 4, *SHAPE), noise(2, 1, 4, *SHAPE)
+    broadcast = np.broadcast_to(np.asfortranarray(sens), kspace.shape)
+    assert len(Scan(kspace, broadcast, None, None, None, 2).maps.values) == 2
+    expected = residua.sense(kspace, sens, batch_axes=2).x
+    assert_array_equal(residua.sense(kspace, broadcast, batch_axes=2).x, expected)
+    assert_array_equal(residua.sense(kspace[0], broadcast[0], batch_axes=1).x, expected[0])
 
 
 def test_offres64_reaches_its_minimiser_by_default() -> None:

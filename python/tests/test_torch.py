@@ -417,6 +417,8 @@ def test_sense_takes_the_maps_of_each_slice_where_they_lie(device: str, with_fie
             raise
         pytest.skip(str(error))
     own = tensors(given, device, False)
+    shared = residua.sense(**own | {"sens": own["sens"][:1].expand(6, -1, -1, -1)}, batch_axes=1, beta=0.1)
+    assert_allclose(shared.check().x.cpu(), expected[[0] * 6], atol=1e-6)
     solver = residua.SenseSolver(**own, batch_axes=1, beta=0.1)
     own["sens"].zero_()
     assert_allclose(solver.solve(own["kspace"]).check().x.cpu(), expected, atol=1e-6)
