@@ -122,7 +122,9 @@ def test_each_input_broadcasts_along_the_batch() -> None:
 def test_broadcast_maps_are_kept_once_and_strided_ones_are_read_in_order() -> None:
     kspace, sens = noise(2, 50, 4, *SHAPE), noise(2, 1, 4, *SHAPE)
     broadcast = np.broadcast_to(np.asfortranarray(sens), kspace.shape)
-    assert len(Scan(kspace, broadcast, None, None, None, 2).maps.values) == 2
+    kept = Scan(kspace, broadcast, None, None, None, 2).maps
+    assert kept is not None
+    assert len(kept.values) == 2
     expected = residua.sense(kspace, sens, batch_axes=2).x
     assert_array_equal(residua.sense(kspace, broadcast, batch_axes=2).x, expected)
     assert_array_equal(residua.sense(kspace[0], broadcast[0], batch_axes=1).x, expected[0])

@@ -44,8 +44,9 @@ cholesky_choice<T> choose_for_padded_n(const shape& sizes, const options& choice
     if (choices.path == path::two_ended || choices.path == path::cluster)
       throw_path_error(choices.path, "for Cholesky it takes at most 16 states");
     return {tile_planner<T, PaddedN>(sizes, choices.keep_factors, device).choose(choices.path)};
-  } else if constexpr (!has_path<Path, path::grid, path::spilled>) {
-    return {choose_on_chip<T, PaddedN, Path>(sizes, choices, device).value()};
+  } else if constexpr (!has_path(Path, path::grid) && !has_path(Path, path::spilled)) {
+    // NOLINTNEXTLINE(bugprone-unchecked-optional-access): a path that is asked for is given or refused.
+    return {*choose_on_chip<T, PaddedN, Path>(sizes, choices, device)};
   } else if constexpr (PaddedN <= block::detail::tile_edge) {
     const auto lanes = choose_on_chip<T, PaddedN, Path>(sizes, choices, device);
     return {lanes ? *lanes : choose_spread<T, PaddedN>(sizes, choices.path, device)};

@@ -26,9 +26,8 @@ constexpr const char* name_of(path which) {
   throw_usage_error(std::string("the ") + name_of(wanted) + " path was asked for, but " + cause);
 }
 
-// Whether a solver with `Named` in its type compiles the kernels of any of these paths.
-template <path Named, path... Any>
-inline constexpr bool has_path = Named == path::automatic || ((Named == Any) || ...);
+// Whether a solver with `named` in its type can take that path.
+constexpr bool has_path(path named, path which) { return named == path::automatic || named == which; }
 
 template <class T>
 struct kernel_choice {

@@ -160,7 +160,7 @@ template <class T, int PaddedN, path Path>
 std::optional<kernel_choice<T>> choose_on_chip(const shape& sizes, const options& choices,
                                                const device_traits& device) {
   const bool automatic = choices.path == path::automatic;
-  if constexpr (has_path<Path, path::cluster>) {
+  if constexpr (has_path(Path, path::cluster)) {
     if (automatic || choices.path == path::cluster) {
       const auto split = best_cluster<T, PaddedN>(sizes, choices.keep_factors, device);
       if (split && (!automatic || favours_cluster<T, PaddedN>(*split, sizes, device))) return split->kernel;
@@ -174,11 +174,11 @@ std::optional<kernel_choice<T>> choose_on_chip(const shape& sizes, const options
       }
     }
   }
-  if constexpr (has_path<Path, path::two_ended>) {
+  if constexpr (has_path(Path, path::two_ended)) {
     if (choices.path == path::two_ended || (automatic && favours_two_ended<T, PaddedN>(sizes, device)))
       return choose_two_ended<T, PaddedN>(sizes, choices, device);
   }
-  if constexpr (has_path<Path, path::resident>) {
+  if constexpr (has_path(Path, path::resident)) {
     if (automatic || choices.path == path::resident)
       return choose_one_block<T, PaddedN>(sizes, choices, device);
   }

@@ -205,11 +205,11 @@ kernel_choice<T> choose_pcg(const shape& sizes, path wanted, const device_traits
   const bool can_split = sizes.knots > 1;  // A cluster of one block may not send messages, even to itself.
   if (wanted == path::cluster && !can_split) throw_path_error(wanted, "a system of one knot cannot be split");
   std::optional<kernel_choice<T>> alone, split;
-  if constexpr (has_path<Path, path::resident>) {
+  if constexpr (has_path(Path, path::resident)) {
     if (automatic || wanted == path::resident)
       alone = choose_resident<T>(resident_sizes<StateSize>{}, sizes, device);
   }
-  if constexpr (has_path<Path, path::cluster>) {
+  if constexpr (has_path(Path, path::cluster)) {
     if (can_split && (automatic || wanted == path::cluster))
       split = choose_cluster<T>(cluster_sizes<StateSize>{}, sizes, device);
   }
@@ -220,7 +220,7 @@ kernel_choice<T> choose_pcg(const shape& sizes, path wanted, const device_traits
                           split->work.blocks_per_system > spare_blocks(sizes, device);
   if (on_chip && !too_padded) return *on_chip;
   if (too_padded) off_chip = "only a cluster holds the matrices on chip, and it would pad states this narrow";
-  if constexpr (has_path<Path, path::grid, path::streamed, path::spilled>) {
+  if constexpr (Path != path::resident && Path != path::cluster) {
     if (wanted != path::resident && wanted != path::cluster)
       return choose_off_chip<T, StateSize>(sizes, wanted, off_chip, device);
   }

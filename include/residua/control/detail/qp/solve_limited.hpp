@@ -158,6 +158,30 @@ struct limited_outcome {
 // Where the first guess at the sides' pieces comes from.
 enum class first_guess : int { multipliers, passed_sides, penalties };
 
+// Whether the interior-point method is inlined in `meet_limits`. That spills over 512 bytes in all device
+// code but CUDA 13's for sm_90.
+#ifdef __CUDA_ARCH__
+inline constexpr bool inlines_interior_point = __CUDA_ARCH__ == 900 && __CUDACC_VER_MAJOR__ >= 13;
+#else
+inline constexpr bool inlines_interior_point = true;
+#endif
+
+// What `interior_point::go_on` changes, as values that travel in registers.
+template <class Workspace>
+struct barrier_turn {
+  limited_problem<Workspace> qp;
+  interior_point barrier;
+  double distance;
+  fault outcome;
+};
+
+template <class Workspace>
+RESIDUA_CONTROL_OUT_OF_LINE barrier_turn<Workspace> take_turn(limited_problem<Workspace> qp,
+                                                              interior_point barrier, double distance) {
+  const fault outcome = barrier.go_on(qp, distance);
+  return {qp, barrier, distance, outcome};
+}
+
 // The active-set method and the interior-point method take turns, until one of them has a verdict.
 template <class Workspace>
 RESIDUA_CONTROL_OUT_OF_LINE limited_outcome meet_limits(const Workspace ws, limit_list rows, goal stop,
@@ -177,7 +201,15 @@ RESIDUA_CONTROL_OUT_OF_LINE limited_outcome meet_limits(const Workspace ws, limi
       qp.ws.clear(vector_name::force);
       return {{solve_status::iteration_limit}, qp.ws.form, qp.has_factor, qp.stop.iterations};
     }
-    if (!outcome) outcome = barrier.go_on(qp, distance);
+    if constexpr (inlines_interior_point) {
+      if (!outcome) outcome = barrier.go_on(qp, distance);
+    } else if (!outcome) {
+      const barrier_turn<Workspace> turn = take_turn(qp, barrier, distance);
+      qp = turn.qp;
+      barrier = turn.barrier;
+      distance = turn.distance;
+      outcome = turn.outcome;
+    }
   }
   if (outcome.status == solve_status::converged) {
     outcome = confirm(qp.ws, qp.rows, qp.stop);
