@@ -12,19 +12,9 @@ from problems import scan
 import residua
 from residua._scans import Scan
 
-pytestmark = pytest.mark.filterwarnings("error")
+pytestmark = [pytest.mark.filterwarnings("error"), pytest.mark.usefixtures("with_fftw")]
 
 SHAPE, SAMPLES = (3, 5), (4, 9)
-
-
-@pytest.fixture(autouse=True)
-def with_fftw() -> None:
-    try:
-        residua.SenseSolver(np.ones((1, 4)), np.ones((1, 4)))
-    except (ImportError, ValueError) as error:
-        if "FFTW" not in str(error):
-            raise
-        pytest.skip(str(error))
 
 
 @pytest.mark.parametrize(("shape", "samples"), [((6, 9), None), ((6, 9), 200), ((4, 5, 6), 400), ((12,), 40)])

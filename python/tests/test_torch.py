@@ -1,4 +1,4 @@
-"""PyTorch's tensors in the plain calls, and residua.torch, on the CPU and on a GPU."""
+"""residua.torch, on the CPU and on a GPU."""
 
 from typing import Any
 
@@ -15,29 +15,15 @@ from problems import (
     lqr,
     mixed_loss,
     qp,
-    scan,
     strips,
     unsymmetric_strips,
 )
+from torch_problems import needs_gpu, on_each_device, system, tensors, torch
 
 import residua
+import residua.torch
 from residua._places import TorchPlace
 from residua._plans import shared_plan
-
-torch = pytest.importorskip("torch")
-
-import residua.torch  # noqa: E402
-
-needs_gpu = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU, and PyTorch for CUDA")
-
-
-@pytest.fixture(params=["cpu", pytest.param("cuda", marks=needs_gpu)])
-def device(request: pytest.FixtureRequest) -> str:
-    return str(request.param)
-
-
-def tensors(arrays: Arrays, device: str, requires_grad: bool = True) -> Arrays:
-    return {name: torch.tensor(a, device=device, requires_grad=requires_grad) for name, a in arrays.items()}
 
 
 def gradients(given: Arrays) -> Arrays:
@@ -50,34 +36,11 @@ def loss(arrays: Arrays, solvers: Any = residua) -> Any:
     return mixed_loss(solvers.solve_control(**arrays))
 
 
-def system(seed: int = 0) -> Arrays:
-    return dict(zip("Sb", strips(2, 4, 3, seed), strict=True))
-
-
 PROBLEMS = {"tridiagonal": system(), "shared": system() | {"S": system()["S"][0]}, **CONTROL_PROBLEMS}
 
 
-def test_plain_calls_return_tensors(device: str) -> None:
-    S, b = tensors(system(), device, False).values()
-    result = residua.solve_tridiagonal(S.mT.contiguous().mT, (-1j * b).conj().imag).check()
-    assert result.x.device == result.residual.device == S.device
-    assert_allclose(result.x.cpu(), dense_solve(**system()))
-    solver = residua.ControlSolver(**tensors(qp("soft"), device, False))
-    assert_allclose(solver.solve(u_max=0.7).check().u.cpu(), residua.solve_control(**qp("soft")).u, atol=1e-9)
-    A = torch.tensor([[2, 1j], [-1j, 3]], device=device)
-    x = torch.tensor([1, 2j], device=device)
-    b_of_x = (A @ x).conj_physical().conj()  # Its memory holds the conjugate.
-    assert_allclose(residua.cg(A.to_sparse_csr(), b_of_x).check().x.cpu(), x.cpu(), atol=1e-5)
-
-    with pytest.raises(ValueError, match="b is a numpy array on the CPU, but must be a torch array"):
-        residua.solve_tridiagonal(S, system()["b"])
-    with pytest.raises(ValueError, match="b requires a gradient"):
-        residua.solve_tridiagonal(S, b.requires_grad_())
-    with pytest.raises(ValueError, match="b is on meta"):
-        residua.torch.solve_tridiagonal(S, b.to("meta"))
-
-
 @pytest.mark.parametrize("kind", PROBLEMS)
+@on_each_device
 def test_gradients(kind: str, device: str) -> None:
     given = tensors(PROBLEMS[kind], device)
     loss(given, residua.torch).backward()
@@ -86,6 +49,7 @@ def test_gradients(kind: str, device: str) -> None:
 
 @pytest.mark.parametrize("kind", CONTROL_PROBLEMS)
 @pytest.mark.parametrize("regularisation", [0, 0.5])
+@on_each_device
 def test_cost_has_gradients_without_a_solve(
     kind: str, regularisation: float, device: str, monkeypatch: pytest.MonkeyPatch
 ) -> None:
@@ -100,6 +64,7 @@ def test_cost_has_gradients_without_a_solve(
 
 
 @pytest.mark.parametrize("weight", ["x_l1", "x_l2"])
+@on_each_device
 def test_weight_of_zero_has_the_gradient_from_above(weight: str, device: str) -> None:
     problem, step = lqr() | {"x_max": np.array(0.1), weight: np.array(0.0)}, 1e-7
     given = tensors(problem, device)
@@ -108,6 +73,7 @@ def test_weight_of_zero_has_the_gradient_from_above(weight: str, device: str) ->
     assert_allclose(given[weight].grad.item(), slope, rtol=1e-4)
 
 
+@on_each_device
 def test_gradient_with_a_nearly_symmetric_matrix(device: str) -> None:
     S, b = unsymmetric_strips()
     given = tensors({"b": b}, device)
@@ -116,6 +82,7 @@ def test_gradient_with_a_nearly_symmetric_matrix(device: str) -> None:
 
 
 @pytest.mark.parametrize("field", [*WITHOUT_GRADIENT, "relative_residual"])
+@on_each_device
 def test_field_without_a_gradient_says_so(field: str, device: str) -> None:
     is_control = field in WITHOUT_GRADIENT
     given = tensors(qp("soft") if is_control else system(), device)
@@ -165,6 +132,7 @@ def test_no_gradient_is_dropped_on_the_way_in() -> None:
 
 @pytest.mark.parametrize("pair", [(system(), system(1)), (qp("soft"), qp("soft", seed=1))])
 @pytest.mark.parametrize("order", [(0, 1), (1, 0)])
+@on_each_device
 def test_each_backward_call_has_its_own_factor(
     pair: tuple[Arrays, Arrays], order: tuple[int, int], device: str
 ) -> None:
@@ -192,6 +160,7 @@ def differentiated(how: str) -> Any:
 
 @pytest.mark.parametrize("kind", ["tridiagonal", "shared", "soft"])
 @pytest.mark.parametrize("how", ["direct", "compiled", "mapped"])
+@on_each_device
 def test_backward_has_only_the_saved_factor(kind: str, how: str, device: str) -> None:
     """A copy of it will do, twice, after another call and without the plan. If it is wiped, none is made."""
     workspaces = []
@@ -220,6 +189,7 @@ def test_backward_has_only_the_saved_factor(kind: str, how: str, device: str) ->
 
 @pytest.mark.parametrize("kind", ["tridiagonal", "shared", "soft"])
 @pytest.mark.parametrize("junk", [0x3F, 0xFF])
+@on_each_device
 def test_workspace_is_a_tensor_that_may_hold_junk(
     kind: str, junk: int, device: str, monkeypatch: pytest.MonkeyPatch
 ) -> None:
@@ -243,7 +213,7 @@ def test_workspace_is_a_tensor_that_may_hold_junk(
 
 @pytest.mark.parametrize("kind", ["tridiagonal", "soft"])
 def test_call_that_was_exported_without_gradients_still_has_them(kind: str) -> None:
-    class Loss(torch.nn.Module):  # type: ignore[name-defined, misc]
+    class Loss(torch.nn.Module):  # type: ignore[misc]
         def forward(self, arrays: Arrays) -> Any:
             return loss(arrays, residua.torch)
 
@@ -270,6 +240,7 @@ def test_one_compilation_serves_any_batch(kind: str) -> None:
 
 
 @pytest.mark.parametrize("kind", ["tridiagonal", "soft"])
+@on_each_device
 def test_compile(kind: str, device: str) -> None:
     """On a GPU, "reduce-overhead" replays CUDA graphs from the third call on."""
     options = {"mode": "reduce-overhead"} if device == "cuda" else {}
@@ -281,27 +252,7 @@ def test_compile(kind: str, device: str) -> None:
         assert_gradients(loss, arrays, gradients(given))
 
 
-def test_kept_solver_checks_each_tensor(device: str) -> None:
-    S, b = tensors(system(), device, False).values()
-    solver, expected = residua.TridiagonalSolver(S, b), dense_solve(**system())
-    negated = (-1j * b).conj().imag
-    for given in b, negated, b.mT.contiguous().mT:
-        assert_allclose(solver.solve(S, given).check().x.cpu(), expected)
-    with pytest.raises(ValueError, match="b is on the device meta"):
-        solver.solve(S, b.to("meta"))
-    with pytest.raises(ValueError, match="b has shape"):
-        solver.solve(S, b[0])
-
-    controller = residua.ControlSolver(**tensors(qp("soft"), device, False))
-    first = controller.solve().check()
-    warm = controller.solve(warm_start=True).check()
-    assert warm.iterations.sum() < first.iterations.sum()
-    expected = residua.solve_control(**qp("soft") | {"x0": first.x[:, 1].cpu().numpy()})
-    moved = controller.solve(x0=(-1j * warm.x[:, 1]).conj().imag, overwrite=True).check()
-    assert_allclose(moved.u.cpu(), expected.u, atol=1e-8)
-    assert_allclose(moved.cost.cpu(), expected.cost)
-
-
+@on_each_device
 def test_vmap(device: str) -> None:
     problem = qp("soft")
     starts = np.stack([problem["x0"], -problem["x0"], 2 * problem["x0"]])
@@ -319,6 +270,7 @@ def test_vmap(device: str) -> None:
     assert_allclose(by_vector.cpu(), table)
 
 
+@on_each_device
 def test_failure(device: str) -> None:
     problem = lqr()
     problem["Q"][1] *= -9
@@ -335,26 +287,6 @@ def test_failure(device: str) -> None:
     S, b = tensors(system(), device).values()
     residua.torch.solve_tridiagonal(S, b, tolerance=1e-30, check=False).x.sum().backward()
     assert b.grad.isnan().all()
-
-
-@needs_gpu
-def test_runs_on_the_current_stream_without_waiting() -> None:
-    S, b = tensors(system(), "cuda", False).values()
-    late = torch.zeros_like(b)
-    before = torch.cuda.memory_allocated()
-    controller = residua.ControlSolver(**tensors(lqr(batch=64, steps=50), "cuda", False))
-    assert torch.cuda.memory_allocated() - before > 2 * sum(
-        a.nbytes for a in lqr(batch=64, steps=50).values()
-    )
-    del controller
-    solver = residua.TridiagonalSolver(S, b)
-    solver.solve(S, b).check()
-    with torch.cuda.stream(stream := torch.cuda.Stream()):
-        solver.solve(S, b).check()  # Fills this stream's pool.
-        torch.cuda._sleep(10**9)
-        result = solver.solve(S, late.copy_(b))
-        assert not stream.query()
-        assert_allclose(result.check().x.cpu(), dense_solve(**system()))
 
 
 @needs_gpu
@@ -391,6 +323,7 @@ def test_each_graph_has_its_own_workspace_from_pytorch(solvers: Any) -> None:
         assert_allclose(result.check().u.cpu(), residua.solve_control(**problem).u, atol=1e-9)
 
 
+@on_each_device
 def test_writing_to_one_field_of_a_result_leaves_the_gradient_of_another(device: str) -> None:
     result = residua.solve_control(**tensors(lqr(), device, requires_grad=False))
     weights = torch.ones_like(result.x, requires_grad=True)
@@ -398,27 +331,3 @@ def test_writing_to_one_field_of_a_result_leaves_the_gradient_of_another(device:
     result.u.clamp_(-0.1, 0.1)
     loss.backward()
     assert torch.equal(weights.grad, result.x)
-
-
-@pytest.mark.parametrize("with_field", [False, True])
-def test_sense_takes_the_maps_of_each_slice_where_they_lie(device: str, with_field: bool) -> None:
-    _, maps, traj, kspace = scan((6, 9), 200)
-    given = {
-        "kspace": np.array([kspace] * 6),
-        "sens": np.arange(1.0, 7)[:, None, None, None] * maps,
-        "traj": traj,
-    }
-    if with_field:
-        given |= {"fieldmap": np.linspace(-40, 60, 54).reshape(6, 9), "times": np.linspace(0, 0.01, 200)}
-    try:
-        expected = residua.sense(**given, batch_axes=1, beta=0.1).x
-    except (ImportError, ValueError) as error:
-        if "FFTW" not in str(error):
-            raise
-        pytest.skip(str(error))
-    own = tensors(given, device, False)
-    shared = residua.sense(**own | {"sens": own["sens"][:1].expand(6, -1, -1, -1)}, batch_axes=1, beta=0.1)
-    assert_allclose(shared.check().x.cpu(), expected[[0] * 6], atol=1e-6)
-    solver = residua.SenseSolver(**own, batch_axes=1, beta=0.1)
-    own["sens"].zero_()
-    assert_allclose(solver.solve(own["kspace"]).check().x.cpu(), expected, atol=1e-6)
