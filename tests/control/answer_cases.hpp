@@ -94,7 +94,7 @@ TEST_CASE("control: limits on inputs and speeds that cannot all be held at once 
   CAPTURE(name);
   const outcome found = solve<float>(read_case(require_data(name), true)[0]);
   CHECK(found.result.converged());
-  CHECK(found.result.iterations <= 6);  // Without the penalty method, 9.
+  CHECK(found.result.iterations <= 6);  // Without the penalty method, 9 and 7.
 }
 
 TEMPLATE_TEST_CASE("control: planted problems, in any units and any order", "[slow]", float, double) {

@@ -38,7 +38,7 @@ outcome solve(const instance& problem, const control::settings<T>& chosen = {},
 }
 
 /// Each value, with the problem that `make` makes of it and its outcome. They are solved as one batch, which
-/// takes racecheck no longer than one member does.
+/// takes racecheck little longer than one member does.
 template <class T, class Value, class Make>
 auto solve_variants(std::initializer_list<Value> values, Make make, const control::settings<T>& chosen = {}) {
   std::vector<instance> members;

@@ -158,8 +158,8 @@ struct limited_outcome {
 // Where the first guess at the sides' pieces comes from.
 enum class first_guess : int { multipliers, passed_sides, penalties };
 
-// Whether the interior-point method is inlined in `meet_limits`. That spills over 512 bytes in all device
-// code but CUDA 13's for sm_90.
+// Whether the interior-point method is inlined in `meet_limits`. That spills over 512 bytes for sm_75, and
+// where CUDA 12's PTX for sm_90 is assembled for a later GPU.
 #ifdef __CUDA_ARCH__
 inline constexpr bool inlines_interior_point = __CUDA_ARCH__ == 900 && __CUDACC_VER_MAJOR__ >= 13;
 #else
