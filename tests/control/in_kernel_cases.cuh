@@ -132,6 +132,12 @@ TEST_CASE("block::lqr: more inputs than one warp can invert") {
   lqr_kernel<residua::block::lqr<double, 17, 30, 3, 64>>::check({17, 30, 0, 3});
 }
 
+TEST_CASE("block::lqr: knots of several panels, staged in shared memory") {
+  using solver = residua::block::lqr<double, 41, 34, 3, 96, 200'000>;
+  STATIC_REQUIRE(solver::scratch_bytes > 155'000);
+  lqr_kernel<solver>::check({41, 34, 0, 3});
+}
+
 TEST_CASE("block::lqr: segments of knots with more inputs than states") {
   using solver = residua::block::lqr<double, 3, 9, 96, 288, 200'000>;
   STATIC_REQUIRE(solver::segments > 2);

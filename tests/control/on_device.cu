@@ -35,6 +35,17 @@ TEST_CASE("control: a solver for fixed sizes is captured in a graph, and replaye
   CHECK(warm.result.iterations == 1);
 }
 
+TEST_CASE("control: large knots of each shape need no refinement, and take limits") {
+  const sizes size =
+      GENERATE(sizes{17, 1, 24, 4}, sizes{39, 16, 0, 3}, sizes{48, 17, 9, 3}, sizes{10, 40, 1, 3});
+  CAPTURE(size.n, size.m);
+  const instance free = planted(kind::no_limits, size, 1), limited = planted(kind::plain, size, 1);
+  const outcome found = solve<double>(free);
+  CHECK(found.result.iterations == 1);
+  CHECK(error_of(free, found) < 1e-11);
+  check_answer(limited, solve<double>(limited));
+}
+
 namespace {
 
 // Any kernel of this build will tell.

@@ -4,6 +4,7 @@
 #include <residua/control/detail/dense/block_group.cuh>
 #include <residua/control/detail/dense/block_plan.hpp>
 #include <residua/control/detail/lqr/riccati_in_registers.cuh>
+#include <residua/control/detail/lqr/staged_sweep.cuh>
 #include <residua/control/detail/workspace.hpp>
 #include <residua/core/annotations.hpp>
 
@@ -22,7 +23,7 @@ RESIDUA_DEVICE block_workspace<N, M> workspace_in_block(dimensions given, const 
                                                         int own_block = 0) {
   static_assert(block_plan::grain == by_tiles::grain);
   const block::detail::warps_group in_block{};
-  const member_threads threads{header_address(shared), in_block.rank, in_block.warp()};
+  const member_threads threads{shared_address<block_header>(shared), in_block.rank, in_block.warp()};
   double* const scratch =
       plan.scratch_is_shared ? shared + plan.own_elements()
                              : storage + plan.size.storage(with_limits) + own_block * plan.scratch_elements();
@@ -30,7 +31,7 @@ RESIDUA_DEVICE block_workspace<N, M> workspace_in_block(dimensions given, const 
   if (plan.vectors_are_shared) member.passing = scratch + plan.scratch_elements();
   __syncthreads();
   if (in_block.rank == 0)
-    threads.header() = {member, plan.warps, plan.blocks, own_block, plan.has_few_knots()};
+    threads.header() = {member, plan.warps, plan.blocks, own_block, plan.has_few_knots(), plan.is_staged};
   __syncthreads();
   return {decltype(block_workspace<N, M>::group)(threads)};
 }

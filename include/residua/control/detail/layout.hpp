@@ -79,6 +79,9 @@ struct layout {
     return w() * w() + max_of(w() * (n + rows), n * m + 2 * m * m + grain * grain);
   }
 
+  // H, [B A]', P with Y, G^-1 and G, for lqr/staged_sweep.cuh.
+  [[nodiscard]] RESIDUA_HOST_DEVICE constexpr int staging() const { return w() * (w() + 2 * n) + 2 * m * m; }
+
   // A segment is joined to the next as if it were one knot with n inputs.
   [[nodiscard]] RESIDUA_HOST_DEVICE constexpr layout of_join() const { return {grain, n, n, 0, 1, 1}; }
   [[nodiscard]] RESIDUA_HOST_DEVICE constexpr int segment() const {

@@ -142,6 +142,7 @@ class block_group {
     share_out(count, count <= (has_small_knots ? 1 : threads_.blocks()), visit);
     threads_.sync();
   }
+  [[nodiscard]] RESIDUA_DEVICE bool is_staged() const { return threads_.header().is_staged; }
   [[nodiscard]] RESIDUA_DEVICE int scratch_of(int segment) const { return segment / threads_.blocks(); }
 
   template <class Tally>

@@ -17,12 +17,13 @@ struct alignas(16) block_header {
   int blocks;
   int own_block;       // Among the member's.
   bool has_few_knots;  // A block then takes each, where otherwise a warp does.
+  bool is_staged;
 };
 
 struct block_plan {
   static constexpr int grain = 8;
   static constexpr int max_warps = 16;      // Each thread then has 128 registers.
-  static constexpr int max_blocks = 8;      // The largest cluster that is portable.
+  static constexpr int max_blocks = 16;     // Of a cluster. Some GPUs allow only 8.
   static constexpr int max_segments = 32;   // The recurrences take the segments in turn.
   static constexpr int tally_elements = 8;  // The most doubles in a tally.
 
@@ -30,6 +31,7 @@ struct block_plan {
   int warps;
   int blocks;
   bool scratch_is_shared;
+  bool is_staged;           // The scratch also has room for lqr/staged_sweep.cuh.
   bool vectors_are_shared;  // The passing ones.
 
   // Whether one warp can hold a knot of these padded sizes.
@@ -38,10 +40,11 @@ struct block_plan {
   }
 
   // A warp takes 16 x 16 entries of a product, so that many suit a member that has to share its
-  // multiprocessor.
+  // multiprocessor. From 9 to 15 would keep a second member out, so those sizes get 8.
   static RESIDUA_HOST_DEVICE constexpr int warps_for_throughput(dimensions given) {
     const layout s = layout::of(given, grain);
-    return min_of(ceil_div(s.w(), 2 * grain) * ceil_div(s.n, 2 * grain), max_warps);
+    const int squares = ceil_div(s.w(), 2 * grain) * ceil_div(s.n, 2 * grain);
+    return squares >= max_warps ? max_warps : min_of(squares, max_warps / 2);
   }
 
   // Whether passes over the matrices would keep one multiprocessor longer than a cluster's barriers do.
@@ -74,9 +77,13 @@ struct block_plan {
 
   static RESIDUA_HOST_DEVICE constexpr block_plan of(dimensions given, int warps, int blocks, int segments,
                                                      std::size_t shared_bytes) {
-    block_plan plan{layout::of(given, grain, segments), warps, blocks, true, blocks == 1};
-    plan.vectors_are_shared = blocks == 1 && plan.shared_elements() * sizeof(double) <= shared_bytes;
-    plan.scratch_is_shared = plan.shared_elements() * sizeof(double) <= shared_bytes;
+    const layout s = layout::of(given, grain, segments);
+    block_plan plan{s, warps, blocks, true, !fits_registers(s.n, s.m), false};
+    const auto fits = [&] { return plan.shared_elements() * sizeof(double) <= shared_bytes; };
+    if (!fits()) plan.is_staged = false;
+    plan.vectors_are_shared = blocks == 1;
+    if (!fits()) plan.vectors_are_shared = false;
+    plan.scratch_is_shared = fits();
     return plan;
   }
 
@@ -91,7 +98,8 @@ struct block_plan {
     return static_cast<int>(sizeof(block_header) / sizeof(double)) + (1 + warps) * tally_elements;
   }
   [[nodiscard]] RESIDUA_HOST_DEVICE constexpr std::size_t scratch_elements() const {
-    return static_cast<std::size_t>(ceil_div(size.segments, blocks)) * size.scratch();
+    return max_of<std::size_t>(static_cast<std::size_t>(ceil_div(size.segments, blocks)) * size.scratch(),
+                               is_staged ? size.staging() : 0);
   }
   [[nodiscard]] RESIDUA_HOST_DEVICE constexpr std::size_t shared_elements() const {
     return own_elements() + (scratch_is_shared ? scratch_elements() : 0) +

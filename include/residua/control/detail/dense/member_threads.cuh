@@ -14,29 +14,28 @@ namespace residua::control::detail {
 // lanes agree on what they read. It then guards every shuffle in the whole solve against divergence. Two
 // hazards of nvcc 13.0: `__builtin_assume(__isShared(p))` empties the functions that are passed p, and
 // without `opaque` the compiler never ends.
-class header_address {
+template <class T>
+class shared_address {
  public:
 #ifdef __CUDA_ARCH__
-  RESIDUA_DEVICE explicit header_address(void* shared) : address_(block::detail::in_shared(shared)) {}
-  RESIDUA_DEVICE block_header& operator*() const {
-    return *static_cast<block_header*>(__cvta_shared_to_generic(opaque(address_)));
-  }
+  RESIDUA_DEVICE explicit shared_address(void* shared) : address_(block::detail::in_shared(shared)) {}
+  RESIDUA_DEVICE T& operator*() const { return *static_cast<T*>(__cvta_shared_to_generic(opaque(address_))); }
 
  private:
   std::uint32_t address_;
 #else
-  RESIDUA_DEVICE explicit header_address(void* shared) : address_(static_cast<block_header*>(shared)) {}
-  RESIDUA_DEVICE block_header& operator*() const { return *address_; }
+  RESIDUA_DEVICE explicit shared_address(void* shared) : address_(static_cast<T*>(shared)) {}
+  RESIDUA_DEVICE T& operator*() const { return *address_; }
 
  private:
-  block_header* address_;
+  T* address_;
 #endif
 };
 
 // It takes three registers. All else is read from the header when it is needed, which leaves the rest to the
 // arithmetic.
 struct member_threads {
-  header_address start;  // Of the block's shared memory.
+  shared_address<block_header> start;  // Of the block's shared memory.
   int rank_in_block;
   int warp_in_block;
 

@@ -191,14 +191,14 @@ RESIDUA_DEVICE register_matrix<Size, Size> plus_diagonal(const tile_warps& warp,
 }
 
 // A diag(scales)
-template <int Rows>
-RESIDUA_DEVICE register_matrix<Rows, 1> times_diagonal(const tile_warps& warp,
-                                                       const register_matrix<Rows, 1>& A,
-                                                       const double* scales) {
-  const fragment factors = load_entries(warp, scales);
-  return register_matrix<Rows, 1>::of([&](int i, int /*only*/) {
-    return fragment{
-        {A.tile[i][0].element[0] * factors.element[0], A.tile[i][0].element[1] * factors.element[1]}};
+template <int Rows, int Columns>
+RESIDUA_DEVICE register_matrix<Rows, Columns> times_diagonal(const tile_warps& warp,
+                                                             const register_matrix<Rows, Columns>& A,
+                                                             const double* scales) {
+  const auto factors = load_vector<Columns>(warp, scales);
+  return register_matrix<Rows, Columns>::of([&](int i, int j) {
+    const fragment &tile = A.tile[i][j], &by = factors.tile[0][j];
+    return fragment{{tile.element[0] * by.element[0], tile.element[1] * by.element[1]}};
   });
 }
 

@@ -121,24 +121,28 @@ class gpu_backend final : public backend_interface<T> {
       return static_cast<std::size_t>(residua::detail::device_attribute(which, device_.number()));
     };
     const std::size_t shared_limit = attribute(cudaDevAttrMaxSharedMemoryPerBlockOptin);
-    // The members on a multiprocessor share the warps that its registers allow.
     const std::size_t sharing =
         std::max<std::size_t>(ceil_div(sizes_.batch, attribute(cudaDevAttrMultiProcessorCount)), 1);
-    const int warps = std::max(
-        {static_cast<int>(block_plan::max_warps / sharing), block_plan::warps_for_throughput(given), asked});
+    const int least_warps = std::max(block_plan::warps_for_throughput(given), asked);
+    const auto most_members =
+        static_cast<int>(std::min<std::size_t>(sharing, block_plan::max_warps / least_warps));
 
     const auto plan_for = [&](int blocks) {
       int segments = asked;
       reason_ = "as asked";
       if (segments == 0) {
-        segments = sharing == 1 ? block_plan::segments_for_latency(given, warps, blocks, shared_limit) : 1;
+        segments = sharing == 1
+                       ? block_plan::segments_for_latency(given, block_plan::max_warps, blocks, shared_limit)
+                       : 1;
         reason_ = segments > 1 ? "as the batch leaves multiprocessors idle" : "which is the least work";
       }
-      block_plan plan = block_plan::of(given, warps, blocks, segments, shared_limit);
-      // The vectors must not cost a multiprocessor any of its members.
-      const std::size_t together = std::min<std::size_t>(sharing, block_plan::max_warps / warps);
-      if (together * plan.shared_elements() * sizeof(double) > shared_limit) plan.vectors_are_shared = false;
-      return plan;
+      // A multiprocessor takes as many members as have room for their scratch. They divide its warps and its
+      // shared memory.
+      for (int together = most_members;; --together) {
+        const block_plan plan = block_plan::of(given, block_plan::max_warps / together, blocks, segments,
+                                               shared_limit / together);
+        if (plan.scratch_is_shared || together == 1) return plan;
+      }
     };
     for (int blocks = block_plan::max_blocks; blocks > 2 && block_plan::gains_from_cluster(given);
          blocks /= 2) {

@@ -53,11 +53,18 @@ RESIDUA_HOST_DEVICE void sweep_segment(const Workspace& ws, const Team& team, in
   });
 }
 
+// Only some teams on the GPU can; see staged_sweep.cuh.
+template <class Workspace, class Team>
+RESIDUA_HOST_DEVICE bool sweep_if_staged(const Workspace& /*ws*/, const Team& /*team*/, int /*end*/) {
+  return false;
+}
+
 // Over the knots before `end`.
 template <class Workspace>
 RESIDUA_CONTROL_OUT_OF_LINE void sweep(const Workspace any, int segments, int level, int end) {
   any.with_fixed_sizes([=](const auto& ws) {
     ws.group.for_each_segment(segments, [&](const auto& team, int s) {
+      if (segments == 1 && level == 0 && sweep_if_staged(ws, team, end)) return;
       if (level != summarising || s > 0) sweep_segment(ws, team, s, segments, level, end);
     });
   });
@@ -119,15 +126,15 @@ struct factorisation {
 // `changed` differ from that one's, the plain order starts there.
 template <class Workspace>
 RESIDUA_CONTROL_OUT_OF_LINE factorisation factor(Workspace ws, int changed) {
-  if (const int segments = ws.form.segments; segments > 1) {
-    changed = ws.knots();
-    sweep(ws, segments, summarising, changed);
+  const int segments = ws.form.segments, end = segments > 1 ? ws.knots() : changed;
+  if (segments > 1) {
+    sweep(ws, segments, summarising, end);
     const int level = join_segments(ws, segments);
-    sweep(ws, segments, level, changed);
+    sweep(ws, segments, level, end);
     if (!segments_agree(ws, segments, level)) ws.form.segments = 1;
   }
-  if (ws.form.segments == 1) sweep(ws, 1, 0, changed);
-  return {ws.form, test_pivots(ws, changed)};
+  if (ws.form.segments == 1) sweep(ws, 1, 0, end);
+  return {ws.form, test_pivots(ws, end)};
 }
 
 }  // namespace residua::control::detail

@@ -86,13 +86,13 @@ RESIDUA_HOST_DEVICE void close_gaps(const limited_problem<Workspace>& qp) {
   });
 }
 
-// A side is `released_finely` where `close_gaps` could have been called instead.
-enum class held_outcome : int { converged, misplaced, released, released_finely, creeps, stalled };
+enum class held_outcome : int { converged, misplaced, released, creeps, stalled };
 
 struct held_solve {
   held_outcome outcome;
-  double distance;  // Of the last measurement.
-  bool has_closed;  // Whether it called `close_gaps`.
+  double distance;               // Of the last measurement.
+  bool has_closed;               // Whether it called `close_gaps`.
+  bool is_fine_release = false;  // Whether it released a side in place of that call.
 };
 
 // Solves with the sides held, and refines while they stay in place.
@@ -126,8 +126,7 @@ RESIDUA_CONTROL_OUT_OF_LINE held_solve solve_held(const limited_problem<Workspac
       // dependent, and a small gap can stand for a large error.
       const bool may_close = !has_closed && gap <= qp.stop.rounding() && last.moves <= gap;
       if (!(may_close && qp.fine_releases >= 2) && release_blocking_side(qp))
-        return {may_close ? held_outcome::released_finely : held_outcome::released, last.distance,
-                has_closed};
+        return {held_outcome::released, last.distance, has_closed, may_close};
       if (may_close) {
         close_gaps(qp);
         has_closed = true;
@@ -176,10 +175,10 @@ RESIDUA_HOST_DEVICE fault solve_by_active_set(limited_problem<Workspace>& qp, do
   qp.ws.copy(vector_name::kept, vector_name::iterate);
   int releases_left = 24;
   while (qp.stop.has_time() && factor_held(qp)) {
-    const auto [outcome, reached, has_closed] = solve_held(qp);
+    const auto [outcome, reached, has_closed, is_fine_release] = solve_held(qp);
     if (outcome == held_outcome::converged) return {solve_status::converged};
-    if (outcome == held_outcome::released_finely) ++qp.fine_releases;
-    const bool has_released = outcome == held_outcome::released || outcome == held_outcome::released_finely;
+    if (is_fine_release) ++qp.fine_releases;
+    const bool has_released = outcome == held_outcome::released;
     if (!has_released) qp.settle();
     if (has_closed) {
       qp.for_each_side(

@@ -144,13 +144,18 @@ struct limited_problem {
     return measured.error <= stop.acceptable() && measured.slack <= 1e-3 * stop.acceptable();
   }
 
-  // Moves each side to the piece that its multiplier and its excess suggest.
-  RESIDUA_HOST_DEVICE void settle() const {
-    for_each_side([&](const limit_row& row, side& own, double sign) {
+  // Moves each side to the piece that its multiplier and its excess suggest, were its row that many times as
+  // compliant. Returns this thread's tally.
+  RESIDUA_HOST_DEVICE piece_changes settle(double softness = 1) const {  // NOLINT(modernize-use-nodiscard)
+    piece_changes changes;
+    for_each_side([&](limit_row row, side& own, double sign) {
+      row.compliance *= softness;
       const settled_side settled = row.settle(own.multiplier, excess(row, own, sign));
+      changes.note(row, own.piece, settled.piece);
       own.piece = settled.piece;
       own.multiplier = settled.multiplier;
     });
+    return changes;
   }
 };
 

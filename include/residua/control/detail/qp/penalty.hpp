@@ -24,16 +24,7 @@ RESIDUA_CONTROL_OUT_OF_LINE piece_changes solve_with_penalties(const limited_pro
   });
   add_forces(qp.ws, qp.ws[vector_name::terms].data);
   substitute(qp.ws, vector_name::iterate, vector_name::gradient, vector_name::terms);
-
-  piece_changes changes;
-  qp.for_each_side([&](limit_row softened, side& own, double sign) {
-    softened.compliance *= qp.give;
-    const settled_side settled = softened.settle(0, qp.excess(softened, own, sign));
-    changes.note(softened, own.piece, settled.piece);
-    own.piece = settled.piece;
-    own.multiplier = settled.multiplier;
-  });
-  return qp.ws.group.combine(changes);
+  return qp.ws.group.combine(qp.settle(qp.give));
 }
 
 // Starts from the sides' pieces, and stiffens the springs for three rounds, or until few sides move.

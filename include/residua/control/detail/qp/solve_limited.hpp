@@ -158,15 +158,8 @@ struct limited_outcome {
 // Where the first guess at the sides' pieces comes from.
 enum class first_guess : int { multipliers, passed_sides, penalties };
 
-// Whether the interior-point method is inlined in `meet_limits`. That spills over 512 bytes for sm_75, and
-// where CUDA 12's PTX for sm_90 is assembled for a later GPU.
-#ifdef __CUDA_ARCH__
-inline constexpr bool inlines_interior_point = __CUDA_ARCH__ == 900 && __CUDACC_VER_MAJOR__ >= 13;
-#else
-inline constexpr bool inlines_interior_point = true;
-#endif
-
-// What `interior_point::go_on` changes, as values that travel in registers.
+// What `interior_point::go_on` changes, as values that travel in registers. `meet_limits` would spill heavily
+// if `go_on` were inlined in it.
 template <class Workspace>
 struct barrier_turn {
   limited_problem<Workspace> qp;
@@ -201,9 +194,7 @@ RESIDUA_CONTROL_OUT_OF_LINE limited_outcome meet_limits(const Workspace ws, limi
       qp.ws.clear(vector_name::force);
       return {{solve_status::iteration_limit}, qp.ws.form, qp.has_factor, qp.stop.iterations};
     }
-    if constexpr (inlines_interior_point) {
-      if (!outcome) outcome = barrier.go_on(qp, distance);
-    } else if (!outcome) {
+    if (!outcome) {
       const barrier_turn<Workspace> turn = take_turn(qp, barrier, distance);
       qp = turn.qp;
       barrier = turn.barrier;
